@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: demo test lint wheel bench lock
+
+demo: .venv/core  ## Fit and print a tree on real data.
+	$(BIN)/sqlsplit fit warehouse/seeds/penguins.csv --target species
+
+test: .venv/test  ## Run the tests.
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/lint  ## Check style and types.
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+wheel: .venv/lint  ## Build the wheel, and run the main job from it outside the checkout.
+	.ci/check-wheel $(BIN)/python
+
+bench: .venv/bench  ## Time sqlsplit beside its peers. ARGS="--help" lists the choices.
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+lock:  ## Pin every dependency again. This needs uv.
+	uv pip compile --quiet --all-extras --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml -o requirements.lock
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# Each of these files records that an extra is installed.
+.venv/core .venv/test .venv/lint .venv/bench: .venv/%: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".$(if $(filter core,$*),,[$*])"
+	touch $@
