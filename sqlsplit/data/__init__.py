@@ -1,0 +1,1 @@
+"""From a source to typed features and a label."""

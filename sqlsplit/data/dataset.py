@@ -1,0 +1,154 @@
+"""Opens a source for learning: decides which columns are features, and of what kind."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from sqlsplit import feedback, limits
+from sqlsplit.data.columns import Column, Feature
+from sqlsplit.data.keys import is_key
+from sqlsplit.data.labelled import Tally, aliases, define_labelled
+from sqlsplit.data.numbers import number, rank_number, value_at
+from sqlsplit.data.options import DataOptions, Roles, assign_roles, check_names, find_all
+from sqlsplit.data.profile import Field, check_target, profile_categories, profile_ordered
+from sqlsplit.data.sources import kept, open_source
+from sqlsplit.engine import Engine, connect, dialects
+from sqlsplit.engine.sql import Expr, commas, named, sql
+from sqlsplit.errors import DataError, ParameterError, listing
+
+
+@dataclass(frozen=True)
+class Dataset:
+    engine: Engine
+    roles: Roles
+    target: Feature
+    """Its categories are the classes."""
+    fields: tuple[Field, ...]
+    tally: Tally
+    aliases: Mapping[Column, str]
+    options: DataOptions
+    notices: list[str] = field(default_factory=list)
+    rows: str = "SELECT * FROM scratch.labelled"
+    """The query for the rows to learn from, which may be a part of the labelled ones."""
+    nesting: int = 0
+    """How many times rows have been held out on the way to these."""
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(found.feature for found in self.fields)
+
+    @property
+    def classes(self) -> int:
+        return len(self.target.categories)
+
+    def notice(self, message: str) -> None:
+        if message not in self.notices:
+            self.notices.append(message)
+            feedback.notice(message)
+
+    def with_rows(self, rows: str) -> "Dataset":
+        """The same columns over other rows, such as a part of these."""
+        [(records, total)] = self.engine.fetch(sql(f"SELECT count(*), sum(copies) FROM ({rows}) AS chosen"))
+        tally = replace(self.tally, records=records, rows=total or 0)
+        return replace(self, rows=rows, tally=tally, nesting=self.nesting + 1)
+
+    def without_groups(self) -> "Dataset":
+        """The same rows, taken as independent of each other and of time."""
+        return replace(self, roles=replace(self.roles, group=None, time=None), options={**self.options, "group": False})
+
+    def define_examples(self, *carried: str) -> None:
+        """Define `scratch.examples`, all in numbers: the class from 0, and feature i as `x<i>`.
+
+        A category is its place from 1, and a missing value is NULL.
+        """
+        values = [named(self._number(found), f"x{index}") for index, found in enumerate(self.fields)]
+        columns = commas(["$label - 1 AS label", "weight", "copies", *carried, "$numbers"])
+        template = f"SELECT {columns} FROM ({self.rows}) AS chosen"
+        label = place_of(self.target, "label", self.engine.dialect)
+        self.engine.view("examples", sql(template, label=label, numbers=values))
+
+    def values_at(self, index: int, thresholds: set[float]) -> dict[float, float | str]:
+        """Thresholds on `x<index>` as values of the feature itself."""
+        found = self.fields[index]
+        if not found.ranked:
+            return {threshold: value_at(found.feature, threshold) for threshold in thresholds}
+        ranks = f"SELECT {rank_number(found.alias)} AS place, {found.alias} FROM ({self.rows}) AS chosen"
+        wanted = commas(map(int, thresholds))
+        query = f"SELECT DISTINCT place, CAST({found.alias} AS TEXT) FROM ({ranks}) AS ranks WHERE place IN ({wanted})"
+        values = self.engine.fetch_pairs(sql(query))
+        return {threshold: values[int(threshold)] for threshold in thresholds}
+
+    def _number(self, found: Field) -> Expr:
+        if not found.feature.ordered:
+            return place_of(found.feature, found.alias, self.engine.dialect)
+        return sql(rank_number(found.alias) if found.ranked else number(found.feature, found.alias))
+
+
+def place_of(feature: Feature, alias: str, dialect: str) -> Expr:
+    return dialects.place_among(sql(alias), [feature.literal(value) for value in feature.categories], dialect)
+
+
+@contextmanager
+def open_dataset(source: object, target: str, options: DataOptions) -> Iterator[Dataset]:
+    check_names(options, DataOptions)
+    with connect(options.get("con"), source) as engine:
+        feedback.progress("Reading", 0)
+        yield _describe(engine, source, target, options)
+
+
+def _describe(engine: Engine, given: object, target: str, options: DataOptions) -> Dataset:
+    source = open_source(engine, given, keep=True)
+    roles = assign_roles(source.columns, target, options)
+    chosen, unusable = _choose(source.columns, roles, options)
+    categorical = find_all(source.columns, options.get("categorical"), "categorical")
+
+    source = kept(engine, source)
+    names = aliases(source)
+    tally = define_labelled(engine, source, roles, names)
+    ordered = {column: names[column] for column in chosen if column.has_order and column not in categorical}
+    others = {column: names[column] for column in [roles.target, *chosen] if column not in ordered}
+    fields = profile_categories(engine, others, tally)
+    label = fields.pop(roles.target)
+    check_target(label, tally, declared_categorical=roles.target in categorical)
+    fields |= profile_ordered(engine, ordered, tally)
+
+    automatic = options.get("features") is None
+    keys = [c for c in chosen if automatic and c not in categorical and is_key(engine, fields[c], tally)]
+    crowded = [c for c in chosen if c not in keys and fields[c].distinct > limits.CATEGORIES]
+    if crowded and not automatic:
+        raise DataError(
+            f"{crowded[0].name!r} has {fields[crowded[0]].distinct:,} categories, and the limit is "
+            f"{limits.CATEGORIES:,}. Merge the rare ones, or leave the column out."
+        )
+    usable = tuple(fields[column] for column in chosen if column not in keys + crowded)
+    dataset = Dataset(engine, roles, label.feature, usable, tally, names, options)
+    for left_out, reason in (
+        (unusable, "nested or binary values"),
+        (keys, "looks like a key; name it in features to use it"),
+        (crowded, f"more than {limits.CATEGORIES:,} categories"),
+    ):
+        if left_out:
+            dataset.notice(f"Left out {listing((column.name for column in left_out), most=50)}: {reason}.")
+    if tally.skipped:
+        dataset.notice(tally.skipped_notice(roles))
+    if not usable:
+        raise DataError(" ".join(["No column is left to learn from.", *dataset.notices]))
+    return dataset
+
+
+def _choose(columns: tuple[Column, ...], roles: Roles, options: DataOptions) -> tuple[list[Column], list[Column]]:
+    """The candidate features in the source's order, and the columns that cannot be features."""
+    excluded = find_all(columns, options.get("exclude"), "exclude")
+    if options.get("features") is None:
+        wanted = set(columns) - excluded - set(vars(roles).values())
+    else:
+        wanted = find_all(columns, options["features"], "features") - excluded
+        if roles.target in wanted:
+            raise ParameterError(f"The target {roles.target.name!r} cannot also be a feature.")
+        for column in wanted:
+            if not column.family:
+                raise DataError(f"A tree cannot test {column.name!r}, which is {column.type}. Unnest or cast it.")
+    if len(wanted) > limits.FEATURES:
+        raise DataError(f"There are {len(wanted):,} features, and the limit is {limits.FEATURES:,}. Name fewer.")
+    listed = [column for column in columns if column in wanted]
+    return [column for column in listed if column.family], [column for column in listed if not column.family]

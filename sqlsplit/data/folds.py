@@ -1,0 +1,115 @@
+"""Divides rows into training and test parts, the same way in any row order and with any number of threads.
+
+The rows are lined up by class and then by a seeded hash of their contents, and dealt out like cards. A row with a
+frequency takes as many places in the line as it has copies, so it may be shared between parts.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlsplit.data.columns import Column
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.engine.sql import chain, commas, double, sql
+from sqlsplit.errors import DataError
+
+
+@dataclass(frozen=True)
+class Fold:
+    name: object
+    train: Dataset
+    test: Dataset
+
+
+@dataclass(frozen=True)
+class _Share:
+    """Which copies of a row are tested, and in what stretch of time."""
+
+    tested_upto: str
+    """With `{}` for a place in the line: how many places up to it are tested."""
+    start: float
+    end: float
+
+
+def k_folds(dataset: Dataset, count: int, seed: int) -> Iterator[Fold]:
+    """With `time`, there are `count + 1` periods, and each but the first is tested on what came before it."""
+    table = line_up(dataset, seed)
+    for fold in range(count):
+        tested = f"floor(({{}} + {count - 1 - fold}) / {double(count)})"
+        yield _fold(dataset, table, fold, _Share(tested, (fold + 1) / (count + 1), (fold + 2) / (count + 1)))
+
+
+def hold_out(dataset: Dataset, share: float, seed: int) -> Fold:
+    tested = f"floor({{}} * {double(share)} + 0.5e0)"
+    return _fold(dataset, line_up(dataset, seed), 0, _Share(tested, 1 - share, 1))
+
+
+def folds_by(dataset: Dataset, column: Column, most: int) -> Iterator[Fold]:
+    """One fold for each value of the column."""
+    alias, table = dataset.aliases[column], _table_name(dataset)
+    numbered = f"SELECT {_columns(dataset)}, copies, {alias} AS fold, dense_rank() OVER (ORDER BY {alias}) AS part"
+    dataset.engine.create(table, sql(f"{numbered} FROM ({dataset.rows}) AS chosen"))
+    query = f"SELECT DISTINCT part, CAST(fold AS TEXT) FROM scratch.{table} ORDER BY part LIMIT {most + 1}"
+    parts = dataset.engine.fetch(sql(query))
+    if not 2 <= len(parts) <= most or parts[-1][1] is None:
+        raise DataError(f"The folds column {column.name!r} must have from 2 to {most} values, and none missing.")
+    for part, name in parts:
+        train, test = (_part(dataset, table, f"copies * CAST(part {sign} {part} AS INT)") for sign in ("<>", "="))
+        yield Fold(column.parse(name), train, test)
+
+
+def line_up(dataset: Dataset, seed: int) -> str:
+    """Store the rows with `upto`, the last of their places in the line, and return the table's name."""
+    roles, table = dataset.roles, _table_name(dataset)
+    steps = {"chosen": dataset.rows}
+    more, source = [], "chosen"
+    if roles.group:
+        # Whole groups take one place each. A row without a group is one by itself.
+        group = dataset.aliases[roles.group]
+        entity = f"CASE WHEN {group} IS NULL THEN {_fingerprint(dataset)} ELSE hash({group}) END"
+        steps["keyed"] = f"SELECT *, hash({entity}, {seed}) AS entity FROM chosen"
+        steps["entities"] = """
+            SELECT entity, CAST(row_number() OVER (ORDER BY min(label), max(label), hash(entity)) AS DOUBLE) AS upto
+            FROM keyed GROUP BY entity"""
+        more, source = ["upto"], "keyed JOIN entities USING (entity)"
+    else:
+        order = f"label, hash(hash({_fingerprint(dataset)}, {seed}))"
+        more = [f"sum(copies) OVER (ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS upto"]
+    if roles.time:
+        # Rows of one moment stay together; those without one count as the earliest.
+        moments = f"ORDER BY {dataset.aliases[roles.time]} NULLS FIRST"
+        middle = f"sum(copies) OVER ({moments}) - sum(copies) OVER (PARTITION BY {dataset.aliases[roles.time]}) / 2"
+        more.append(f"({middle}) / sum(copies) OVER () AS elapsed")
+    dataset.engine.create(table, sql(chain(steps, f"SELECT {_columns(dataset)}, copies, {commas(more)} FROM {source}")))
+    return table
+
+
+def _fold(dataset: Dataset, table: str, name: object, share: _Share) -> Fold:
+    roles, upto = dataset.roles, share.tested_upto.format
+    if roles.group:
+        tested = f"copies * ({upto('upto')} - {upto('(upto - 1)')})"
+    else:
+        tested = f"({upto('upto')} - {upto('(upto - copies)')})"
+    trained = f"(copies - {tested})"
+    if roles.time:
+        trained, tested = (trained, tested) if roles.group else ("copies", "copies")
+        trained += f" * CAST(elapsed <= {double(share.start)} AS INT)"
+        tested += f" * CAST(elapsed > {double(share.start)} AND elapsed <= {double(share.end)} AS INT)"
+    return Fold(name, _part(dataset, table, trained), _part(dataset, table, tested))
+
+
+def _part(dataset: Dataset, table: str, copies: str) -> Dataset:
+    rows = f"SELECT {_columns(dataset)}, {copies} AS copies FROM scratch.{table} WHERE {copies} > 0"
+    return dataset.with_rows(rows)
+
+
+def _table_name(dataset: Dataset) -> str:
+    return f"lined_up{dataset.nesting}"
+
+
+def _columns(dataset: Dataset) -> str:
+    roles = [dataset.aliases[role] for role in (dataset.roles.group, dataset.roles.time) if role]
+    return commas(["label", "weight", *dict.fromkeys([field.alias for field in dataset.fields] + roles)])
+
+
+def _fingerprint(dataset: Dataset) -> str:
+    return f"hash({commas(field.alias for field in dataset.fields)}, round({dataset.tally.importance} * 1e9))"

@@ -1,0 +1,100 @@
+"""The view that all learning reads: the rows that count, under plain generated names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlsplit import limits
+from sqlsplit.data.columns import Column
+from sqlsplit.data.options import Roles
+from sqlsplit.data.sources import Source
+from sqlsplit.engine import Engine, dialects
+from sqlsplit.engine.sql import Expr, cast, column, double, named, sql
+from sqlsplit.errors import DataError
+
+
+@dataclass(frozen=True)
+class Tally:
+    records: int
+    rows: float
+    """The records, each counted as often as its frequency says."""
+    skipped: int
+    heaviest: float
+    evenness: float
+    """Kish's effective sample size over `rows`: 1 for equal weights, less for unequal ones."""
+
+    @property
+    def importance(self) -> str:
+        """SQL for a row's weight as a share of the greatest, which neither overflows nor depends on the scale."""
+        return f"(weight / {double(self.heaviest)})"
+
+    def skipped_notice(self, roles: Roles) -> str:
+        weighed = " or a weight of zero" if roles.weight or roles.frequency else ""
+        return f"Skipped {self.skipped:,} of the rows for having no {roles.target.name!r}{weighed}."
+
+
+def aliases(source: Source) -> dict[Column, str]:
+    return {found: f"c{place}" for place, found in enumerate(source.columns) if found.family}
+
+
+def clean_value(source: Column, dialect: str) -> Expr:
+    """The column with NaN as NULL, and text that compares exactly."""
+    value = column(source.name)
+    if source.family == "float":
+        return cast(dialects.without_nan(value, dialect), source.type)
+    return dialects.exact_text(value, dialect) if source.family == "text" else value
+
+
+def define_labelled(engine: Engine, source: Source, roles: Roles, names: Mapping[Column, str]) -> Tally:
+    """Define `scratch.labelled`: `label`, `weight`, `copies`, and each column under its given name."""
+    weight, copies = (
+        cast(column(role.name), "DOUBLE") if role else sql("1e0") for role in (roles.weight, roles.frequency)
+    )
+    columns = {"label": clean_value(roles.target, engine.dialect), "weight": weight, "copies": copies}
+    columns |= {name: clean_value(found, engine.dialect) for found, name in names.items()}
+    view = sql(
+        """
+        SELECT * FROM (SELECT $columns FROM $source) AS named
+        WHERE label IS NOT NULL AND weight IS DISTINCT FROM 0 AND copies IS DISTINCT FROM 0
+        """,
+        columns=[named(value, name) for name, value in columns.items()],
+        source=source.table,
+    )
+    engine.view("labelled", view)
+    return _tally(engine, source, roles)
+
+
+def _tally(engine: Engine, source: Source, roles: Roles) -> Tally:
+    query = sql(
+        """
+        SELECT (SELECT count(*) FROM $source), count(*), sum(copies), max(weight),
+            count(CASE WHEN weight BETWEEN 0 AND 1e300 THEN 1 END),
+            count(CASE WHEN copies BETWEEN 0 AND 1e300 AND copies = floor(copies) THEN 1 END)
+        FROM scratch.labelled
+        """,
+        source=source.table,
+    )
+    [(everything, records, rows, heaviest, good_weights, good_copies)] = engine.fetch(query)
+    if not everything:
+        raise DataError("The source has no rows.")
+    if not records:
+        weighed = " and a weight above zero" if roles.weight or roles.frequency else ""
+        raise DataError(f"No row has a value in the target {roles.target.name!r}{weighed}.")
+    for role, good, wanted in (
+        (roles.weight, good_weights, "finite"),
+        (roles.frequency, good_copies, "whole"),
+    ):
+        if role and good < records:
+            raise DataError(
+                f"{role.name!r} must be a {wanted} number of at least 0 in every row, but is not in "
+                f"{records - good:,}. Mend those rows or filter them out."
+            )
+    if rows > limits.ROWS:
+        raise DataError(f"The frequencies add up to more than {limits.ROWS:,} rows. Pass them as weight instead.")
+    evenness = 1.0
+    if roles.weight:
+        scaled = f"(weight / {double(heaviest)})"
+        moments = f"SELECT sum(copies * {scaled}), sum(copies * {scaled} * {scaled}) FROM scratch.labelled"
+        [(total, squares)] = engine.fetch(sql(moments))
+        # Rounded, as the order of a floating-point sum varies with the threads.
+        evenness = float(f"{total * total / squares / rows:.6g}")
+    return Tally(records, rows, everything - records, heaviest, evenness)

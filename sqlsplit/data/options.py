@@ -1,0 +1,80 @@
+"""The arguments shared by every call that reads training rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from sqlsplit.data.columns import Column, find
+from sqlsplit.errors import DataError, ParameterError, suggest
+
+Names = str | Iterable[str]
+
+
+class CommaList(str):
+    """Names as typed on a command line: separated by commas, unless the whole is a column's name."""
+
+
+class RowOptions(TypedDict, total=False):
+    con: Any
+    """The connection that holds the source. Default: a private in-memory DuckDB."""
+    weight: str | None
+    """A column of relative importances."""
+    frequency: str | None
+    """A column of counts: 3 acts as three copies of the row."""
+
+
+class DataOptions(RowOptions, total=False):
+    features: Names | None
+    """The columns to learn from. Default: all but keys, and nested and binary columns."""
+    exclude: Names
+    categorical: Names
+    """Ordered columns to treat as categories."""
+    group: str | bool | None
+    """A column whose rows stay together when rows are held out. Default: look for one. False: do not."""
+    time: str | None
+    """A column by which held-out rows come later than training rows."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that are not features."""
+
+    target: Column
+    weight: Column | None = None
+    frequency: Column | None = None
+    group: Column | None = None
+    time: Column | None = None
+
+
+def check_names(options: Mapping[str, object], allowed: type) -> None:
+    known: frozenset[str] = allowed.__optional_keys__  # type: ignore[attr-defined]
+    for name in options.keys() - known:
+        raise ParameterError(f"There is no option {name!r} here. {suggest(name, sorted(known))}")
+
+
+def assign_roles(columns: Sequence[Column], target: str, options: Mapping[str, object]) -> Roles:
+    given = {role: options.get(role) for role in ("weight", "frequency", "group", "time")}
+    found = {role: find(columns, name, role) for role, name in given.items() if name not in (None, False)}
+    label = find(columns, target, "target")
+    for role, column in {"target": label, **found}.items():
+        needs_number = role in ("weight", "frequency")
+        if not (column.is_number if needs_number else column.family):
+            wanted = "numbers" if needs_number else "plain values"
+            raise DataError(f"The {role} column {column.name!r} must hold {wanted}, not {column.type}.")
+        if role != "target" and column == label:
+            raise ParameterError(f"{label.name!r} cannot be both the target and the {role}.")
+    return Roles(label, **found)
+
+
+def names_of(names: Names | None) -> list[str]:
+    if names is None:
+        return []
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def find_all(columns: Sequence[Column], names: Names | None, role: str) -> set[Column]:
+    known = {column.name for column in columns}
+    listed = []
+    for name in names_of(names):
+        listed += name.split(",") if isinstance(name, CommaList) and name not in known else [name]
+    return {find(columns, name, role) for name in listed}

@@ -1,0 +1,90 @@
+"""The few expressions that sqlglot cannot carry from one dialect to another, or not at full speed."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+
+from sqlsplit.engine.sql import Expr, cast, constant, named, sql, text
+from sqlsplit.errors import ParameterError, suggest
+
+DIALECTS = ("duckdb", "postgres", "spark", "snowflake", "bigquery", "trino", "sqlite")
+
+
+def render(query: Expr, dialect: str, *, pretty: bool = False, copy: bool = True) -> str:
+    if dialect not in DIALECTS:
+        raise ParameterError(f"There is no dialect {dialect!r}. {suggest(str(dialect), DIALECTS)}")
+    return query.sql(dialect, pretty=pretty, copy=copy, unsupported_level=sqlglot.ErrorLevel.RAISE)
+
+
+def inline_table(types: Mapping[str, str], rows: Sequence[Sequence[Any]], dialect: str) -> Expr:
+    """A query that returns `rows`, whose columns have the given names and types."""
+    if dialect == "duckdb":
+        # One JSON string a column parses many times faster than VALUES.
+        columns = list(zip(*rows, strict=True)) or [()] * len(types)
+        return exp.Select(
+            expressions=[
+                named(_call("UNNEST", _call("FROM_JSON", text(json.dumps(values)), text(f'["{type_}"]'))), name)
+                for (name, type_), values in zip(types.items(), columns, strict=True)
+            ]
+        )
+    # SQLite cannot name the columns of VALUES, so the names are those that it gives them.
+    names = [f"column{place + 1}" for place in range(len(types))]
+    body = [exp.Tuple(expressions=[constant(value) for value in row]) for row in rows or [[None] * len(types)]]
+    values = exp.values(body, alias="listed", columns=None if dialect == "sqlite" else names)
+    typed = [
+        named(cast(exp.column(source), type_), name) for source, (name, type_) in zip(names, types.items(), strict=True)
+    ]
+    query = exp.select(*typed).from_(values, copy=False)
+    return query if rows else query.where(exp.false(), copy=False)
+
+
+def without_nan(value: Expr, dialect: str) -> Expr:
+    """The number, or NULL in place of NaN."""
+    if dialect == "sqlite":  # It stores NaN as NULL.
+        return value
+    if dialect in ("bigquery", "trino"):  # Here NaN does not equal itself.
+        return sql("CASE WHEN $value = $value THEN $value END", value=value)
+    return sql("NULLIF($value, CAST('NaN' AS DOUBLE))", value=value)
+
+
+def exact_text(value: Expr, dialect: str) -> Expr:
+    """Text that equals only itself, whatever collation its column has."""
+    as_text = cast(value, "TEXT")
+    return sql('$value COLLATE "binary"', value=as_text) if dialect in ("duckdb", "sqlite") else as_text
+
+
+def star_except(table: str, hidden: Sequence[str], dialect: str) -> Expr:
+    """All the table's columns but the hidden ones, in the dialects that can say so."""
+    can_hide = dialect not in ("postgres", "trino", "sqlite")
+    star = exp.Star(except_=[exp.column(name) for name in hidden] if can_hide and hidden else None)
+    return exp.Column(this=star, table=exp.to_identifier(table))
+
+
+def is_among(value: Expr, options: Sequence[Expr], dialect: str) -> Expr:
+    if len(options) == 1:
+        return exp.EQ(this=value, expression=options[0])
+    if dialect == "duckdb" and len(options) > 4:
+        # DuckDB plans a longer IN as a join over all rows, even inside a branch that few rows reach.
+        return _call("LIST_CONTAINS", exp.Array(expressions=list(options)), value)
+    return exp.In(this=value, expressions=list(options))
+
+
+def place_among(value: Expr, options: Sequence[Expr], dialect: str) -> Expr:
+    """The place of the value among the options, from 1; NULL when it is not there."""
+    if not options:
+        return cast(exp.Null(), "INT")
+    if dialect != "duckdb":
+        cases = [exp.If(this=option, true=constant(place)) for place, option in enumerate(options, 1)]
+        return exp.Case(this=value, ifs=cases)
+    if len(options) > 4 and options[0].is_string:
+        # A cast to an ENUM is a hash look-up, where LIST_POSITION would try each option in turn.
+        enum = exp.DataType(this=exp.DataType.Type.ENUM, expressions=list(options))
+        return sql("CAST(ENUM_CODE($member) AS INT) + 1", member=exp.TryCast(this=value, to=enum))
+    return _call("LIST_POSITION", exp.Array(expressions=list(options)), value)
+
+
+def _call(function: str, *arguments: Expr) -> Expr:
+    return exp.Anonymous(this=function, expressions=list(arguments))

@@ -1,0 +1,149 @@
+"""The DuckDB engine."""
+
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator, Sequence, Sized
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from typing import Any, Self
+
+import duckdb
+from sqlglot import exp
+
+from sqlsplit import feedback
+from sqlsplit.engine.base import SCRATCH_PREFIX, Engine, Row
+from sqlsplit.engine.sql import Expr, sql
+from sqlsplit.errors import EngineError, ParameterError, SourceError, suggest
+
+# Counting by node, class and bin is several times faster in an array than in a hash table.
+_ARRAY_KEY_BITS = 20
+
+# A connection has one set of temporary tables and one pending result, so threads take turns on it.
+_turns: weakref.WeakValueDictionary[int, threading.RLock] = weakref.WeakValueDictionary()
+_turns_guard = threading.Lock()
+
+
+def open_database(path: str = ":memory:", *, read_only: bool = False) -> duckdb.DuckDBPyConnection:
+    """A connection of our own, which spills to a private folder rather than to the current one."""
+    folder = tempfile.mkdtemp(prefix="sqlsplit-")
+    try:
+        con = duckdb.connect(path, read_only=read_only, config={"temp_directory": folder})
+    except duckdb.Error as error:
+        shutil.rmtree(folder)
+        raise SourceError(f"Cannot open the database {path!r}: {_cause(error)}") from error
+    weakref.finalize(con, shutil.rmtree, folder, ignore_errors=True)
+    con.execute("SET enable_progress_bar = false")
+    return con
+
+
+class DuckDB(Engine):
+    dialect = "duckdb"
+    updates_in_place = True
+
+    def __init__(self, con: Any, source: object = None) -> None:
+        super().__init__()
+        if con is None:
+            # A relation has no public way to its connection.
+            con = source._con if isinstance(source, duckdb.DuckDBPyRelation) else open_database()
+        elif not (hasattr(con, "sql") and hasattr(con, "register")):
+            raise ParameterError(f"con must be a database connection, not {type(con).__name__}.")
+        self._con: duckdb.DuckDBPyConnection = con
+        self._foreign: dict[str, object] = {}
+        self._undo = ExitStack()
+
+    def __enter__(self) -> Self:
+        with _turns_guard:
+            turn = _turns.setdefault(id(self._con), threading.RLock())
+        with ExitStack() as undo:
+            undo.enter_context(turn)
+            [(bits,)] = self._execute("SELECT current_setting('perfect_ht_threshold')")
+            undo.callback(self._execute, f"SET SESSION perfect_ht_threshold = {bits}")
+            self._execute(f"SET SESSION perfect_ht_threshold = {_ARRAY_KEY_BITS}")
+            undo.callback(super().__exit__)
+            self._undo = undo.pop_all()
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        # In an aborted transaction nothing can be dropped, and the first error is the one to report.
+        with suppress(*([EngineError] if failure[0] else [])):
+            self._undo.close()
+
+    @cached_property
+    def memory(self) -> int:
+        [(limit,)] = self._execute("SELECT TRY(parse_formatted_bytes(current_setting('memory_limit')))")
+        return int(limit or 2**40)
+
+    def columns(self, table: Expr) -> dict[str, str]:
+        # Unlike execute(), sql() leaves the caller's transaction alive when a name does not bind.
+        try:
+            relation = self._con.sql(self.render(sql("SELECT * FROM $source", source=table)))
+        except duckdb.Error as error:
+            raise SourceError(f"Cannot read the source: {_cause(error)}") from error
+        return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+    def stored_table(self, parts: Sequence[str]) -> tuple[Expr, bool]:
+        catalog = self._execute(
+            "SELECT database_name, schema_name, table_name, true FROM duckdb_tables() UNION ALL "
+            "SELECT database_name, schema_name, view_name, false FROM duckdb_views() WHERE NOT internal"
+        )
+        namesakes = [stored for _, _, name, stored in catalog if name.casefold() == parts[-1].casefold()]
+        name, schema, database = [*(exp.to_identifier(p, quoted=True) for p in reversed(parts)), None, None][:3]
+        table = exp.Table(this=name, db=schema, catalog=database)
+        if not namesakes:
+            known = [".".join(entry[3 - len(parts) : 3]) for entry in catalog]
+            remedy = suggest(".".join(parts), known) if known else "Pass the connection that holds it, as con."
+            raise SourceError(f"There is no table or view {'.'.join(parts)!r}. {remedy}")
+        return table, all(namesakes)
+
+    def foreign_table(self, rows: object, name: str) -> tuple[Expr, bool]:
+        try:
+            self._con.register(SCRATCH_PREFIX + name, rows)
+        except duckdb.Error as error:
+            raise SourceError(
+                f"Cannot read a source of type {type(rows).__name__}: {_cause(error)} "
+                "Pass a table name, a path, a data frame, or a relation on the same connection."
+            ) from error
+        self._foreign[name] = rows
+        self._undo.callback(self._unregister, name)
+        repeatable = isinstance(rows, Sized) and not isinstance(rows, duckdb.DuckDBPyRelation)
+        return exp.table_(name, "scratch"), repeatable
+
+    def lazy(self, query: Expr) -> Any:
+        statement = self.render(query)
+        feedback.statement(statement)
+        with explaining():
+            for name in self._foreign:
+                # The result holds on to the rows themselves, as their name is about to go.
+                return self._held(name).query(SCRATCH_PREFIX + name, statement)
+            return self._con.sql(statement)
+
+    def _held(self, name: str) -> duckdb.DuckDBPyRelation:
+        rows = self._foreign[name]
+        self._unregister(name)
+        # DuckDB finds `rows` among this function's variables.
+        return rows if isinstance(rows, duckdb.DuckDBPyRelation) else self._con.sql("SELECT * FROM rows")
+
+    def _unregister(self, name: str) -> None:
+        with explaining():
+            self._con.unregister(SCRATCH_PREFIX + name)
+
+    def _execute(self, statement: str) -> list[Row]:
+        with explaining():
+            return self._con.execute(statement).fetchall()
+
+
+@contextmanager
+def explaining() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.OutOfMemoryException as error:
+        remedy = "Raise DuckDB's memory_limit, free space in its temp_directory, or use fewer threads."
+        raise EngineError(f"DuckDB ran out of room: {_cause(error)} {remedy}") from error
+    except duckdb.Error as error:
+        raise EngineError(f"DuckDB failed: {_cause(error)}") from error
+
+
+def _cause(error: duckdb.Error) -> str:
+    return str(error).partition("\n")[0].rstrip(".") + "."
