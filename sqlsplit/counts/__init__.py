@@ -1,0 +1,1 @@
+"""From typed features to counts by node, feature, value and class."""

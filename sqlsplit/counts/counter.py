@@ -1,0 +1,139 @@
+"""Counts one level of nodes into `scratch.cells`, by the cheapest way that fits in memory."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sqlsplit.counts import encode
+from sqlsplit.counts.cells import add_up, cells_from_tallies, requested_cells, tally_codes
+from sqlsplit.counts.layout import LOCATION, Layout, Sums
+from sqlsplit.engine import Engine
+from sqlsplit.engine.sql import commas, sql
+from sqlsplit.errors import SourceError
+
+_EVERY_FEATURE = "SELECT * FROM scratch.wanted CROSS JOIN scratch.locations"
+_DRAWN_FEATURES = "SELECT * FROM scratch.wanted JOIN scratch.locations USING (feature)"
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Group:
+    """The rows at one node of the working table."""
+
+    id: int
+    parent: int | None = None
+    sums: Sums
+    records: float
+    """About how many rows of the working table it has."""
+    open: bool = True
+    """Whether it is to be split."""
+    features: Sequence[int] | None = None
+    """Those it may be split on, if not all."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    groups: Sequence[Group]
+    coarse: bool
+    """Whether the cells of features with bins hold bins, even where raw values are kept."""
+
+
+class Counter:
+    def __init__(self, engine: Engine, layout: Layout, *, additive: bool) -> None:
+        """`additive` says that a node's cells are exactly the sum of its children's."""
+        self._engine = engine
+        self._layout = layout
+        self._coded = [index for index, coding in enumerate(layout.codings) if coding.size]
+        self._uncoded = [index for index, coding in enumerate(layout.codings) if not coding.size]
+        self._additive = additive and not self._uncoded
+        self._held: set[int] = set()  # The nodes whose coarse cells are in scratch.cells.
+        engine.load("locations", LOCATION, [layout.locate(index) for index in range(len(layout.codings))])
+
+    def roots(self) -> list[Group]:
+        """The nodes that the working table's rows are at, with their sums."""
+        totals = f"SELECT node, count(*), count(label), {add_up(self._layout)} FROM scratch.rows GROUP BY node"
+        found = sorted(self._engine.fetch(sql(totals)))
+        if not found or any(labelled < records for _, records, labelled, *_ in found):
+            raise SourceError("The source changed while it was being read. Try again, or fit on a copy of it.")
+        self._held = set()
+        return [Group(id=node, sums=tuple(sums), records=records) for node, records, _, *sums in found]
+
+    def count(self, level: Sequence[Group]) -> Iterator[Batch]:
+        """Fill `scratch.cells` for each batch of the level's open nodes in turn."""
+        wanted = [group for group in level if group.open]
+        records = sum(group.records for group in wanted)
+        bins = sum(min(group.records, encode.SEARCH_BINS) for group in wanted)
+        coarse = bool(self._coded) and records >= encode.BINS_PAY_FROM and bins < 0.4 * records
+        batches = list(self._batches(wanted, coarse))
+        for batch in batches:
+            self._load_wanted(batch)
+            if coarse:
+                self._count_codes(level if len(batches) == 1 else batch)
+            else:
+                requests = _EVERY_FEATURE if batch[0].features is None else _DRAWN_FEATURES
+                self._engine.create("cells", sql(requested_cells(self._layout, requests)))
+            whole = coarse and self._additive and len(batches) == 1
+            self._held = {group.id for group in batch} if whole else set()
+            yield Batch(batch, coarse)
+
+    def _batches(self, groups: Sequence[Group], coarse: bool) -> Iterator[list[Group]]:
+        codings = self._layout.codings
+        sizes = [coding.size + 1 for coding in codings if coding.size and (coarse or not coding.raw)]
+        # Scoring holds several copies of a cell at once.
+        budget = self._engine.memory / (80 * (self._layout.classes + 4))
+        batch: list[Group] = []
+        cells, most = 0.0, sum(sizes)
+        for group in groups:
+            more = min(most, group.records * len(sizes)) + group.records * (len(codings) - len(sizes))
+            if batch and cells + more > budget:
+                yield batch
+                batch, cells = [], 0.0
+            batch.append(group)
+            cells += more
+        yield batch
+
+    def _load_wanted(self, groups: Sequence[Group]) -> None:
+        if groups[0].features is None:
+            self._engine.load("wanted", {"node": "INT"}, [(group.id,) for group in groups])
+        else:
+            pairs = [(group.id, feature) for group in groups for feature in group.features or ()]
+            self._engine.load("wanted", {"node": "INT", "feature": "INT"}, pairs)
+
+    def _count_codes(self, level: Sequence[Group]) -> None:
+        engine, layout = self._engine, self._layout
+        heirs = self._heirs(level)
+        counted = [g for g in level if (heirs[g.parent] is not g if g.parent in heirs else g.open)]
+        seats = {group: place * layout.classes for place, group in enumerate(counted)}
+        flows = [(seat, group.id, 1) for group, seat in seats.items() if group.open]
+        flows += [(seat, heirs[group.parent].id, -1) for group, seat in seats.items() if group.parent in heirs]
+        engine.load("seats", {"node": "INT", "seat": "INT"}, [(group.id, seat) for group, seat in seats.items()])
+        engine.load("flows", {"seat": "INT", "node": "INT", "sign": "DOUBLE"}, flows)
+        if heirs:
+            engine.load("heirs", {"node": "INT", "heir": "INT"}, [(parent, g.id) for parent, g in heirs.items()])
+
+        # Each feature in a statement has an array of counts in each thread.
+        array_bytes = 2 * len(counted) * layout.classes * (encode.SEARCH_BINS + 1) * 32
+        at_once = max(1, min(64, engine.memory // (16 * array_bytes)))
+        for start in range(0, len(self._coded), at_once):
+            store = engine.append if start else engine.create
+            store("tallies", sql(tally_codes(layout, self._coded[start : start + at_once])))
+        engine.create("cells", sql(cells_from_tallies(layout, inherit=bool(heirs))))
+        if self._uncoded:
+            requests = _EVERY_FEATURE if counted[0].features is None else _DRAWN_FEATURES
+            engine.append(
+                "cells",
+                sql(requested_cells(layout, f"{requests} WHERE feature IN ({commas(self._uncoded)})")),
+            )
+
+    def _heirs(self, level: Sequence[Group]) -> dict[int | None, Group]:
+        """For each parent, the child whose cells are cheaper to get by subtraction than by counting."""
+        families = defaultdict(list)
+        for group in level:
+            if group.parent in self._held:
+                families[group.parent].append(group)
+        heirs: dict[int | None, Group] = {}
+        for parent, children in families.items():
+            largest = max(children, key=lambda child: (child.open, child.records))
+            closed = sum(child.records for child in children if not child.open)
+            if largest.open and len(children) > 1 and largest.records > closed:
+                heirs[parent] = largest
+        return heirs

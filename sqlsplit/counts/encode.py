@@ -1,0 +1,71 @@
+"""Reads the examples once, into the packed working table."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlsplit.counts.codings import choose_codings
+from sqlsplit.counts.layout import Layout
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.engine.sql import commas, double, sql
+
+BINS_PAY_FROM = 50_000
+"""Below this many rows, sorting raw values is quicker than binning them and refining."""
+SEARCH_BINS = 255
+
+
+@dataclass(frozen=True)
+class Encoding:
+    max_bins: int | None = None
+    class_weights: Sequence[float] = ()
+    raw_only: bool = False
+    """For a search that needs every distinct value."""
+    fractional: bool = False
+    """Whether rows will be divided or reweighted."""
+
+
+def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> Layout:
+    """Write `scratch.<table>`, with every row at node 0."""
+    dataset.define_examples(*carried)
+    worth_binning = dataset.tally.records >= BINS_PAY_FROM and not encoding.raw_only
+    bins = encoding.max_bins or (SEARCH_BINS if worth_binning else None)
+    weighted = bool(dataset.roles.weight or encoding.class_weights)
+    # Leaves room for a bootstrap's weights to add up to more than the rows do.
+    unit = 2.0 ** (50 - math.ceil(math.log2(dataset.tally.rows)))
+    layout = Layout(
+        choose_codings(dataset, bins, exact=encoding.max_bins is None),
+        ordered=tuple(feature.ordered for feature in dataset.features),
+        has_missing=tuple(field.has_missing for field in dataset.fields),
+        classes=dataset.classes,
+        has_weight=weighted or encoding.fractional or bool(dataset.roles.frequency),
+        has_size=weighted,
+        row_size=unit if encoding.fractional else 1.0,
+    )
+    size = f"copies * {double(layout.row_size)}"
+    importance = f"{dataset.tally.importance} * factor"
+    weight = f"copies * greatest(round({importance} * {double(unit)}), 1)" if weighted else size
+    columns = [
+        "0 AS node",
+        "CAST(label AS SMALLINT) AS label",
+        *(f"CAST({amount} AS DOUBLE) AS {name}" for name, amount in zip(layout.amounts, (weight, size), strict=False)),
+        *(f"{_pack(layout, word)} AS {name}" for word, name in enumerate(layout.words)),
+        *(f"x{index}" for index in layout.raws),
+        *carried,
+    ]
+    factors = encoding.class_weights or [1.0] * dataset.classes
+    shares = [(label, factor / max(factors)) for label, factor in enumerate(factors)]
+    dataset.engine.load("classes", {"label": "INT", "factor": "DOUBLE"}, shares)
+    # The join also frees DuckDB from the source's row order. Keeping that order leaves half-empty row groups,
+    # which the first UPDATE would stop to merge.
+    query = f"SELECT {commas(columns)} FROM scratch.examples JOIN scratch.classes USING (label)"
+    dataset.engine.create(table, sql(query))
+    return layout
+
+
+def _pack(layout: Layout, word: int) -> str:
+    terms = []
+    for index, (coding, slot) in enumerate(zip(layout.codings, layout.slots, strict=True)):
+        if slot.word == word and coding.size:
+            code = f"CAST({coding.sql(f'x{index}')} AS BIGINT)"
+            terms.append(f"({f'coalesce({code}, 0)' if layout.has_missing[index] else code} * {2**slot.shift})")
+    return " | ".join(terms) or "CAST(0 AS BIGINT)"

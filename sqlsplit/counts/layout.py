@@ -1,0 +1,120 @@
+"""The shape of the working table, and of the sums that are taken over it.
+
+A row holds its `node`, its `label`, its codes packed into words `p0`, `p1`, ..., and any raw values `x<i>`.
+Weights are whole numbers kept in doubles: below 2^53 they add and subtract exactly, in any order.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlsplit.counts.codings import Coding
+from sqlsplit.engine.sql import bisect_case
+from sqlsplit.measures.formula import Formula, Number, names, total
+
+_WORD_BITS = 62
+_BANK = 4  # Words to a bank.
+
+LOCATION = {"feature": "INT", "raw": "BOOLEAN", "bank": "INT", "shift": "BIGINT"} | {
+    f"mask{place}": "BIGINT" for place in range(_BANK)
+}
+"""The columns that tell a query where in a row to find a feature."""
+
+Sums = tuple[float, ...]
+"""A weight for each class, and then the size if that is not their total."""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where a feature's code sits in a row."""
+
+    word: int = 0
+    shift: int = 0
+    mask: int = 0
+
+
+@dataclass(frozen=True)
+class Layout:
+    codings: tuple[Coding, ...]
+    ordered: tuple[bool, ...]
+    has_missing: tuple[bool, ...]
+    classes: int
+    has_weight: bool
+    """Whether rows have a `weight`. Otherwise each weighs 1."""
+    has_size: bool
+    """Whether rows have a `size` too, because their weight is not what minimum sizes count."""
+    row_size: float
+    """The size of one whole row."""
+
+    @cached_property
+    def slots(self) -> tuple[Slot, ...]:
+        slots, word, shift = [], 0, 0
+        for coding in self.codings:
+            bits = coding.size.bit_length()
+            if shift + bits > _WORD_BITS:
+                word, shift = word + 1, 0
+            slots.append(Slot(word, shift, 2**bits - 1))
+            shift += bits
+        return tuple(slots)
+
+    @property
+    def words(self) -> list[str]:
+        return [f"p{word}" for word in range(self.slots[-1].word + 1)]
+
+    @property
+    def raws(self) -> list[int]:
+        return [index for index, coding in enumerate(self.codings) if coding.raw]
+
+    @property
+    def amounts(self) -> list[str]:
+        return ["weight"] * self.has_weight + ["size"] * self.has_size
+
+    @property
+    def payload(self) -> list[str]:
+        """The columns that never change as a row moves down a tree."""
+        return ["label", *self.words, *(f"x{index}" for index in self.raws)]
+
+    @property
+    def refinable(self) -> list[int]:
+        """The features that have both bins and raw values."""
+        return [index for index in self.raws if self.codings[index].bins]
+
+    def features(self, *, ordered: bool) -> list[int]:
+        return [index for index, flag in enumerate(self.ordered) if flag == ordered]
+
+    def sums(self, prefix: str) -> list[Formula]:
+        """The columns that hold one set of `Sums`."""
+        return names(prefix, self.classes + self.has_size)
+
+    def weight(self, sums: Sequence[Number]) -> Number:
+        return total(sums[: self.classes])
+
+    def size(self, sums: Sequence[Number]) -> Number:
+        return sums[-1] if self.has_size else total(sums)
+
+    def code_sql(self) -> str:
+        """A row's code for the feature that the `LOCATION` columns describe.
+
+        Masking several words at once is quicker than choosing one of them with a CASE.
+        """
+        banks = [
+            " | ".join(f"({word} & mask{place})" for place, word in enumerate(self.words[start : start + _BANK]))
+            for start in range(0, len(self.words), _BANK)
+        ]
+        return f"(({bisect_case('bank', [str(bank) for bank in range(len(banks))], banks)}) >> shift)"
+
+    def raw_sql(self, features: Sequence[int]) -> str:
+        """A row's raw value for whichever of these features is in the column `feature`."""
+        values = [f"CAST(x{index} AS DOUBLE)" for index in features]
+        return bisect_case("feature", [str(index) for index in features], values)
+
+    def position_sql(self) -> str:
+        """A row's raw value for a feature that has one and else its code, or NULL where it is missing."""
+        code = f"CAST(NULLIF({self.code_sql()}, 0) AS DOUBLE)"
+        return f"CASE WHEN raw THEN {self.raw_sql(self.raws)} ELSE {code} END" if self.raws else code
+
+    def locate(self, feature: int) -> tuple[int, ...]:
+        """The values of the `LOCATION` columns."""
+        slot = self.slots[feature]
+        masks = [slot.mask << slot.shift if place == slot.word % _BANK else 0 for place in range(_BANK)]
+        return feature, self.codings[feature].raw, slot.word // _BANK, slot.shift, *masks

@@ -1,0 +1,1 @@
+"""From cells to each node's best split."""

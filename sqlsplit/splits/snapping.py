@@ -1,0 +1,45 @@
+"""The two things that C4.5 needs to know about all the values of its ordered features."""
+
+from collections.abc import Sequence
+
+from sqlsplit.counts.layout import Layout
+from sqlsplit.engine import Engine
+from sqlsplit.engine.sql import chain, double, sql, union
+from sqlsplit.splits.quinlan import LEAST_GAP
+
+
+def list_values(engine: Engine, layout: Layout) -> tuple[int, ...]:
+    """Store the distinct values in `scratch.known_values`, and return the features whose values crowd together.
+
+    In those, J48's least gap between neighbours would forbid over nine in ten thresholds.
+    """
+    if not layout.raws:
+        return ()
+    distinct = union(
+        f"SELECT {i} AS feature, CAST(x{i} AS DOUBLE) AS value FROM scratch.coded WHERE x{i} IS NOT NULL GROUP BY x{i}"
+        for i in layout.raws
+    )
+    engine.create("known_values", sql(distinct))
+    gaps = (
+        "SELECT feature, value - lag(value) OVER (PARTITION BY feature ORDER BY value) AS gap FROM scratch.known_values"
+    )
+    crowded = f"count(CASE WHEN gap <= {double(LEAST_GAP * 1.001)} THEN 1 END) > 0.9 * count(gap)"
+    query = chain({"gaps": gaps}, f"SELECT feature FROM gaps GROUP BY feature HAVING {crowded} ORDER BY feature")
+    return tuple(feature for (feature,) in engine.fetch(sql(query)))
+
+
+def values_up_to(engine: Engine, limits: Sequence[tuple[int, float]]) -> list[float]:
+    """For each feature and limit, the feature's greatest value that does not exceed it."""
+    rows = [(place, *limit) for place, limit in enumerate(limits)]
+    engine.load("limits", {"place": "INT", "feature": "INT", "value": "DOUBLE"}, rows)
+    steps = {
+        "merged": "SELECT * FROM scratch.limits UNION ALL SELECT -1, feature, value FROM scratch.known_values",
+        "running": """
+            SELECT place, max(CASE WHEN place < 0 THEN value END)
+                OVER (PARTITION BY feature ORDER BY value, place ROWS UNBOUNDED PRECEDING) AS found
+            FROM merged""",
+    }
+    return [
+        value
+        for (value,) in engine.fetch(sql(chain(steps, "SELECT found FROM running WHERE place >= 0 ORDER BY place")))
+    ]
