@@ -1,0 +1,54 @@
+"""How far the rows that a tree scores have shifted between two tables."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sqlsplit.engine import Row, connect
+from sqlsplit.engine.sql import sql
+from sqlsplit.errors import DataError
+from sqlsplit.scoring.inputs import open_inputs
+from sqlsplit.scoring.lookup import Output, lookup_query
+from sqlsplit.trees.classifier import Classifier
+from sqlsplit.views.conditions import paths, rule_text
+from sqlsplit.views.tables import frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Drift:
+    psi: float
+    """The population stability index over the leaves. By custom, above 0.1 is a shift, and above 0.25 a large one."""
+    leaves: pd.DataFrame
+    """Each leaf's share of the rows `before` and `after`, and its part of the index, greatest first."""
+
+
+def drift(model: Classifier, before: object, after: object, con: Any) -> Drift:
+    rules = [rule_text(conditions) for _, conditions in paths(model, model.trees[0])]
+    counts = [_rows_by_leaf(model, source, con) for source in (before, after)]
+    totals = [sum(rows.values()) for rows in counts]
+    records: list[Row] = []
+    for leaf in sorted(counts[0].keys() | counts[1].keys()):
+        shares = [rows.get(leaf, 0) / total for rows, total in zip(counts, totals, strict=True)]
+        # An empty leaf counts as half a row, as the index would otherwise be infinite.
+        old, new = (share or 0.5 / total for share, total in zip(shares, totals, strict=True))
+        records.append((leaf, rules[leaf], *shares, (new - old) * math.log(new / old)))
+    records.sort(key=lambda record: -record[-1])
+    return Drift(sum(record[-1] for record in records), frame(records, ["leaf", "rule", "before", "after", "psi"]))
+
+
+def _rows_by_leaf(model: Classifier, given: object, con: Any) -> dict[int, int]:
+    numbers = {node: number for number, node in enumerate(model.trees[0].nodes())}
+    with connect(con, given) as engine:
+        source, model = open_inputs(engine, model, given)
+        scored = lookup_query(
+            model, source.table, [Output("sqlsplit_node", numbers.__getitem__, "INTEGER")], engine.dialect
+        )
+        counts = engine.fetch_pairs(sql("SELECT sqlsplit_node, count(*) FROM $rows AS scored GROUP BY 1", rows=scored))
+    if not counts:
+        raise DataError("Drift needs rows in both tables, and one has none.")
+    return counts

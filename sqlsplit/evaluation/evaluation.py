@@ -1,0 +1,155 @@
+"""The judgement of a model on some rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from sqlsplit import feedback
+from sqlsplit.engine import Row
+from sqlsplit.engine.sql import chain, sql
+from sqlsplit.errors import listing
+from sqlsplit.evaluation import curves
+from sqlsplit.evaluation.figures import METRICS, Figures, all_labels, figures_by, point_steps
+from sqlsplit.evaluation.scored import Scored
+from sqlsplit.scoring.predict import positive_class
+from sqlsplit.views.conditions import amount, printable
+from sqlsplit.views.tables import frame
+from sqlsplit.views.text import aligned
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SHOWN_CLASSES = 12
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Evaluation(Figures):
+    """With two classes, curves are of the `positive` one. With more, each class has its own against the rest."""
+
+    target: str
+    classes: list[Any]
+    method: str
+    """Which rows were judged, in words."""
+    cutoff: float | None
+    points: Mapping[str, Sequence[Row]]
+    by_fold: Mapping[Any, Figures] = field(default_factory=dict)
+
+    @property
+    def positive(self) -> Any:
+        return None if self.focus is None else self.classes[self.focus]
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        whole = all(weight.is_integer() for row in self.matrix for weight in row)
+        table = frame(self.matrix, self.classes).astype(int if whole else float).set_axis(self.classes)
+        return table.rename_axis(index="actual", columns="predicted")
+
+    @property
+    def per_class(self) -> pd.DataFrame:
+        # Of two classes, each has the other's AUC.
+        shared = self.auc if len(self.classes) == 2 else math.nan
+        records = [(self.classes[c], *own, self.areas.get(c, [shared])[0]) for c, own in enumerate(self.by_class())]
+        return frame(records, ["class", "precision", "recall", "f1", "support", "auc"])
+
+    @property
+    def roc(self) -> pd.DataFrame:
+        starts = [(label, math.inf, 0.0, 0.0) for label in self.areas]
+        points = sorted([*starts, *(point[:4] for point in self.points["curve"])], key=lambda point: point[0])
+        return self._by_class(points, ["threshold", "fpr", "tpr"])
+
+    @property
+    def precision_recall(self) -> pd.DataFrame:
+        points = [(label, threshold, tpr, precision) for label, threshold, _, tpr, precision in self.points["curve"]]
+        return self._by_class(points, ["threshold", "recall", "precision"])
+
+    @property
+    def calibration(self) -> pd.DataFrame:
+        """For each band of probability `upto` a tenth: how often the class was `predicted`, and `observed`."""
+        return self._by_class(self.points["calibration"], ["upto", "rows", "predicted", "observed"])
+
+    @property
+    def lift(self) -> pd.DataFrame:
+        """The rows in tenths, from the most probable down."""
+        records, caught = [], 0.0
+        for label, decile, rows, positives in self.points["lift"]:
+            caught = positives + caught * (decile > 1)
+            whole = sum(self.matrix[label]) or math.nan
+            gains = 10 * positives / whole, caught / whole, 10 * caught / whole / decile
+            records.append((label, decile, rows, positives, positives / rows, *gains))
+        return self._by_class(records, ["decile", "rows", "positives", "rate", "lift", "captured", "cumulative_lift"])
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        """Each fold's own figures, after cross-validation."""
+        records = [(name, own.rows, *(getattr(own, m) for m in METRICS)) for name, own in self.by_fold.items()]
+        return frame(records, ["fold", "rows", *METRICS])
+
+    def summary(self) -> dict[str, float]:
+        names = "rows accuracy baseline_accuracy balanced_accuracy auc average_precision precision recall f1"
+        return {name: getattr(self, name) for name in [*names.split(), "log_loss", "brier", "kappa", "ks"]}
+
+    def __repr__(self) -> str:
+        focus = "each class against the rest, averaged" if self.focus is None else f"positive class {self.positive}"
+        focus += "" if self.cutoff is None else f", from a probability of {self.cutoff:g}"
+        auc = "undefined: the rows have only one class" if math.isnan(self.auc) else f"{self.auc:.4f}"
+        lines = [
+            f"Quality on {amount(self.rows, 'row')} ({self.method})",
+            f"accuracy   {self.accuracy:.4f}  (always the commonest class: {self.baseline_accuracy:.4f})",
+            f"auc        {auc}  ({focus})",
+            f"precision  {self.precision:.4f}  recall {self.recall:.4f}  f1 {self.f1:.4f}",
+            f"log_loss   {self.log_loss:.4f}  brier  {self.brier:.4f}  kappa {self.kappa:.4f}",
+        ]
+        if len(self.classes) <= _SHOWN_CLASSES:
+            rows = [
+                [str(label), *(f"{weight:,.0f}" for weight in row)]
+                for label, row in zip(self.classes, self.matrix, strict=True)
+            ]
+            lines += ["", *aligned([["actual \\ predicted", *map(str, self.classes)], *rows])]
+        return "\n".join(map(printable, lines))
+
+    def _by_class(self, records: Sequence[Row], columns: list[str]) -> pd.DataFrame:
+        table = frame(([self.classes[label], *rest] for label, *rest in records), ["class", *columns])
+        return table.astype({name: float for name in columns if name != "decile"})
+
+
+def focus_of(scored: Scored, positive: object) -> int | None:
+    labels = scored.target.values
+    return None if positive is None and len(labels) > 2 else positive_class(labels, positive)
+
+
+def evaluate_scored(scored: Scored, positive: object, method: str, folds: Sequence[Any] = ()) -> Evaluation:
+    """Judge all the parts together. `folds` names them, if their own figures are wanted too."""
+    engine, labels, focus = scored.engine, all_labels(scored), focus_of(scored, positive)
+    pooled = figures_by(scored, labels, focus, "0")[0]
+    engine.create("curve", sql(chain(point_steps(scored, focus, "0"), "SELECT * FROM curve")))
+    # On the scale where the average row weighs 1.
+    [(scale,)] = engine.fetch(sql(f"SELECT sum(copies) / sum(weight) FROM {scored.table()}"))
+    steps = {"points": "SELECT * FROM scratch.curve", "curve": "SELECT * FROM scratch.curve"}
+    points = {
+        "curve": engine.fetch(sql(chain(steps, curves.thinned("class")))),
+        "calibration": [
+            (c, upto, w * scale, *rest)
+            for c, upto, w, *rest in engine.fetch(sql(chain(steps, curves.calibration("class"))))
+        ],
+        "lift": [
+            (c, decile, w * scale, hits * scale)
+            for c, decile, w, hits in engine.fetch(sql(chain(steps, curves.lift("class"))))
+        ],
+    }
+    if math.isnan(pooled.auc):
+        feedback.notice("AUC is undefined, as the rows do not have both the positive class and another.")
+    if unknown := labels[len(scored.target.categories) :]:
+        feedback.notice(f"The model never predicts {listing(unknown)}: those rows count as errors.")
+    by_fold = figures_by(scored, labels, focus, "part") if folds else {}
+    return Evaluation(
+        **vars(pooled),
+        target=scored.target.name,
+        classes=[scored.target.parse(label) for label in labels],
+        method=method,
+        cutoff=scored.cutoff.probability if scored.cutoff else None,
+        points=points,
+        by_fold={folds[part]: figures for part, figures in by_fold.items()},
+    )

@@ -1,0 +1,169 @@
+"""The single numbers that judge a set of predictions."""
+
+import math
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from sqlsplit.engine.sql import Steps, bisect_case, chain, commas, double, sql
+from sqlsplit.evaluation import curves
+from sqlsplit.evaluation.scored import Scored
+from sqlsplit.measures.formula import names, total
+
+METRICS = {
+    "accuracy": 1,
+    "balanced_accuracy": 1,
+    "auc": 1,
+    "kappa": 1,
+    "f1": 1,
+    "error": -1,
+    "log_loss": -1,
+    "brier": -1,
+}
+"""The figures that models can be compared by, with 1 where higher is better."""
+
+
+@dataclass(repr=False, eq=False)
+class Figures:
+    matrix: list[list[float]]
+    """Weight by actual, then predicted class. Labels that the model does not know come last."""
+    focus: int | None
+    """The class that counts as positive, if one does."""
+    rows: float
+    log_loss: float
+    brier: float
+    areas: dict[int, tuple[float, ...]] = field(default_factory=dict)
+    """For each class that is ranked against the rest: its AUC, average precision and KS."""
+
+    @property
+    def accuracy(self) -> float:
+        return sum(row[label] for label, row in enumerate(self.matrix)) / sum(self._actual)
+
+    @property
+    def error(self) -> float:
+        return 1 - self.accuracy
+
+    @property
+    def baseline_accuracy(self) -> float:
+        """Of always predicting the class that is commonest in these rows."""
+        return max(self._actual) / sum(self._actual)
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return _mean(recall for _, recall, _, support in self.by_class() if support)
+
+    @property
+    def kappa(self) -> float:
+        by_chance = sum(a * p for a, p in zip(self._actual, self._predicted, strict=True)) / sum(self._actual) ** 2
+        return (self.accuracy - by_chance) / (1 - by_chance) if by_chance < 1 - 1e-12 else math.nan
+
+    @property
+    def precision(self) -> float:
+        """Of the positive class, or else the mean over the classes. The same goes for the figures below."""
+        return self._of_focus(0)
+
+    @property
+    def recall(self) -> float:
+        return self._of_focus(1)
+
+    @property
+    def f1(self) -> float:
+        return self._of_focus(2)
+
+    @property
+    def auc(self) -> float:
+        """NaN where undefined. A class without rows of both kinds is left out of the mean."""
+        return _mean(auc for auc, _, _ in self.areas.values())
+
+    @property
+    def average_precision(self) -> float:
+        return _mean(area for _, area, _ in self.areas.values())
+
+    @property
+    def ks(self) -> float:
+        return _mean(ks for _, _, ks in self.areas.values())
+
+    def by_class(self) -> list[tuple[float, float, float, float]]:
+        """Each class's precision, recall, F1 and weight. A ratio with nothing to divide by is 0."""
+        found = []
+        for label, (actual, predicted) in enumerate(zip(self._actual, self._predicted, strict=True)):
+            hits = self.matrix[label][label]
+            found.append((hits / (predicted or 1), hits / (actual or 1), 2 * hits / (actual + predicted or 1), actual))
+        return found
+
+    def _of_focus(self, place: int) -> float:
+        by_class = self.by_class()
+        if self.focus is not None:
+            return by_class[self.focus][place]
+        return _mean(
+            own[place] for own, predicted in zip(by_class, self._predicted, strict=True) if own[3] or predicted
+        )
+
+    @property
+    def _actual(self) -> list[float]:
+        return [sum(row) for row in self.matrix]
+
+    @property
+    def _predicted(self) -> list[float]:
+        return [sum(column) for column in zip(*self.matrix, strict=True)]
+
+
+def _mean(values: Iterable[float]) -> float:
+    defined = [value for value in values if not math.isnan(value)]
+    return fmean(defined) if defined else math.nan
+
+
+def all_labels(scored: Scored) -> list[str]:
+    """The model's classes, and then any others that the rows have."""
+    others = scored.engine.fetch(sql(f"SELECT DISTINCT actual FROM {scored.table()} WHERE label IS NULL"))
+    return [*scored.target.categories, *sorted(label for (label,) in others)]
+
+
+def point_steps(scored: Scored, focus: int | None, part: str) -> Steps:
+    """The steps up to `curve`, keyed by part and class."""
+    classes = range(len(scored.target.categories)) if focus is None else [focus]
+    score = bisect_case("class", list(map(str, classes)), [f"p{label}" for label in classes])
+    points = f"""
+        SELECT {part} AS part, class, {score} AS score,
+            sum(CASE WHEN label = class THEN weight ELSE 0e0 END) AS positives,
+            sum(CASE WHEN label = class THEN 0e0 ELSE weight END) AS negatives
+        FROM {scored.table()} CROSS JOIN (VALUES {commas(f"({label})" for label in classes)}) AS classes (class)
+        GROUP BY 1, 2, 3"""
+    return {"points": points} | curves.curve_steps("part, class")
+
+
+def figures_by(
+    scored: Scored, labels: Sequence[str], focus: int | None, part: str, *, ranked: bool = True
+) -> dict[int, Figures]:
+    """The figures for each value of the expression `part`. Without `ranked`, those that need a sort are NaN."""
+    probabilities = names("p", len(scored.target.categories))
+    chosen = bisect_case("label", list(map(str, range(len(probabilities)))), list(map(str, probabilities)))
+    least = sys.float_info.epsilon  # As in scikit-learn, so that one confident mistake is dear but not infinite.
+    query = f"""
+        SELECT part, coalesce(label, -1), actual, predicted, sum(weight), sum(copies),
+            sum(-weight * ln(least(greatest(own, {double(least)}), {double(1 - least)}))),
+            sum(weight * (1 - 2 * own + {total([p * p for p in probabilities])}))
+        FROM (
+            SELECT {part} AS part, label, actual, predicted, weight, copies, {commas(probabilities)},
+                CASE WHEN label IS NULL THEN 0e0 ELSE {chosen} END AS own
+            FROM {scored.table()}
+        ) AS judged
+        GROUP BY 1, 2, 3, 4"""
+    cells = defaultdict(list)
+    for number, label, actual, *rest in sorted(scored.engine.fetch(sql(query))):
+        cells[number].append((labels.index(actual) if label < 0 else label, *rest))
+    found = {}
+    for number, listed in cells.items():
+        weight, rows, log_loss, brier = (math.fsum(column) for column in list(zip(*listed, strict=True))[2:])
+        matrix = [[0.0] * len(labels) for _ in labels]
+        for label, predicted, amount, *_ in listed:
+            matrix[label][predicted] += amount * (rows / weight)
+        halved = 2 if len(probabilities) <= 2 else 1  # The usual two-class score counts one class, not both.
+        found[number] = Figures(matrix, focus, rows, log_loss / weight, max(brier / weight / halved, 0.0))
+    if ranked:
+        areas = chain(point_steps(scored, focus, part), curves.areas("part, class"))
+        for number, label, *values in scored.engine.fetch(sql(areas)):
+            found[number].areas[label] = tuple(math.nan if value is None else value for value in values)
+    return found

@@ -1,0 +1,1 @@
+"""The algorithms, each a policy over the one grower."""

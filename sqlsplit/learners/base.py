@@ -1,0 +1,183 @@
+"""What all learners share: their stopping parameters, and the way from a source to a model."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Self, Unpack
+
+from sqlsplit import checks, limits
+from sqlsplit.counts.cells import cells_by_class
+from sqlsplit.counts.encode import Encoding, encode
+from sqlsplit.data.dataset import Dataset, open_dataset, place_of
+from sqlsplit.data.leaks import warn_of_leaks
+from sqlsplit.data.options import DataOptions
+from sqlsplit.engine.sql import sql
+from sqlsplit.errors import ParameterError, suggest
+from sqlsplit.models.model import Model
+from sqlsplit.scoring.predict import positive_class
+from sqlsplit.splits.rules import Rules
+from sqlsplit.splits.search import Search
+from sqlsplit.trees.classifier import Classifier, restore_values, weigh_classes
+from sqlsplit.trees.grower import Grower
+from sqlsplit.trees.nodes import Node
+from sqlsplit.trees.stops import Stops, keep_best_first
+
+
+@dataclass(frozen=True)
+class Grown:
+    """Trees before pruning. Their counts still include the class weights, and their thresholds are numbers."""
+
+    dataset: Dataset
+    roots: Sequence[Node]
+    class_weights: tuple[float, ...]
+    grower: Grower
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Learner(ABC):
+    max_depth: int | None = None
+    min_samples_leaf: float = 1
+    """Rows, or as a float below 1, a share of all rows. The same goes for `min_samples_split`."""
+    min_samples_split: float = 2
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    max_bins: int | None = None
+    """Try thresholds only between at most this many bins of each feature. None tries them all."""
+
+    def __new__(cls, *unnamed: object, **parameters: object) -> Self:
+        known = [field.name for field in fields(cls)]
+        if unnamed:
+            raise ParameterError(f"{cls.__name__} takes its parameters by name, such as max_depth={unnamed[0]!r}.")
+        for name in parameters.keys() - known:
+            raise ParameterError(f"{cls.__name__} has no parameter {name!r}. {suggest(name, known)}")
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        checks.whole("max_depth", self.max_depth, 1, limits.DEPTH, optional=True)
+        checks.whole("max_leaf_nodes", self.max_leaf_nodes, 2, optional=True)
+        checks.whole("max_bins", self.max_bins, 2, limits.BINS, optional=True)
+        checks.number("min_impurity_decrease", self.min_impurity_decrease, 0)
+        for name, least in (("min_samples_leaf", 1), ("min_samples_split", 2)):
+            if not _is_share(getattr(self, name)):
+                checks.whole(name, getattr(self, name), least)
+        if isinstance(self.class_weight, Mapping):
+            for label, factor in self.class_weight.items():
+                checks.number(f"The class_weight of {label!r}", factor, 1e-9, 1e9)
+            object.__setattr__(self, "class_weight", dict(self.class_weight))
+        elif self.class_weight not in (None, "balanced"):
+            raise ParameterError(f"class_weight must be 'balanced' or a dict by class, not {self.class_weight!r}.")
+
+    def __repr__(self) -> str:
+        changed = [f"{f.name}={getattr(self, f.name)!r}" for f in fields(self) if getattr(self, f.name) != f.default]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def fit(self, source: object, target: str, **options: Unpack[DataOptions]) -> Model:
+        """Learn to predict the column `target` of a table, file, relation or data frame."""
+        with open_dataset(source, target, options) as dataset:
+            return Model(self.learn(dataset))
+
+    def learn(self, dataset: Dataset) -> Classifier:
+        return self.finish(self.grow(dataset))
+
+    def grow(self, dataset: Dataset) -> Grown:
+        class_weights = self.class_weights(dataset)
+        return self._grow(Grower(self.search(dataset, class_weights), self._stops(dataset)), class_weights)
+
+    def finish(self, grown: Grown) -> Classifier:
+        """Cut back and prune trees that this learner grew, or one with the same `growth` and looser limits."""
+        deepest = self.max_depth or limits.DEPTH
+        roots = [root.copy(stop=lambda _, depth: depth >= deepest) for root in grown.roots]
+        if self.max_leaf_nodes:
+            for root in roots:
+                keep_best_first(root, self.max_leaf_nodes)
+        return self._classifier(grown, [self._prune(root, grown) for root in roots])
+
+    def as_grown(self, grown: Grown) -> Classifier:
+        return self._classifier(grown, [root.copy() for root in grown.roots])
+
+    def default_grid(self) -> dict[str, list[Any]]:
+        """What `tune` tries unless told otherwise."""
+        return {} if self.max_depth else {"max_depth": [1, 2, 3, 4, 5, 6, 8, 10, 12]}
+
+    def _classifier(self, grown: Grown, roots: list[Node]) -> Classifier:
+        dataset = grown.dataset
+        roots = [weigh_classes(root, [1 / factor for factor in grown.class_weights]) for root in roots]
+        restore_values(dataset, roots)
+        return Classifier(
+            algorithm=type(self).__name__,
+            parameters={field.name: _plain(getattr(self, field.name)) for field in fields(self)},
+            target=dataset.target,
+            features=tuple(replace(feature, categories=()) for feature in dataset.features),
+            trees=tuple(roots),
+            votes=(1.0,) * len(roots),
+            spreads=grown.grower.search.rules.missing == "spread",
+            class_weights=grown.class_weights,
+            notices=tuple(dataset.notices),
+        )
+
+    def growth(self) -> Self:
+        """This learner with the parameters that only `finish` uses reset, so that equal ones can share a growth."""
+        return replace(self, max_depth=None, max_leaf_nodes=None)
+
+    def search(self, dataset: Dataset, class_weights: Sequence[float]) -> Search:
+        """Write the working table, and set up the search for splits in it."""
+        layout = encode(dataset, Encoding(self.max_bins, class_weights), "rows")
+        return Search(dataset, layout, self.rules(dataset))
+
+    def class_weights(self, dataset: Dataset) -> tuple[float, ...]:
+        if self.class_weight is None:
+            return ()
+        factors = [1.0] * dataset.classes
+        if self.class_weight == "balanced":
+            label = place_of(dataset.target, "label", dataset.engine.dialect)
+            query = f"SELECT $label - 1, sum(copies * weight) FROM ({dataset.rows}) AS chosen GROUP BY 1"
+            totals = dataset.engine.fetch_pairs(sql(query, label=label))
+            for place, total in totals.items():
+                factors[place] = float(f"{sum(totals.values()) / len(totals) / total:.12g}")
+        else:
+            for name, factor in self.class_weight.items():
+                factors[positive_class(dataset.target.values, name)] = float(factor)
+        return tuple(factors)
+
+    @abstractmethod
+    def rules(self, dataset: Dataset) -> Rules: ...
+
+    def _prune(self, root: Node, grown: Grown) -> Node:
+        return root
+
+    def _grow(self, grower: Grower, class_weights: tuple[float, ...]) -> Grown:
+        dataset = grower.search.dataset
+
+        def check_for_leaks() -> None:
+            if not dataset.nesting:
+                warn_of_leaks(dataset, cells_by_class(grower.search.layout))
+
+        return Grown(dataset, grower.grow(at_root=check_for_leaks), class_weights, grower)
+
+    def _min_leaf(self, dataset: Dataset) -> int:
+        return _rows(self.min_samples_leaf, dataset)
+
+    def _stops(self, dataset: Dataset) -> Stops:
+        return Stops(
+            max_depth=self.max_depth or limits.DEPTH,
+            min_split=max(_rows(self.min_samples_split, dataset), 2 * self._min_leaf(dataset)),
+            max_leaves=self.max_leaf_nodes,
+            min_decrease=self.min_impurity_decrease,
+        )
+
+
+def _is_share(size: object) -> bool:
+    return isinstance(size, float) and 0 < size <= 1
+
+
+def _rows(size: float, dataset: Dataset) -> int:
+    return math.ceil(size * dataset.tally.rows) if _is_share(size) else int(size)
+
+
+def _plain(value: Any) -> Any:
+    """A parameter as JSON can hold it."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    return value.item() if hasattr(value, "item") else value

@@ -1,0 +1,125 @@
+"""CART."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from sqlsplit import checks
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.entities import with_entity
+from sqlsplit.errors import ParameterError
+from sqlsplit.learners.base import Grown, Learner
+from sqlsplit.measures.impurity import CRITERIA
+from sqlsplit.pruning.cost_complexity import pruning_path
+from sqlsplit.pruning.error_based import collapse, prune_by_error
+from sqlsplit.pruning.evidence import Evidence
+from sqlsplit.pruning.held_out import choose_alpha
+from sqlsplit.pruning.penalised import prune_by_description_length, prune_unprofitable
+from sqlsplit.splits.rules import Rules
+from sqlsplit.trees.classifier import Classifier
+from sqlsplit.trees.grower import Grower
+from sqlsplit.trees.nodes import Node
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class CART(Learner):
+    """Two branches at each node, by a threshold or a subset of categories."""
+
+    criterion: str = "gini"
+    prune: str | None = "auto"
+    """'auto', 'cost_complexity', 'error', 'mdl' or None."""
+    ccp_alpha: float | None = None
+    """The price of a leaf in cost-complexity pruning, which it selects. Default: chosen on held-out rows."""
+    smoothing: float = 1.0
+    """Rows added to each leaf's probabilities, in equal parts to all classes."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.one_of("criterion", self.criterion, CRITERIA)
+        checks.one_of("prune", self.prune, ("auto", "cost_complexity", "error", "mdl", None))
+        checks.number("ccp_alpha", self.ccp_alpha, 0, optional=True)
+        checks.number("smoothing", self.smoothing, 0)
+        if self.ccp_alpha is not None and self.prune in ("error", "mdl"):
+            raise ParameterError(f"ccp_alpha belongs to cost-complexity pruning, not to prune={self.prune!r}.")
+
+    @property
+    def _method(self) -> str | None:
+        return self.prune if self.ccp_alpha is None else "cost_complexity"
+
+    def growth(self) -> Self:
+        method = self.prune if self._holds_out else None
+        return replace(super().growth(), prune=method, ccp_alpha=None, smoothing=1.0)
+
+    @property
+    def _holds_out(self) -> bool:
+        return self.ccp_alpha is None and self.prune in ("auto", "cost_complexity")
+
+    def grow(self, dataset: Dataset) -> Grown:
+        if self._holds_out:
+            dataset = _without_key(with_entity(dataset))
+        if self._method != "auto":
+            return super().grow(dataset)
+        class_weights = self.class_weights(dataset)
+        grower = Grower(self.search(dataset, class_weights), self._stops(dataset))
+        evidence = _evidence(dataset, class_weights, grower.roots[0].node)
+        # Looking past weak splits finds features that only matter together.
+        grower.stops = replace(
+            grower.stops, hopeless=evidence.hopeless, weak=lambda node: evidence.profit(node) <= 0, patience=2
+        )
+        return self._grow(grower, class_weights)
+
+    def default_grid(self) -> dict[str, list[Any]]:
+        sizes = [2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 48, 64, 128, 256]
+        return {} if self.max_leaf_nodes else {"max_leaf_nodes": sizes}
+
+    def finish(self, grown: Grown) -> Classifier:
+        return replace(super().finish(grown), smoothing=float(self.smoothing))
+
+    def rules(self, dataset: Dataset) -> Rules:
+        return Rules(
+            CRITERIA[self.criterion],
+            "side",
+            ratio=self.criterion == "gain_ratio",
+            subsets=True,
+            min_leaf=self._min_leaf(dataset),
+            discount_chance=self._method == "auto",
+        )
+
+    def _prune(self, root: Node, grown: Grown) -> Node:
+        dataset = grown.dataset
+        match self._method:
+            case "error":
+                collapse(root)
+                prune_by_error(root, confidence=0.25)
+            case "mdl":
+                prune_by_description_length(root)
+            case "auto":
+                prune_unprofitable(root, _evidence(dataset, grown.class_weights, root).profit)
+                # The evidence assumes that rows are independent and that time changes nothing.
+                if dataset.roles.group or dataset.roles.time:
+                    return self._prune_at_a_price(root, dataset)
+            case "cost_complexity":
+                return self._prune_at_a_price(root, dataset)
+        return root
+
+    def _prune_at_a_price(self, root: Node, dataset: Dataset) -> Node:
+        impurity = CRITERIA[self.criterion]
+        path = pruning_path(root, impurity)
+        if self.ccp_alpha is not None or not root.split:
+            return path.prune(root, self.ccp_alpha or 0)
+
+        def before_this_step(rows: Dataset) -> Classifier:
+            return replace(self, prune="auto" if self.prune == "auto" else None).learn(rows.without_groups())
+
+        return path.prune(root, choose_alpha(dataset, path, impurity, before_this_step))
+
+
+def _evidence(dataset: Dataset, class_weights: tuple[float, ...], root: Node) -> Evidence:
+    return Evidence(root, len(dataset.fields), dataset.tally.evenness, class_weights)
+
+
+def _without_key(dataset: Dataset) -> Dataset:
+    """A repeating key would crowd out the real features, unless the user asked for it or it is a measurement."""
+    key = dataset.roles.group
+    if not key or key.family not in ("text", "integer") or dataset.options.get("features") is not None:
+        return dataset
+    return replace(dataset, fields=tuple(f for f in dataset.fields if f.feature.name != key.name) or dataset.fields)

@@ -1,0 +1,1 @@
+"""The fitted model that users hold, and how it is stored."""

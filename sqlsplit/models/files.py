@@ -1,0 +1,28 @@
+"""Model files."""
+
+import json
+import os
+from pathlib import Path
+
+from sqlsplit import limits
+from sqlsplit.errors import ModelError
+from sqlsplit.models.document import from_document, to_document
+from sqlsplit.output import PathLike, write_text
+from sqlsplit.trees.classifier import Classifier
+
+
+def write_model(model: Classifier, path: PathLike) -> None:
+    write_text(path, json.dumps(to_document(model), ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_model(path: PathLike) -> Classifier:
+    file, origin = Path(path).expanduser(), repr(os.fspath(path))
+    try:
+        if file.stat().st_size > limits.MODEL_BYTES:
+            raise ModelError(f"{origin} is larger than the limit for a model, {limits.MODEL_BYTES:,} bytes.")
+        document = json.loads(file.read_bytes())
+    except OSError as error:
+        raise ModelError(f"Cannot read the model {origin}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise ModelError(f"{origin} is damaged, or is not a sqlsplit model: it is not valid JSON ({error}).") from error
+    return from_document(document, origin)

@@ -1,0 +1,196 @@
+"""The fitted model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Unpack
+
+from sqlsplit import checks
+from sqlsplit.data.options import RowOptions
+from sqlsplit.data.sources import table_named
+from sqlsplit.engine import connect, dialects
+from sqlsplit.engine.sql import Expr
+from sqlsplit.errors import ParameterError
+from sqlsplit.evaluation.drift import Drift, drift
+from sqlsplit.evaluation.evaluation import Evaluation
+from sqlsplit.evaluation.of_model import evaluate
+from sqlsplit.measures.impurity import CRITERIA, ENTROPY, Impurity
+from sqlsplit.models.files import read_model, write_model
+from sqlsplit.output import PathLike
+from sqlsplit.pruning.cost_complexity import pruning_path
+from sqlsplit.scoring.inputs import check_free, open_inputs
+from sqlsplit.scoring.lookup import Output, lookup_query
+from sqlsplit.scoring.predict import cutoff_of, output_names, predict_query
+from sqlsplit.trees.classifier import Classifier, weigh_classes
+from sqlsplit.views import tables
+from sqlsplit.views.conditions import paths, rule_text
+from sqlsplit.views.dot import as_dot
+from sqlsplit.views.text import as_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Model:
+    """What a learner's `fit` returns. It holds no connection and no rows."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        self.classifier = classifier
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    @property
+    def algorithm(self) -> str:
+        return self.classifier.algorithm
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        return dict(self.classifier.parameters)
+
+    @property
+    def target(self) -> str:
+        return self.classifier.target.name
+
+    @property
+    def classes(self) -> list[Any]:
+        return list(self.classifier.labels)
+
+    @property
+    def features(self) -> list[str]:
+        return [feature.name for feature in self.classifier.features]
+
+    @property
+    def notices(self) -> list[str]:
+        """What the user was told during the fit: columns left out, rows skipped, possible leaks."""
+        return list(self.classifier.notices)
+
+    @cached_property
+    def n_leaves(self) -> int:
+        return self.classifier.size
+
+    @cached_property
+    def n_splits(self) -> int:
+        return sum(bool(node.split) for tree in self.classifier.trees for node in tree.nodes())
+
+    @cached_property
+    def depth(self) -> int:
+        return max(tree.depth() for tree in self.classifier.trees)
+
+    def nodes(self) -> pd.DataFrame:
+        return tables.nodes_table(self.classifier)
+
+    def rules(self) -> pd.DataFrame:
+        """One row for each leaf that training rows reached."""
+        return tables.rules_table(self.classifier)
+
+    def importance(self) -> pd.DataFrame:
+        """Each feature's share of the impurity that the splits remove, greatest first."""
+        return tables.importance_table(self.classifier, self._impurity)
+
+    def pruning_path(self) -> pd.DataFrame:
+        """The subtrees that cost-complexity pruning would leave as `ccp_alpha` grows."""
+        root = weigh_classes(self.one_tree("pruning_path").trees[0], self.classifier.class_weights)
+        steps = [(step.alpha, step.impurity, step.leaves) for step in pruning_path(root, self._impurity).steps]
+        return tables.frame(steps, ["ccp_alpha", "impurity", "n_leaves"])
+
+    def to_text(self, max_lines: int | None = 40) -> str:
+        """The indented tree, with its smaller subtrees folded to fit. None shows everything."""
+        checks.whole("max_lines", max_lines, 1, optional=True)
+        return as_text(self.classifier, max_lines)
+
+    def to_dot(self, tree: int = 0) -> str:
+        checks.whole("tree", tree, 0, len(self.classifier.trees) - 1)
+        return as_dot(self.classifier, self.classifier.trees[tree])
+
+    def predict(
+        self,
+        source: object,
+        *,
+        con: Any = None,
+        prefix: str = "",
+        cutoff: float | None = None,
+        positive: object = None,
+        leaf: bool = False,
+    ) -> Any:
+        """A lazy relation: the source's columns, `prediction`, and `probability_<label>` for each class.
+
+        With a `cutoff`, the `positive` class is predicted from that probability up. `leaf` adds `leaf` and `rule`.
+        """
+        with connect(con, source) as engine:
+            opened, model = open_inputs(engine, self.classifier, source)
+            check_free(opened, output_names(model, prefix) + [f"{prefix}leaf", f"{prefix}rule"] * leaf)
+            return engine.lazy(self._query(model, opened.table, engine.dialect, prefix, cutoff, positive, leaf))
+
+    def to_sql(
+        self,
+        table: str,
+        dialect: str = "duckdb",
+        *,
+        prefix: str = "",
+        cutoff: float | None = None,
+        positive: object = None,
+        leaf: bool = False,
+    ) -> str:
+        """One self-contained SELECT over the named table, with the same result as `predict`."""
+        source = table_named(table, dialect)
+        return dialects.render(
+            self._query(self.classifier, source, dialect, prefix, cutoff, positive, leaf),
+            dialect,
+            pretty=True,
+        )
+
+    def evaluate(
+        self,
+        source: object,
+        *,
+        positive: object = None,
+        cutoff: float | None = None,
+        **options: Unpack[RowOptions],
+    ) -> Evaluation:
+        """Judge the model on labelled rows. Only rows that it did not learn from tell how good it is."""
+        return evaluate(self.classifier, source, positive, cutoff, options)
+
+    def drift(self, before: object, after: object, *, con: Any = None) -> Drift:
+        """How differently two tables' rows fall into the leaves. Neither needs labels."""
+        return drift(self.one_tree("drift"), before, after, con)
+
+    def save(self, path: PathLike) -> None:
+        write_model(self.classifier, path)
+
+    @property
+    def _impurity(self) -> Impurity:
+        return CRITERIA.get(str(self.classifier.parameters.get("criterion")), ENTROPY)
+
+    def one_tree(self, job: str) -> Classifier:
+        if self.classifier.kind != "tree":
+            raise ParameterError(f"{job} needs a single tree, and this model is made of several.")
+        return self.classifier
+
+    def _query(
+        self,
+        model: Classifier,
+        table: Expr,
+        dialect: str,
+        prefix: str,
+        cutoff: float | None,
+        positive: object,
+        leaf: bool,
+    ) -> Expr:
+        query = predict_query(
+            model, table, output_names(model, prefix), dialect, cutoff_of(model.labels, cutoff, positive)
+        )
+        if not leaf:
+            return query
+        found = {node: (n, c) for n, (node, c) in enumerate(paths(self.one_tree("leaf=True"), model.trees[0]))}
+        outputs = [
+            Output(f"{prefix}leaf", lambda node: found[node][0], "INTEGER"),
+            Output(f"{prefix}rule", lambda node: rule_text(found[node][1]), "VARCHAR"),
+        ]
+        return lookup_query(model, query, outputs, dialect)
+
+
+def load(path: PathLike) -> Model:
+    """Open a model that `Model.save` wrote."""
+    return Model(read_model(path))

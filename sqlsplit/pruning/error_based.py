@@ -1,0 +1,89 @@
+"""C4.5's pruning, by a pessimistic estimate of each leaf's errors."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from statistics import NormalDist
+
+from sqlsplit.splits.rules import QUINLAN_TIE
+from sqlsplit.trees.nodes import Node
+
+Recount = Callable[[Sequence[tuple[Node, Node]]], None]
+"""Given pairs of a node and a spare subtree, sets the subtree's counts to those of the node's rows."""
+
+_BENEFIT_OF_DOUBT = 0.1 + QUINLAN_TIE
+
+
+def collapse(root: Node) -> None:
+    """Remove the subtrees that make no fewer errors on the training rows than a leaf would."""
+    errors: dict[Node, float] = {}
+    for node in reversed(root.nodes()):
+        errors[node] = sum(errors[child] for child in node.children) if node.split else node.errors
+    for node, _ in root.walk():
+        if errors[node] >= node.errors - 1e-3:
+            node.make_leaf()
+
+
+def estimated_errors(node: Node, confidence: float) -> float:
+    return node.errors + _excess(node.weight, node.errors, confidence) if node.weight else 0.0
+
+
+def _excess(weight: float, errors: float, confidence: float) -> float:
+    """How far the upper confidence limit of the errors lies above those seen."""
+    if errors < 1:
+        flawless: float = weight * (1 - confidence ** (1 / weight))
+        return flawless + errors * (_excess(weight, 1, confidence) - flawless)
+    if errors + 0.5 >= weight:
+        return max(weight - errors, 0)
+    z, rate = _quantile(1 - confidence), (errors + 0.5) / weight
+    spread = math.sqrt(rate * (1 - rate) / weight + z * z / (4 * weight * weight))
+    return weight * (rate + z * z / (2 * weight) + z * spread) / (1 + z * z / weight) - errors
+
+
+_quantile = cache(NormalDist().inv_cdf)
+
+
+def prune_by_error(root: Node, confidence: float, recount: Recount | None = None) -> None:
+    """With `recount`, a node may also be replaced by its heaviest child.
+
+    That takes a pass over the rows, so the work goes in rounds: each settles every node whose children are settled.
+    """
+    settled: dict[Node, float] = {}
+
+    def settle(node: Node, raised: Node | None) -> None:
+        as_leaf = estimated_errors(node, confidence)
+        as_is = sum(settled[child] for child in node.children) if node.split else as_leaf
+        as_raised = sum(estimated_errors(leaf, confidence) for leaf in raised.leaves()) if raised else math.inf
+        if as_leaf <= min(as_is, as_raised) + _BENEFIT_OF_DOUBT:
+            node.make_leaf()
+            settled[node] = as_leaf
+        elif raised and as_raised <= as_is + _BENEFIT_OF_DOUBT:
+            node.split, node.children = raised.split, raised.children  # To be pruned again.
+        else:
+            settled[node] = as_is
+
+    while root not in settled:
+        waiting = []
+        for node in _unsettled_from_below(root, settled):
+            if all(child in settled for child in node.children):
+                heaviest = _heaviest_child(node)
+                if recount and heaviest and heaviest.split:
+                    waiting.append((node, heaviest.copy()))
+                else:
+                    settle(node, None)
+        if recount and waiting:
+            recount(waiting)
+        for node, raised in waiting:
+            settle(node, raised)
+
+
+def _unsettled_from_below(root: Node, settled: dict[Node, float]) -> list[Node]:
+    nodes = [root]
+    for node in nodes:
+        nodes += [child for child in node.children if child not in settled]
+    return nodes[::-1]
+
+
+def _heaviest_child(node: Node) -> Node | None:
+    most = max((child.weight for child in node.children), default=0)
+    return next((child for child in reversed(node.children) if child.weight > most - QUINLAN_TIE), None)

@@ -1,0 +1,58 @@
+"""A split's tests as SQL on the user's own columns."""
+
+import unicodedata
+from collections.abc import Sequence
+from functools import reduce
+
+from sqlglot import exp
+
+from sqlsplit.data.columns import Feature
+from sqlsplit.engine import dialects
+from sqlsplit.engine.sql import Expr, cast, column, constant, text
+from sqlsplit.splits.split import Split
+
+
+def _read(feature: Feature) -> Expr:
+    return cast(column(feature.name), feature.read_as) if feature.read_as else column(feature.name)
+
+
+def value_of(feature: Feature, dialect: str, categories: Sequence[str] = ()) -> Expr:
+    """The feature's value, comparable with the model's. A column of numbers may be of any number type."""
+    value = _read(feature)
+    if feature.family == "text":
+        # Under the column's collation, categories that training told apart might compare as equal.
+        plain = {unicodedata.normalize("NFD", name).encode("ascii", "ignore").lower() for name in categories}
+        return dialects.exact_text(value, dialect) if len(plain) < len(categories) else cast(value, "TEXT")
+    as_it_is = feature.is_number and (feature.ordered or feature.family == "integer")
+    return value if as_it_is else cast(value, feature.type)
+
+
+def threshold_of(feature: Feature, threshold: float | str) -> Expr:
+    return cast(text(threshold), feature.type) if isinstance(threshold, str) else constant(float(threshold))
+
+
+def is_missing(feature: Feature, dialect: str) -> Expr:
+    value = _read(feature)
+    return exp.Is(this=dialects.without_nan(value, dialect) if feature.is_number else value, expression=exp.Null())
+
+
+def is_one_of(feature: Feature, split: Split, categories: Sequence[str], dialect: str) -> Expr:
+    value = value_of(feature, dialect, [name for group in split.groups for name in group])
+    return dialects.is_among(value, [feature.literal(name) for name in categories], dialect)
+
+
+def takes(feature: Feature, split: Split, branch: int, dialect: str) -> Expr:
+    """Whether a known value takes the branch. For a missing one this is false or NULL."""
+    if split.groups:
+        return is_one_of(feature, split, split.groups[branch], dialect)
+    if split.threshold is None:
+        return exp.Not(this=is_missing(feature, dialect))
+    value, limit = value_of(feature, dialect), threshold_of(feature, split.threshold)
+    if branch == 0:
+        return exp.LTE(this=value, expression=limit)
+    # NaN sorts above every number.
+    return exp.GT(this=dialects.without_nan(value, dialect) if feature.is_number else value, expression=limit)
+
+
+def either(tests: Sequence[Expr]) -> Expr:
+    return reduce(lambda first, second: exp.Or(this=first, expression=second), tests)

@@ -1,0 +1,83 @@
+"""Small trees as nested CASE expressions, which read well and run fastest."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from sqlglot import exp
+
+from sqlsplit.engine.sql import Expr, constant
+from sqlsplit.scoring.conditions import either, is_missing, is_one_of, takes
+from sqlsplit.trees.classifier import Classifier
+from sqlsplit.trees.nodes import Node
+
+# Beyond these, a walk over a table of nodes is quicker, or the only form that an engine accepts.
+_MOST_NODES = 4_000
+_MOST_DEPTH = 30
+_MOST_CATEGORIES = 64
+
+
+def fits_inline(model: Classifier, copies: int) -> bool:
+    """`copies` is how often the trees would be written out."""
+    size = 0
+    for tree in model.trees:
+        for node, depth in tree.walk():
+            size += copies
+            groups = node.split.groups if node.split else ()
+            if size > _MOST_NODES or depth > _MOST_DEPTH or sum(map(len, groups)) > _MOST_CATEGORIES:
+                return False
+    return len(model.trees) <= 100
+
+
+def descend(model: Classifier, node: Node, at_leaf: Callable[[Node], Expr], dialect: str) -> Expr:
+    """The value of the one leaf that a row reaches."""
+    if not (split := node.split):
+        return at_leaf(node)
+    feature = model.features[split.feature]
+    # ELSE takes both the missing values and the unseen categories, unless they part ways.
+    rest = node.default_branch if split.groups else node.missing_branch
+    cases = []
+    for branch, child in enumerate(node.children):
+        tests = [takes(feature, split, branch, dialect)] if branch < split.known_branches else []
+        tests += [is_missing(feature, dialect)] if branch == node.missing_branch else []
+        if branch != rest:
+            cases.append(exp.If(this=either(tests), true=descend(model, child, at_leaf, dialect)))
+    return exp.Case(ifs=cases, default=descend(model, node.children[rest], at_leaf, dialect))
+
+
+def blend(model: Classifier, node: Node, at_leaf: Callable[[Node], Expr], dialect: str) -> Expr:
+    """The values of the leaves that a row reaches, each times its share of the row. Each leaf is written once."""
+    if not (split := node.split):
+        return at_leaf(node)
+    feature = model.features[split.feature]
+    filled = [(branch, child) for branch, child in enumerate(node.children) if child.weight]
+    terms = []
+    for branch, child in filled:
+        share = _if(is_missing(feature, dialect), constant(child.weight / node.weight), constant(1.0))
+        part = exp.Mul(this=share, expression=exp.Paren(this=blend(model, child, at_leaf, dialect)))
+        reached = either([takes(feature, split, branch, dialect), is_missing(feature, dialect)])
+        terms.append(_if(reached, part, constant(0.0)))
+    if not split.groups:
+        return add(terms)
+    seen = is_one_of(feature, split, [name for branch, _ in filled for name in split.groups[branch]], dialect)
+    return _if(either([seen, is_missing(feature, dialect)]), add(terms), at_leaf(node))
+
+
+def share_reaching(model: Classifier, goal: Node, dialect: str) -> Expr:
+    """How much of a row reaches a node of the first tree: all or none, unless missing values are spread."""
+    parents = {child: node for node in model.trees[0].nodes() for child in node.children}
+    factors = [constant(1.0)]
+    while (node := parents.get(goal)) and node.split:
+        feature, branch = model.features[node.split.feature], node.children.index(goal)
+        missing = goal.weight / node.weight if model.spreads else float(branch == node.missing_branch)
+        known = takes(feature, node.split, branch, dialect) if branch < node.split.known_branches else exp.false()
+        factors.append(_if(is_missing(feature, dialect), constant(missing), _if(known, constant(1.0), constant(0.0))))
+        goal = node
+    return reduce(lambda first, second: exp.Mul(this=first, expression=second), factors)
+
+
+def add(terms: Sequence[Expr]) -> Expr:
+    return reduce(lambda first, second: exp.Add(this=first, expression=second), terms)
+
+
+def _if(test: Expr, then: Expr, otherwise: Expr) -> Expr:
+    return exp.Case(ifs=[exp.If(this=test, true=then)], default=otherwise)

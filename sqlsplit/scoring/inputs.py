@@ -1,0 +1,48 @@
+"""Opens a source for scoring, and matches its columns to a model's features."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlsplit.data.columns import Column, Feature, find
+from sqlsplit.data.sources import Source, open_source
+from sqlsplit.engine import Engine
+from sqlsplit.engine.sql import column, sql
+from sqlsplit.errors import DataError
+from sqlsplit.trees.classifier import Classifier
+
+
+def open_inputs(
+    engine: Engine, model: Classifier, given: object, *, labelled: bool = False
+) -> tuple[Source, Classifier]:
+    """The source, and the model with its features as that source holds them."""
+    expected = [model.features[index] for index in model.tested] + [model.target] * labelled
+    source = open_source(engine, given, expected=expected, keep=labelled)
+    features = list(model.features)
+    for index in model.tested:
+        features[index] = match(engine, source, features[index], "a feature of the model")
+    return source, replace(model, features=tuple(features))
+
+
+def match(engine: Engine, source: Source, learned: Feature, role: str) -> Feature:
+    found = find(source.columns, learned.name, role)
+    feature = replace(learned, name=found.name)
+    if found.family and (learned.family in ("text", found.family) or (found.is_number and learned.is_number)):
+        return feature
+    type_ = "DOUBLE" if learned.ordered and learned.is_number else learned.type
+    _check_converts(engine, source, found, type_)
+    return replace(feature, read_as=type_)
+
+
+def _check_converts(engine: Engine, source: Source, found: Column, type_: str) -> None:
+    template = f"""
+        SELECT CAST($value AS TEXT) FROM $table
+        WHERE $value IS NOT NULL AND TRY_CAST($value AS {type_}) IS NULL LIMIT 1"""
+    for (value,) in engine.fetch(sql(template, table=source.table, value=column(found.name))):
+        raise DataError(f"The model reads {found.name!r} as {type_}, but here it holds {value!r}. Mend the column.")
+
+
+def check_free(source: Source, names: Sequence[str]) -> None:
+    taken = {found.name.casefold() for found in source.columns}
+    for name in names:
+        if name.casefold() in taken:
+            raise DataError(f"The source already has a column {name!r}. Choose a prefix for the new columns.")

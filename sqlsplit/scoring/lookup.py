@@ -1,0 +1,80 @@
+"""Scoring by one leaf: each row gets the values that belong to the leaf it reaches."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from sqlsplit.engine import dialects
+from sqlsplit.engine.sql import Expr, cast, constant, named, sql
+from sqlsplit.scoring.inline import descend, fits_inline
+from sqlsplit.scoring.walk import ROW, Walk
+from sqlsplit.trees.classifier import Classifier
+from sqlsplit.trees.nodes import Node
+
+_LEAF = "sqlsplit_leaf"
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    value: Callable[[Node], str | float]
+    type: str = "DOUBLE"
+
+    @property
+    def listed_as(self) -> str:
+        return self.type if self.type in ("DOUBLE", "INTEGER") else "TEXT"
+
+    def typed(self, listed: Expr) -> Expr:
+        needs_cast = self.type not in (self.listed_as, "VARCHAR")
+        return named(cast(listed, self.type) if needs_cast else listed, self.name, quoted=True)
+
+
+def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dialect: str) -> Expr:
+    """The table's columns and the outputs. A missing value takes one branch, even if the model would spread it."""
+    model = replace(model, spreads=False)
+    if not fits_inline(model, copies=1):
+        walk = Walk(model, dialect)
+        return walk.query(
+            table,
+            _answers([(number, node) for number, _, node in walk.ends], outputs, dialect),
+            f"""SELECT $source, $outputs FROM sqlsplit_numbered AS source
+            JOIN sqlsplit_walk AS walk ON walk.id = source.{ROW}
+            JOIN sqlsplit_answers AS answers ON answers.{_LEAF} = walk.node
+            ORDER BY source.{ROW}""",
+            source=dialects.star_except("source", [ROW], dialect),
+            outputs=_read(outputs),
+        )
+
+    numbers = {node: number for number, node in enumerate(model.trees[0].leaves(), 1)}
+    leaf = descend(model, model.trees[0], lambda node: constant(numbers[node]), dialect)
+    if dialect != "duckdb":
+        return sql(
+            f"SELECT source.*, $outputs FROM $table AS source JOIN $answers AS answers ON answers.{_LEAF} = $leaf",
+            outputs=_read(outputs),
+            table=table,
+            answers=_answers([(number, node) for node, number in numbers.items()], outputs, dialect),
+            leaf=leaf,
+        )
+    # Unlike a join, a look-up in a list keeps the rows in order.
+    picks = [
+        output.typed(
+            sql(
+                f"list_extract($values, {_LEAF})",
+                values=exp.Array(expressions=[constant(output.value(n)) for n in numbers]),
+            )
+        )
+        for output in outputs
+    ]
+    template = f"SELECT * EXCLUDE ({_LEAF}), $outputs FROM (SELECT *, $leaf AS {_LEAF} FROM $table)"
+    return sql(template, outputs=picks, leaf=leaf, table=table)
+
+
+def _answers(leaves: Sequence[tuple[int, Node]], outputs: Sequence[Output], dialect: str) -> Expr:
+    types = {_LEAF: "INT"} | {f"sqlsplit_{place}": output.listed_as for place, output in enumerate(outputs)}
+    rows = [(number, *(output.value(node) for output in outputs)) for number, node in leaves]
+    return dialects.inline_table(types, rows, dialect)
+
+
+def _read(outputs: Sequence[Output]) -> list[Expr]:
+    return [output.typed(exp.column(f"sqlsplit_{place}", "answers")) for place, output in enumerate(outputs)]

@@ -1,0 +1,28 @@
+"""A tree as Graphviz text."""
+
+from sqlsplit.trees.classifier import Classifier
+from sqlsplit.trees.nodes import Node
+from sqlsplit.views.conditions import branch_condition, printable
+from sqlsplit.views.text import verdict
+
+
+def as_dot(model: Classifier, root: Node) -> str:
+    numbers = {node: number for number, node in enumerate(root.nodes())}
+    lines = [
+        "digraph tree {",
+        '  node [shape=box, style=rounded, fontname="Helvetica"];',
+        '  edge [fontname="Helvetica"];',
+    ]
+    for node, number in numbers.items():
+        question = [model.features[node.split.feature].name] if node.split else []
+        lines.append(f"  {number} [label={_label(*question, verdict(model, node))}];")
+        for branch, child in enumerate(node.children):
+            test = branch_condition(model, node, branch).test(most=6)
+            lines.append(f"  {number} -> {numbers[child]} [label={_label(test)}];")
+    return "\n".join([*lines, "}\n"])
+
+
+def _label(*lines: str) -> str:
+    # Graphviz reads backslash escapes and HTML entities even inside quotes.
+    escaped = [printable(line).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines]
+    return '"' + "\\n".join(escaped) + '"'

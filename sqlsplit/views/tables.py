@@ -1,0 +1,100 @@
+"""A model as data frames."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from sqlsplit.measures.impurity import Impurity
+from sqlsplit.scoring.predict import output_names
+from sqlsplit.trees.classifier import Classifier, weigh_classes
+from sqlsplit.trees.nodes import Node
+from sqlsplit.views.conditions import branch_condition, paths, rule_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def frame(records: Iterable[Sequence[Any]], columns: Sequence[Any], dtype: type | None = None) -> pd.DataFrame:
+    import pandas as pd  # Only now, as importing it takes longer than a small fit.
+
+    return pd.DataFrame(list(records), columns=list(columns), dtype=dtype)
+
+
+def nodes_table(model: Classifier) -> pd.DataFrame:
+    """`node` numbers each tree's nodes from 0, parents first."""
+    records = []
+    for tree, root in enumerate(model.trees):
+        above: dict[Node, tuple[int, str]] = {}
+        for number, (node, depth) in enumerate(root.walk()):
+            above |= {c: (number, branch_condition(model, node, b).text()) for b, c in enumerate(node.children)}
+            parent, condition = above.get(node, (None, None))
+            feature = model.features[node.split.feature] if node.split else None
+            threshold: Any = node.split.threshold if node.split else None
+            if feature and isinstance(threshold, str):
+                threshold = feature.parse(threshold)
+            test = (feature and feature.name, math.nan if threshold is None else threshold)
+            answer = (
+                model.labels[model.prediction(node)],
+                not node.split,
+                condition,
+                *model.probabilities(node),
+            )
+            records.append((tree, number, parent, depth, *test, node.rows, *answer))
+    columns = [
+        "tree",
+        "node",
+        "parent",
+        "depth",
+        "feature",
+        "threshold",
+        "rows",
+        "prediction",
+        "is_leaf",
+        "condition",
+    ]
+    # As objects first, or pandas would round a large integer threshold to a double.
+    table = frame(records, [*columns, *output_names(model, "")[1:]], dtype=object)
+    plain = all(isinstance(threshold, float) for threshold in table["threshold"])
+    table = table.infer_objects().assign(
+        parent=table["parent"].astype("Int64"),
+        threshold=table["threshold"].astype(float if plain else object),
+    )
+    return _without_lone_tree(model, table)
+
+
+def rules_table(model: Classifier) -> pd.DataFrame:
+    records = []
+    for tree, root in enumerate(model.trees):
+        everything = model.trees[-1].rows if model.kind == "rules" else root.rows
+        for number, (node, conditions) in enumerate(paths(model, root)):
+            if node.rows and not node.split:
+                label = model.prediction(node)
+                rule = "otherwise" if model.kind == "rules" and not conditions else rule_text(conditions)
+                figures = node.rows, node.rows / everything, model.shares(node)[label]
+                records.append((tree, number, rule, model.labels[label], *figures))
+    columns = ["tree", "leaf", "rule", "prediction", "rows", "support", "confidence"]
+    return _without_lone_tree(model, frame(records, columns))
+
+
+def importance_table(model: Classifier, impurity: Impurity) -> pd.DataFrame:
+    """Each feature's share of the impurity that a tree's splits remove, averaged over the trees by their votes."""
+    totals = [0.0] * len(model.features)
+    for root, vote in zip(model.trees, model.votes, strict=True):
+        removed = [0.0] * len(totals)
+        for node in weigh_classes(root, model.class_weights).nodes():
+            if node.split and model.kind == "rules":  # A rule counts for each feature in it, by the rows it covers.
+                removed[node.split.feature] = node.rows
+            elif node.split:
+                left = sum(impurity.mass(child.counts) for child in node.children)
+                removed[node.split.feature] += max(impurity.mass(node.counts) - left, 0.0)
+        scale = vote if model.kind == "rules" else vote / (sum(removed) or 1)
+        totals = [total + scale * part for total, part in zip(totals, removed, strict=True)]
+    shares = [total / (sum(totals) or 1) for total in totals]
+    table = frame(zip([feature.name for feature in model.features], shares, strict=True), ["feature", "importance"])
+    return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+
+def _without_lone_tree(model: Classifier, table: pd.DataFrame) -> pd.DataFrame:
+    return table.drop(columns="tree") if model.kind == "tree" else table
