@@ -1,0 +1,36 @@
+"""Decision trees that learn where the data lives."""
+
+from sqlsplit.errors import SqlsplitError
+from sqlsplit.evaluation.evaluation import Evaluation
+from sqlsplit.evaluation.of_scores import auc, roc
+from sqlsplit.feedback import show_sql
+from sqlsplit.learners.c45 import C45
+from sqlsplit.learners.cart import CART
+from sqlsplit.learners.id3 import ID3
+from sqlsplit.models.model import Model, load
+from sqlsplit.ranking.explain import explain
+from sqlsplit.ranking.rank import contingency, entropy, gini, rank
+from sqlsplit.selection.overfitting import overfitting_curve
+from sqlsplit.selection.tune import tune
+from sqlsplit.selection.validation import cross_validate
+
+__all__ = [
+    "C45",
+    "CART",
+    "ID3",
+    "Evaluation",
+    "Model",
+    "SqlsplitError",
+    "auc",
+    "contingency",
+    "cross_validate",
+    "entropy",
+    "explain",
+    "gini",
+    "load",
+    "overfitting_curve",
+    "rank",
+    "roc",
+    "show_sql",
+    "tune",
+]

@@ -1,0 +1,3 @@
+from sqlsplit.cli import main
+
+main(prog_name="sqlsplit")

@@ -1,0 +1,44 @@
+"""The command line."""
+
+import sys
+
+import click
+
+from sqlsplit.cli import learning, using
+from sqlsplit.errors import SqlsplitError
+from sqlsplit.views.conditions import printable
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except SqlsplitError as error:
+            raise click.ClickException(printable(str(error))) from error
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="sqlsplit")
+def main() -> None:
+    """Decision trees that learn where the data lives.
+
+    A SOURCE is a Parquet, CSV or JSON Lines file, a glob or folder of them, or with --db a table.
+    """
+    # The tree's lines are not in every console's own encoding.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+
+
+for command in (
+    learning.rank,
+    learning.explain,
+    learning.fit,
+    learning.tune,
+    using.predict,
+    using.evaluate,
+    using.show,
+    using.export,
+):
+    main.add_command(command)

@@ -1,0 +1,98 @@
+"""Options that several commands share."""
+
+import json
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import click
+
+from sqlsplit.learners.base import Learner
+from sqlsplit.learners.catalogue import LEARNERS
+
+Decorator = Callable[[Any], Any]
+
+
+def _all(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
+
+
+def parse_value(text: str) -> Any:
+    """A number, JSON, `none`, or else the text itself."""
+    try:
+        return None if text.lower() == "none" else json.loads(text)
+    except ValueError:
+        return text
+
+
+def _names(flag: str, purpose: str) -> Decorator:
+    return click.option(flag, multiple=True, metavar="COLUMNS", help=f"{purpose} Repeat it, or use commas.")
+
+
+source = _all(
+    click.argument("source", required=False),
+    click.option("--db", metavar="FILE", help="The DuckDB database that holds the table."),
+    click.option("--where", metavar="CONDITION", help="Use only the rows that meet this SQL condition."),
+    click.option("--query", metavar="SELECT", help="Use this query's rows. It may read SOURCE as `source`."),
+    click.option("--show-sql", is_flag=True, help="Print each statement to standard error as it runs."),
+)
+
+weights = _all(
+    click.option("--weight", metavar="COLUMN", help="Relative importances of the rows."),
+    click.option("--frequency", metavar="COLUMN", help="Counts: 3 acts as three copies of the row."),
+)
+
+data = _all(
+    click.option("--target", "-t", required=True, metavar="COLUMN", help="The column to predict."),
+    _names("--features", "Learn from these columns only."),
+    _names("--exclude", "Leave these columns out."),
+    _names("--categorical", "Treat these numbers or dates as categories."),
+    weights,
+)
+
+holding_out = _all(
+    click.option("--folds", metavar="N|COLUMN", type=parse_value, help="Cross-validate in N folds, or by a column."),
+    click.option("--holdout", metavar="SHARE", type=float, help="Test on this share of the rows instead."),
+    click.option(
+        "--group",
+        metavar="COLUMN",
+        help="Hold out rows with the same value together. `none` looks for no key.",
+    ),
+    click.option("--time", metavar="COLUMN", help="Test on rows that come later by this column."),
+    click.option("--seed", type=int, default=0, help="Seeds the folds, and a forest."),
+)
+
+positive = click.option("--positive", metavar="CLASS", help="The class that counts as positive. Default: the last.")
+cutoff = click.option("--cutoff", type=float, help="Predict the positive class from this probability up.")
+output_format = click.option("--format", "format_", type=click.Choice(["table", "csv", "json"]), default="table")
+model_output = click.option("--output", "-o", metavar="FILE", help="Save the model here, as JSON.")
+
+algorithms = click.Choice(list(LEARNERS), case_sensitive=False)
+
+_PARAMETERS = {
+    "max_depth": "The most tests on the way to a leaf.",
+    "max_leaf_nodes": "The most leaves.",
+    "min_samples_leaf": "The fewest rows in a leaf.",
+    "min_samples_split": "The fewest rows in a node that is split.",
+    "min_impurity_decrease": "The least weighted gain of a split.",
+    "class_weight": "`balanced`, or JSON such as '{\"yes\": 5}'.",
+    "max_bins": "Try thresholds between this many bins only, for speed.",
+    "criterion": "gini, entropy, gain_ratio or deviance.",
+    "prune": "auto, cost_complexity, error, mdl or none.",
+    "ccp_alpha": "cart: the price of a leaf.",
+    "smoothing": "cart: rows added to each leaf's probabilities.",
+    "confidence": "c45, c50: lower values prune more.",
+    "min_cases": "c45, c50: the fewest rows in two branches.",
+}
+
+parameters = _all(
+    *(click.option(f"--{name.replace('_', '-')}", metavar="VALUE", help=text) for name, text in _PARAMETERS.items())
+)
+
+
+def take_learner(algorithm: str, given: dict[str, Any]) -> Learner:
+    """The learner with those of its parameters that are among the given options, which it removes."""
+    texts = {name: given.pop(name, None) for name in _PARAMETERS}
+    chosen = {name: parse_value(text) for name, text in texts.items() if text is not None}
+    learner = LEARNERS[algorithm]
+    return learner(**chosen, **({"seed": given["seed"]} if hasattr(learner, "seed") else {}))

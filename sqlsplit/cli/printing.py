@@ -1,0 +1,65 @@
+"""Prints results to standard output."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sqlsplit.views.conditions import figure, printable
+from sqlsplit.views.text import aligned
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMULA_START = r"^([=+@\t\r]|-[^0-9.]|-.*[^0-9.eE+-])"
+"""Text that a spreadsheet would run as a formula. In CSV it gets a leading apostrophe."""
+
+
+def print_table(table: pd.DataFrame, format_: str) -> None:
+    if format_ == "json":
+        print_json([dict(zip(table.columns, row, strict=True)) for row in table.astype(object).itertuples(index=False)])
+    elif format_ == "csv":
+        click.echo(
+            table.replace(FORMULA_START, r"'\1", regex=True).to_csv(index=False, lineterminator="\n"),
+            nl=False,
+        )
+    else:
+        cells = [
+            [str(name) for name in table.columns],
+            *([_cell(v) for v in row] for row in table.astype(object).itertuples(index=False)),
+        ]
+        left = [not _is_numeric(table[name]) for name in table.columns]
+        click.echo("\n".join(aligned(cells, left)))
+
+
+def _is_numeric(column: pd.Series[Any]) -> bool:
+    return column.dtype.kind in "fiu"
+
+
+def _cell(value: object) -> str:
+    if _is_missing(value):
+        return ""
+    return figure(value) if isinstance(value, float) else printable(str(value))
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(_plain(value), indent=2, ensure_ascii=False, default=str))
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if _is_missing(value):
+        return None
+    return str(value) if isinstance(value, float) and math.isinf(value) else value
+
+
+def _is_missing(value: object) -> bool:
+    return value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and math.isnan(value))

@@ -1,0 +1,84 @@
+"""Opens the rows that a command's options describe, and sends what is said meanwhile to standard error."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import click
+
+from sqlsplit import feedback
+from sqlsplit.data import files
+from sqlsplit.data.options import CommaList
+from sqlsplit.data.sources import Narrowed
+from sqlsplit.engine.duck import open_database
+from sqlsplit.errors import ParameterError, SourceError
+from sqlsplit.views.conditions import printable
+
+
+class _Console(logging.Handler):
+    """Shows notices, and a progress bar once the work has taken a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._bar: Any = None
+        if sys.stderr.isatty():
+            from tqdm import tqdm
+
+            self._bar = tqdm(
+                total=1,
+                delay=1,
+                leave=False,
+                miniters=0,
+                bar_format="{desc}{percentage:3.0f}% {bar} {elapsed}",
+            )
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self._bar is not None:
+            self._bar.clear()
+        click.echo(f"Note: {printable(record.getMessage())}", err=True)
+
+    def advance(self, task: str, done: float) -> None:
+        if self._bar is not None:
+            self._bar.set_description(task, refresh=False)
+            self._bar.update(done - self._bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        logging.getLogger("sqlsplit").removeHandler(self)
+        super().close()
+
+
+@contextmanager
+def session(given: dict[str, Any], *, writes: bool = False) -> Iterator[tuple[object, Any]]:
+    """Yields the source and the keyword options for it. `given` must hold no options but those for data."""
+    source, db, where, query = (given.pop(name) for name in ("source", "db", "where", "query"))
+    if source is None and query is None:
+        raise click.UsageError("Name a SOURCE, or give a --query.")
+    if db and not os.path.exists(db):
+        raise SourceError(f"There is no database {db!r}.")
+    with ExitStack() as stack:
+        console = _Console()
+        logging.getLogger("sqlsplit").addHandler(console)
+        stack.callback(console.close)
+        stack.enter_context(feedback.on_progress(console.advance))
+        if given.pop("show_sql"):
+            stack.enter_context(feedback.show_sql())
+        con = stack.enter_context(open_database(db, read_only=not writes) if db else open_database())
+        options = {name: _python_form(name, value) for name, value in given.items() if value not in (None, ())}
+        yield (Narrowed(source, where, query) if where or query else source), {**options, "con": con}
+
+
+def _python_form(name: str, value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [CommaList(text) for text in value]
+    return False if name == "group" and value == "none" else value
+
+
+def check_not_an_input(output: str | None, *inputs: str | None) -> None:
+    for path in filter(None, inputs):
+        if output and os.path.exists(output) and any(os.path.samefile(output, file) for file in files.named_by(path)):
+            raise ParameterError(f"{output!r} is also an input. Choose another place for the output.")

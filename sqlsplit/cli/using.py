@@ -1,0 +1,115 @@
+"""The commands that use a saved model."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+import sqlsplit
+from sqlsplit.cli import options
+from sqlsplit.cli.printing import print_json, print_table
+from sqlsplit.cli.results import write_rows, write_table
+from sqlsplit.cli.session import check_not_an_input, session
+from sqlsplit.engine.dialects import DIALECTS
+from sqlsplit.errors import ParameterError
+from sqlsplit.output import write_text
+from sqlsplit.views.tables import frame
+
+_model = click.argument("model")
+_prefix = click.option("--prefix", default="", help="Put this before the names of the new columns.")
+_leaf = click.option("--leaf", is_flag=True, help="Add each row's leaf and its rule.")
+
+
+@click.command()
+@_model
+@options.source
+@click.option(
+    "--output",
+    "-o",
+    metavar="FILE",
+    help="A .parquet, .csv, .tsv or .jsonl file. Default: CSV on standard output.",
+)
+@click.option("--into", metavar="TABLE", help="Replace this table in --db with the result.")
+@_prefix
+@options.cutoff
+@options.positive
+@_leaf
+def predict(model: str, output: str | None, into: str | None, **given: Any) -> None:
+    """Add a prediction and the classes' probabilities to each row."""
+    check_not_an_input(output, model, given["source"], given["db"])
+    if into and (output or not given["db"]):
+        raise ParameterError("--into needs --db, and takes the place of --output.")
+    fitted = sqlsplit.load(model)
+    with session(given, writes=bool(into)) as (source, data):
+        rows = fitted.predict(source, **data)
+        if into:
+            write_table(data["con"], rows, into)
+        elif output:
+            write_rows(rows, output)
+        else:
+            with tempfile.TemporaryDirectory() as folder:
+                write_rows(rows, file := Path(folder, "rows.csv"))
+                with file.open("rb") as written:
+                    shutil.copyfileobj(written, sys.stdout.buffer)
+
+
+@click.command()
+@_model
+@options.source
+@options.weights
+@options.positive
+@options.cutoff
+@options.output_format
+def evaluate(model: str, format_: str, **given: Any) -> None:
+    """Measure a model's quality on labelled rows that it did not learn from."""
+    fitted = sqlsplit.load(model)
+    with session(given) as (source, data):
+        quality = fitted.evaluate(source, **data)
+    summary = {"positive": quality.positive, **quality.summary()}
+    if format_ == "table":
+        click.echo(quality)
+    elif format_ == "json":
+        print_json({**summary, "classes": quality.classes, "confusion": quality.matrix})
+    else:
+        print_table(frame([list(summary.values())], list(summary)), format_)
+
+
+@click.command()
+@_model
+@click.option("--full", "view", flag_value="full", help="The whole tree, however large.")
+@click.option("--rules", "view", flag_value="rules", help="A rule for each leaf.")
+@click.option("--nodes", "view", flag_value="nodes", help="A table of the nodes.")
+@click.option("--importance", "view", flag_value="importance", help="How much each feature contributes.")
+@options.output_format
+def show(model: str, view: str | None, format_: str) -> None:
+    """Print a saved model."""
+    fitted = sqlsplit.load(model)
+    if view in (None, "full") and format_ == "table":
+        click.echo(fitted.to_text(None) if view else fitted)
+    else:
+        tables = {"rules": fitted.rules, "importance": fitted.importance}
+        print_table(tables.get(view or "", fitted.nodes)(), format_)
+
+
+@click.command()
+@_model
+@click.option("--format", "format_", type=click.Choice(["sql", "dot"]), default="sql", show_default=True)
+@click.option("--table", default="input", show_default=True, help="The table that the SQL scores.")
+@click.option("--dialect", type=click.Choice(DIALECTS), default="duckdb", show_default=True)
+@click.option("--output", "-o", metavar="FILE", help="Default: standard output.")
+@_prefix
+@options.cutoff
+@options.positive
+@_leaf
+def export(model: str, format_: str, table: str, dialect: str, output: str | None, **scoring: Any) -> None:
+    """Write a model as SQL that scores a table, or as a Graphviz drawing."""
+    check_not_an_input(output, model)
+    fitted = sqlsplit.load(model)
+    text = fitted.to_dot() if format_ == "dot" else fitted.to_sql(table, dialect, **scoring) + "\n"
+    if output:
+        write_text(output, text)
+    else:
+        click.echo(text, nl=False)

@@ -1,0 +1,143 @@
+"""Ranks features, and gives the pieces that the scores are made of."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Unpack
+
+from sqlsplit import checks, feedback
+from sqlsplit.data.dataset import Dataset, open_dataset
+from sqlsplit.data.labelled import define_labelled
+from sqlsplit.data.leaks import warn_of_leaks
+from sqlsplit.data.options import DataOptions, RowOptions, assign_roles, check_names
+from sqlsplit.data.sources import kept, open_source
+from sqlsplit.engine import connect
+from sqlsplit.engine.sql import chain, sql
+from sqlsplit.measures.impurity import ENTROPY, GINI, Impurity
+from sqlsplit.measures.scores import ALWAYS, LOWEST_IS_BEST, ON_REQUEST, impurity_sql, score_steps
+from sqlsplit.ranking.partition import Cut, best_cuts, define_counts
+from sqlsplit.ranking.relieff import relieff
+from sqlsplit.views.conditions import Condition
+from sqlsplit.views.tables import frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MEASURES = (*ALWAYS, *ON_REQUEST, "relieff")
+
+
+def rank(
+    source: object,
+    target: str,
+    *,
+    by: str = "adjusted_gain",
+    measures: str | Iterable[str] | None = None,
+    seed: int = 0,
+    **options: Unpack[DataOptions],
+) -> pd.DataFrame:
+    """How much each feature tells about the target, best first.
+
+    `measures` adds any of mutual_information, deviance, chi2 and relieff. `seed` picks ReliefF's sample.
+    """
+    asked = [measures] if isinstance(measures, str) else list(measures or ())
+    checks.one_of("by", by, MEASURES)
+    checks.whole("seed", seed, 0, 2**63 - 1)
+    for measure in asked:
+        checks.one_of("Each of measures", measure, MEASURES)
+    with open_dataset(source, target, options) as dataset:
+        return rank_dataset(dataset, by, asked, seed)
+
+
+def rank_dataset(dataset: Dataset, by: str = "adjusted_gain", asked: Iterable[str] = (), seed: int = 0) -> pd.DataFrame:
+    shown = [measure for measure in MEASURES if measure in (*ALWAYS, *asked, by)]
+    cuts = best_cuts(dataset, by)
+    feedback.progress("Ranking", 0.5)
+    define_counts(dataset, cuts)
+    warn_of_leaks(dataset, "SELECT feature, part AS position, label, weight FROM scratch.counts")
+    scores = score_counts(dataset, cuts)
+    if "relieff" in shown:
+        for row, weight in zip(scores, relieff(dataset, seed), strict=True):
+            row["relieff"] = weight
+
+    sign = 1 if by in LOWEST_IS_BEST else -1
+    order = sorted(range(len(scores)), key=lambda index: sign * float(f"{round(scores[index][by], 12):.11g}"))
+    thresholds = [_threshold(dataset, index, cuts) for index in order]
+    table = frame(([dataset.features[i].name, *(scores[i][m] for m in shown)] for i in order), ["feature", *shown])
+    plain = all(isinstance(threshold, float) for threshold in thresholds)
+    table.insert(1, "threshold", frame(zip(thresholds), ["threshold"], float if plain else object)["threshold"])
+    table.attrs["notices"] = list(dataset.notices)
+    return table
+
+
+def score_counts(dataset: Dataset, cuts: Mapping[int, Cut]) -> list[dict[str, float]]:
+    """The measures of each feature in `scratch.counts`."""
+    dataset.engine.load("searched", {"feature": "INT", "cuts": "BIGINT"}, [(i, cut.tried) for i, cut in cuts.items()])
+    steps = {name: f"SELECT * FROM scratch.{name}" for name in ("counts", "searched")}
+    steps |= score_steps(evenness=dataset.tally.evenness)
+    names = ("entropy", *ALWAYS, *ON_REQUEST)
+    rows = dataset.engine.fetch(sql(chain(steps, f"SELECT {', '.join(names)} FROM scores ORDER BY feature")))
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def _threshold(dataset: Dataset, index: int, cuts: Mapping[int, Cut]) -> Any:
+    threshold = cuts[index].threshold if index in cuts else None
+    return (
+        dataset.features[index].parse(threshold)
+        if isinstance(threshold, str)
+        else math.nan
+        if threshold is None
+        else threshold
+    )
+
+
+def contingency(source: object, target: str, *, feature: str, **options: Unpack[DataOptions]) -> pd.DataFrame:
+    """The rows of each class (columns) in each of the parts (rows) that `rank` divides the feature into."""
+    with open_dataset(source, target, {**options, "features": [feature]}) as dataset:
+        cuts = best_cuts(dataset, "gain")
+        define_counts(dataset, cuts)
+        return contingency_table(dataset, part_names(dataset, cuts))
+
+
+def part_names(dataset: Dataset, cuts: Mapping[int, Cut]) -> list[Any]:
+    [feature] = dataset.features
+    if not cuts:
+        return feature.values
+    return [
+        Condition(feature, upto=cuts[0].threshold).test(),
+        Condition(feature, above=cuts[0].threshold).test(),
+    ]
+
+
+def contingency_table(dataset: Dataset, parts: list[Any]) -> pd.DataFrame:
+    """`scratch.counts` of a single feature. The part for missing values comes last, under the name None."""
+    rows: dict[int, list[float]] = {}
+    for part, label, weight in dataset.engine.fetch(sql("SELECT part, label, weight FROM scratch.counts")):
+        rows.setdefault(len(parts) if part is None else part - 1, [0.0] * dataset.classes)[label] = weight
+    whole = all(weight.is_integer() for row in rows.values() for weight in row)
+    table = frame([rows[part] for part in sorted(rows)], dataset.target.values).astype(int if whole else float)
+    names = frame([([*parts, None][part],) for part in sorted(rows)], ["part"], object)["part"]
+    return table.set_axis(names).rename_axis(index=dataset.features[0].name, columns=dataset.target.name)
+
+
+def entropy(source: object, column: str, **options: Unpack[RowOptions]) -> float:
+    """The entropy of a column's values, in bits. Rows where it is missing are skipped."""
+    return _impurity(ENTROPY, source, column, options)
+
+
+def gini(source: object, column: str, **options: Unpack[RowOptions]) -> float:
+    """The Gini impurity of a column's values. Rows where it is missing are skipped."""
+    return _impurity(GINI, source, column, options)
+
+
+def _impurity(impurity: Impurity, given: object, column: str, options: RowOptions) -> float:
+    check_names(options, RowOptions)
+    with connect(options.get("con"), given) as engine:
+        source = kept(engine, open_source(engine, given, keep=True))
+        roles = assign_roles(source.columns, column, options)
+        tally = define_labelled(engine, source, roles, {})
+        classes = f"SELECT sum(copies * {tally.importance}) AS weight FROM scratch.labelled GROUP BY label"
+        [(value,)] = engine.fetch(
+            sql(chain({"classes": classes}, f"SELECT {impurity_sql(impurity, 'weight')} FROM classes"))
+        )
+        return float(value)

@@ -1,0 +1,1 @@
+"""Judges learners on held-out rows, and chooses among them."""

@@ -1,0 +1,98 @@
+"""Tries many configurations on the same folds, growing once for all that differ only in size or pruning."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from statistics import fmean, stdev
+
+from sqlsplit import feedback
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.folds import Fold
+from sqlsplit.evaluation.evaluation import focus_of
+from sqlsplit.evaluation.figures import Figures, figures_by
+from sqlsplit.evaluation.scored import Scored
+from sqlsplit.learners.base import Learner
+from sqlsplit.scoring.held_out import counts_by_node
+from sqlsplit.trees.classifier import Classifier
+from sqlsplit.trees.nodes import Node
+
+
+@dataclass
+class Trial:
+    """One configuration, with an entry for each fold."""
+
+    learner: Learner
+    sizes: list[tuple[int, int, int]] = field(default_factory=list)
+    """Leaves, splits and depth."""
+    train: list[Figures] = field(default_factory=list)
+    test: list[Figures] = field(default_factory=list)
+
+    def mean_sizes(self) -> list[float]:
+        return [fmean(column) for column in zip(*self.sizes, strict=True)]
+
+    def train_error(self) -> float:
+        return fmean(figures.error for figures in self.train)
+
+    def held_out(self, metric: str) -> tuple[float, float]:
+        """The mean over the folds where it is defined, and its standard error."""
+        values = [value for figures in self.test if not math.isnan(value := getattr(figures, metric))]
+        if len(values) > 1:
+            return fmean(values), stdev(values) / math.sqrt(len(values))
+        # With a single split, the spread of a proportion stands in.
+        value = values[0] if values else math.nan
+        return value, math.sqrt(abs(value * (1 - value)) / self.test[0].rows)
+
+
+def run_trials(
+    learners: Sequence[Learner], dataset: Dataset, folds: Sequence[Fold], positive: object, *, ranked: bool
+) -> list[Trial]:
+    trials = [Trial(learner) for learner in learners]
+    scored = Scored(dataset.engine, dataset.target)
+    families = list(_families(trials))
+    parts: list[list[Figures]] = []  # For each part that is scored, the list that its figures join.
+    for step, (fold, (ancestor, family)) in enumerate((fold, family) for fold in folds for family in families):
+        with feedback.stage("Trying", step, len(folds) * len(families)):
+            grown = ancestor.grow(fold.train)
+        whole = ancestor.as_grown(grown)
+        # Where each row reaches one leaf, one count of the whole tree serves every cut of it.
+        held = counts_by_node(whole, fold.test) if whole.is_plain else None
+        for trial in family:
+            model = trial.learner.finish(grown)
+            splits = sum(bool(node.split) for tree in model.trees for node in tree.nodes())
+            trial.sizes.append((model.size, splits, max(tree.depth() for tree in model.trees)))
+            if held and model.is_plain:
+                twins = _twins(model, whole)
+                scored.add_leaves(len(parts), model, {leaf: leaf.counts for leaf in twins})
+                scored.add_leaves(len(parts) + 1, model, {leaf: held[twin] for leaf, twin in twins.items()})
+            else:
+                scored.add(len(parts), model, fold.train)
+                scored.add(len(parts) + 1, model, fold.test)
+            parts += [trial.train, trial.test]
+    found = figures_by(scored, dataset.target.categories, focus_of(scored, positive), "part", ranked=ranked)
+    for part, figures in enumerate(parts):
+        figures.append(found[part])
+    return trials
+
+
+def _families(trials: Sequence[Trial]) -> Iterator[tuple[Learner, list[Trial]]]:
+    """Groups of trials that can share a growth, each with a learner that grows enough for all."""
+    growths: list[Learner] = []
+    for trial in trials:
+        growths += [trial.learner.growth()] * (trial.learner.growth() not in growths)
+    for growth in growths:
+        family = [trial for trial in trials if trial.learner.growth() == growth]
+        depths, leaves = ([getattr(t.learner, name) for t in family] for name in ("max_depth", "max_leaf_nodes"))
+        # The best-first order changes with the depth limit, so a cap on leaves holds only under a single one.
+        most_leaves = max(leaves) if all(leaves) and len(set(depths)) == 1 else None
+        yield (
+            replace(growth, max_depth=max(depths) if all(depths) else None, max_leaf_nodes=most_leaves),
+            family,
+        )
+
+
+def _twins(pruned: Classifier, whole: Classifier) -> dict[Node, Node]:
+    """For each node of a pruned tree, the same node of the tree that it was cut from."""
+    twins = {pruned.trees[0]: whole.trees[0]}
+    for node in pruned.trees[0].nodes():
+        twins |= zip(node.children, twins[node].children, strict=False)
+    return twins
