@@ -1,11 +1,14 @@
 """Decision trees that learn where the data lives."""
 
+from sqlsplit.data.files import File
 from sqlsplit.errors import SqlsplitError
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.of_scores import auc, roc
 from sqlsplit.feedback import show_sql
 from sqlsplit.learners.c45 import C45
+from sqlsplit.learners.c50 import C50
 from sqlsplit.learners.cart import CART
+from sqlsplit.learners.forest import RandomForest
 from sqlsplit.learners.id3 import ID3
 from sqlsplit.models.model import Model, load
 from sqlsplit.ranking.explain import explain
@@ -16,10 +19,13 @@ from sqlsplit.selection.validation import cross_validate
 
 __all__ = [
     "C45",
+    "C50",
     "CART",
     "ID3",
     "Evaluation",
+    "File",
     "Model",
+    "RandomForest",
     "SqlsplitError",
     "auc",
     "contingency",

@@ -64,10 +64,11 @@ def fit(target: str, algorithm: str, output: str | None, positive: str | None, e
         plan = asked if chosen else Plan.suited_to(dataset, asked.seed)
         dataset = with_entity(dataset) if evaluate else dataset
         with feedback.stage("Fitting", 0, 1 + evaluate):
-            model = Model(learner.learn(dataset))
+            model = learner.model(dataset)
         with feedback.stage("Evaluating", 1, 2):
-            quality = validate(learner, dataset, plan, positive) if evaluate and plan else None
-        if evaluate and not plan:
+            quality = None if chosen or positive or dataset.roles.time else model.out_of_bag
+            quality = quality or (validate(learner, dataset, plan, positive) if evaluate and plan else None)
+        if evaluate and not quality:
             feedback.notice("There are too few rows to measure quality on held-out ones. Use --folds to try anyway.")
     click.echo(f"{model}\n\n{quality}" if quality else model)
     _save(model, output)

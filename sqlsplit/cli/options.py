@@ -83,10 +83,19 @@ _PARAMETERS = {
     "smoothing": "cart: rows added to each leaf's probabilities.",
     "confidence": "c45, c50: lower values prune more.",
     "min_cases": "c45, c50: the fewest rows in two branches.",
+    "trials": "c50: boosting rounds.",
+    "costs": 'c50: JSON such as \'{"actual": {"predicted": 5}}\'.',
+    "n_trees": "forest: the number of trees.",
+    "max_features": "forest: the features that each node may choose from.",
+}
+_SWITCHES = {
+    "rules": "c50: turn the tree into a set of rules.",
+    "winnow": "c50: first drop the features that do not help.",
 }
 
 parameters = _all(
-    *(click.option(f"--{name.replace('_', '-')}", metavar="VALUE", help=text) for name, text in _PARAMETERS.items())
+    *(click.option(f"--{name.replace('_', '-')}", metavar="VALUE", help=text) for name, text in _PARAMETERS.items()),
+    *(click.option(f"--{name}", is_flag=True, help=text) for name, text in _SWITCHES.items()),
 )
 
 
@@ -94,5 +103,6 @@ def take_learner(algorithm: str, given: dict[str, Any]) -> Learner:
     """The learner with those of its parameters that are among the given options, which it removes."""
     texts = {name: given.pop(name, None) for name in _PARAMETERS}
     chosen = {name: parse_value(text) for name, text in texts.items() if text is not None}
+    chosen |= {name: True for name in _SWITCHES if given.pop(name)}
     learner = LEARNERS[algorithm]
     return learner(**chosen, **({"seed": given["seed"]} if hasattr(learner, "seed") else {}))

@@ -21,7 +21,9 @@ class Encoding:
     raw_only: bool = False
     """For a search that needs every distinct value."""
     fractional: bool = False
-    """Whether rows will be divided or reweighted."""
+    """Whether rows will be divided."""
+    resampled: bool = False
+    """Whether rows will be drawn several times."""
 
 
 def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> Layout:
@@ -37,7 +39,7 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
         ordered=tuple(feature.ordered for feature in dataset.features),
         has_missing=tuple(field.has_missing for field in dataset.fields),
         classes=dataset.classes,
-        has_weight=weighted or encoding.fractional or bool(dataset.roles.frequency),
+        has_weight=weighted or encoding.fractional or encoding.resampled or bool(dataset.roles.frequency),
         has_size=weighted,
         row_size=unit if encoding.fractional else 1.0,
     )

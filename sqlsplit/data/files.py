@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from sqlglot import exp
@@ -11,6 +12,16 @@ from sqlsplit.engine.sql import Expr, sql, text
 from sqlsplit.errors import SourceError, suggest
 
 _SUFFIX = re.compile(r"\.(parquet|pq|csv|tsv|txt|jsonl|ndjson|json)(\.gz)?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class File:
+    """A source that is surely a path, never a table's name."""
+
+    path: str | os.PathLike[str]
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
 
 
 def is_path(source: str | os.PathLike[str]) -> bool:

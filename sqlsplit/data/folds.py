@@ -12,6 +12,8 @@ from sqlsplit.data.dataset import Dataset
 from sqlsplit.engine.sql import chain, commas, double, sql
 from sqlsplit.errors import DataError
 
+_MOST_PIECES = 100
+
 
 @dataclass(frozen=True)
 class Fold:
@@ -55,6 +57,21 @@ def folds_by(dataset: Dataset, column: Column, most: int) -> Iterator[Fold]:
     for part, name in parts:
         train, test = (_part(dataset, table, f"copies * CAST(part {sign} {part} AS INT)") for sign in ("<>", "="))
         yield Fold(column.parse(name), train, test)
+
+
+def one_by_one(dataset: Dataset, seed: int) -> Dataset:
+    """The rows with an `id` from 1 up, and a row of its own for each copy, up to a limit where copies share one."""
+    dataset = dataset.without_groups()
+    table, columns = line_up(dataset, seed), _columns(dataset)
+    if not dataset.roles.frequency:
+        return dataset.with_rows(f"SELECT {columns}, copies, CAST(upto AS BIGINT) AS id FROM scratch.{table}")
+    dataset.engine.load("pieces", {"piece": "INT"}, [(piece,) for piece in range(_MOST_PIECES)])
+    pieces = f"""
+        SELECT {columns}, floor((copies + piece) / {_MOST_PIECES}) AS copies,
+            row_number() OVER (ORDER BY upto, piece) AS id
+        FROM scratch.{table} JOIN scratch.pieces ON piece >= {_MOST_PIECES} - copies"""
+    dataset.engine.create(table, sql(pieces))
+    return dataset.with_rows(f"SELECT * FROM scratch.{table}")
 
 
 def line_up(dataset: Dataset, seed: int) -> str:

@@ -75,6 +75,10 @@ class Engine(ABC):
     def load(self, name: str, types: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> None:
         self.create(name, dialects.inline_table(types, rows, self.dialect))
 
+    def replace_table(self, table: Expr, query: Expr) -> None:
+        """Write a table of the user's, whole or not at all."""
+        self._run(f"CREATE OR REPLACE TABLE {self.render(table)} AS {self.render(query)}")
+
     def drop(self, name: str) -> None:
         if kind := self._scratch.get(name):
             self._run(f"DROP {kind} IF EXISTS {SCRATCH_PREFIX}{name}")

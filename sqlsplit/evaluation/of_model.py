@@ -1,12 +1,14 @@
 """Judges a fitted model on a source of labelled rows."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 from sqlsplit import feedback, limits
-from sqlsplit.data.labelled import define_labelled
+from sqlsplit.data.labelled import Tally, define_labelled
 from sqlsplit.data.options import RowOptions, assign_roles, check_names
-from sqlsplit.engine import connect
-from sqlsplit.engine.sql import cast, sql
+from sqlsplit.engine import Engine, connect
+from sqlsplit.engine.sql import Expr, cast, commas, sql
 from sqlsplit.errors import DataError
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
@@ -15,11 +17,19 @@ from sqlsplit.scoring.predict import cutoff_of
 from sqlsplit.trees.classifier import Classifier
 
 
-def evaluate(
-    model: Classifier, given: object, positive: object, cutoff: float | None, options: RowOptions
-) -> Evaluation:
+@dataclass(frozen=True)
+class Labelled:
+    engine: Engine
+    rows: Expr
+    """`label`, `weight`, `copies`, and `c<i>` for each feature that the model tests."""
+    model: Classifier
+    """With its features under those names."""
+    tally: Tally
+
+
+@contextmanager
+def open_labelled(model: Classifier, given: object, options: RowOptions) -> Iterator[Labelled]:
     check_names(options, RowOptions)
-    chosen = cutoff_of(model.labels, cutoff, positive)
     with connect(options.get("con"), given) as engine:
         source, model = open_inputs(engine, model, given, labelled=True)
         roles = assign_roles(source.columns, match(engine, source, model.target, "target").name, options)
@@ -28,14 +38,20 @@ def evaluate(
         tally = define_labelled(engine, source, roles, tested)
         if tally.skipped:
             feedback.notice(tally.skipped_notice(roles))
-        rows = sql(
-            "SELECT * REPLACE ($label AS label) FROM scratch.labelled",
-            label=cast(sql("label"), model.target.type),
-        )
         [(labels,)] = engine.fetch(sql("SELECT count(DISTINCT label) FROM scratch.labelled"))
         if labels > limits.CLASSES:
             raise DataError(f"{roles.target.name!r} has {labels:,} different values here. Is it the right column?")
+        columns = commas(["$label AS label", "weight", "copies", *tested.values()])
+        rows = sql(f"SELECT {columns} FROM scratch.labelled", label=cast(sql("label"), model.target.type))
         renamed = tuple(replace(feature, name=f"c{index}") for index, feature in enumerate(model.features))
-        scored = Scored(engine, model.target, chosen)
-        scored.add_query(0, replace(model, features=renamed), rows, tally)
+        yield Labelled(engine, rows, replace(model, features=renamed), tally)
+
+
+def evaluate(
+    model: Classifier, source: object, positive: object, cutoff: float | None, options: RowOptions
+) -> Evaluation:
+    chosen = cutoff_of(model.labels, cutoff, positive)
+    with open_labelled(model, source, options) as labelled:
+        scored = Scored(labelled.engine, model.target, chosen)
+        scored.add_query("0", labelled.model, labelled.rows, labelled.tally)
         return evaluate_scored(scored, positive, "as given")

@@ -5,21 +5,20 @@ from 0), `weight`, `copies` and a probability `p<i>` for each class. Rows that a
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from sqlsplit.data.columns import Feature
 from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.data.labelled import Tally
 from sqlsplit.engine import Engine
 from sqlsplit.engine.sql import Expr, commas, sql
-from sqlsplit.scoring.held_out import on_aliases
-from sqlsplit.scoring.predict import Cutoff, predict_query
+from sqlsplit.scoring.held_out import on_aliases, predict_places
+from sqlsplit.scoring.predict import Cutoff
 from sqlsplit.trees.classifier import Classifier
 from sqlsplit.trees.nodes import Node
 
 
 class Scored:
-    def __init__(self, engine: Engine, target: Feature, cutoff: Cutoff | None = None) -> None:
+    def __init__(self, engine: Engine, target: Feature, cutoff: Cutoff | None = None, table: str = "scored") -> None:
         self.engine = engine
         self.target = target
         self.cutoff = cutoff
@@ -27,26 +26,24 @@ class Scored:
         amounts = dict.fromkeys(["weight", "copies", *self._probabilities], "DOUBLE")
         self._types = {"part": "INT", "actual": "TEXT", "label": "INT", "predicted": "INT"} | amounts
         self._listed: list[Sequence[object]] = []
-        engine.load("scored", self._types, [])
+        self._table = table
+        engine.load(table, self._types, [])
 
     def add(self, part: int, model: Classifier, rows: Dataset, counts_if: str = "") -> None:
-        self.add_query(part, on_aliases(model, rows), sql(rows.rows), rows.tally, counts_if)
+        self.add_query(str(part), on_aliases(model, rows), sql(rows.rows), rows.tally, counts_if)
 
-    def add_query(self, part: int, model: Classifier, rows: Expr, tally: Tally, counts_if: str = "") -> None:
-        """`rows` has `label`, `weight` and `copies` beside the features."""
+    def add_query(self, part: str, model: Classifier, rows: Expr, tally: Tally, counts_if: str = "") -> None:
+        """`rows` has `label`, `weight` and `copies` beside the features. `part` is an expression on them."""
         dialect, probabilities = self.engine.dialect, commas(self._probabilities)
-        # Predicting a class's place rather than its label saves comparing text in every row.
-        places = Feature("place", "INTEGER", False, tuple(map(str, range(len(self._probabilities)))))
-        names = ["predicted", *self._probabilities]
         query = sql(
             f"""
             SELECT {part}, CAST(label AS TEXT), $place - 1, predicted,
                 sum(copies * {tally.importance}), sum(copies), {probabilities}
-            FROM $predictions AS predictions GROUP BY label, predicted, {probabilities}""",
+            FROM $predictions AS predictions GROUP BY 1, label, predicted, {probabilities}""",
             place=place_of(self.target, "label", dialect),
-            predictions=predict_query(replace(model, target=places), rows, names, dialect, self.cutoff, counts_if),
+            predictions=predict_places(model, rows, dialect, self.cutoff, counts_if),
         )
-        self.engine.append("scored", query)
+        self.engine.append(self._table, query)
 
     def add_leaves(self, part: int, model: Classifier, counts: Mapping[Node, Sequence[float]]) -> None:
         """For a tree whose leaves' rows have been counted already."""
@@ -60,6 +57,6 @@ class Scored:
     def table(self) -> str:
         if self._listed:
             self.engine.load("scored_leaves", self._types, self._listed)
-            self.engine.append("scored", sql("SELECT * FROM scratch.scored_leaves"))
+            self.engine.append(self._table, sql("SELECT * FROM scratch.scored_leaves"))
             self._listed = []
-        return "scratch.scored"
+        return f"scratch.{self._table}"

@@ -2,13 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self, Unpack
 
 from sqlsplit import checks, limits
 from sqlsplit.counts.cells import cells_by_class
 from sqlsplit.counts.encode import Encoding, encode
+from sqlsplit.counts.layout import Layout
 from sqlsplit.data.dataset import Dataset, open_dataset, place_of
 from sqlsplit.data.leaks import warn_of_leaks
 from sqlsplit.data.options import DataOptions
@@ -37,7 +38,7 @@ class Grown:
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Learner(ABC):
     max_depth: int | None = None
-    min_samples_leaf: float = 1
+    min_samples_leaf: float | None = 1
     """Rows, or as a float below 1, a share of all rows. The same goes for `min_samples_split`."""
     min_samples_split: float = 2
     max_leaf_nodes: int | None = None
@@ -60,8 +61,8 @@ class Learner(ABC):
         checks.whole("max_bins", self.max_bins, 2, limits.BINS, optional=True)
         checks.number("min_impurity_decrease", self.min_impurity_decrease, 0)
         for name, least in (("min_samples_leaf", 1), ("min_samples_split", 2)):
-            if not _is_share(getattr(self, name)):
-                checks.whole(name, getattr(self, name), least)
+            if not is_share(getattr(self, name)):
+                checks.whole(name, getattr(self, name), least, optional=name == "min_samples_leaf")
         if isinstance(self.class_weight, Mapping):
             for label, factor in self.class_weight.items():
                 checks.number(f"The class_weight of {label!r}", factor, 1e-9, 1e9)
@@ -76,7 +77,10 @@ class Learner(ABC):
     def fit(self, source: object, target: str, **options: Unpack[DataOptions]) -> Model:
         """Learn to predict the column `target` of a table, file, relation or data frame."""
         with open_dataset(source, target, options) as dataset:
-            return Model(self.learn(dataset))
+            return self.model(dataset)
+
+    def model(self, dataset: Dataset) -> Model:
+        return Model(self.learn(dataset))
 
     def learn(self, dataset: Dataset) -> Classifier:
         return self.finish(self.grow(dataset))
@@ -107,7 +111,7 @@ class Learner(ABC):
         restore_values(dataset, roots)
         return Classifier(
             algorithm=type(self).__name__,
-            parameters={field.name: _plain(getattr(self, field.name)) for field in fields(self)},
+            parameters=self.parameters(),
             target=dataset.target,
             features=tuple(replace(feature, categories=()) for feature in dataset.features),
             trees=tuple(roots),
@@ -117,6 +121,14 @@ class Learner(ABC):
             notices=tuple(dataset.notices),
         )
 
+    def parameters(self) -> dict[str, Any]:
+        return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+
+    @property
+    def shares_growth(self) -> bool:
+        """Whether `learn` is just `grow` and `finish`."""
+        return True
+
     def growth(self) -> Self:
         """This learner with the parameters that only `finish` uses reset, so that equal ones can share a growth."""
         return replace(self, max_depth=None, max_leaf_nodes=None)
@@ -124,7 +136,7 @@ class Learner(ABC):
     def search(self, dataset: Dataset, class_weights: Sequence[float]) -> Search:
         """Write the working table, and set up the search for splits in it."""
         layout = encode(dataset, Encoding(self.max_bins, class_weights), "rows")
-        return Search(dataset, layout, self.rules(dataset))
+        return Search(dataset, layout, self.split_rules(dataset))
 
     def class_weights(self, dataset: Dataset) -> tuple[float, ...]:
         if self.class_weight is None:
@@ -142,22 +154,21 @@ class Learner(ABC):
         return tuple(factors)
 
     @abstractmethod
-    def rules(self, dataset: Dataset) -> Rules: ...
+    def split_rules(self, dataset: Dataset) -> Rules: ...
 
     def _prune(self, root: Node, grown: Grown) -> Node:
         return root
 
     def _grow(self, grower: Grower, class_weights: tuple[float, ...]) -> Grown:
         dataset = grower.search.dataset
+        return Grown(dataset, grower.grow(self._leak_check(dataset, grower.search.layout)), class_weights, grower)
 
-        def check_for_leaks() -> None:
-            if not dataset.nesting:
-                warn_of_leaks(dataset, cells_by_class(grower.search.layout))
-
-        return Grown(dataset, grower.grow(at_root=check_for_leaks), class_weights, grower)
+    def _leak_check(self, dataset: Dataset, layout: Layout) -> Callable[[], None]:
+        """It reads the root's cells. Parts of the rows, such as folds, need no check of their own."""
+        return lambda: None if dataset.nesting else warn_of_leaks(dataset, cells_by_class(layout))
 
     def _min_leaf(self, dataset: Dataset) -> int:
-        return _rows(self.min_samples_leaf, dataset)
+        return _rows(self.min_samples_leaf or 1, dataset)
 
     def _stops(self, dataset: Dataset) -> Stops:
         return Stops(
@@ -168,12 +179,12 @@ class Learner(ABC):
         )
 
 
-def _is_share(size: object) -> bool:
+def is_share(size: object) -> bool:
     return isinstance(size, float) and 0 < size <= 1
 
 
 def _rows(size: float, dataset: Dataset) -> int:
-    return math.ceil(size * dataset.tally.rows) if _is_share(size) else int(size)
+    return math.ceil(size * dataset.tally.rows) if is_share(size) else int(size)
 
 
 def _plain(value: Any) -> Any:

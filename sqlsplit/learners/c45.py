@@ -46,7 +46,7 @@ class C45(Learner):
         # Subtree raising sends the rows down again, so an unmoved copy is kept.
         layout = encode(dataset, Encoding(self.max_bins, class_weights, raw_only=True, fractional=True), "coded")
         dataset.engine.create("rows", sql("SELECT * FROM scratch.coded"))
-        rules = self.rules(dataset)
+        rules = self.split_rules(dataset)
         assert rules.quinlan
         quinlan = replace(rules.quinlan, gapless=list_values(dataset.engine, layout))
         return Search(dataset, layout, replace(rules, quinlan=quinlan))
@@ -56,7 +56,7 @@ class C45(Learner):
         _snap_thresholds(grown)
         return grown
 
-    def rules(self, dataset: Dataset) -> Rules:
+    def split_rules(self, dataset: Dataset) -> Rules:
         least = _MANY_VALUES * dataset.tally.rows - QUINLAN_TIE
         many = tuple(i for i, f in enumerate(dataset.features) if not f.ordered and len(f.categories) >= least)
         min_leaf = self._min_leaf(dataset)

@@ -74,7 +74,7 @@ class CART(Learner):
     def finish(self, grown: Grown) -> Classifier:
         return replace(super().finish(grown), smoothing=float(self.smoothing))
 
-    def rules(self, dataset: Dataset) -> Rules:
+    def split_rules(self, dataset: Dataset) -> Rules:
         return Rules(
             CRITERIA[self.criterion],
             "side",
@@ -103,7 +103,7 @@ class CART(Learner):
 
     def _prune_at_a_price(self, root: Node, dataset: Dataset) -> Node:
         impurity = CRITERIA[self.criterion]
-        path = pruning_path(root, impurity)
+        path = pruning_path(root, impurity.mass)
         if self.ccp_alpha is not None or not root.split:
             return path.prune(root, self.ccp_alpha or 0)
 

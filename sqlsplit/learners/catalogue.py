@@ -3,11 +3,13 @@
 from sqlsplit.errors import ModelError
 from sqlsplit.learners.base import Learner
 from sqlsplit.learners.c45 import C45
+from sqlsplit.learners.c50 import C50
 from sqlsplit.learners.cart import CART
+from sqlsplit.learners.forest import RandomForest
 from sqlsplit.learners.id3 import ID3
 from sqlsplit.trees.classifier import Classifier
 
-LEARNERS: dict[str, type[Learner]] = {"cart": CART, "id3": ID3, "c45": C45}
+LEARNERS: dict[str, type[Learner]] = {"cart": CART, "id3": ID3, "c45": C45, "c50": C50, "forest": RandomForest}
 
 
 def learner_of(model: Classifier) -> Learner:

@@ -19,6 +19,6 @@ class ID3(Learner):
         super().__post_init__()
         checks.one_of("criterion", self.criterion, CRITERIA)
 
-    def rules(self, dataset: Dataset) -> Rules:
+    def split_rules(self, dataset: Dataset) -> Rules:
         ratio = self.criterion == "gain_ratio"
         return Rules(CRITERIA[self.criterion], "branch", ratio, by_value=True, min_leaf=self._min_leaf(dataset))

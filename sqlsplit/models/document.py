@@ -96,7 +96,7 @@ def _read_model(document: Mapping[str, Any]) -> Classifier:
     _require(model.kind in get_args(Kind), "its kind is unknown")
     _require(len(trees) == 1 if model.kind == "tree" else bool(trees), "it has the wrong number of trees")
     _require(all(vote > 0 for vote in model.votes + model.class_weights), "a vote or class weight is zero")
-    _require(all(tree.weight and tree.rows for tree in model.trees), "a tree has no rows")
+    _require(all(tree.weight for tree in model.trees) and model.trees[0].rows > 0, "a tree has no rows")
     sizes = {len(model.class_weights), len(model.costs)} - {0} | {len(row) for row in model.costs}
     _require(sizes <= {classes}, "class_weights or costs do not match the classes")
     return model
@@ -133,7 +133,7 @@ def _read_tree(entries: list[dict[str, Any]], features: tuple[Feature, ...], cla
                 unfinished.pop()
         if entry.keys() - {"rows", "counts"}:
             _require(depth < limits.DEPTH, f"a tree is deeper than {limits.DEPTH:,}")
-            _require(node.weight > 0, "a node without rows is split")
+            _require(node.weight > 0 and node.rows > 0, "a node without rows is split")
             node.split = _read_split(entry, features)
             unfinished.append((node, entry["branches"], depth + 1))
     if root is None or unfinished:

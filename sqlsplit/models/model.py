@@ -15,6 +15,7 @@ from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.drift import Drift, drift
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.of_model import evaluate
+from sqlsplit.evaluation.permutation import permutation_importance
 from sqlsplit.measures.impurity import CRITERIA, ENTROPY, Impurity
 from sqlsplit.models.files import read_model, write_model
 from sqlsplit.output import PathLike
@@ -35,8 +36,10 @@ if TYPE_CHECKING:
 class Model:
     """What a learner's `fit` returns. It holds no connection and no rows."""
 
-    def __init__(self, classifier: Classifier) -> None:
+    def __init__(self, classifier: Classifier, out_of_bag: Evaluation | None = None) -> None:
         self.classifier = classifier
+        self.out_of_bag = out_of_bag
+        """A newly fitted forest's quality on the rows that its trees did not draw. It is not saved."""
 
     def __repr__(self) -> str:
         return self.to_text()
@@ -89,10 +92,16 @@ class Model:
         """Each feature's share of the impurity that the splits remove, greatest first."""
         return tables.importance_table(self.classifier, self._impurity)
 
+    def permutation_importance(
+        self, source: object, *, metric: str = "brier", seed: int = 0, **options: Unpack[RowOptions]
+    ) -> pd.DataFrame:
+        """How much the metric worsens on labelled rows when each feature is shuffled, greatest first."""
+        return permutation_importance(self.classifier, source, metric, seed, options)
+
     def pruning_path(self) -> pd.DataFrame:
         """The subtrees that cost-complexity pruning would leave as `ccp_alpha` grows."""
         root = weigh_classes(self.one_tree("pruning_path").trees[0], self.classifier.class_weights)
-        steps = [(step.alpha, step.impurity, step.leaves) for step in pruning_path(root, self._impurity).steps]
+        steps = [(step.alpha, step.impurity, step.leaves) for step in pruning_path(root, self._impurity.mass).steps]
         return tables.frame(steps, ["ccp_alpha", "impurity", "n_leaves"])
 
     def to_text(self, max_lines: int | None = 40) -> str:

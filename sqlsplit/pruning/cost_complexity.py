@@ -1,10 +1,9 @@
 """CART's pruning, which charges a price `alpha` for each leaf."""
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlsplit.measures.impurity import Impurity
 from sqlsplit.trees.nodes import Node
 
 
@@ -27,11 +26,12 @@ class Path:
         return root.copy(stop=lambda node, _: alpha > 0 and self.prices[node] <= alpha * (1 + 1e-9))
 
 
-def pruning_path(root: Node, impurity: Impurity) -> Path:
+def pruning_path(root: Node, mass: Callable[[Sequence[float]], float]) -> Path:
+    """`mass` gives the impurity or the errors of a node's counts, in rows."""
     prices: dict[Node, float] = {}
     # For each subtree, a heap of its cuts, dearest first: the price, impurity added and leaves removed.
     cuts: dict[Node, list[tuple[float, float, int]]] = {}
-    risk = {node: max(impurity.mass(node.counts), 0.0) / root.weight for node in root.nodes()}
+    risk = {node: max(mass(node.counts), 0.0) / root.weight for node in root.nodes()}
     for node in reversed(risk):
         heaps = sorted((cuts.pop(child) for child in node.children), key=len) or [[]]
         cuts[node] = heap = heaps.pop()

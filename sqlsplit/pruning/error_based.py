@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from statistics import NormalDist
 
+from sqlsplit.pruning.cost_complexity import pruning_path
 from sqlsplit.splits.rules import QUINLAN_TIE
 from sqlsplit.trees.nodes import Node
 
@@ -75,6 +76,18 @@ def prune_by_error(root: Node, confidence: float, recount: Recount | None = None
             recount(waiting)
         for node, raised in waiting:
             settle(node, raised)
+
+
+def prune_globally(root: Node) -> None:
+    """Remove the weakest splits for as long as the training errors stay within one standard error."""
+    errors = sum(leaf.errors for leaf in root.leaves())
+    allowed = errors + math.sqrt(errors * (1 - errors / root.weight))
+    path = pruning_path(root, lambda counts: sum(counts) - max(counts))
+    # Splits of one price go together, so the last step at each price is the one that counts.
+    totals = {round(step.alpha, 14): step.impurity * root.weight for step in path.steps}
+    alpha = max(price for price, total in totals.items() if total <= allowed + QUINLAN_TIE)
+    pruned = path.prune(root, alpha)
+    root.split, root.children = pruned.split, pruned.children
 
 
 def _unsettled_from_below(root: Node, settled: dict[Node, float]) -> list[Node]:

@@ -52,7 +52,7 @@ def _add_losses(
 ) -> None:
     root = model.trees[0]
     weighed = weigh_classes(root, model.class_weights)
-    prices = pruning_path(weighed, impurity).prices
+    prices = pruning_path(weighed, impurity.mass).prices
     twins = dict(zip(root.nodes(), weighed.nodes(), strict=True))
     stack = [(root, len(alphas))]
     while stack:

@@ -80,7 +80,7 @@ def _explain_at(everything: Dataset, tree: Classifier, number: int, name: str) -
     index = everything.features.index(chosen)
     learner = learner_of(tree)
     # Class weights and size limits that are shares come from all the rows, not from the node's.
-    class_weights, rules = learner.class_weights(everything), learner.rules(everything)
+    class_weights, rules = learner.class_weights(everything), learner.split_rules(everything)
     dataset = _rows_at(everything, tree, node)
     prepared = learner.search(dataset, class_weights)
     if rules.quinlan and prepared.rules.quinlan:

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from sqlsplit.data.columns import Feature
 from sqlsplit.data.dataset import Dataset, place_of
-from sqlsplit.engine.sql import sql
+from sqlsplit.engine.sql import Expr, sql
 from sqlsplit.scoring.lookup import Output, lookup_query
+from sqlsplit.scoring.predict import Cutoff, predict_query
 from sqlsplit.trees.classifier import Classifier
 from sqlsplit.trees.nodes import Node
 
@@ -13,6 +15,15 @@ def on_aliases(model: Classifier, dataset: Dataset) -> Classifier:
     """The model, reading its features under the names they have in the dataset's rows."""
     aliases = {field.feature.name: field.alias for field in dataset.fields}
     return replace(model, features=tuple(replace(feature, name=aliases[feature.name]) for feature in model.features))
+
+
+def predict_places(
+    model: Classifier, rows: Expr, dialect: str, cutoff: Cutoff | None = None, counts_if: str = ""
+) -> Expr:
+    """The rows with `predicted`, a class's place from 0, and each class's probability `p<i>`."""
+    places = Feature("place", "INTEGER", False, tuple(map(str, range(len(model.labels)))))
+    names = ["predicted", *(f"p{place}" for place in places.categories)]
+    return predict_query(replace(model, target=places), rows, names, dialect, cutoff, counts_if)
 
 
 def counts_by_node(model: Classifier, dataset: Dataset) -> dict[Node, list[float]]:

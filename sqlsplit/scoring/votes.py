@@ -39,11 +39,12 @@ def votes_query(model: Classifier, table: Expr, dialect: str, counts_if: str = "
     # Whole numbers add up to the same in any order, so the threads cannot change a result.
     unit = 2**52 // int(sum(model.votes) + 1)
     totals = commas(f"sum(round(share * {name} * {unit})) AS {name}" for name in names)
-    chosen = f"JOIN sqlsplit_numbered AS source ON source.{ROW} = id WHERE {counts_if}" if counts_if else ""
+    chosen = f"JOIN sqlsplit_numbered AS source ON source.{ROW} = walk.id WHERE {counts_if}" if counts_if else ""
     result = f"""
         SELECT $source, {commas(f"totals.{name}" for name in names)}
         FROM sqlsplit_numbered AS source JOIN (
-            SELECT id, {totals} FROM sqlsplit_walk JOIN sqlsplit_answers USING (node) {chosen} GROUP BY id
+            SELECT walk.id, {totals} FROM sqlsplit_walk AS walk JOIN sqlsplit_answers USING (node) {chosen}
+            GROUP BY walk.id
         ) AS totals ON totals.id = source.{ROW}
         ORDER BY source.{ROW}"""
     return walk.query(table, answers, result, source=dialects.star_except("source", [ROW], dialect))

@@ -52,15 +52,15 @@ def run_trials(
     parts: list[list[Figures]] = []  # For each part that is scored, the list that its figures join.
     for step, (fold, (ancestor, family)) in enumerate((fold, family) for fold in folds for family in families):
         with feedback.stage("Trying", step, len(folds) * len(families)):
-            grown = ancestor.grow(fold.train)
-        whole = ancestor.as_grown(grown)
+            grown = ancestor.grow(fold.train) if ancestor.shares_growth else None
         # Where each row reaches one leaf, one count of the whole tree serves every cut of it.
-        held = counts_by_node(whole, fold.test) if whole.is_plain else None
+        whole = ancestor.as_grown(grown) if grown and len(grown.roots) == 1 else None
+        held = counts_by_node(whole, fold.test) if whole and whole.is_plain else None
         for trial in family:
-            model = trial.learner.finish(grown)
+            model = trial.learner.finish(grown) if grown else trial.learner.learn(fold.train)
             splits = sum(bool(node.split) for tree in model.trees for node in tree.nodes())
             trial.sizes.append((model.size, splits, max(tree.depth() for tree in model.trees)))
-            if held and model.is_plain:
+            if whole and held:
                 twins = _twins(model, whole)
                 scored.add_leaves(len(parts), model, {leaf: leaf.counts for leaf in twins})
                 scored.add_leaves(len(parts) + 1, model, {leaf: held[twin] for leaf, twin in twins.items()})

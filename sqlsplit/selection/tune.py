@@ -64,7 +64,7 @@ def tune(
         dataset = with_entity(opened)
         trials = run_trials(configurations, dataset, plan.divide(dataset), positive, ranked=metric == "auc")
         chosen = _choose(trials, metric, required)
-        model = Model(chosen.learner.learn(dataset))
+        model = chosen.learner.model(dataset)
 
     shown = list(dict.fromkeys([metric, "error"]))
     records = [

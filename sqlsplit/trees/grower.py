@@ -40,16 +40,16 @@ class Grower:
         # Spread rows have fractional sizes, which C4.5 compares with a tolerance.
         self._slack = QUINLAN_TIE if search.rules.quinlan else 0.0
         groups = search.counter.roots()
-        self._row_weight = layout.weight(groups[0].sums) / layout.size(groups[0].sums) * layout.row_size
+        self._row_weights = [layout.weight(g.sums) / layout.size(g.sums) * layout.row_size for g in groups]
         self._ids = count(groups[-1].id + 1)
         self.roots = [
-            Bud(id=group.id, sums=group.sums, records=group.records, node=self.node(group.sums), tree=tree)
+            Bud(id=group.id, sums=group.sums, records=group.records, node=self.node(group.sums, tree), tree=tree)
             for tree, group in enumerate(groups)
         ]
 
-    def node(self, sums: Sums) -> Node:
+    def node(self, sums: Sums, tree: int = 0) -> Node:
         layout = self._layout
-        counts = tuple([weight / self._row_weight for weight in sums[: layout.classes]])
+        counts = tuple([weight / self._row_weights[tree] for weight in sums[: layout.classes]])
         return Node(counts, layout.size(sums) / layout.row_size)
 
     def grow(self, at_root: Callable[[], None] = lambda: None) -> list[Node]:
@@ -102,7 +102,7 @@ class Grower:
 
     def _attach(self, bud: Bud, choice: Choice) -> list[Bud]:
         bud.node.split = choice.split
-        bud.node.children = [self.node(sums) for sums in choice.branches]
+        bud.node.children = [self.node(sums, bud.tree) for sums in choice.branches]
         weak_above = bud.weak_above + 1 if self.stops.weak(bud.node) else 0
         children = []
         for sums, node in zip(choice.branches, bud.node.children, strict=True):

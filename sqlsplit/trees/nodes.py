@@ -28,6 +28,8 @@ class Node:
     def default_branch(self) -> int:
         """The branch for a value that training did not see here: the last of those with the most rows."""
         assert self.split
+        if self.split.missing is not None and not self.children[self.split.missing].rows:
+            return self.split.missing  # Only a rule has such a branch, for everything that fails it.
         return max(range(self.split.known_branches), key=lambda branch: (self.children[branch].rows, branch))
 
     @property

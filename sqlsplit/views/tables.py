@@ -67,12 +67,15 @@ def nodes_table(model: Classifier) -> pd.DataFrame:
 def rules_table(model: Classifier) -> pd.DataFrame:
     records = []
     for tree, root in enumerate(model.trees):
-        everything = model.trees[-1].rows if model.kind == "rules" else root.rows
         for number, (node, conditions) in enumerate(paths(model, root)):
-            if node.rows and not node.split:
+            if node.weight and not node.split:
                 label = model.prediction(node)
                 rule = "otherwise" if model.kind == "rules" and not conditions else rule_text(conditions)
-                figures = node.rows, node.rows / everything, model.shares(node)[label]
+                figures = (
+                    node.rows,
+                    node.rows / (root.rows if root.split else model.trees[0].rows),
+                    model.shares(node)[label],
+                )
                 records.append((tree, number, rule, model.labels[label], *figures))
     columns = ["tree", "leaf", "rule", "prediction", "rows", "support", "confidence"]
     return _without_lone_tree(model, frame(records, columns))

@@ -77,7 +77,7 @@ def _tree_lines(model: Classifier, root: Node, max_lines: int | None) -> Iterato
 def _rule_lines(model: Classifier, max_lines: int | None) -> Iterator[str]:
     for root in model.trees:
         for node, conditions in paths(model, root):
-            if node.rows and not node.split:
+            if node.weight and not node.split:
                 rule = rule_text(conditions, None if max_lines is None else _MOST_CATEGORIES)
                 yield f"{f'if {rule}' if conditions else 'otherwise'}: {verdict(model, node)}"
 

@@ -1,0 +1,113 @@
+"""C5.0."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from sqlsplit import checks
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.errors import ParameterError
+from sqlsplit.learners.base import Grown
+from sqlsplit.learners.boosting import boost
+from sqlsplit.learners.c45 import C45
+from sqlsplit.learners.winnowing import winnow
+from sqlsplit.pruning.error_based import collapse, prune_by_error, prune_globally
+from sqlsplit.rulesets.build import rules_from
+from sqlsplit.scoring.predict import positive_class
+from sqlsplit.splits.rules import Rules
+from sqlsplit.trees.classifier import Classifier
+from sqlsplit.trees.nodes import Node
+
+Costs = Mapping[Any, Any] | Sequence[Sequence[float]]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class C50(C45):
+    """C4.5 with subsets of categories, boosting, rule sets, winnowing and costs."""
+
+    trials: int = 1
+    """Boosting rounds."""
+    rules: bool = False
+    """Whether to turn the tree into a smaller set of rules that may overlap."""
+    winnow: bool = False
+    """Whether to drop, beforehand, the features that do not help on held-out rows."""
+    costs: Costs | None = None
+    """`{actual: {predicted: cost}}`, `{(actual, predicted): cost}` or a matrix. Errors that are not named cost 1."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("trials", self.trials, 1, 100)
+        checks.one_of("rules", self.rules, (True, False))
+        checks.one_of("winnow", self.winnow, (True, False))
+        object.__setattr__(self, "costs", _nested(self.costs))
+
+    @property
+    def shares_growth(self) -> bool:
+        return self.trials == 1 and not self.winnow
+
+    def learn(self, dataset: Dataset) -> Classifier:
+        if self.shares_growth:
+            return super().learn(dataset)
+        member = replace(self, trials=1, winnow=False)
+        dataset = winnow(replace(member, rules=False).learn, dataset) if self.winnow else dataset
+        return replace(boost(member.learn, dataset, self.trials), parameters=self.parameters())
+
+    def growth(self) -> Self:
+        return replace(super().growth(), rules=False)
+
+    def finish(self, grown: Grown) -> Classifier:
+        model = replace(super().finish(grown), smoothing=1.0, costs=self._matrix(grown.dataset))
+        return rules_from(model, grown.dataset, self.confidence) if self.rules else model
+
+    def class_weights(self, dataset: Dataset) -> tuple[float, ...]:
+        """A class that is dear to miss counts for more while the tree grows."""
+        if not (matrix := self._matrix(dataset)):
+            return super().class_weights(dataset)
+        return tuple(max(sum(row), 1e-6 * max(map(sum, matrix))) or 1.0 for row in matrix)
+
+    def split_rules(self, dataset: Dataset) -> Rules:
+        return replace(super().split_rules(dataset), subsets=True)
+
+    def _prune(self, root: Node, grown: Grown) -> Node:
+        collapse(root)
+        if self.prune:
+            prune_by_error(root, self.confidence)
+            prune_globally(root)
+        return root
+
+    def _matrix(self, dataset: Dataset) -> tuple[tuple[float, ...], ...]:
+        if self.costs is None:
+            return ()
+        labels = dataset.target.values
+        matrix = [[float(actual != predicted) for predicted in labels] for actual in labels]
+        if isinstance(self.costs, Mapping):
+            for actual, row in self.costs.items():
+                for predicted, cost in row.items():
+                    matrix[positive_class(labels, actual)][positive_class(labels, predicted)] = cost
+        elif {len(self.costs), *map(len, self.costs)} == {len(labels)}:
+            matrix = [list(row) for row in self.costs]
+        else:
+            raise ParameterError(f"costs needs a row and a column for each of the {len(labels)} classes.")
+        factors = super().class_weights(dataset) or [1.0] * len(labels)
+        return tuple(tuple(cost * factor for cost in row) for row, factor in zip(matrix, factors, strict=True))
+
+
+def _nested(costs: Any) -> Costs | None:
+    """A checked copy, as a dict of dicts or a list of lists."""
+    if costs is None:
+        return None
+    try:
+        if not isinstance(costs, Mapping):
+            return [[_cost(cost) for cost in row] for row in costs]
+        nested: dict[Any, dict[Any, float]] = {}
+        for key, value in costs.items():
+            actual, row = (key[0], {key[1]: value}) if isinstance(key, tuple) else (key, value)
+            nested.setdefault(actual, {}).update({predicted: _cost(cost) for predicted, cost in row.items()})
+    except (TypeError, AttributeError, IndexError) as error:
+        raise ParameterError(f"costs must be like {{'actual': {{'predicted': 5}}}}, not {costs!r}.") from error
+    return nested
+
+
+def _cost(cost: Any) -> float:
+    checks.number("A cost", cost, 0, 1e9)
+    return float(cost)

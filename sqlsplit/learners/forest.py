@@ -1,0 +1,119 @@
+"""Random forests."""
+
+import math
+import random
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlsplit import checks, feedback
+from sqlsplit.counts.bootstrap import Bootstrap
+from sqlsplit.counts.encode import Encoding, encode
+from sqlsplit.counts.layout import Layout
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.entities import with_entity
+from sqlsplit.data.folds import one_by_one
+from sqlsplit.engine.sql import sql
+from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
+from sqlsplit.evaluation.scored import Scored
+from sqlsplit.learners.base import Grown, Learner, is_share
+from sqlsplit.measures.impurity import CRITERIA
+from sqlsplit.models.model import Model
+from sqlsplit.splits.rules import Rules
+from sqlsplit.splits.search import Search
+from sqlsplit.trees.classifier import Classifier
+from sqlsplit.trees.grower import Draw, Grower
+
+_ROWS_PER_PASS = 3_000_000
+_OUT_OF_BAG_ROWS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RandomForest(Learner):
+    """The mean of many unpruned CART trees, each grown on a bootstrap sample with random features at each node."""
+
+    n_trees: int = 100
+    max_features: float | str | None = "sqrt"
+    """How many features a node may choose from: a number, a share, 'sqrt', 'log2', or None for all."""
+    seed: int = 0
+    criterion: str = "gini"
+    min_samples_leaf: float | None = None
+    """Default: 1 in a small table, rising to a 2,000th of the rows in a large one."""
+    max_bins: int | None = 255
+    out_of_bag: bool = True
+    """Whether `fit` also judges the forest, each row by the trees that did not draw it."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole("n_trees", self.n_trees, 1, 100_000)
+        checks.whole("seed", self.seed, 0, 2**63 - 1)
+        checks.one_of("criterion", self.criterion, CRITERIA)
+        checks.one_of("out_of_bag", self.out_of_bag, (True, False))
+        if isinstance(self.max_features, str):
+            checks.one_of("max_features", self.max_features, ("sqrt", "log2"))
+        elif not is_share(self.max_features):
+            checks.whole("max_features", self.max_features, 1, optional=True)
+
+    def model(self, dataset: Dataset) -> Model:
+        grown = self.grow(dataset)
+        forest = self.finish(grown)
+        return Model(forest, self._judge(forest, dataset, grown.dataset) if self.out_of_bag else None)
+
+    def grow(self, dataset: Dataset) -> Grown:
+        class_weights = self.class_weights(dataset)
+        units = one_by_one(dataset, self.seed)
+        layout = encode(units, Encoding(self.max_bins, class_weights, resampled=True), "coded", "id")
+        search = Search(units, layout, self.split_rules(dataset))
+        bootstrap = Bootstrap(self.seed, units.tally.records)
+        step, roots = _trees_per_pass(units, layout), []
+        for start in range(0, self.n_trees, step):
+            trees = range(start, min(start + step, self.n_trees))
+            dataset.engine.create("rows", sql(bootstrap.resample(layout, trees)))
+            grower = Grower(search, self._stops(dataset), self._draw(len(dataset.fields), trees))
+            with feedback.stage("Growing", start // step, math.ceil(self.n_trees / step)):
+                roots += grower.grow(at_root=self._leak_check(dataset, layout) if not start else lambda: None)
+        return Grown(units, roots, class_weights, grower)
+
+    def finish(self, grown: Grown) -> Classifier:
+        return replace(super().finish(grown), kind="forest")
+
+    def default_grid(self) -> dict[str, list[Any]]:
+        return {} if self.max_depth else {"max_depth": [4, 8, 12, None]}
+
+    def split_rules(self, dataset: Dataset) -> Rules:
+        ratio = self.criterion == "gain_ratio"
+        return Rules(CRITERIA[self.criterion], "side", ratio, subsets=True, min_leaf=self._min_leaf(dataset))
+
+    def _min_leaf(self, dataset: Dataset) -> int:
+        if self.min_samples_leaf is not None:
+            return super()._min_leaf(dataset)
+        rows = dataset.tally.rows
+        return math.ceil(rows / 2_000 * min(1, rows / 500_000))
+
+    def _draw(self, features: int, trees: range) -> Draw | None:
+        named = {"sqrt": math.sqrt(features), "log2": math.log2(features), None: features}
+        wanted = self.max_features
+        if isinstance(wanted, str) or wanted is None:
+            count = max(1, int(named[wanted]))
+        else:
+            count = max(1, int(wanted * features if is_share(wanted) else wanted))
+        # Each tree has its own stream, so the forest does not depend on how many share a pass.
+        streams = [random.Random(f"{self.seed}/{tree}") for tree in trees]
+        return (lambda tree: streams[tree].sample(range(features), count)) if count < features else None
+
+    def _judge(self, forest: Classifier, dataset: Dataset, units: Dataset) -> Evaluation | None:
+        if key := with_entity(dataset).roles.group:
+            dataset.notice(f"There is no out-of-bag figure, as rows that share a {key.name!r} would flatter it.")
+            return None
+        stride = math.ceil(units.tally.records / _OUT_OF_BAG_ROWS)
+        sample = units.with_rows(f"SELECT * FROM ({units.rows}) AS units WHERE id % {stride} = 0")
+        scored = Scored(dataset.engine, dataset.target)
+        scored.add(0, forest, sample, Bootstrap(self.seed, units.tally.records).out_of_bag("source.id", "tree"))
+        if not dataset.engine.fetch(sql(f"SELECT 1 FROM {scored.table()} LIMIT 1")):
+            return None
+        return evaluate_scored(scored, None, "out of bag")
+
+
+def _trees_per_pass(units: Dataset, layout: Layout) -> int:
+    row_bytes = 8 * (1 + len(layout.amounts) + len(layout.payload))
+    rows = min(_ROWS_PER_PASS, units.engine.memory // (8 * row_bytes))
+    return max(1, min(500, int(rows / (0.63 * units.tally.records))))

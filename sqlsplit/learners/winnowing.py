@@ -1,0 +1,48 @@
+"""C5.0's winnowing: drops the features that do not help on held-out rows."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.folds import hold_out
+from sqlsplit.engine.sql import commas
+from sqlsplit.errors import listing
+from sqlsplit.evaluation.figures import figures_by
+from sqlsplit.evaluation.scored import Scored
+from sqlsplit.trees.classifier import Classifier
+
+
+def winnow(learn: Callable[[Dataset], Classifier], dataset: Dataset) -> Dataset:
+    """Keep the features that a tree from half of the rows would miss on the other half, unless the rest matter."""
+    half = hold_out(dataset, 0.5, seed=0)
+    if not (half.train.tally.rows and half.test.tally.rows):
+        return dataset
+    tree = learn(half.train)
+    whole, *without = _errors([(tree, half.test), *((tree, _hiding(half.test, index)) for index in tree.tested)])
+    noise = math.sqrt(whole * (1 - whole) / half.test.tally.rows)
+    fields = tuple(
+        dataset.fields[i] for i, error in zip(tree.tested, without, strict=True) if error > whole + noise / 2
+    )
+    if not fields or _errors([(learn(replace(half.train, fields=fields)), half.test)])[0] > whole + noise:
+        return dataset
+    if (dropped := [field.feature.name for field in dataset.fields if field not in fields]) and not dataset.nesting:
+        dataset.notice(f"Winnowing dropped {listing(dropped, most=50)}.")
+    return replace(dataset, fields=fields)
+
+
+def _hiding(dataset: Dataset, hidden: int) -> Dataset:
+    """The rows with one feature missing."""
+    columns = [
+        f"NULLIF({field.alias}, {field.alias}) AS {field.alias}" if index == hidden else field.alias
+        for index, field in enumerate(dataset.fields)
+    ]
+    return replace(dataset, rows=f"SELECT label, weight, copies, {commas(columns)} FROM ({dataset.rows}) AS shown")
+
+
+def _errors(trials: list[tuple[Classifier, Dataset]]) -> list[float]:
+    scored = Scored(trials[0][1].engine, trials[0][1].target, table="winnowed")
+    for part, (model, rows) in enumerate(trials):
+        scored.add(part, model, rows)
+    found = figures_by(scored, scored.target.categories, None, "part", ranked=False)
+    return [found[part].error for part in range(len(trials))]

@@ -1,0 +1,56 @@
+"""Drops from each rule the clauses that do not lower its pessimistic error rate."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.engine.sql import sql
+from sqlsplit.pruning.error_based import estimated_errors
+from sqlsplit.rulesets.clauses import Rule, failures
+from sqlsplit.trees.classifier import Classifier
+from sqlsplit.trees.nodes import Node
+
+# The rows that meet a rule, or would if it lost one more clause: that clause's bit, or 0, and their weights.
+_NEARLY_MET = """
+    SELECT rule, failed & kept, sum(CASE WHEN label = claimed THEN weight ELSE 0e0 END), sum(weight)
+    FROM scratch.failures JOIN scratch.kept USING (rule)
+    WHERE (failed & kept) & ((failed & kept) - 1) = 0
+    GROUP BY 1, 2"""
+
+
+def generalise(model: Classifier, rows: Dataset, rules: Sequence[Rule], scale: float, confidence: float) -> list[Rule]:
+    """`scale` turns a weight into rows. `scratch.factors` holds the weight of each class."""
+    engine = rows.engine
+    tally = """
+        SELECT rule, failed, label, sum(weight * factor) AS weight
+        FROM $pairs AS pairs JOIN scratch.factors USING (label) GROUP BY rule, failed, label"""
+    for place, pairs in enumerate(failures(model, rows, rules, "")):
+        (engine.append if place else engine.create)("failures", sql(tally, pairs=pairs))
+
+    def error_rate(right: float, covered: float) -> float:
+        right, covered = round(right * scale, 6), round(covered * scale, 6)
+        if right <= covered - right:
+            return 1 - right / (covered + 2)
+        return estimated_errors(Node((right, covered - right), covered), confidence) / covered
+
+    kept = [2 ** len(rule.clauses) - 1 for rule in rules]
+    changing = list(range(len(rules)))
+    while changing := [number for number in changing if kept[number].bit_count() > 1]:
+        types = {"rule": "INT", "kept": "BIGINT", "claimed": "INT"}
+        engine.load("kept", types, [(number, kept[number], rules[number].label) for number in changing])
+        near: dict[tuple[int, int], tuple[float, float]] = defaultdict(lambda: (0.0, 0.0))
+        near |= {(number, bit): (right, covered) for number, bit, right, covered in engine.fetch(sql(_NEARLY_MET))}
+        still = []
+        for number in changing:
+            right, covered = near[number, 0]
+            bits = [2**place for place in range(len(rules[number].clauses)) if kept[number] >> place & 1]
+            rate, bit = min((error_rate(right + near[number, b][0], covered + near[number, b][1]), b) for b in bits)
+            if rate <= error_rate(right, covered):
+                kept[number] -= bit
+                still.append(number)
+        changing = still
+    shorter = [
+        Rule(tuple(clause for place, clause in enumerate(rule.clauses) if mask >> place & 1), rule.label)
+        for rule, mask in zip(rules, kept, strict=True)
+    ]
+    return list({frozenset(rule.clauses): rule for rule in shorter}.values())
