@@ -1,0 +1,50 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sqlsplit
+from sqlsplit import C45
+from tests import reference
+
+
+def j48_lines(model):
+    """Each branch as J48 prints it: depth, test, and for a leaf its class and weight."""
+    nodes = model.nodes().iloc[1:]
+    return [
+        (node.depth, node.condition, *((node.prediction, pytest.approx(node.rows, abs=0.0051)) if node.is_leaf else ()))
+        for node in nodes.itertuples()
+    ]
+
+
+def parse_j48(text):
+    for line in text.splitlines():
+        test, label, weight = re.fullmatch(r"[| ]*(.*?)(?:: (.*) \(([\d.]+).*\))?", line).groups()
+        yield (line.count("|") + 1, test, *((label, float(weight)) if label else ()))
+
+
+@pytest.mark.parametrize(("key", "learner"), [("j48", C45()), ("j48_unpruned", C45(prune=None))])
+@pytest.mark.parametrize("name", reference.EXPECTED)
+def test_equals_j48(name, key, learner):
+    expected, table = reference.EXPECTED[name][key], reference.frame(name)
+    model = learner.fit(table, "class", exclude="fold")
+    assert (model.n_leaves, model.n_leaves + model.n_splits) == (expected["leaves"], expected["size"])
+    assert model.nodes().feature[0] == expected["root"]
+    assert list(parse_j48(expected["tree"])) == j48_lines(model)
+    assert model.evaluate(table).accuracy == pytest.approx(expected["train_accuracy"], abs=1e-12)
+    accuracy = sqlsplit.cross_validate(learner, table, "class", folds="fold").accuracy
+    assert accuracy == pytest.approx(expected["cv_accuracy"], abs=1e-12)
+
+
+@pytest.mark.parametrize("scale", [1e-7, 1e-30])
+def test_very_small_numbers_are_still_useful(scale):
+    table = pd.DataFrame({"x": np.random.default_rng(0).random(200) * scale}).assign(y=lambda t: t.x > scale / 3)
+    model = C45().fit(table, "y")
+    assert (model.n_leaves, model.evaluate(table).accuracy) == (2, 1)
+
+
+def test_a_missing_value_blends_the_branches_and_an_unseen_category_stops_at_its_node():
+    table = pd.DataFrame({"x": ["p"] * 6 + ["q"] * 2 + ["r"] * 2, "y": list("aaaaabbbbb")})
+    scored = C45(prune=None).fit(table, "y").predict(pd.DataFrame({"x": ["p", None, "new"]})).df()
+    assert list(scored.probability_a) == pytest.approx([5 / 6, 0.5, 0.5])

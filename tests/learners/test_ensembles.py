@@ -1,0 +1,108 @@
+from statistics import fmean, geometric_mean
+
+import numpy as np
+import pytest
+
+import sqlsplit
+from sqlsplit import C50, RandomForest
+from sqlsplit.learners import forest
+from tests import reference
+from tests.synthetic import customer_months, planted, shape
+
+SMALL = [name for name in reference.EXPECTED if name != "adult"]
+
+
+def accuracy(learner, name):
+    return sqlsplit.cross_validate(learner, reference.frame(name), "class", folds="fold").accuracy
+
+
+@pytest.mark.parametrize("name", ["vote", "penguins"])
+def test_a_forest_is_as_accurate_as_scikit_learns_and_knows_it(name):
+    validated = accuracy(RandomForest(), name)
+    assert validated >= reference.EXPECTED[name]["forest_cv_accuracy"] - 0.02
+    out_of_bag = RandomForest().fit(reference.frame(name), "class", exclude="fold").out_of_bag
+    assert out_of_bag.accuracy == pytest.approx(validated, abs=0.02)
+
+
+def test_out_of_bag_rows_are_really_unseen():
+    table = planted(0, 600, noise=0.5)
+    model = RandomForest(n_trees=30).fit(table, "label")
+    assert model.evaluate(table).accuracy > 0.98
+    assert model.out_of_bag.accuracy == pytest.approx(0.5, abs=0.07)
+    assert RandomForest(n_trees=3).fit(customer_months(0), "label", exclude="customer").out_of_bag is None
+
+
+def test_a_seed_gives_one_forest_however_it_is_batched(monkeypatch):
+    table, learner = planted(1, 400), RandomForest(n_trees=5, max_depth=4, out_of_bag=False)
+    together = shape(learner.fit(table, "label"))
+    assert shape(RandomForest(n_trees=5, max_depth=4, out_of_bag=False, seed=1).fit(table, "label")) != together
+    monkeypatch.setattr(forest, "_ROWS_PER_PASS", 600)
+    assert shape(learner.fit(table, "label")) == together
+
+
+def test_bins_change_no_exact_forest(request):
+    table, learner = planted(1, 900), RandomForest(n_trees=4, max_depth=5, max_bins=None, out_of_bag=False)
+    plain = shape(learner.fit(table, "label"))
+    request.getfixturevalue("forced_bins")
+    assert shape(learner.fit(table, "label")) == plain
+
+
+def test_probabilities_are_the_mean_of_the_trees():
+    table = planted(2, 200)[["a", "label"]]
+    model = RandomForest(n_trees=7, max_depth=1, out_of_bag=False).fit(table, "label")
+    stumps = [nodes.reset_index() for _, nodes in model.nodes().groupby("tree")]
+    each = [np.where(table.a <= n.threshold[0], n.probability_True[1], n.probability_True[2]) for n in stumps]
+    np.testing.assert_allclose(model.predict(table).df().probability_True, np.mean(each, axis=0))
+
+
+def test_permutation_importance_tells_signal_from_noise():
+    model = RandomForest(n_trees=20, max_depth=6, out_of_bag=False).fit(planted(3, 1500), "label")
+    importance = model.permutation_importance(planted(4, 1000)).set_index("feature").importance
+    assert set(importance.index[:3]) == {"a", "b", "colour"}
+    assert importance.filter(like="noise").abs().max() < importance["b"] / 5
+
+
+@pytest.mark.parametrize(
+    ("learner", "figure", "size"), [(C50(), "cv_accuracy", "leaves"), (C50(rules=True), "rules_cv_accuracy", "rules")]
+)
+def test_c50_is_near_the_original(learner, figure, size):
+    theirs = [reference.EXPECTED[name]["c50"] for name in SMALL]
+    assert fmean(accuracy(learner, name) for name in SMALL) >= fmean(result[figure] for result in theirs) - 0.006
+    sizes = [learner.fit(reference.frame(name), "class", exclude="fold").n_leaves for name in SMALL]
+    assert geometric_mean(sizes) <= 1.25 * geometric_mean(result[size] for result in theirs)
+
+
+def test_boosting_improves_on_a_weak_tree():
+    train, test = (planted(seed, 1000).assign(label=lambda t: t.a + t.b + t.noise1 > 1.5) for seed in (0, 1))
+    single, boosted = (C50(max_depth=2, trials=trials).fit(train, "label").evaluate(test) for trials in (1, 10))
+    assert boosted.accuracy > single.accuracy + 0.05
+
+
+@pytest.mark.parametrize("costs", [{"bad": {"good": 5}}, {("bad", "good"): 5}, [[0, 5], [1, 0]]])
+def test_costs_move_predictions_away_from_the_dear_mistake(costs):
+    table = reference.frame("credit-g")
+    train, test = table[table.fold > 0].drop(columns="fold"), table[table.fold == 0]
+    plain, careful = (C50(costs=c, max_depth=4).fit(train, "class").evaluate(test).confusion for c in (None, costs))
+    assert careful.loc["bad", "good"] < plain.loc["bad", "good"] / 2
+    assert careful.loc["good", "bad"] > plain.loc["good", "bad"]
+
+
+def test_winnowing_drops_noise():
+    model = C50(winnow=True).fit(planted(5, 2000), "label")
+    assert model.features == ["a", "b", "colour"]
+    assert "'noise1', 'noise2', 'noise3'" in model.notices[0]
+
+
+def test_a_rule_reports_the_rows_that_meet_it():
+    table = planted(6, 1500, noise=0.05).round(2)
+    rules = C50(rules=True).fit(table, "label").rules()
+    assert rules.rule.iloc[-1] == "otherwise"
+    assert 2 <= len(rules) <= 6
+    for rule in rules.iloc[:-1].itertuples():
+        words = {"= red": "== 'red'", "{blue, green}": "['blue', 'green']"}
+        condition = rule.rule
+        for ours, theirs in words.items():
+            condition = condition.replace(ours, theirs)
+        covered = table.query(condition)
+        expected = (len(covered), len(covered) / len(table), (covered.label == rule.prediction).mean())
+        assert (rule.rows, rule.support, rule.confidence) == pytest.approx(expected)

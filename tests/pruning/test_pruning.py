@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+from sqlsplit import CART
+from sqlsplit.pruning.penalised import prune_by_description_length
+from sqlsplit.splits.split import Split
+from sqlsplit.trees.nodes import Node
+from tests.synthetic import planted
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+def test_the_path_is_scikit_learns(criterion):
+    table = planted(0, 800).drop(columns="colour").assign(w=np.random.default_rng(0).uniform(0.5, 2, 800))
+    limits = {"criterion": criterion, "min_samples_leaf": 15}
+    theirs = DecisionTreeClassifier(**limits).cost_complexity_pruning_path(table.iloc[:, :5], table.label, table.w)
+    ours = CART(prune=None, **limits).fit(table, "label", weight="w").pruning_path()
+    np.testing.assert_allclose(ours.ccp_alpha, theirs.ccp_alphas, atol=1e-10)
+    np.testing.assert_allclose(ours.impurity, theirs.impurities, atol=1e-10)
+    step = ours.iloc[len(ours) // 2]
+    assert CART(ccp_alpha=step.ccp_alpha, **limits).fit(table, "label", weight="w").n_leaves == step.n_leaves
+
+
+@pytest.mark.parametrize(("prune", "most"), [("auto", 6), ("cost_complexity", 6), ("mdl", 8), ("error", 100)])
+def test_pruning_gives_a_smaller_tree_that_generalises_better(prune, most):
+    train, test = planted(1, 1500), planted(2, 3000)
+    full, pruned = (CART(prune=method).fit(train, "label") for method in (None, prune))
+    assert 4 <= pruned.n_leaves <= most < full.n_leaves
+    assert pruned.evaluate(test).accuracy > full.evaluate(test).accuracy + 0.03
+
+
+@pytest.mark.parametrize(("errors", "kept"), [(3, False), (4, True)])
+def test_a_threshold_costs_three_bits_of_description(errors, kept):
+    root = Node((10, errors), 10 + errors, Split(0, 0.5), [Node((10, 0), 10), Node((0, errors), errors)])
+    prune_by_description_length(root)
+    assert bool(root.split) == kept

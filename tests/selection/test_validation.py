@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import sqlsplit
+from sqlsplit import CART, cross_validate
+from sqlsplit.data.dataset import open_dataset
+from sqlsplit.data.folds import k_folds
+from sqlsplit.engine.sql import sql
+from tests import reference
+from tests.synthetic import customer_months, planted
+
+MEMORISER = CART(prune=None)
+
+
+def dealt(table, column, seed=0, **options):
+    """For each fold, the values of the column in its training rows and in its test rows."""
+    with open_dataset(table, "label", options) as dataset:
+        alias = next(alias for found, alias in dataset.aliases.items() if found.name == column)
+        alias = "label" if column == "label" else alias
+
+        def values(part):
+            rows = dataset.engine.fetch(sql(f"SELECT {alias}, copies FROM ({part.rows})"))
+            return sorted(value for value, copies in rows for _ in range(int(copies)))
+
+        return [(values(fold.train), values(fold.test)) for fold in k_folds(dataset, 5, seed)]
+
+
+def test_folds_partition_the_rows_in_any_order_and_follow_the_seed():
+    table = planted(0, 203)
+    folds = dealt(table, "a")
+    assert all(sorted(train + test) == sorted(table.a) for train, test in folds)
+    assert sorted(value for _, test in folds for value in test) == sorted(table.a)
+    assert dealt(table[::-1], "a") == folds != dealt(table, "a", seed=1)
+
+
+def test_folds_are_stratified_despite_duplicates_and_tiny_classes():
+    table = pd.DataFrame({"x": [0] * 103 + [1] * 50 + [2], "label": ["a"] * 103 + ["b"] * 50 + ["c"]})
+    grouped = table.groupby(["x", "label"], as_index=False).size()
+    folds = dealt(table, "label")
+    assert {(test.count("a") in (20, 21), test.count("b")) for _, test in folds} == {(True, 10)}
+    assert dealt(grouped, "label", frequency="size") == folds
+    assert cross_validate(MEMORISER, table, "label").accuracy == pytest.approx(153 / 154)
+
+
+def test_groups_stay_together_and_tests_come_later():
+    table = customer_months(0, customers=50)
+    assert all(test and not set(train) & set(test) for train, test in dealt(table, "customer", group="customer"))
+    assert all(max(train) < min(test) for train, test in dealt(table, "month", time="month"))
+
+
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [([], {}), ([], {"exclude": "customer"}), ([], {"group": "customer"}), ([], {"time": "month"}), (["customer"], {})],
+)
+def test_a_repeating_key_does_not_flatter(columns, options):
+    quality = cross_validate(MEMORISER, customer_months(1).drop(columns=columns), "label", **options)
+    assert quality.auc == pytest.approx(0.5, abs=0.08)
+    assert "grouped by" in quality.method
+
+
+def test_the_search_for_a_key_can_be_switched_off_and_spares_ordinary_columns():
+    assert cross_validate(MEMORISER, customer_months(1), "label", group=False).auc > 0.99
+    steps = pd.DataFrame({"x": np.arange(4000) // 10}).assign(label=lambda t: t.x > 150)
+    for table in (steps, planted(0, 3000).round(2), reference.frame("adult").rename(columns={"class": "label"})):
+        assert "grouped" not in cross_validate(CART(max_depth=1), table, "label", holdout=0.2).method
+
+
+@pytest.mark.parametrize("learner", [CART(max_bins=8, class_weight="balanced"), sqlsplit.C45()], ids=repr)
+def test_a_fold_is_judged_by_a_model_that_never_saw_it(learner):
+    table = planted(2, 600).assign(fold=np.arange(600) % 3)
+    folds = cross_validate(learner, table, "label", folds="fold").folds
+    for fold in range(3):
+        alone = learner.fit(table[table.fold != fold], "label", exclude="fold").evaluate(table[table.fold == fold])
+        assert folds.loc[fold, ["brier", "auc"]].tolist() == pytest.approx([alone.brier, alone.auc])
+
+
+def test_a_hold_out_tests_its_share():
+    assert cross_validate(CART(), planted(3, 1000), "label", holdout=0.3).rows == 300
