@@ -11,8 +11,8 @@ from sqlsplit.learners.cart import CART
 from sqlsplit.learners.forest import RandomForest
 from sqlsplit.learners.id3 import ID3
 from sqlsplit.models.model import Model, load
-from sqlsplit.ranking.explain import explain
-from sqlsplit.ranking.rank import contingency, entropy, gini, rank
+from sqlsplit.ranking.explain import contingency, explain
+from sqlsplit.ranking.rank import entropy, gini, rank
 from sqlsplit.selection.overfitting import overfitting_curve
 from sqlsplit.selection.tune import tune
 from sqlsplit.selection.validation import cross_validate

@@ -42,14 +42,6 @@ def show_sql(file: TextIO | None = None) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def recording() -> Iterator[list[str]]:
-    """Collect the statements that run inside the block."""
-    statements: list[str] = []
-    with _setting(_sql_readers, (*_sql_readers.get(), statements.append)):
-        yield statements
-
-
 def on_progress(listener: Progress | None) -> AbstractContextManager[None]:
     return _setting(_progress, listener)
 

@@ -29,8 +29,8 @@ def planted(seed, rows, noise=0.15):
     """A tree of four leaves on `a`, `b` and `colour`, some flipped labels, and three columns of noise."""
     random = np.random.default_rng(seed)
     table = pd.DataFrame(random.random((rows, 5)), columns=["a", "b", "noise1", "noise2", "noise3"])
-    table["colour"] = random.choice(["red", "green", "blue"], rows)
-    truth = np.where(table.a <= 0.4, table.b > 0.8, table.colour != "red")
+    table["colour"] = random.choice(["red", "green", "blue"], rows, p=[0.2, 0.4, 0.4])
+    truth = np.where(table.a <= 0.5, table.b > 0.8, table.colour != "red")
     return table.assign(label=truth ^ (random.random(rows) < noise))
 
 

@@ -64,6 +64,8 @@ class Counter:
         bins = sum(min(group.records, encode.SEARCH_BINS) for group in wanted)
         coarse = bool(self._coded) and records >= encode.BINS_PAY_FROM and bins < 0.4 * records
         batches = list(self._batches(wanted, coarse))
+        if len(batches) > 1:
+            self._held = set()
         for batch in batches:
             self._load_wanted(batch)
             if coarse:

@@ -39,12 +39,16 @@ def areas(key: str) -> str:
 def thinned(key: str) -> str:
     """At most about `MOST_POINTS` points, evenly spaced along the curve, with both its ends."""
 
+    def steady(rate: str) -> str:
+        """Rounding in sums of weights must not let the curve step back or overshoot."""
+        return f"max(round({rate} * 1e13) / 1e13) OVER (PARTITION BY {key} ORDER BY score DESC) AS {rate}"
+
     def mark(tp: str, fp: str) -> str:
         distance = f"coalesce(({tp}) / nullif(all_positives, 0), 0) + coalesce(({fp}) / nullif(all_negatives, 0), 0)"
         return f"floor(({distance}) * {MOST_POINTS // 2 - 1} + 1e-9)"
 
     return f"""
-        SELECT {key}, score AS threshold, fpr, tpr, tp / (tp + fp) AS precision FROM curve
+        SELECT {key}, score AS threshold, {steady("fpr")}, {steady("tpr")}, tp / (tp + fp) AS precision FROM curve
         WHERE scores <= {MOST_POINTS} OR tp + fp = positives + negatives
             OR {mark("tp", "fp")} > {mark("tp - positives", "fp - negatives")}
             OR tp + fp >= (all_positives + all_negatives) * (1 - 1e-12)

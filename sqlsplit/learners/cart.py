@@ -24,7 +24,8 @@ from sqlsplit.trees.nodes import Node
 class CART(Learner):
     """Two branches at each node, by a threshold or a subset of categories."""
 
-    criterion: str = "gini"
+    criterion: str | None = None
+    """Default: Gini, but entropy under 'auto' pruning, as Gini overlooks a rare class beside two common ones."""
     prune: str | None = "auto"
     """'auto', 'cost_complexity', 'error', 'mdl' or None."""
     ccp_alpha: float | None = None
@@ -34,7 +35,7 @@ class CART(Learner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.one_of("criterion", self.criterion, CRITERIA)
+        checks.one_of("criterion", self._criterion, CRITERIA)
         checks.one_of("prune", self.prune, ("auto", "cost_complexity", "error", "mdl", None))
         checks.number("ccp_alpha", self.ccp_alpha, 0, optional=True)
         checks.number("smoothing", self.smoothing, 0)
@@ -44,6 +45,13 @@ class CART(Learner):
     @property
     def _method(self) -> str | None:
         return self.prune if self.ccp_alpha is None else "cost_complexity"
+
+    @property
+    def _criterion(self) -> str:
+        return ("entropy" if self._method == "auto" else "gini") if self.criterion is None else self.criterion
+
+    def parameters(self) -> dict[str, Any]:
+        return super().parameters() | {"criterion": self._criterion}
 
     def growth(self) -> Self:
         method = self.prune if self._holds_out else None
@@ -76,7 +84,7 @@ class CART(Learner):
 
     def split_rules(self, dataset: Dataset) -> Rules:
         return Rules(
-            CRITERIA[self.criterion],
+            CRITERIA[self._criterion],
             "side",
             ratio=self.criterion == "gain_ratio",
             subsets=True,
@@ -102,7 +110,7 @@ class CART(Learner):
         return root
 
     def _prune_at_a_price(self, root: Node, dataset: Dataset) -> Node:
-        impurity = CRITERIA[self.criterion]
+        impurity = CRITERIA[self._criterion]
         path = pruning_path(root, impurity.mass)
         if self.ccp_alpha is not None or not root.split:
             return path.prune(root, self.ccp_alpha or 0)

@@ -3,7 +3,7 @@
 import math
 import random
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from sqlsplit import checks, feedback
 from sqlsplit.counts.bootstrap import Bootstrap
@@ -75,6 +75,10 @@ class RandomForest(Learner):
 
     def finish(self, grown: Grown) -> Classifier:
         return replace(super().finish(grown), kind="forest")
+
+    def growth(self) -> Self:
+        """A cap on leaves changes which nodes draw features, and so the draws."""
+        return self if self.max_leaf_nodes else super().growth()
 
     def default_grid(self) -> dict[str, list[Any]]:
         return {} if self.max_depth else {"max_depth": [4, 8, 12, None]}

@@ -14,6 +14,7 @@ from sqlsplit.measures.impurity import ENTROPY, GINI, Impurity
 
 ALWAYS = ("conditional_entropy", "gain", "split_info", "gain_ratio", "gini", "adjusted_gain")
 ON_REQUEST = ("mutual_information", "deviance", "chi2")
+SCORES = ("entropy", *ALWAYS, *ON_REQUEST)
 LOWEST_IS_BEST = ("conditional_entropy", "split_info", "gini")
 
 _ROUNDING = 1e-12

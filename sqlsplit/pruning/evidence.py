@@ -28,8 +28,10 @@ class Evidence:
         assert node.split
         earned = self._information(node) - sum(map(self._information, node.children))
         categories = sum(map(len, node.split.groups))
-        search = 0.6 * max(categories - 2, 0) if categories else 0.5 * math.log(1 + math.log(max(node.rows, 1)))
-        return earned - max(self._fixed_price(node) + search, self._least)
+        search = 0.6 * max(categories - 2, 0) if categories else math.log(1 + math.log(max(node.rows, 1)))
+        profit = earned - max(self._fixed_price(node) + search, self._least)
+        # Searching on below a split that did not pay is a second chance for noise, so its loss counts double.
+        return profit if profit > 0 else 2 * profit
 
     def hopeless(self, node: Node) -> bool:
         """Whether even a split into pure parts would not pay."""

@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from sqlsplit import checks, feedback
-from sqlsplit.data.columns import Column, find
+from sqlsplit import checks
+from sqlsplit.data.columns import find
 from sqlsplit.data.dataset import Dataset, open_dataset
 from sqlsplit.data.options import DataOptions
-from sqlsplit.engine.sql import commas, sql
-from sqlsplit.errors import DataError, ParameterError
-from sqlsplit.learners.catalogue import learner_of
+from sqlsplit.data.sources import table_named
+from sqlsplit.engine import dialects
+from sqlsplit.errors import ParameterError
 from sqlsplit.models.model import Model
-from sqlsplit.ranking.partition import best_cuts, define_counts
-from sqlsplit.ranking.rank import contingency_table, part_names, score_counts
+from sqlsplit.ranking.at_node import trial_at
+from sqlsplit.ranking.one_feature import Division
+from sqlsplit.ranking.partition import best_cuts
 from sqlsplit.ranking.working import quinlan_lines, table_lines, worked_lines
-from sqlsplit.scoring.held_out import on_aliases
 from sqlsplit.scoring.inline import share_reaching
-from sqlsplit.splits.search import Search
-from sqlsplit.trees.classifier import Classifier, restore_values
-from sqlsplit.trees.nodes import Node
-from sqlsplit.views.conditions import branch_condition, paths, printable, rule_text
+from sqlsplit.splits.split import Split
+from sqlsplit.views.conditions import Condition, branch_condition, paths, printable, rule_text
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_SHARE = Column("share", "DOUBLE")
 
 
 @dataclass(frozen=True)
@@ -36,10 +33,16 @@ class Explanation:
     working: str
     """The table, and each formula with its numbers filled in."""
     sql: str
-    """The statements that counted the table and scored it."""
+    """One query on the source that gives the scores, or under C4.5's rules the table."""
 
     def __repr__(self) -> str:
-        return f"{self.working}\n\nSQL\n\n{self.sql}"
+        return f"{self.working}\n\n" + "\n".join(map(printable, self.sql.split("\n")))
+
+
+def contingency(source: object, target: str, *, feature: str, **options: Unpack[DataOptions]) -> pd.DataFrame:
+    """The rows of each class (columns) in each of the parts (rows) that `rank` divides the feature into."""
+    with open_dataset(source, target, {**options, "features": [feature]}) as dataset:
+        return _as_ranked(dataset).table()
 
 
 def explain(
@@ -56,83 +59,53 @@ def explain(
         if node:
             raise ParameterError("node needs a model: pass the tree that has it.")
         with open_dataset(source, target, {**options, "features": [feature]}) as dataset:
-            cuts = best_cuts(dataset, "gain")
-            with feedback.recording() as statements:
-                define_counts(dataset, cuts)
-                [scores] = score_counts(dataset, cuts)
-            title = f"{dataset.features[0].name} as a split on {dataset.target.name}"
-            return _explanation(title, contingency_table(dataset, part_names(dataset, cuts)), scores, statements)
+            return _explanation(_as_ranked(dataset), source, "")
 
     tree = model.one_tree("explain")
     checks.whole("node", node, 0, len(tree.trees[0].nodes()) - 1)
-    options = {
-        "categorical": [f.name for f in tree.features if not f.ordered],
-        **options,
-        "features": model.features,
-    }
+    here, conditions = list(paths(tree, tree.trees[0]))[node]
+    options = {"categorical": [f.name for f in tree.features if not f.ordered], **options, "features": model.features}
     with open_dataset(source, target, options) as dataset:
-        return _explain_at(dataset, tree, node, feature)
+        chosen = find(dataset.features, feature, "feature")
+        trial = trial_at(dataset, tree, here, [f.name for f in dataset.features].index(chosen.name))
+        assert trial.node.split
+        named_tree = replace(tree, features=dataset.features)
+        branches = range(len(trial.node.children))
+        division = Division(
+            dataset,
+            dataset.features[trial.node.split.feature],
+            trial.node.split,
+            [branch_condition(named_tree, trial.node, branch).test() for branch in branches],
+            share=share_reaching(tree, here, dataset.engine.dialect),
+            class_weights=tree.class_weights,
+        )
+        place = f", by {tree.algorithm}, at " + (f"node {node} ({rule_text(conditions)})" if node else "the root")
+        return _explanation(division, source, place, (trial.gain, trial.merit) if tree.spreads else None)
 
 
-def _explain_at(everything: Dataset, tree: Classifier, number: int, name: str) -> Explanation:
-    node, conditions = list(paths(tree, tree.trees[0]))[number]
-    chosen = find(everything.features, name, "feature")
-    index = everything.features.index(chosen)
-    learner = learner_of(tree)
-    # Class weights and size limits that are shares come from all the rows, not from the node's.
-    class_weights, rules = learner.class_weights(everything), learner.split_rules(everything)
-    dataset = _rows_at(everything, tree, node)
-    prepared = learner.search(dataset, class_weights)
-    if rules.quinlan and prepared.rules.quinlan:
-        rules = replace(rules, quinlan=replace(prepared.rules.quinlan, many_valued=()))
-    search = Search(dataset, prepared.layout, rules)
-    [group] = search.counter.roots()
-    group.features = [index]
-    with feedback.recording() as statements:
-        choices = search.best([group])
-    place = f"node {number} ({rule_text(conditions)})" if number else "the root"
-    title = f"{chosen.name} as a split on {dataset.target.name}, by {tree.algorithm}, at {place}"
-    if not choices:
-        raise DataError(f"{tree.algorithm}'s rules allow no split on {chosen.name!r} at node {number}.")
-
-    [choice], layout = choices, search.layout
-    branches = choice.unspread or choice.branches
-    scale = layout.size(group.sums) / layout.row_size / layout.weight(group.sums)
-    counts = [
-        (0, part if part <= len(choice.branches) else None, label, weight, weight)
-        for part, sums in enumerate(branches, 1)
-        for label in range(layout.classes)
-        if (weight := round(sums[label] * scale, 9))
-    ]
-    types = {"feature": "INT", "part": "INT", "label": "INT", "weight": "DOUBLE", "copies": "DOUBLE"}
-    dataset.engine.load("counts", types, counts)
-    trial = Node((), 0, choice.split)
-    restore_values(dataset, [trial])
-    named = replace(tree, features=dataset.features)
-    parts = [branch_condition(named, trial, branch).test(most=6) for branch in range(len(choice.branches))]
-    table = contingency_table(replace(dataset, fields=(dataset.fields[index],)), parts)
-    [scores] = score_counts(dataset, {})
-    if not rules.quinlan:
-        return _explanation(title, table, scores, statements)
-    scores |= {"gain": choice.merit, "gain_ratio": choice.merit / scores["split_info"]}
-    lines = [title, "", *table_lines(table), "", *quinlan_lines(table, choice.gain, scores)]
-    return Explanation(table, scores, "\n".join(map(printable, lines)), ";\n\n".join(statements))
+def _as_ranked(dataset: Dataset) -> Division:
+    [feature] = dataset.features
+    if not feature.ordered:
+        return Division(dataset, feature, None, feature.values)
+    cut = best_cuts(dataset, "gain")[0]
+    sides = [Condition(feature, upto=cut.threshold).test(), Condition(feature, above=cut.threshold).test()]
+    split = Split(0, cut.threshold)
+    return Division(dataset, feature, split, sides[: split.known_branches], cuts=cut.tried)
 
 
-def _rows_at(dataset: Dataset, tree: Classifier, node: Node) -> Dataset:
-    """The rows that reach the node, each with as much of its weight as does."""
-    share = share_reaching(on_aliases(tree, dataset), node, dataset.engine.dialect)
-    columns = commas(["label", "weight", *(field.alias for field in dataset.fields)])
-    query = (
-        f"SELECT * FROM (SELECT {columns}, copies * $share AS copies FROM scratch.labelled) AS shared WHERE copies > 0"
-    )
-    dataset.engine.create("at_node", sql(query, share=share))
-    reached = dataset.with_rows("SELECT * FROM scratch.at_node")
-    if not reached.tally.records:
-        raise DataError("None of these rows reach that node.")
-    return replace(reached, roles=replace(reached.roles, frequency=reached.roles.frequency or _SHARE))
+def _explanation(
+    division: Division, source: object, place: str, quinlan: tuple[float, float] | None = None
+) -> Explanation:
+    """`quinlan` is C4.5's own gain, before and after its penalty."""
+    table, scores = division.table(), division.scores()
+    if quinlan:
+        merit = quinlan[1]
+        scores = {"gain": merit, "split_info": scores["split_info"], "gain_ratio": merit / scores["split_info"]}
+    working = quinlan_lines(table, quinlan[0], scores) if quinlan else worked_lines(table, scores)
+    title = f"{division.feature.name} as a split on {division.dataset.target.name}{place}"
+    lines = [title, "", *table_lines(table), "", *working]
 
-
-def _explanation(title: str, table: pd.DataFrame, scores: dict[str, Any], statements: list[str]) -> Explanation:
-    lines = [title, "", *table_lines(table), "", *worked_lines(table, scores)]
-    return Explanation(table, scores, "\n".join(map(printable, lines)), ";\n\n".join(statements))
+    dialect = division.dataset.engine.dialect
+    shown = table_named(os.fspath(source) if isinstance(source, str | os.PathLike) else "source", dialect)
+    query = division.counts_query(shown) if quinlan else division.scores_query(shown)
+    return Explanation(table, scores, "\n".join(map(printable, lines)), dialects.render(query, dialect, pretty=True))

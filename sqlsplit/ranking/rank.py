@@ -13,12 +13,11 @@ from sqlsplit.data.leaks import warn_of_leaks
 from sqlsplit.data.options import DataOptions, RowOptions, assign_roles, check_names
 from sqlsplit.data.sources import kept, open_source
 from sqlsplit.engine import connect
-from sqlsplit.engine.sql import chain, sql
+from sqlsplit.engine.sql import chain, commas, sql
 from sqlsplit.measures.impurity import ENTROPY, GINI, Impurity
-from sqlsplit.measures.scores import ALWAYS, LOWEST_IS_BEST, ON_REQUEST, impurity_sql, score_steps
+from sqlsplit.measures.scores import ALWAYS, LOWEST_IS_BEST, ON_REQUEST, SCORES, impurity_sql, score_steps
 from sqlsplit.ranking.partition import Cut, best_cuts, define_counts
 from sqlsplit.ranking.relieff import relieff
-from sqlsplit.views.conditions import Condition
 from sqlsplit.views.tables import frame
 
 if TYPE_CHECKING:
@@ -75,9 +74,8 @@ def score_counts(dataset: Dataset, cuts: Mapping[int, Cut]) -> list[dict[str, fl
     dataset.engine.load("searched", {"feature": "INT", "cuts": "BIGINT"}, [(i, cut.tried) for i, cut in cuts.items()])
     steps = {name: f"SELECT * FROM scratch.{name}" for name in ("counts", "searched")}
     steps |= score_steps(evenness=dataset.tally.evenness)
-    names = ("entropy", *ALWAYS, *ON_REQUEST)
-    rows = dataset.engine.fetch(sql(chain(steps, f"SELECT {', '.join(names)} FROM scores ORDER BY feature")))
-    return [dict(zip(names, row, strict=True)) for row in rows]
+    rows = dataset.engine.fetch(sql(chain(steps, f"SELECT {commas(SCORES)} FROM scores ORDER BY feature")))
+    return [dict(zip(SCORES, row, strict=True)) for row in rows]
 
 
 def _threshold(dataset: Dataset, index: int, cuts: Mapping[int, Cut]) -> Any:
@@ -89,35 +87,6 @@ def _threshold(dataset: Dataset, index: int, cuts: Mapping[int, Cut]) -> Any:
         if threshold is None
         else threshold
     )
-
-
-def contingency(source: object, target: str, *, feature: str, **options: Unpack[DataOptions]) -> pd.DataFrame:
-    """The rows of each class (columns) in each of the parts (rows) that `rank` divides the feature into."""
-    with open_dataset(source, target, {**options, "features": [feature]}) as dataset:
-        cuts = best_cuts(dataset, "gain")
-        define_counts(dataset, cuts)
-        return contingency_table(dataset, part_names(dataset, cuts))
-
-
-def part_names(dataset: Dataset, cuts: Mapping[int, Cut]) -> list[Any]:
-    [feature] = dataset.features
-    if not cuts:
-        return feature.values
-    return [
-        Condition(feature, upto=cuts[0].threshold).test(),
-        Condition(feature, above=cuts[0].threshold).test(),
-    ]
-
-
-def contingency_table(dataset: Dataset, parts: list[Any]) -> pd.DataFrame:
-    """`scratch.counts` of a single feature. The part for missing values comes last, under the name None."""
-    rows: dict[int, list[float]] = {}
-    for part, label, weight in dataset.engine.fetch(sql("SELECT part, label, weight FROM scratch.counts")):
-        rows.setdefault(len(parts) if part is None else part - 1, [0.0] * dataset.classes)[label] = weight
-    whole = all(weight.is_integer() for row in rows.values() for weight in row)
-    table = frame([rows[part] for part in sorted(rows)], dataset.target.values).astype(int if whole else float)
-    names = frame([([*parts, None][part],) for part in sorted(rows)], ["part"], object)["part"]
-    return table.set_axis(names).rename_axis(index=dataset.features[0].name, columns=dataset.target.name)
 
 
 def entropy(source: object, column: str, **options: Unpack[RowOptions]) -> float:

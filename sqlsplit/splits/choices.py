@@ -22,8 +22,6 @@ class Choice:
     merit: float
     """The gain less any penalty."""
     branches: list[Sums]
-    unspread: list[Sums] | None = None
-    """Where missing rows were spread: the branches without them, and then those rows."""
 
 
 def spread(layout: Layout, known: Sequence[Sums], missing: Sums | None) -> list[Sums]:
@@ -79,17 +77,14 @@ class ChoiceReader:
             else:
                 groups, side = self._subsets(feature, variant, int(cut), rows)
 
-        unspread = None
-        if missing is None:
-            side = None
-        elif self._rules.missing == "spread":
-            side, branches, unspread = None, spread(self._layout, branches, missing), [*branches, missing]
+        if missing is None or self._rules.missing == "spread":
+            side, branches = None, spread(self._layout, branches, missing)
         elif not takes_side:
             side, branches = len(branches), [*branches, missing]
         elif groups and not groups[0]:  # A branch for missing values alone comes last.
             side, groups, branches = 1, groups[::-1], branches[::-1]
         split = Split(feature, threshold, tuple(tuple(group) for group in groups if group), side)
-        return Choice(node, split, gain, merit, branches, unspread)
+        return Choice(node, split, gain, merit, branches)
 
     def _by_value(self, feature: int, cells: Mapping[float, Sums]) -> tuple[list[list[str]], list[Sums]]:
         categories = self._features[feature].categories

@@ -25,12 +25,13 @@ class Stops:
 
 def keep_best_first(root: Node, max_leaves: int) -> set[Node]:
     """Undo the splits that growing best first would not reach. Returns the leaves that it might yet split."""
-    leaves, order = 1, 0
+    leaves, order, full = 1, 0, False
     hopeful = set()
     queue = [(-root.decrease, order, root)] if root.split else []
     while queue:
         _, _, node = heapq.heappop(queue)
-        if leaves + len(node.children) - 1 > max_leaves:
+        # The first split that does not fit ends the growth, so that later levels can never revive a dropped one.
+        if full := full or leaves + len(node.children) - 1 > max_leaves:
             node.make_leaf()
             continue
         leaves += len(node.children) - 1

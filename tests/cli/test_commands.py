@@ -97,7 +97,10 @@ def test_a_terminal_gets_a_progress_bar():
 
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
-    hasty = "import tqdm, sqlsplit.cli; tqdm.tqdm = lambda real=tqdm.tqdm, **o: real(**o | {'delay': 0}); sqlsplit.cli.main()"
+    hasty = """if True:
+        import tqdm, sqlsplit.cli
+        tqdm.tqdm = lambda real=tqdm.tqdm, **options: real(**options | {'delay': 0})
+        sqlsplit.cli.main()"""
     command = [sys.executable, "-c", hasty, "fit", PENGUINS, "-t", "species", "-a", "c45"]
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
     assert b"Evaluating" in os.read(screen, 100_000)

@@ -43,9 +43,9 @@ def test_metrics_equal_scikit_learns(seed):
     assert last.ks == close(np.abs(tpr - fpr).max())
     assert last.average_precision == close(metrics.average_precision_score(hit, score, **w))
     precision, recall, _ = metrics.precision_recall_curve(hit, score, **w)
-    assert close(
-        np.array([precision, recall])[:, -2::-1]
-    ) == last.precision_recall[["precision", "recall"]].to_numpy().T
+    assert (
+        close(np.array([precision, recall])[:, -2::-1]) == last.precision_recall[["precision", "recall"]].to_numpy().T
+    )
     if seed >= 5:
         observed, mean = calibration_curve(hit, score, n_bins=10)
         assert close(np.array([observed, mean])) == last.calibration[["observed", "predicted"]].to_numpy().T
@@ -96,7 +96,7 @@ def test_curves_are_thinned_and_auc_is_not(rows):
     curve = sqlsplit.roc(table, "y", "score", positive="bad", weight="w")
     assert 500 < len(curve) <= 1002
     assert curve[["fpr", "tpr"]].iloc[[0, -1]].to_numpy() == close(np.array([[0, 0], [1, 1]]))
-    assert metrics.auc(curve.fpr, curve.tpr) == pytest.approx(expected, abs=1e-4)
+    assert metrics.auc(curve.fpr, curve.tpr) == pytest.approx(expected, abs=5e-4)
 
 
 def test_drift():

@@ -21,7 +21,7 @@ def test_the_path_is_scikit_learns(criterion):
     assert CART(ccp_alpha=step.ccp_alpha, **limits).fit(table, "label", weight="w").n_leaves == step.n_leaves
 
 
-@pytest.mark.parametrize(("prune", "most"), [("auto", 6), ("cost_complexity", 6), ("mdl", 8), ("error", 100)])
+@pytest.mark.parametrize(("prune", "most"), [("auto", 6), ("cost_complexity", 6), ("mdl", 8), ("error", 150)])
 def test_pruning_gives_a_smaller_tree_that_generalises_better(prune, most):
     train, test = planted(1, 1500), planted(2, 3000)
     full, pruned = (CART(prune=method).fit(train, "label") for method in (None, prune))

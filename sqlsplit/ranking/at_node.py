@@ -1,0 +1,62 @@
+"""The split that a model's learner would make on one feature at one of its nodes."""
+
+import math
+from dataclasses import dataclass, replace
+
+from sqlsplit.data.columns import Column
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.engine.sql import commas, sql
+from sqlsplit.errors import DataError
+from sqlsplit.learners.catalogue import learner_of
+from sqlsplit.scoring.held_out import on_aliases
+from sqlsplit.scoring.inline import share_reaching
+from sqlsplit.splits.search import Search
+from sqlsplit.trees.classifier import Classifier, restore_values
+from sqlsplit.trees.nodes import Node
+
+_SHARE = Column("share", "DOUBLE")
+
+
+@dataclass(frozen=True)
+class Trial:
+    node: Node
+    gain: float
+    merit: float
+
+
+def trial_at(everything: Dataset, tree: Classifier, node: Node, index: int) -> Trial:
+    learner, name = learner_of(tree), everything.features[index].name
+    dataset = _rows_at(everything, tree, node)
+    prepared = learner.search(dataset, tree.class_weights)
+    # A size limit that is a share is one of all the rows, not of the node's.
+    rules = learner.split_rules(everything)
+    if quinlan := prepared.rules.quinlan:
+        rules = replace(rules, quinlan=replace(quinlan, many_valued=()))
+    search = Search(dataset, prepared.layout, rules)
+    [group] = search.counter.roots()
+    group.features = [index]
+    for choice in search.best([group]):
+        layout = search.layout
+        trial = Node((), 0, choice.split, [Node((), layout.size(sums) / layout.row_size) for sums in choice.branches])
+        restore_values(dataset, [trial])
+        if node.split and tree.features[node.split.feature].name == name and _divide_alike(node, trial):
+            trial.split = replace(node.split, feature=index)  # C4.5 moves a threshold once it has chosen it.
+        return Trial(trial, choice.gain, choice.merit)
+    raise DataError(f"{tree.algorithm}'s rules allow no split on {name!r} at that node.")
+
+
+def _divide_alike(first: Node, second: Node) -> bool:
+    pairs = zip(first.children, second.children, strict=False)
+    return len(first.children) == len(second.children) and all(math.isclose(a.rows, b.rows) for a, b in pairs)
+
+
+def _rows_at(dataset: Dataset, tree: Classifier, node: Node) -> Dataset:
+    """The rows that reach the node, each with as much of its weight as does."""
+    share = share_reaching(on_aliases(tree, dataset), node, dataset.engine.dialect)
+    columns = commas(["label", "weight", *(field.alias for field in dataset.fields)])
+    shared = f"SELECT {columns}, copies * $share AS copies FROM scratch.labelled"
+    dataset.engine.create("at_node", sql(f"SELECT * FROM ({shared}) AS shared WHERE copies > 0", share=share))
+    reached = dataset.with_rows("SELECT * FROM scratch.at_node")
+    if not reached.tally.records:
+        raise DataError("None of these rows reach that node.")
+    return replace(reached, roles=replace(reached.roles, frequency=_SHARE))
