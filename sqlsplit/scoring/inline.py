@@ -6,29 +6,33 @@ from functools import reduce
 from sqlglot import exp
 
 from sqlsplit.engine.sql import Expr, constant
+from sqlsplit.scoring.bits import Bits
 from sqlsplit.scoring.conditions import either, is_missing, is_one_of, takes
 from sqlsplit.trees.classifier import Classifier
 from sqlsplit.trees.nodes import Node
 
 # Beyond these, a walk over a table of nodes is quicker, or the only form that an engine accepts.
-_MOST_NODES = 4_000
+_MOST_NODES = 2_000
 _MOST_DEPTH = 30
-_MOST_CATEGORIES = 64
+_MOST_CATEGORIES = 62
+_VOTE_COST = 5  # A node that adds to a vote takes about this many times as long to plan.
 
 
-def fits_inline(model: Classifier, copies: int) -> bool:
-    """`copies` is how often the trees would be written out."""
+def fits_inline(model: Classifier, *, voting: bool) -> bool:
+    """In a vote, the trees are written out once for each class."""
     size = 0
     for tree in model.trees:
         for node, depth in tree.walk():
-            size += copies
+            size += _VOTE_COST * len(model.labels) if voting else 1
             groups = node.split.groups if node.split else ()
             if size > _MOST_NODES or depth > _MOST_DEPTH or sum(map(len, groups)) > _MOST_CATEGORIES:
                 return False
-    return len(model.trees) <= 100
+    return True
 
 
-def descend(model: Classifier, node: Node, at_leaf: Callable[[Node], Expr], dialect: str) -> Expr:
+def descend(
+    model: Classifier, node: Node, at_leaf: Callable[[Node], Expr], dialect: str, bits: Bits | None = None
+) -> Expr:
     """The value of the one leaf that a row reaches."""
     if not (split := node.split):
         return at_leaf(node)
@@ -37,11 +41,12 @@ def descend(model: Classifier, node: Node, at_leaf: Callable[[Node], Expr], dial
     rest = node.default_branch if split.groups else node.missing_branch
     cases = []
     for branch, child in enumerate(node.children):
-        tests = [takes(feature, split, branch, dialect)] if branch < split.known_branches else []
-        tests += [is_missing(feature, dialect)] if branch == node.missing_branch else []
         if branch != rest:
-            cases.append(exp.If(this=either(tests), true=descend(model, child, at_leaf, dialect)))
-    return exp.Case(ifs=cases, default=descend(model, node.children[rest], at_leaf, dialect))
+            tests = [is_missing(feature, dialect)] if branch == node.missing_branch else []
+            if branch < split.known_branches:
+                tests.insert(0, (bits and bits.takes(split, branch)) or takes(feature, split, branch, dialect))
+            cases.append(exp.If(this=either(tests), true=descend(model, child, at_leaf, dialect, bits)))
+    return exp.Case(ifs=cases, default=descend(model, node.children[rest], at_leaf, dialect, bits))
 
 
 def blend(model: Classifier, node: Node, at_leaf: Callable[[Node], Expr], dialect: str) -> Expr:

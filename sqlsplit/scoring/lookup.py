@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from sqlsplit.engine import dialects
-from sqlsplit.engine.sql import Expr, cast, constant, named, sql
+from sqlsplit.engine.sql import Expr, cast, commas, constant, named, sql
+from sqlsplit.scoring.bits import Bits
 from sqlsplit.scoring.inline import descend, fits_inline
 from sqlsplit.scoring.walk import ROW, Walk
 from sqlsplit.trees.classifier import Classifier
 from sqlsplit.trees.nodes import Node
 
 _LEAF = "sqlsplit_leaf"
+_READABLE_LEAVES = 32
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Output:
 def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dialect: str) -> Expr:
     """The table's columns and the outputs. A missing value takes one branch, even if the model would spread it."""
     model = replace(model, spreads=False)
-    if not fits_inline(model, copies=1):
+    if not fits_inline(model, voting=False):
         walk = Walk(model, dialect)
         return walk.query(
             table,
@@ -47,7 +49,8 @@ def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dial
         )
 
     numbers = {node: number for number, node in enumerate(model.trees[0].leaves(), 1)}
-    leaf = descend(model, model.trees[0], lambda node: constant(numbers[node]), dialect)
+    bits = Bits(model, dialect) if dialect == "duckdb" and len(numbers) > _READABLE_LEAVES else None
+    leaf = descend(model, model.trees[0], lambda node: constant(numbers[node]), dialect, bits)
     if dialect != "duckdb":
         return sql(
             f"SELECT source.*, $outputs FROM $table AS source JOIN $answers AS answers ON answers.{_LEAF} = $leaf",
@@ -66,7 +69,11 @@ def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dial
         )
         for output in outputs
     ]
-    template = f"SELECT * EXCLUDE ({_LEAF}), $outputs FROM (SELECT *, $leaf AS {_LEAF} FROM $table)"
+    helpers = [_LEAF]
+    if bits and bits.columns:
+        helpers += [column.alias for column in bits.columns]
+        table = sql("SELECT *, $bits FROM $table", bits=bits.columns, table=table)
+    template = f"SELECT * EXCLUDE ({commas(helpers)}), $outputs FROM (SELECT *, $leaf AS {_LEAF} FROM $table)"
     return sql(template, outputs=picks, leaf=leaf, table=table)
 
 

@@ -22,7 +22,7 @@ def votes_query(model: Classifier, table: Expr, dialect: str, counts_if: str = "
     def votes(tree: int, node: Node) -> list[float]:
         return [model.votes[tree] * probability for probability in model.probabilities(node)]
 
-    if fits_inline(model, copies=len(names)) and not counts_if:
+    if fits_inline(model, voting=True) and not counts_if:
         follow = blend if model.spreads else descend
 
         def of_tree(tree: int, label: int) -> Expr:

@@ -3,12 +3,12 @@
 Its planning time stays small however deep or many the trees are.
 """
 
-from collections import defaultdict
 
 from sqlglot import exp
 
 from sqlsplit.engine import dialects
 from sqlsplit.engine.sql import Expr, bisect_case, chain, commas, constant, named, sql
+from sqlsplit.scoring.bits import category_codes, code_of
 from sqlsplit.scoring.conditions import is_missing, value_of
 from sqlsplit.trees.classifier import Classifier
 from sqlsplit.trees.nodes import Node
@@ -33,15 +33,9 @@ class Walk:
         self._model = model
         self._dialect = dialect
         self._ids = {node: number for number, node in enumerate(n for root in model.trees for n in root.nodes())}
-        self._codes: dict[int, dict[str, int]] = defaultdict(dict)
-        self._typed: set[int] = set()  # The features whose thresholds are not doubles.
-        for node in self._ids:
-            if split := node.split:
-                codes = self._codes[split.feature]
-                for name in (name for group in split.groups for name in group):
-                    codes.setdefault(name, len(codes) + 1)
-                if isinstance(split.threshold, str):
-                    self._typed.add(split.feature)
+        self._codes = category_codes(model)
+        # The features whose thresholds are not doubles.
+        self._typed = {node.split.feature for node in self._ids if node.split and isinstance(node.split.threshold, str)}
 
         self.ends: list[tuple[int, int, Node]] = []
         """Each place where a walk can end: its id, its tree, and the node that answers there."""
@@ -96,12 +90,11 @@ class Walk:
     def _input(self, index: int) -> Expr:
         """A category as its slot, and an ordered value as it is."""
         feature, dialect = self._model.features[index], self._dialect
-        names = list(self._codes[index])
-        value = value_of(feature, dialect, names)
         if feature.ordered:
+            value = value_of(feature, dialect)
             return dialects.without_nan(value, dialect) if feature.is_number else value
-        place = dialects.place_among(value, [feature.literal(name) for name in names], dialect)
-        template = f"CASE WHEN $missing THEN 0 ELSE coalesce($place, {len(names) + 1}) END"
+        place = code_of(self._model, index, self._codes[index], dialect)
+        template = f"CASE WHEN $missing THEN 0 ELSE coalesce($place, {len(self._codes[index]) + 1}) END"
         return sql(template, missing=is_missing(feature, dialect), place=place)
 
     def _slot(self, index: int) -> str:

@@ -12,6 +12,7 @@ from tests.synthetic import messy, planted
 
 LEARNERS = [
     CART(prune=None, max_depth=4),
+    CART(prune=None),
     ID3(max_depth=3),
     C45(max_depth=3),
     C50(max_depth=3, rules=True),
