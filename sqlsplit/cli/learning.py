@@ -1,5 +1,7 @@
 """The commands that learn from labelled rows."""
 
+import os
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -10,11 +12,19 @@ from sqlsplit.cli import options
 from sqlsplit.cli.printing import print_table
 from sqlsplit.cli.session import check_not_an_input, session
 from sqlsplit.data.entities import with_entity
+from sqlsplit.errors import ParameterError
+from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.figures import METRICS
 from sqlsplit.learners.catalogue import LEARNERS
 from sqlsplit.models.model import Model
 from sqlsplit.ranking.rank import MEASURES
+from sqlsplit.report.files import check_path, write_report
+from sqlsplit.report.findings import TOO_FEW_ROWS, Findings, held_out_quality, study
 from sqlsplit.selection.validation import Plan, validate
+
+_TUNED = "The settings were chosen on the held-out rows that judge them, so the figures may be a little optimistic."
+
+_report_output = click.option("--report", metavar="FILE", help="Write a report here, as one offline HTML file.")
 
 
 @click.command()
@@ -50,28 +60,41 @@ def explain(target: str, feature: str, model: str | None, node: int, **given: An
 @options.data
 @click.option("--algorithm", "-a", type=options.algorithms, default="cart", show_default=True)
 @options.model_output
+@_report_output
 @options.parameters
 @options.holding_out
 @options.positive
 @click.option("--evaluate/--no-evaluate", default=True, help="Whether to measure quality on held-out rows.")
-def fit(target: str, algorithm: str, output: str | None, positive: str | None, evaluate: bool, **given: Any) -> None:
+def fit(
+    target: str,
+    algorithm: str,
+    output: str | None,
+    report: str | None,
+    positive: str | None,
+    evaluate: bool,
+    **given: Any,
+) -> None:
     """Grow a model on all the rows, print it, and say how well it does on held-out ones."""
-    check_not_an_input(output, given["source"], given["db"])
+    _check_outputs(output, report, given)
     learner = options.take_learner(algorithm, given)
     chosen = given["folds"] is not None or given["holdout"] is not None
     asked = _take_plan(given)
     with session(given) as (source, data), asked.open(source, target, data) as dataset:
-        plan = asked if chosen else Plan.suited_to(dataset, asked.seed)
+        plan = (asked if chosen else Plan.suited_to(dataset, asked.seed)) if evaluate else None
         dataset = with_entity(dataset) if evaluate else dataset
         with feedback.stage("Fitting", 0, 1 + evaluate):
             model = learner.model(dataset)
         with feedback.stage("Evaluating", 1, 2):
-            quality = None if chosen or positive or dataset.roles.time else model.out_of_bag
-            quality = quality or (validate(learner, dataset, plan, positive) if evaluate and plan else None)
+            if chosen and plan:
+                quality: Evaluation | None = validate(learner, dataset, plan, positive)
+            else:
+                quality = held_out_quality(model, dataset, plan, positive)
         if evaluate and not quality:
-            feedback.notice("There are too few rows to measure quality on held-out ones. Use --folds to try anyway.")
+            feedback.notice(f"{TOO_FEW_ROWS} Use --folds to try anyway.")
+        findings = study(model, dataset, plan, quality) if report else Findings()
     click.echo(f"{model}\n\n{quality}" if quality else model)
     _save(model, output)
+    _report(model, report, replace(findings, why_no_quality=TOO_FEW_ROWS) if evaluate else findings, positive)
 
 
 @click.command()
@@ -89,6 +112,7 @@ def fit(target: str, algorithm: str, output: str | None, positive: str | None, e
 @click.option("--metric", type=click.Choice(list(METRICS)), default="brier", show_default=True)
 @click.option("--required", type=float, help="Pick the smallest model that reaches this, not one near the best.")
 @options.model_output
+@_report_output
 @options.holding_out
 @options.positive
 @options.output_format
@@ -96,22 +120,43 @@ def tune(
     target: str,
     algorithm: tuple[str, ...],
     grid: tuple[str, ...],
+    metric: str,
+    required: float | None,
     output: str | None,
+    report: str | None,
+    positive: str | None,
     format_: str,
     **given: Any,
 ) -> None:
     """Try configurations on held-out rows, and keep the smallest that is good enough."""
-    check_not_an_input(output, given["source"], given["db"])
+    _check_outputs(output, report, given)
     lists = {name.replace("-", "_"): values for name, _, values in (text.partition("=") for text in grid)}
     tried = {
         name: [options.parse_value(value) for value in values.split(",") if value] for name, values in lists.items()
     }
+    learners, plan, findings = [LEARNERS[name]() for name in algorithm], _take_plan(given), Findings()
     with session(given) as (source, data):
-        tuning = sqlsplit.tune([LEARNERS[name]() for name in algorithm], source, target, grid=tried or None, **data)
+        choosing = {"grid": tried or None, "metric": metric, "required": required, "positive": positive}
+        tuning = sqlsplit.tune(learners, source, target, **choosing, **vars(plan), **data)
+        if report:
+            with plan.open(source, target, data) as opened:
+                dataset = with_entity(opened)
+                quality = validate(tuning.learner, dataset, plan, positive)
+                findings = study(tuning.model, dataset, plan, quality).noting(_TUNED)
     print_table(tuning.results, format_)
     if format_ == "table":
         click.echo(f"\nChosen: {tuning.learner}\n{tuning.model}")
     _save(tuning.model, output)
+    _report(tuning.model, report, findings, positive)
+
+
+def _check_outputs(output: str | None, report: str | None, given: dict[str, Any]) -> None:
+    for path in (output, report):
+        check_not_an_input(path, given["source"], given["db"])
+    if report:
+        check_path(report)
+        if output and os.path.realpath(output) == os.path.realpath(report):
+            raise ParameterError(f"The model and the report cannot both be written to {report!r}.")
 
 
 def _take_plan(given: dict[str, Any]) -> Plan:
@@ -122,3 +167,9 @@ def _save(model: Model, output: str | None) -> None:
     if output:
         model.save(output)
         click.echo(f"Saved the model to {output}", err=True)
+
+
+def _report(model: Model, path: str | None, findings: Findings, positive: str | None) -> None:
+    if path:
+        write_report(path, model, findings, None, positive)
+        click.echo(f"Wrote the report to {path}", err=True)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlsplit import checks
-from sqlsplit.data.options import RowOptions
+from sqlsplit.data.options import DataOptions, RowOptions
 from sqlsplit.data.sources import table_named
 from sqlsplit.engine import connect, dialects
 from sqlsplit.engine.sql import Expr
@@ -43,6 +43,11 @@ class Model:
 
     def __repr__(self) -> str:
         return self.to_text()
+
+    def _repr_html_(self) -> str:
+        from sqlsplit.report.pages import model_cell  # Here, as the report builds on this module.
+
+        return model_cell(self)
 
     @property
     def algorithm(self) -> str:
@@ -164,6 +169,26 @@ class Model:
     def drift(self, before: object, after: object, *, con: Any = None) -> Drift:
         """How differently two tables' rows fall into the leaves. Neither needs labels."""
         return drift(self.one_tree("drift"), before, after, con)
+
+    def report(
+        self,
+        path: PathLike,
+        source: object = None,
+        *,
+        test: object = None,
+        title: str | None = None,
+        positive: object = None,
+        **options: Unpack[DataOptions],
+    ) -> None:
+        """Write one offline HTML file about the model.
+
+        The training `source` adds the feature ranking, held-out quality and the overfitting curve. With `test`,
+        rows that the model did not learn from, the quality is measured on those.
+        """
+        from sqlsplit.report import files, findings  # Here, as the report builds on this module.
+
+        files.check_path(path)
+        files.write_report(path, self, findings.investigate(self, source, test, positive, options), title, positive)
 
     def save(self, path: PathLike) -> None:
         write_model(self.classifier, path)

@@ -1,0 +1,1 @@
+"""A model and its quality as HTML: one offline file, or a drawing in a notebook."""

@@ -1,0 +1,103 @@
+"""Charts as inline SVG. Names and labels stay in the page around them, so no user's text is ever typeset."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Concatenate, ParamSpec
+
+import matplotlib.style
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from sqlsplit.evaluation.evaluation import Evaluation
+from sqlsplit.report.palette import colour
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+P = ParamSpec("P")
+
+_INK, _GREY, _ACCENT = "#1d2733", "#8a94a1", "#2f6db3"
+_STYLE = {
+    "svg.fonttype": "none",  # Text stays text, in the page's own font.
+    "svg.hashsalt": "sqlsplit",  # The same chart gives the same bytes.
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": _GREY,
+    "axes.grid": True,
+    "grid.color": "#e9edf2",
+    "legend.frameon": False,
+    **dict.fromkeys(["axes.labelcolor", "xtick.color", "ytick.color"], "#566170"),
+}
+
+
+def _chart(width: float, height: float) -> Callable[[Callable[Concatenate[Axes, P], None]], Callable[P, Markup]]:
+    """Turns a function that draws on axes into one that returns SVG, whatever the user's matplotlib settings."""
+
+    def decorate(plot: Callable[Concatenate[Axes, P], None]) -> Callable[P, Markup]:
+        @wraps(plot)
+        def as_svg(*args: P.args, **kwargs: P.kwargs) -> Markup:
+            file = io.StringIO()
+            with matplotlib.style.context(["default", _STYLE]):
+                figure = Figure(figsize=(width, height), layout="constrained")
+                plot(figure.subplots(), *args, **kwargs)
+                figure.savefig(file, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+            # The prologue has no place in HTML, and the style sheet would apply to a whole notebook.
+            return Markup(re.sub(r"\A.*?(?=<svg)|<style.*?</style>", "", file.getvalue(), flags=re.DOTALL))
+
+        return as_svg
+
+    return decorate
+
+
+@_chart(3.5, 3.2)
+def roc(axes: Axes, quality: Evaluation, places: Sequence[int]) -> None:
+    _unit_square(axes, "False positive rate", "True positive rate")
+    points = quality.roc
+    for place in places:
+        own = points[points["class"] == quality.classes[place]]
+        axes.plot(own["fpr"], own["tpr"], color=colour(place), linewidth=2 if len(places) == 1 else 1.2)
+
+
+@_chart(3.5, 3.2)
+def calibration(axes: Axes, quality: Evaluation) -> None:
+    """Many classes are pooled, as each alone has too few rows in most bands."""
+    _unit_square(axes, "Predicted probability", "Observed share")
+    bands = quality.calibration
+    rows = bands.groupby("upto")["rows"].sum()
+    predicted, observed = (
+        (bands[name] * bands["rows"]).groupby(bands["upto"]).sum() / rows for name in ("predicted", "observed")
+    )
+    ink = _ACCENT if quality.focus is None else colour(quality.focus)
+    axes.plot(predicted, observed, color=ink, linewidth=1.2)
+    axes.scatter(predicted, observed, s=8 + 90 * rows / rows.max(), color=ink, zorder=3, clip_on=False)
+
+
+@_chart(5.4, 3.2)
+def overfitting(axes: Axes, curve: pd.DataFrame, size: float, error: float) -> None:
+    """The model is marked at its `size` and held-out `error`."""
+    leaves, held_out, spread = curve["n_leaves"], curve["test_error"], curve["standard_error"]
+    axes.plot(leaves, curve["train_error"], ".--", color=_GREY, label="Training rows")
+    axes.plot(leaves, held_out, ".-", color=_ACCENT, linewidth=2, label="Held-out rows")
+    axes.fill_between(leaves, held_out - spread, held_out + spread, color=_ACCENT, alpha=0.15, linewidth=0)
+    axes.axvline(size, color=_INK, linewidth=0.8, linestyle=":")
+    axes.plot([size], [error], "D", color=_INK, markeredgecolor="white", markersize=8, label="This model")
+    axes.set(xscale="log", xlabel="Leaves", ylabel="Error")
+    axes.set_ylim(bottom=max(0, axes.get_ylim()[0]))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+
+
+def _unit_square(axes: Axes, across: str, up: str) -> None:
+    axes.plot([0, 1], [0, 1], color=_GREY, linewidth=0.8, linestyle="--")
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=across, ylabel=up)

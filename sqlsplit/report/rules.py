@@ -1,0 +1,27 @@
+"""The rules as a page lists them."""
+
+from dataclasses import dataclass
+
+from sqlsplit.trees.classifier import Classifier
+from sqlsplit.views.conditions import paths
+
+_MOST_CATEGORIES = 8
+
+
+@dataclass(frozen=True)
+class Rule:
+    conditions: list[str]
+    predicted: int
+    rows: float
+    confidence: float
+
+
+def listed_rules(model: Classifier) -> list[Rule]:
+    """A rule set's in its own order. Otherwise those of the first tree, largest first."""
+    rules = []
+    for root in model.trees if model.kind == "rules" else model.trees[:1]:
+        for node, conditions in paths(model, root):
+            if node.weight and not node.split:
+                predicted, texts = model.prediction(node), [test.text(_MOST_CATEGORIES) for test in conditions]
+                rules.append(Rule(texts, predicted, node.rows, model.shares(node)[predicted]))
+    return rules if model.kind == "rules" else sorted(rules, key=lambda rule: -rule.rows)
