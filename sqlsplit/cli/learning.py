@@ -136,7 +136,7 @@ def tune(
     }
     learners, plan, findings = [LEARNERS[name]() for name in algorithm], _take_plan(given), Findings()
     with session(given) as (source, data):
-        choosing = {"grid": tried or None, "metric": metric, "required": required, "positive": positive}
+        choosing: dict[str, Any] = {"grid": tried or None, "metric": metric, "required": required, "positive": positive}
         tuning = sqlsplit.tune(learners, source, target, **choosing, **vars(plan), **data)
         if report:
             with plan.open(source, target, data) as opened:

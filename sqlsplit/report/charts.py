@@ -80,7 +80,7 @@ def calibration(axes: Axes, quality: Evaluation) -> None:
     axes.scatter(predicted, observed, s=8 + 90 * rows / rows.max(), color=ink, zorder=3, clip_on=False)
 
 
-@_chart(5.4, 3.2)
+@_chart(4.9, 3.1)
 def overfitting(axes: Axes, curve: pd.DataFrame, size: float, error: float) -> None:
     """The model is marked at its `size` and held-out `error`."""
     leaves, held_out, spread = curve["n_leaves"], curve["test_error"], curve["standard_error"]

@@ -77,7 +77,7 @@ def held_out_quality(model: Model, dataset: Dataset, plan: Plan | None, positive
     """A forest's out-of-bag figures cost nothing, but they know of no chosen class, groups or time."""
     if model.out_of_bag and positive is None and not (dataset.roles.group or dataset.roles.time):
         return model.out_of_bag
-    return plan and validate(learner_of(model.classifier), dataset, plan, positive)
+    return validate(learner_of(model.classifier), dataset, plan, positive) if plan else None
 
 
 def study(model: Model, dataset: Dataset, plan: Plan | None, quality: Evaluation | None) -> Findings:
