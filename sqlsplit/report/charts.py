@@ -76,8 +76,7 @@ def calibration(axes: Axes, quality: Evaluation) -> None:
         (bands[name] * bands["rows"]).groupby(bands["upto"]).sum() / rows for name in ("predicted", "observed")
     )
     ink = _ACCENT if quality.focus is None else colour(quality.focus)
-    axes.plot(predicted, observed, color=ink, linewidth=1.2)
-    axes.scatter(predicted, observed, s=8 + 90 * rows / rows.max(), color=ink, zorder=3, clip_on=False)
+    axes.scatter(predicted, observed, s=4 + 130 * (rows / rows.max()) ** 0.5, color=ink, zorder=3, clip_on=False)
 
 
 @_chart(4.9, 3.1)

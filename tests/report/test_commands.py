@@ -31,7 +31,7 @@ def test_fit_without_evaluation_reports_no_quality(path):
 def test_tune_reports_the_chosen_model_and_warns_of_the_choice(path):
     result = run("tune", *IRIS, "--grid", "max_depth=1,2", "--folds", "2", "--report", path)
     assert "Chosen: CART(max_depth=2)" in result.stdout
-    for phrase in ("CART(max_depth=2)", "2-fold cross-validation", "a little optimistic"):
+    for phrase in ("CART(max_depth=2", "2-fold cross-validation", "a little optimistic"):
         assert phrase in path.read_text("utf-8")
 
 

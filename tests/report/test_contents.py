@@ -1,6 +1,7 @@
 """What a report says, and where its figures come from."""
 
 import html
+import io
 import re
 from dataclasses import replace
 
@@ -9,7 +10,6 @@ import pandas as pd
 import pytest
 
 import sqlsplit
-from sqlsplit import feedback
 from sqlsplit.models.model import Model
 from sqlsplit.report.findings import investigate
 
@@ -72,9 +72,9 @@ def test_the_source_is_read_once(path):
     model = sqlsplit.ID3().fit(BUYERS, "buyer")
 
     def reads(job):
-        with feedback.recording() as statements:
+        with sqlsplit.show_sql(statements := io.StringIO()):
             job()
-        return sum("buyers.csv" in statement for statement in statements)
+        return statements.getvalue().count("buyers.csv")
 
     assert reads(lambda: model.report(path, BUYERS)) == reads(lambda: sqlsplit.rank(BUYERS, "buyer")) > 0
 
