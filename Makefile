@@ -1,10 +1,16 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint wheel bench lock
+.PHONY: demo test lint wheel bench lock warehouse sql
 
 demo: .venv/core  ## Fit and print a tree on real data.
 	$(BIN)/sqlsplit fit warehouse/seeds/penguins.csv --target species
+
+warehouse: .venv/dbt  ## Build and test the example dbt project.
+	cd warehouse && ../$(BIN)/dbt deps && ../$(BIN)/dbt build
+
+sql: .venv/core  ## Write the generated files in sql/ again.
+	$(BIN)/python -m sqlsplit.macros sql
 
 test: .venv/test  ## Run the tests.
 	$(BIN)/pytest $(ARGS)
@@ -28,6 +34,6 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 # Each of these files records that an extra is installed.
-.venv/core .venv/test .venv/lint .venv/bench: .venv/%: pyproject.toml requirements.lock | $(BIN)/python
+.venv/core .venv/dbt .venv/test .venv/lint .venv/bench: .venv/%: pyproject.toml requirements.lock | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".$(if $(filter core,$*),,[$*])"
 	touch $@

@@ -10,9 +10,11 @@ from sqlsplit.learners.c50 import C50
 from sqlsplit.learners.cart import CART
 from sqlsplit.learners.forest import RandomForest
 from sqlsplit.learners.id3 import ID3
+from sqlsplit.macros.script import install_macros
 from sqlsplit.models.model import Model, load
+from sqlsplit.models.table import load_table, save_table, to_table
 from sqlsplit.ranking.explain import contingency, explain
-from sqlsplit.ranking.rank import entropy, gini, rank
+from sqlsplit.ranking.rank import contingency, entropy, gini, rank
 from sqlsplit.selection.overfitting import overfitting_curve
 from sqlsplit.selection.tune import tune
 from sqlsplit.selection.validation import cross_validate
@@ -33,10 +35,14 @@ __all__ = [
     "entropy",
     "explain",
     "gini",
+    "install_macros",
     "load",
+    "load_table",
     "overfitting_curve",
     "rank",
     "roc",
+    "save_table",
     "show_sql",
+    "to_table",
     "tune",
 ]

@@ -40,5 +40,6 @@ for command in (
     using.evaluate,
     using.show,
     using.export,
+    using.macros,
 ):
     main.add_command(command)

@@ -1,8 +1,9 @@
-"""The commands that use a saved model."""
+"""The commands that use a saved model, and the one that prints the macros."""
 
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,14 @@ from sqlsplit.cli.results import write_rows, write_table
 from sqlsplit.cli.session import check_not_an_input, session
 from sqlsplit.engine.dialects import DIALECTS
 from sqlsplit.errors import ParameterError
+from sqlsplit.macros.script import script
+from sqlsplit.models import exports
 from sqlsplit.output import write_text
 from sqlsplit.views.tables import frame
 
 _model = click.argument("model")
 _prefix = click.option("--prefix", default="", help="Put this before the names of the new columns.")
+_output = click.option("--output", "-o", metavar="FILE", help="Default: standard output.")
 _leaf = click.option("--leaf", is_flag=True, help="Add each row's leaf and its rule.")
 
 
@@ -96,19 +100,41 @@ def show(model: str, view: str | None, format_: str) -> None:
 
 @click.command()
 @_model
-@click.option("--format", "format_", type=click.Choice(["sql", "dot"]), default="sql", show_default=True)
-@click.option("--table", default="input", show_default=True, help="The table that the SQL scores.")
+@click.option(
+    "--format", "format_", type=click.Choice(["sql", "view", "macro", "dbt", "dot"]), default="sql", show_default=True
+)
+@click.option("--table", default="input", show_default=True, help="The table, or the dbt model, that the SQL scores.")
+@click.option("--name", default="scored", show_default=True, help="The name of the view or macro.")
 @click.option("--dialect", type=click.Choice(DIALECTS), default="duckdb", show_default=True)
-@click.option("--output", "-o", metavar="FILE", help="Default: standard output.")
+@_output
 @_prefix
 @options.cutoff
 @options.positive
 @_leaf
-def export(model: str, format_: str, table: str, dialect: str, output: str | None, **scoring: Any) -> None:
-    """Write a model as SQL that scores a table, or as a Graphviz drawing."""
+def export(model: str, format_: str, table: str, name: str, dialect: str, output: str | None, **scoring: Any) -> None:
+    """Write a model as a query, a view, a DuckDB macro, a dbt model or a Graphviz drawing."""
     check_not_an_input(output, model)
     fitted = sqlsplit.load(model)
-    text = fitted.to_dot() if format_ == "dot" else fitted.to_sql(table, dialect, **scoring) + "\n"
+    writers: dict[str, Callable[[], str]] = {
+        "sql": lambda: fitted.to_sql(table, dialect, **scoring),
+        "view": lambda: exports.as_view(fitted, name, table, dialect, **scoring),
+        "macro": lambda: exports.as_macro(fitted, name, dialect, **scoring),
+        "dbt": lambda: exports.as_dbt_model(fitted, table, dialect, **scoring),
+        "dot": fitted.to_dot,
+    }
+    _write(writers[format_](), output)
+
+
+@click.command()
+@click.option("--persistent", is_flag=True, help="Define macros that stay in the database.")
+@_output
+def macros(persistent: bool, output: str | None) -> None:
+    """Write the SQL that defines sqlsplit_rank and its family in DuckDB."""
+    _write(script(persistent=persistent), output)
+
+
+def _write(text: str, output: str | None) -> None:
+    text = text.removesuffix("\n") + "\n"
     if output:
         write_text(output, text)
     else:

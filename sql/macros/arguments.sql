@@ -1,0 +1,44 @@
+{#- Checks arguments, and writes names and values so that they stay text. -#}
+
+{% macro _fail(message) %}
+    {{ exceptions.raise_compiler_error('sqlsplit: ' ~ message) }}
+{% endmacro %}
+
+{% macro _name(role, name) %}
+    {% if name is not string or not name %}
+        {{ sqlsplit._fail(role ~ ' must be the name of a column, not ' ~ (name if name else 'nothing') ~ '.') }}
+    {% endif %}
+    {{ return(name) }}
+{% endmacro %}
+
+{#- One name or several, as a list. -#}
+{% macro _names(role, names) %}
+    {% set listed = [] if names is none else names | list if names is iterable and names is not string else [names] %}
+    {% for name in listed %}
+        {% do sqlsplit._name(role, name) %}
+    {% endfor %}
+    {{ return(listed) }}
+{% endmacro %}
+
+{% macro _literal(value) -%}
+    {%- if value is none -%}
+        NULL
+    {%- elif value is iterable and value is not string -%}
+        [{% for item in value %}{{ sqlsplit._literal(item) }}{{ ', ' if not loop.last }}{% endfor %}]
+    {%- else -%}
+        '{{ (value | string).replace("'", "''") }}'
+    {%- endif -%}
+{%- endmacro %}
+
+{% macro _identifier(name) -%}
+    "{{ name.replace('"', '""') }}"
+{%- endmacro %}
+
+{#- The columns to group by, as one key. -#}
+{% macro _segment(group_by) -%}
+    {%- if group_by -%}
+        struct_pack({% for name in group_by %}{{ sqlsplit._identifier(name) }}{{ ', ' if not loop.last }}{% endfor %})
+    {%- else -%}
+        false
+    {%- endif -%}
+{%- endmacro %}

@@ -1,0 +1,154 @@
+"""A model as a table with a row for each node, and back. It holds data only, never SQL.
+
+Beside what the model's document holds, the rows have what scoring needs worked out in advance, so that the dbt
+package only has to follow them. Loading ignores those columns.
+"""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from sqlglot import exp
+
+from sqlsplit.data.sources import name_parts, open_source
+from sqlsplit.engine import Row, connect, dialects
+from sqlsplit.engine.sql import Expr, column, sql
+from sqlsplit.errors import ModelError, ParameterError
+from sqlsplit.models.document import from_document, to_document
+from sqlsplit.models.model import Model
+from sqlsplit.scoring.predict import output_names
+from sqlsplit.trees.classifier import Classifier
+from sqlsplit.trees.nodes import Node
+
+_STORED = {
+    "format_version": "INTEGER",
+    "tree": "INTEGER",
+    "vote": "DOUBLE",
+    "node": "INTEGER",
+    "parent": "INTEGER",
+    "categories": "VARCHAR[]",
+    "feature": "VARCHAR",
+    "threshold": "DOUBLE",
+    "threshold_text": "VARCHAR",
+    "missing_branch": "INTEGER",
+    "rows": "DOUBLE",
+    "counts": "DOUBLE[]",
+    "model": "VARCHAR",
+}
+_DERIVED = {
+    "branch": "INTEGER",
+    "missing_share": "DOUBLE",
+    "takes_unseen": "BOOLEAN",
+    "prediction": "VARCHAR",
+    "probabilities": "DOUBLE[]",
+}
+
+
+def to_table(model: Model, *, con: Any = None) -> Any:
+    """The model's node rows as a relation on the connection. A dbt Python model returns this."""
+    with connect(con) as engine:
+        return engine.lazy(_nodes_query(model, engine.dialect))
+
+
+def save_table(model: Model, name: str, *, con: Any) -> None:
+    """Store the model in the named table, in place of any model that was there."""
+    if con is None:
+        raise ParameterError("save_table needs the connection to store the model in, as con.")
+    parts = [exp.to_identifier(part, quoted=True) for part in reversed(name_parts(name))]
+    table = exp.Table(**dict(zip(("this", "db", "catalog"), parts, strict=False)))
+    with connect(con) as engine:
+        engine.replace_table(table, _nodes_query(model, engine.dialect))
+
+
+def load_table(source: object, *, con: Any = None) -> Model:
+    """Open a model from the rows that `save_table` or `to_table` made: a table's name, a file or a relation."""
+    origin = repr(source) if isinstance(source, str) else "The table"
+    with connect(con, source) as engine:
+        opened = open_source(engine, source)
+        types = {found.name: found.type for found in opened.columns}
+        if wrong := [name for name, type_ in _STORED.items() if types.get(name) != type_]:
+            raise ModelError(f"{origin} is not a sqlsplit model: it has no {_STORED[wrong[0]]} column {wrong[0]!r}.")
+        query = sql("SELECT $columns FROM $nodes ORDER BY node", columns=list(map(column, _STORED)), nodes=opened.table)
+        rows = [dict(zip(_STORED, row, strict=True)) for row in engine.fetch(query)]
+    try:
+        document = _document(rows)
+    except (LookupError, TypeError, ValueError, RecursionError) as error:
+        raise ModelError(f"{origin} is damaged: rows are missing or changed. Restore it, or fit it again.") from error
+    return Model(from_document(document, origin))
+
+
+def _nodes_query(model: Model, dialect: str) -> Expr:
+    if not isinstance(model, Model):
+        raise ParameterError(f"model must be what a learner's fit returns, not {type(model).__name__}.")
+    return dialects.inline_table(_STORED | _DERIVED, list(_rows(model.classifier)), dialect)
+
+
+def _rows(model: Classifier) -> Iterator[Row]:
+    header = to_document(model)
+    version = header.pop("version")
+    header["trees"] = len(model.trees)
+    header["scoring"] = {
+        "columns": output_names(model, "")[1:],
+        "merits": [model.merit_terms(label) for label in range(len(model.labels))],
+    }
+    # What the link from its parent says of each node that is still to come.
+    links: dict[Node, dict[str, Any]] = {model.trees[0]: {"model": json.dumps(header)}}
+    nodes = ((tree, node) for tree, root in enumerate(model.trees) for node in root.nodes())
+    for number, (tree, node) in enumerate(nodes):
+        row = {"format_version": version, "tree": tree, "vote": model.votes[tree], "node": number}
+        row |= _describe(model, node) | links.pop(node, {})
+        links |= {child: {"parent": number} | link for child, link in _branches(model, node)}
+        yield tuple(row.get(name) for name in _STORED | _DERIVED)
+
+
+def _describe(model: Classifier, node: Node) -> dict[str, Any]:
+    row = {
+        "rows": node.rows,
+        "counts": node.counts,
+        "prediction": model.target.categories[model.prediction(node)],
+        "probabilities": model.probabilities(node),
+    }
+    if split := node.split:
+        row |= {"feature": model.features[split.feature].name, "missing_branch": split.missing}
+        row["threshold_text" if isinstance(split.threshold, str) else "threshold"] = split.threshold
+    return row
+
+
+def _branches(model: Classifier, node: Node) -> Iterator[tuple[Node, dict[str, Any]]]:
+    if not node.split:
+        return
+    groups, missing, unseen = dict(enumerate(node.split.groups)), node.missing_branch, node.default_branch
+    for branch, child in enumerate(node.children):
+        share = child.weight / node.weight if model.spreads else float(branch == missing)
+        takes_unseen = bool(groups) and branch == unseen and not model.spreads
+        link = {"branch": branch, "categories": groups.get(branch)}
+        yield child, link | {"missing_share": share, "takes_unseen": takes_unseen}
+
+
+def _document(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    header: dict[str, Any] = json.loads(rows[0]["model"])
+    places = {feature["name"]: place for place, feature in enumerate(header["features"])}
+    children, trees = defaultdict(list), defaultdict(list)
+    for row in rows:
+        children[row["parent"]].append(row)
+        trees[row["tree"]].append(row)
+    if [row["node"] for row in rows] != list(range(len(rows))) or len(trees) != header["trees"]:
+        raise ValueError("nodes are missing or repeated")
+
+    def entry(row: dict[str, Any]) -> dict[str, Any]:
+        below = children[row["node"]]
+        found = {
+            "rows": row["rows"],
+            "counts": row["counts"],
+            "feature": None if row["feature"] is None else places[row["feature"]],
+            "branches": len(below) or None,
+            "threshold": "-inf" if row["threshold"] == -math.inf else row["threshold_text"] or row["threshold"],
+            "groups": [child["categories"] for child in below if child["categories"]] or None,
+            "missing": row["missing_branch"],
+        }
+        return {key: value for key, value in found.items() if value is not None}
+
+    listed = [{"vote": nodes[0]["vote"], "nodes": list(map(entry, nodes))} for nodes in trees.values()]
+    return header | {"version": rows[0]["format_version"], "trees": listed}

@@ -1,0 +1,1 @@
+{{ sqlsplit.auc(ref('scored_penguins'), 'species', 'probability_Adelie', positive='Adelie') }}

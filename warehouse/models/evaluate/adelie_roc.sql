@@ -1,0 +1,1 @@
+{{ sqlsplit.roc(ref('scored_penguins'), 'species', 'probability_Adelie', positive='Adelie') }}

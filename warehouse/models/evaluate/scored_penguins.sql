@@ -1,0 +1,1 @@
+{{ sqlsplit.predict(ref('species_tree'), ref('later_penguins')) }}

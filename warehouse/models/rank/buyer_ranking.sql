@@ -1,0 +1,1 @@
+{{ sqlsplit.rank(ref('buyers'), 'buyer') }}

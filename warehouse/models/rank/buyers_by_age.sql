@@ -1,0 +1,1 @@
+{{ sqlsplit.contingency(ref('buyers'), 'buyer', 'age') }}

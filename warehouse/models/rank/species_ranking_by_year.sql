@@ -1,0 +1,1 @@
+{{ sqlsplit.rank(ref('penguins'), 'species', group_by='year') }}

@@ -1,0 +1,1 @@
+SELECT * FROM {{ ref('penguins') }} WHERE year = 2009

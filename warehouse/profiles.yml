@@ -1,0 +1,6 @@
+warehouse:
+  target: local
+  outputs:
+    local:
+      type: duckdb
+      path: warehouse.duckdb
