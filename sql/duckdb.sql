@@ -16,10 +16,19 @@ labels AS (
     SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, count(*) AS weight
     FROM sqlsplit_rows GROUP BY ALL
 ),
+target AS (
+    SELECT count(DISTINCT label) AS classes, sum(weight) AS all_rows,
+        bool_and(coalesce(TRY_CAST(label AS DOUBLE) % 1 = 0, false)) AS whole,
+        (SELECT regexp_full_match(column_type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)|DATE|TIME(_NS| WITH TIME ZONE)?|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?|INTERVAL') FROM (DESCRIBE SELECT COLUMNS([sqlsplit_given_target]) FROM sqlsplit_source))
+            AND NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(sqlsplit_given_target)) AS may_be_quantity
+    FROM labels
+),
 checks AS (
-    SELECT CASE WHEN count(*) = 0 THEN error('sqlsplit: ' || 'No row has a value in the target ' || sqlsplit_given_target || '.')
-        WHEN count(DISTINCT label) > 1000 THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' has over 1,000 different values. Cut it into bands, or merge some.') ELSE true END AS passed
-    FROM labels WHERE EXISTS (DESCRIBE
+    SELECT CASE WHEN classes = 0 THEN error('sqlsplit: ' || 'No row has a value in the target ' || sqlsplit_given_target || '.')
+        WHEN may_be_quantity AND classes > least(if(whole, 100, 12), greatest(if(whole, 20, 4), all_rows / 2))
+            THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' looks continuous. Cut it into bands, or name it in categorical.')
+        WHEN classes > 1000 THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' has over 1,000 values. Cut it into bands, or merge some.') ELSE true END AS passed
+    FROM target WHERE EXISTS (DESCRIBE
         SELECT COLUMNS(list_concat([sqlsplit_given_target], sqlsplit_given_features, sqlsplit_given_exclude, sqlsplit_given_categorical)) FROM sqlsplit_source)
 ),
 features AS (
@@ -48,29 +57,35 @@ histograms AS (
 ),
 by_category AS (
     SELECT segment, feature, unnest(map_keys(map)) AS part, label, unnest(map_values(map)) AS weight
-    FROM (SELECT segment, label, generate_subscripts(maps, 1) AS feature, unnest(maps) AS map FROM histograms)
+    FROM (
+        SELECT segment, label, generate_subscripts(maps, 1) AS feature, unnest(maps) AS map FROM histograms
+    )
 ),
 variety AS (
     SELECT segment, feature, count(DISTINCT part) AS different FROM by_category GROUP BY ALL
 ),
 category_features AS (
     SELECT segment, feature
-    FROM segments CROSS JOIN countable JOIN features USING (feature, name) LEFT JOIN variety USING (segment, feature)
+    FROM segments CROSS JOIN countable JOIN features USING (feature, name)
+    LEFT JOIN variety USING (segment, feature)
     WHERE CASE WHEN fits AND coalesce(different, 0) <= 100000
         THEN NOT (may_be_key AND is_text AND all_rows >= 30
             AND coalesce(different, 0) >= 0.99 * all_rows)
         WHEN sqlsplit_given_features IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END
 ),
 sample AS (
-    SELECT feature, quantile_disc(numbers[feature], [0.1, 0.5, 0.9]) FILTER (abs(numbers[feature]) < 1e300) AS usual
+    SELECT feature,
+        quantile_disc(numbers[feature], [0.1, 0.5, 0.9]) FILTER (abs(numbers[feature]) < 1e300) AS usual
     FROM features, (SELECT list_value(UNPACK(CASE
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
             THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers FROM sqlsplit_rows LIMIT 2000) WHERE ordered GROUP BY feature
+        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers FROM sqlsplit_rows LIMIT 2000)
+    WHERE ordered GROUP BY feature
 ),
 centres AS (
     SELECT unnest(list(struct_pack(feature, centre := coalesce(usual[2], 0), fineness := (SELECT 4 * sqrt(max(all_rows)) FROM segments),
@@ -79,12 +94,14 @@ centres AS (
 ),
 observations AS NOT MATERIALIZED (
     SELECT segment, feature, label, number, exact, sign(number - centre) * floor(ln(1 + abs(number - centre) / spread) * fineness) AS bin FROM (
-        SELECT segment, label, generate_subscripts(numbers, 1) AS feature, unnest(numbers) AS number, unnest(texts) AS exact
+        SELECT segment, label, generate_subscripts(numbers, 1) AS feature,
+            unnest(numbers) AS number, unnest(texts) AS exact
         FROM (SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, list_value(UNPACK(CASE
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
             THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers,
@@ -92,7 +109,8 @@ observations AS NOT MATERIALIZED (
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN abs(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > 4503599627370496
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), ',(\d+)', 1) AS INT))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'DATE' THEN (TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN (TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
+        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+            THEN (TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
             OR typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0
         ELSE regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) END)) AS texts
             FROM sqlsplit_rows WHERE (SELECT count(*) FROM centres) > 0)
@@ -103,19 +121,22 @@ binned AS (
     FROM observations GROUP BY segment, feature, bin, label
 ),
 known AS (
-    SELECT segment, feature, label, sum(weight)::DOUBLE AS class_rows, sum(class_rows) OVER (PARTITION BY segment, feature) AS known_rows
+    SELECT segment, feature, label, CAST(sum(weight) AS DOUBLE) AS class_rows,
+        sum(class_rows) OVER (PARTITION BY segment, feature) AS known_rows
     FROM binned GROUP BY segment, feature, label
 ),
 bin_places AS (
-    SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left, lead(low) OVER so_far AS next
+    SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left,
+        lead(low) OVER so_far AS next
     FROM (
-        SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high, sum(weight)::DOUBLE AS size,
-            map(list(label), list(weight)) AS weights
+        SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
+            CAST(sum(weight) AS DOUBLE) AS size, map(list(label), list(weight)) AS weights
         FROM binned GROUP BY segment, feature, bin
     ) WINDOW so_far AS (PARTITION BY segment, feature ORDER BY bin ROWS UNBOUNDED PRECEDING)
 ),
 bin_sums AS (
-    SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows, coalesce(weights[label], 0)::DOUBLE AS own,
+    SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows,
+        CAST(coalesce(weights[label], 0) AS DOUBLE) AS own,
         sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
     FROM bin_places JOIN known USING (segment, feature)
 ),
@@ -130,7 +151,8 @@ judged AS (
             AND place % greatest(1, all_rows // 100000) = 0 AS probed,
         ranked OR low < high AND (probed OR count(*) OVER whole <= 32
             OR bound >= max(purity) OVER whole - 1e-11 * all_rows) AS contends
-    FROM bounds JOIN bin_places USING (segment, feature, place) JOIN features USING (feature) JOIN segments USING (segment)
+    FROM bounds JOIN bin_places USING (segment, feature, place)
+    JOIN features USING (feature) JOIN segments USING (segment)
     WINDOW whole AS (PARTITION BY segment, feature)
 ),
 contenders AS (
@@ -147,15 +169,17 @@ refined AS (
     FROM binned ANTI JOIN contenders USING (segment, feature, bin)
 ),
 cut_places AS (
-    SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left, lead(low) OVER so_far AS next
+    SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left,
+        lead(low) OVER so_far AS next
     FROM (
-        SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high, sum(weight)::DOUBLE AS size,
-            map(list(label), list(weight)) AS weights
+        SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
+            CAST(sum(weight) AS DOUBLE) AS size, map(list(label), list(weight)) AS weights
         FROM refined GROUP BY segment, feature, bin, low, exact
     ) WINDOW so_far AS (PARTITION BY segment, feature ORDER BY low, TRY_CAST(replace(exact, '.', '') AS HUGEINT) NULLS FIRST, exact NULLS FIRST ROWS UNBOUNDED PRECEDING)
 ),
 cut_sums AS (
-    SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows, coalesce(weights[label], 0)::DOUBLE AS own,
+    SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows,
+        CAST(coalesce(weights[label], 0) AS DOUBLE) AS own,
         sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
     FROM cut_places JOIN known USING (segment, feature)
 ),
@@ -175,8 +199,10 @@ verdicts AS (
 ),
 limits AS (
     SELECT segment, feature, cuts, type, is_key, CASE WHEN next IS NOT NULL THEN exact END AS exact,
-        CASE WHEN next IS NULL THEN NULL WHEN ranked THEN high ELSE [middle FOR middle IN [CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE), high / 2 + next / 2, high] IF high <= middle AND middle < next][1] END AS number
-    FROM winners JOIN cut_places USING (segment, feature, place) JOIN verdicts USING (segment, feature) JOIN features USING (feature)
+        CASE WHEN next IS NULL THEN NULL WHEN ranked THEN high
+            ELSE [middle FOR middle IN [CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE), high / 2 + next / 2, high] IF high <= middle AND middle < next][1] END AS number
+    FROM winners JOIN cut_places USING (segment, feature, place)
+    JOIN verdicts USING (segment, feature) JOIN features USING (feature)
 ),
 searched AS (
     SELECT segment, feature, cuts, is_key, CASE WHEN regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN number END AS threshold,
@@ -198,7 +224,8 @@ kept AS (
     WHERE ordered AND is_key IS NOT TRUE
 ),
 present AS (
-    SELECT * FROM (SELECT * FROM by_category UNION ALL SELECT * FROM by_side) SEMI JOIN kept USING (segment, feature)
+    SELECT * FROM (SELECT * FROM by_category UNION ALL SELECT * FROM by_side)
+    SEMI JOIN kept USING (segment, feature)
 ),
 absent AS (
     SELECT segment, feature, NULL AS part, label, labels.weight - coalesce(sum(present.weight), 0) AS weight
@@ -328,10 +355,19 @@ labels AS (
     SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, count(*) AS weight
     FROM sqlsplit_rows GROUP BY ALL
 ),
+target AS (
+    SELECT count(DISTINCT label) AS classes, sum(weight) AS all_rows,
+        bool_and(coalesce(TRY_CAST(label AS DOUBLE) % 1 = 0, false)) AS whole,
+        (SELECT regexp_full_match(column_type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)|DATE|TIME(_NS| WITH TIME ZONE)?|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?|INTERVAL') FROM (DESCRIBE SELECT COLUMNS([sqlsplit_given_target]) FROM sqlsplit_source))
+            AND NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(sqlsplit_given_target)) AS may_be_quantity
+    FROM labels
+),
 checks AS (
-    SELECT CASE WHEN count(*) = 0 THEN error('sqlsplit: ' || 'No row has a value in the target ' || sqlsplit_given_target || '.')
-        WHEN count(DISTINCT label) > 1000 THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' has over 1,000 different values. Cut it into bands, or merge some.') ELSE true END AS passed
-    FROM labels WHERE EXISTS (DESCRIBE
+    SELECT CASE WHEN classes = 0 THEN error('sqlsplit: ' || 'No row has a value in the target ' || sqlsplit_given_target || '.')
+        WHEN may_be_quantity AND classes > least(if(whole, 100, 12), greatest(if(whole, 20, 4), all_rows / 2))
+            THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' looks continuous. Cut it into bands, or name it in categorical.')
+        WHEN classes > 1000 THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' has over 1,000 values. Cut it into bands, or merge some.') ELSE true END AS passed
+    FROM target WHERE EXISTS (DESCRIBE
         SELECT COLUMNS(list_concat([sqlsplit_given_target], [sqlsplit_given_feature], [], sqlsplit_given_categorical)) FROM sqlsplit_source)
 ),
 features AS (
@@ -360,29 +396,35 @@ histograms AS (
 ),
 by_category AS (
     SELECT segment, feature, unnest(map_keys(map)) AS part, label, unnest(map_values(map)) AS weight
-    FROM (SELECT segment, label, generate_subscripts(maps, 1) AS feature, unnest(maps) AS map FROM histograms)
+    FROM (
+        SELECT segment, label, generate_subscripts(maps, 1) AS feature, unnest(maps) AS map FROM histograms
+    )
 ),
 variety AS (
     SELECT segment, feature, count(DISTINCT part) AS different FROM by_category GROUP BY ALL
 ),
 category_features AS (
     SELECT segment, feature
-    FROM segments CROSS JOIN countable JOIN features USING (feature, name) LEFT JOIN variety USING (segment, feature)
+    FROM segments CROSS JOIN countable JOIN features USING (feature, name)
+    LEFT JOIN variety USING (segment, feature)
     WHERE CASE WHEN fits AND coalesce(different, 0) <= 100000
         THEN NOT (may_be_key AND is_text AND all_rows >= 30
             AND coalesce(different, 0) >= 0.99 * all_rows)
         WHEN [sqlsplit_given_feature] IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END
 ),
 sample AS (
-    SELECT feature, quantile_disc(numbers[feature], [0.1, 0.5, 0.9]) FILTER (abs(numbers[feature]) < 1e300) AS usual
+    SELECT feature,
+        quantile_disc(numbers[feature], [0.1, 0.5, 0.9]) FILTER (abs(numbers[feature]) < 1e300) AS usual
     FROM features, (SELECT list_value(UNPACK(CASE
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
             THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers FROM sqlsplit_rows LIMIT 2000) WHERE ordered GROUP BY feature
+        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers FROM sqlsplit_rows LIMIT 2000)
+    WHERE ordered GROUP BY feature
 ),
 centres AS (
     SELECT unnest(list(struct_pack(feature, centre := coalesce(usual[2], 0), fineness := (SELECT 4 * sqrt(max(all_rows)) FROM segments),
@@ -391,12 +433,14 @@ centres AS (
 ),
 observations AS NOT MATERIALIZED (
     SELECT segment, feature, label, number, exact, sign(number - centre) * floor(ln(1 + abs(number - centre) / spread) * fineness) AS bin FROM (
-        SELECT segment, label, generate_subscripts(numbers, 1) AS feature, unnest(numbers) AS number, unnest(texts) AS exact
+        SELECT segment, label, generate_subscripts(numbers, 1) AS feature,
+            unnest(numbers) AS number, unnest(texts) AS exact
         FROM (SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, list_value(UNPACK(CASE
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
             THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers,
@@ -404,7 +448,8 @@ observations AS NOT MATERIALIZED (
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN abs(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > 4503599627370496
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), ',(\d+)', 1) AS INT))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'DATE' THEN (TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN (TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
+        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+            THEN (TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
             OR typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0
         ELSE regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) END)) AS texts
             FROM sqlsplit_rows WHERE (SELECT count(*) FROM centres) > 0)
@@ -415,19 +460,22 @@ binned AS (
     FROM observations GROUP BY segment, feature, bin, label
 ),
 known AS (
-    SELECT segment, feature, label, sum(weight)::DOUBLE AS class_rows, sum(class_rows) OVER (PARTITION BY segment, feature) AS known_rows
+    SELECT segment, feature, label, CAST(sum(weight) AS DOUBLE) AS class_rows,
+        sum(class_rows) OVER (PARTITION BY segment, feature) AS known_rows
     FROM binned GROUP BY segment, feature, label
 ),
 bin_places AS (
-    SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left, lead(low) OVER so_far AS next
+    SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left,
+        lead(low) OVER so_far AS next
     FROM (
-        SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high, sum(weight)::DOUBLE AS size,
-            map(list(label), list(weight)) AS weights
+        SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
+            CAST(sum(weight) AS DOUBLE) AS size, map(list(label), list(weight)) AS weights
         FROM binned GROUP BY segment, feature, bin
     ) WINDOW so_far AS (PARTITION BY segment, feature ORDER BY bin ROWS UNBOUNDED PRECEDING)
 ),
 bin_sums AS (
-    SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows, coalesce(weights[label], 0)::DOUBLE AS own,
+    SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows,
+        CAST(coalesce(weights[label], 0) AS DOUBLE) AS own,
         sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
     FROM bin_places JOIN known USING (segment, feature)
 ),
@@ -442,7 +490,8 @@ judged AS (
             AND place % greatest(1, all_rows // 100000) = 0 AS probed,
         ranked OR low < high AND (probed OR count(*) OVER whole <= 32
             OR bound >= max(purity) OVER whole - 1e-11 * all_rows) AS contends
-    FROM bounds JOIN bin_places USING (segment, feature, place) JOIN features USING (feature) JOIN segments USING (segment)
+    FROM bounds JOIN bin_places USING (segment, feature, place)
+    JOIN features USING (feature) JOIN segments USING (segment)
     WINDOW whole AS (PARTITION BY segment, feature)
 ),
 contenders AS (
@@ -459,15 +508,17 @@ refined AS (
     FROM binned ANTI JOIN contenders USING (segment, feature, bin)
 ),
 cut_places AS (
-    SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left, lead(low) OVER so_far AS next
+    SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left,
+        lead(low) OVER so_far AS next
     FROM (
-        SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high, sum(weight)::DOUBLE AS size,
-            map(list(label), list(weight)) AS weights
+        SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
+            CAST(sum(weight) AS DOUBLE) AS size, map(list(label), list(weight)) AS weights
         FROM refined GROUP BY segment, feature, bin, low, exact
     ) WINDOW so_far AS (PARTITION BY segment, feature ORDER BY low, TRY_CAST(replace(exact, '.', '') AS HUGEINT) NULLS FIRST, exact NULLS FIRST ROWS UNBOUNDED PRECEDING)
 ),
 cut_sums AS (
-    SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows, coalesce(weights[label], 0)::DOUBLE AS own,
+    SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows,
+        CAST(coalesce(weights[label], 0) AS DOUBLE) AS own,
         sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
     FROM cut_places JOIN known USING (segment, feature)
 ),
@@ -487,8 +538,10 @@ verdicts AS (
 ),
 limits AS (
     SELECT segment, feature, cuts, type, is_key, CASE WHEN next IS NOT NULL THEN exact END AS exact,
-        CASE WHEN next IS NULL THEN NULL WHEN ranked THEN high ELSE [middle FOR middle IN [CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE), high / 2 + next / 2, high] IF high <= middle AND middle < next][1] END AS number
-    FROM winners JOIN cut_places USING (segment, feature, place) JOIN verdicts USING (segment, feature) JOIN features USING (feature)
+        CASE WHEN next IS NULL THEN NULL WHEN ranked THEN high
+            ELSE [middle FOR middle IN [CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE), high / 2 + next / 2, high] IF high <= middle AND middle < next][1] END AS number
+    FROM winners JOIN cut_places USING (segment, feature, place)
+    JOIN verdicts USING (segment, feature) JOIN features USING (feature)
 ),
 searched AS (
     SELECT segment, feature, cuts, is_key, CASE WHEN regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN number END AS threshold,
@@ -510,7 +563,8 @@ kept AS (
     WHERE ordered AND is_key IS NOT TRUE
 ),
 present AS (
-    SELECT * FROM (SELECT * FROM by_category UNION ALL SELECT * FROM by_side) SEMI JOIN kept USING (segment, feature)
+    SELECT * FROM (SELECT * FROM by_category UNION ALL SELECT * FROM by_side)
+    SEMI JOIN kept USING (segment, feature)
 ),
 absent AS (
     SELECT segment, feature, NULL AS part, label, labels.weight - coalesce(sum(present.weight), 0) AS weight
@@ -524,7 +578,8 @@ originals AS (
     SELECT CASE WHEN regexp_full_match(typeof(given), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(given AS DOUBLE)) THEN NULL ELSE CAST(given AS VARCHAR) COLLATE "binary" END AS label, any_value(given) AS original
     FROM (SELECT COLUMNS([sqlsplit_given_target]) AS given FROM sqlsplit_source) GROUP BY 1
 )
-SELECT part, original AS label, CAST(weight AS BIGINT) AS "rows" FROM counts JOIN originals USING (label)
+SELECT part, original AS label, CAST(weight AS BIGINT) AS "rows"
+FROM counts JOIN originals USING (label)
 ORDER BY segment, part NULLS LAST, original;
 
 -- The rows of each class in each of the parts that rank divides a feature into.

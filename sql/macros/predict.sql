@@ -69,7 +69,7 @@ sqlsplit_votes AS (
         {% if stored.trees == 1 and not stored.spreads -%}
         min(probabilities[{{ label }}])
         {%- else -%}
-        sum(round(share * say * probabilities[{{ label }}] * {{ 2 ** 51 }}))
+        CAST(sum(CAST(share * say * probabilities[{{ label }}] * 1e30 AS HUGEINT)) AS DOUBLE)
         {%- endif %} AS v{{ label }},
     {%- endfor %}
         list_sum([v{{ labels | join(', v') }}]) AS total

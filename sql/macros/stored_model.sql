@@ -20,7 +20,7 @@
         SELECT CAST(json_object(
             'version', max(format_version), 'headers', list(model) FILTER (model IS NOT NULL),
             'numbers', list(DISTINCT feature) FILTER (threshold IS NOT NULL), 'tested', list(DISTINCT feature),
-            'whole', count(*) = max(node) + 1 AND count(*) = count(DISTINCT node), 'trees', count(DISTINCT tree)
+            'rows', count(*), 'nodes', count(DISTINCT node)
         ) AS VARCHAR) FROM {{ model }}
     {% endset %}
     {% set found = fromjson(run_query(query).rows[0][0]) %}
@@ -30,7 +30,7 @@
             ~ format.version ~ '. Use the same release of sqlsplit for both.') }}
     {% endif %}
     {% set header = fromjson(found.headers[0]) if (found.headers or []) | length == 1 %}
-    {% if not header or not found.whole or found.trees != header.trees %}
+    {% if not header or not found.rows == found.nodes == header.nodes %}
         {{ sqlsplit._fail(model ~ ' is damaged: rows are missing or changed. Build it again.') }}
     {% endif %}
 

@@ -49,7 +49,8 @@ def _count_steps() -> Steps:
             SELECT segment, feature FROM segments CROSS JOIN features LEFT JOIN searched USING (segment, feature)
             WHERE ordered AND is_key IS NOT TRUE""",
         "present": """
-            SELECT * FROM (SELECT * FROM by_category UNION ALL SELECT * FROM by_side) SEMI JOIN kept USING (segment, feature)""",
+            SELECT * FROM (SELECT * FROM by_category UNION ALL SELECT * FROM by_side)
+            SEMI JOIN kept USING (segment, feature)""",
         "absent": """
             SELECT segment, feature, NULL AS part, label, labels.weight - coalesce(sum(present.weight), 0) AS weight
             FROM kept JOIN labels USING (segment) LEFT JOIN present USING (segment, feature, label)
@@ -86,7 +87,8 @@ def _contingency() -> Macro:
         {"categorical": "[]"},
         steps,
         """
-        SELECT ${groups}part, original AS label, CAST(weight AS BIGINT) AS "rows" FROM counts JOIN originals USING (label)
+        SELECT ${groups}part, original AS label, CAST(weight AS BIGINT) AS "rows"
+        FROM counts JOIN originals USING (label)
         ORDER BY segment, part NULLS LAST, original""",
     )
 

@@ -22,11 +22,14 @@ def category_steps() -> Steps:
             GROUP BY sqlsplit_segment, sqlsplit_label""",
         "by_category": """
             SELECT segment, feature, unnest(map_keys(map)) AS part, label, unnest(map_values(map)) AS weight
-            FROM (SELECT segment, label, generate_subscripts(maps, 1) AS feature, unnest(maps) AS map FROM histograms)""",
+            FROM (
+                SELECT segment, label, generate_subscripts(maps, 1) AS feature, unnest(maps) AS map FROM histograms
+            )""",
         "variety": "SELECT segment, feature, count(DISTINCT part) AS different FROM by_category GROUP BY ALL",
         "category_features": f"""
             SELECT segment, feature
-            FROM segments CROSS JOIN countable JOIN features USING (feature, name) LEFT JOIN variety USING (segment, feature)
+            FROM segments CROSS JOIN countable JOIN features USING (feature, name)
+            LEFT JOIN variety USING (segment, feature)
             WHERE CASE WHEN fits AND coalesce(different, 0) <= {limits.CATEGORIES}
                 THEN NOT (may_be_key AND is_text AND all_rows >= {_ENOUGH_ROWS}
                     AND coalesce(different, 0) >= {_NEARLY_ALL} * all_rows)

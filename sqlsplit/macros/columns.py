@@ -51,8 +51,9 @@ def feature_steps() -> Steps:
     text = f"regexp_full_match(column_type, 'VARCHAR|{_READ_AS_TEXT}', 's')"
     no_rows = fail("'No row has a value in the target ' || $target || '.'")
     too_many = fail(
-        f"'The target ' || $target || ' has over {limits.CLASSES:,} different values. Cut it into bands, or merge some.'"
+        f"'The target ' || $target || ' has over {limits.CLASSES:,} values. Cut it into bands, or merge some.'"
     )
+    continuous = fail("'The target ' || $target || ' looks continuous. Cut it into bands, or name it in categorical.'")
     unusable = fail("'Cannot rank ' || column_name || ', which is ' || column_type || '. Unnest or cast it.'")
     return SOURCE | {
         # The target stays among the features until the next steps, as COLUMNS fails obscurely when it finds none.
@@ -64,11 +65,19 @@ def feature_steps() -> Steps:
         "labels": """
             SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, count(*) AS weight
             FROM sqlsplit_rows GROUP BY ALL""",
+        "target": f"""
+            SELECT count(DISTINCT label) AS classes, sum(weight) AS all_rows,
+                bool_and(coalesce(TRY_CAST(label AS DOUBLE) % 1 = 0, false)) AS whole,
+                (SELECT {is_of("column_type", *ordered)} FROM (DESCRIBE SELECT {named("target")} FROM sqlsplit_source))
+                    AND NOT {among("categorical", "$target")} AS may_be_quantity
+            FROM labels""",
         # Reading the listed columns makes DuckDB name any that is not there.
         "checks": f"""
-            SELECT CASE WHEN count(*) = 0 THEN {no_rows}
-                WHEN count(DISTINCT label) > {limits.CLASSES} THEN {too_many} ELSE true END AS passed
-            FROM labels WHERE EXISTS (DESCRIBE
+            SELECT CASE WHEN classes = 0 THEN {no_rows}
+                WHEN may_be_quantity AND classes > least(if(whole, 100, 12), greatest(if(whole, 20, 4), all_rows / 2))
+                    THEN {continuous}
+                WHEN classes > {limits.CLASSES} THEN {too_many} ELSE true END AS passed
+            FROM target WHERE EXISTS (DESCRIBE
                 SELECT COLUMNS(list_concat([$target], $features, $exclude, $categorical)) FROM sqlsplit_source)""",
         "features": f"""
             SELECT row_number() OVER () AS feature, column_name AS name, column_type AS type, {text} AS is_text,

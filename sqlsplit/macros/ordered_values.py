@@ -1,4 +1,4 @@
-"""Ordered values of any type as doubles, and thresholds back: `sqlsplit.data.numbers` for types not known in advance."""
+"""Ordered values as doubles, and thresholds back: `sqlsplit.data.numbers` for types not known in advance."""
 
 from sqlsplit.data.numbers import _EXACT
 from sqlsplit.macros.columns import is_of
@@ -8,11 +8,15 @@ def number(value: str) -> str:
     """A double that never reverses the order of two values. NULL for NaN, and for types without an order."""
     type_ = f"typeof({value})"
     infinity = f"TRY_CAST(CAST({value} AS VARCHAR) AS DOUBLE)"
+    nanoseconds = f"epoch_ns(TRY_CAST({value} AS TIMESTAMP_NS))"
     return f"""CASE
                 WHEN {is_number(type_)} THEN nullif(TRY_CAST({value} AS DOUBLE), CAST('NaN' AS DOUBLE))
+                WHEN {type_} = 'TIMESTAMP_NS'
+                    THEN coalesce({nanoseconds} // 1000 - CAST({nanoseconds} % 1000 < 0 AS INT), {infinity})
                 WHEN {type_} = 'TIMESTAMP WITH TIME ZONE'
                     THEN coalesce(epoch_us(TRY_CAST({value} AS TIMESTAMPTZ)), {infinity})
-                WHEN {is_of(type_, "date", "timestamp")} THEN coalesce(epoch_us(TRY_CAST({value} AS TIMESTAMP)), {infinity})
+                WHEN {is_of(type_, "date", "timestamp")}
+                    THEN coalesce(epoch_us(TRY_CAST({value} AS TIMESTAMP)), {infinity})
                 WHEN {type_} = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST({value} AS TIMETZ))
                 WHEN {is_of(type_, "time")} THEN epoch_us(TRY_CAST({value} AS TIME))
                 WHEN {type_} = 'INTERVAL' THEN epoch_us(TRY_CAST({value} AS INTERVAL)) END"""
@@ -30,7 +34,8 @@ def exact_text(value: str) -> str:
                 WHEN {is_of(type_, "integer")} THEN {size} > {_EXACT}
                 WHEN {is_of(type_, "decimal")} THEN {size} > power(10, 14 - {scale})
                 WHEN {type_} = 'DATE' THEN (TRY_CAST({value} AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
-                WHEN {is_of(type_, "timestamp")} THEN (TRY_CAST({value} AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
+                WHEN {is_of(type_, "timestamp")}
+                    THEN (TRY_CAST({value} AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
                     OR {type_} = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST({value} AS TIMESTAMP_NS)) % 1000 <> 0
                 ELSE {is_of(type_, "time", "interval")} AND {type_} <> 'TIME' END THEN CAST({value} AS VARCHAR) END"""
 

@@ -30,8 +30,10 @@ def _binning() -> Steps:
     numbers = for_each(values.number(EACH))
     return {
         "sample": f"""
-            SELECT feature, quantile_disc(numbers[feature], [0.1, 0.5, 0.9]) FILTER (abs(numbers[feature]) < 1e300) AS usual
-            FROM features, (SELECT {numbers} AS numbers FROM sqlsplit_rows LIMIT 2000) WHERE ordered GROUP BY feature""",
+            SELECT feature,
+                quantile_disc(numbers[feature], [0.1, 0.5, 0.9]) FILTER (abs(numbers[feature]) < 1e300) AS usual
+            FROM features, (SELECT {numbers} AS numbers FROM sqlsplit_rows LIMIT 2000)
+            WHERE ordered GROUP BY feature""",
         # Collecting a step in a list tells the planner that it is small, so that it is the side of a join to hold.
         "centres": f"""
             SELECT unnest(list(struct_pack(feature, centre := coalesce(usual[2], 0), fineness := {_FINENESS},
@@ -39,7 +41,8 @@ def _binning() -> Steps:
             FROM sample""",
         "observations": f"""
             SELECT segment, feature, label, number, exact, {_BIN} AS bin FROM (
-                SELECT segment, label, generate_subscripts(numbers, 1) AS feature, unnest(numbers) AS number, unnest(texts) AS exact
+                SELECT segment, label, generate_subscripts(numbers, 1) AS feature,
+                    unnest(numbers) AS number, unnest(texts) AS exact
                 FROM (SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, {numbers} AS numbers,
                     {for_each(values.exact_text(EACH))} AS texts
                     FROM sqlsplit_rows WHERE (SELECT count(*) FROM centres) > 0)
@@ -48,7 +51,8 @@ def _binning() -> Steps:
             SELECT {_KEY}, bin, min(exact) AS exact, label, count(*) AS weight, min(number) AS low, max(number) AS high
             FROM observations GROUP BY {_KEY}, bin, label""",
         "known": f"""
-            SELECT {_KEY}, label, sum(weight)::DOUBLE AS class_rows, sum(class_rows) OVER (PARTITION BY {_KEY}) AS known_rows
+            SELECT {_KEY}, label, CAST(sum(weight) AS DOUBLE) AS class_rows,
+                sum(class_rows) OVER (PARTITION BY {_KEY}) AS known_rows
             FROM binned GROUP BY {_KEY}, label""",
     }
 
@@ -60,14 +64,16 @@ def _sweep(cells: str, unit: str) -> Steps:
     so_far = "ROWS UNBOUNDED PRECEDING"
     return {
         f"{unit}_places": f"""
-            SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left, lead(low) OVER so_far AS next
+            SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left,
+                lead(low) OVER so_far AS next
             FROM (
-                SELECT {_KEY}, bin, min(exact) AS exact, min(low) AS low, max(high) AS high, sum(weight)::DOUBLE AS size,
-                    map(list(label), list(weight)) AS weights
+                SELECT {_KEY}, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
+                    CAST(sum(weight) AS DOUBLE) AS size, map(list(label), list(weight)) AS weights
                 FROM {cells} GROUP BY {_KEY}, bin{value}
             ) WINDOW so_far AS (PARTITION BY {_KEY} ORDER BY {order} {so_far})""",
         f"{unit}_sums": f"""
-            SELECT {_KEY}, place, label, size, rows_left, class_rows, known_rows, coalesce(weights[label], 0)::DOUBLE AS own,
+            SELECT {_KEY}, place, label, size, rows_left, class_rows, known_rows,
+                CAST(coalesce(weights[label], 0) AS DOUBLE) AS own,
                 sum(own) OVER (PARTITION BY {_KEY}, label ORDER BY place {so_far}) AS class_left
             FROM {unit}_places JOIN known USING ({_KEY})""",
     }
@@ -103,7 +109,8 @@ def _refining() -> Steps:
                     AND place % greatest(1, all_rows // 100000) = 0 AS probed,
                 ranked OR low < high AND (probed OR count(*) OVER whole <= {MANY_CUTS}
                     OR bound >= max(purity) OVER whole - {double(10 * TIE)} * all_rows) AS contends
-            FROM bounds JOIN bin_places USING ({_KEY}, place) JOIN features USING (feature) JOIN segments USING (segment)
+            FROM bounds JOIN bin_places USING ({_KEY}, place)
+            JOIN features USING (feature) JOIN segments USING (segment)
             WINDOW whole AS (PARTITION BY {_KEY})""",
         "contenders": """
             SELECT unnest(list(struct_pack(segment, feature, bin)), max_depth := 2)
@@ -133,8 +140,10 @@ def _choosing() -> Steps:
             FROM cut_places JOIN judged USING ({_KEY}, bin) GROUP BY {_KEY}""",
         "limits": f"""
             SELECT {_KEY}, cuts, type, is_key, CASE WHEN next IS NOT NULL THEN exact END AS exact,
-                CASE WHEN next IS NULL THEN NULL WHEN ranked THEN high ELSE {values.midpoint("high", "next")} END AS number
-            FROM winners JOIN cut_places USING ({_KEY}, place) JOIN verdicts USING ({_KEY}) JOIN features USING (feature)""",
+                CASE WHEN next IS NULL THEN NULL WHEN ranked THEN high
+                    ELSE {values.midpoint("high", "next")} END AS number
+            FROM winners JOIN cut_places USING ({_KEY}, place)
+            JOIN verdicts USING ({_KEY}) JOIN features USING (feature)""",
         "searched": f"""
             SELECT {_KEY}, cuts, is_key, CASE WHEN {values.is_number("type")} THEN number END AS threshold,
                 coalesce(exact, {values.value_at("type", "number")}) AS threshold_text

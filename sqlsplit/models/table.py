@@ -8,6 +8,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from sqlglot import exp
@@ -15,7 +16,7 @@ from sqlglot import exp
 from sqlsplit.data.sources import name_parts, open_source
 from sqlsplit.engine import Row, connect, dialects
 from sqlsplit.engine.sql import Expr, column, sql
-from sqlsplit.errors import ModelError, ParameterError
+from sqlsplit.errors import ModelError, ParameterError, SourceError
 from sqlsplit.models.document import from_document, to_document
 from sqlsplit.models.model import Model
 from sqlsplit.scoring.predict import output_names
@@ -59,6 +60,8 @@ def save_table(model: Model, name: str, *, con: Any) -> None:
     parts = [exp.to_identifier(part, quoted=True) for part in reversed(name_parts(name))]
     table = exp.Table(**dict(zip(("this", "db", "catalog"), parts, strict=False)))
     with connect(con) as engine:
+        with suppress(SourceError):  # There is no such table yet.
+            _check_columns(engine.columns(table), f"Choose another name: {name!r}")
         engine.replace_table(table, _nodes_query(model, engine.dialect))
 
 
@@ -67,9 +70,7 @@ def load_table(source: object, *, con: Any = None) -> Model:
     origin = repr(source) if isinstance(source, str) else "The table"
     with connect(con, source) as engine:
         opened = open_source(engine, source)
-        types = {found.name: found.type for found in opened.columns}
-        if wrong := [name for name, type_ in _STORED.items() if types.get(name) != type_]:
-            raise ModelError(f"{origin} is not a sqlsplit model: it has no {_STORED[wrong[0]]} column {wrong[0]!r}.")
+        _check_columns({found.name: found.type for found in opened.columns}, origin)
         query = sql("SELECT $columns FROM $nodes ORDER BY node", columns=list(map(column, _STORED)), nodes=opened.table)
         rows = [dict(zip(_STORED, row, strict=True)) for row in engine.fetch(query)]
     try:
@@ -77,6 +78,12 @@ def load_table(source: object, *, con: Any = None) -> Model:
     except (LookupError, TypeError, ValueError, RecursionError) as error:
         raise ModelError(f"{origin} is damaged: rows are missing or changed. Restore it, or fit it again.") from error
     return Model(from_document(document, origin))
+
+
+def _check_columns(types: dict[str, str], origin: str) -> None:
+    for name, type_ in _STORED.items():
+        if types.get(name) != type_:
+            raise ModelError(f"{origin} is not a sqlsplit model, as it has no {type_} column {name!r}.")
 
 
 def _nodes_query(model: Model, dialect: str) -> Expr:
@@ -88,14 +95,14 @@ def _nodes_query(model: Model, dialect: str) -> Expr:
 def _rows(model: Classifier) -> Iterator[Row]:
     header = to_document(model)
     version = header.pop("version")
-    header["trees"] = len(model.trees)
+    nodes = [(tree, node) for tree, root in enumerate(model.trees) for node in root.nodes()]
+    header |= {"trees": len(model.trees), "nodes": len(nodes)}
     header["scoring"] = {
         "columns": output_names(model, "")[1:],
         "merits": [model.merit_terms(label) for label in range(len(model.labels))],
     }
     # What the link from its parent says of each node that is still to come.
     links: dict[Node, dict[str, Any]] = {model.trees[0]: {"model": json.dumps(header)}}
-    nodes = ((tree, node) for tree, root in enumerate(model.trees) for node in root.nodes())
     for number, (tree, node) in enumerate(nodes):
         row = {"format_version": version, "tree": tree, "vote": model.votes[tree], "node": number}
         row |= _describe(model, node) | links.pop(node, {})
@@ -134,7 +141,7 @@ def _document(rows: list[dict[str, Any]]) -> dict[str, Any]:
     for row in rows:
         children[row["parent"]].append(row)
         trees[row["tree"]].append(row)
-    if [row["node"] for row in rows] != list(range(len(rows))) or len(trees) != header["trees"]:
+    if [row["node"] for row in rows] != list(range(len(rows))) or len(rows) != header["nodes"]:
         raise ValueError("nodes are missing or repeated")
 
     def entry(row: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,40 @@
+"""The example warehouse, which installs the package from a local folder."""
+
+import json
+import shutil
+
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import sqlsplit
+from tests import reference
+from tests.dbt.project import database, dbt, results
+from tests.models.kinds import assert_same_scores
+
+
+@pytest.fixture(scope="module")
+def warehouse(tmp_path_factory):
+    copy = tmp_path_factory.mktemp("checkout")
+    built = shutil.ignore_patterns("dbt_packages", "target", "logs", "*.duckdb", "package-lock.yml")
+    for name in ("sql", "warehouse"):
+        shutil.copytree(reference.ROOT / name, copy / name, ignore=built)
+    dbt(copy / "warehouse", "deps")
+    return copy / "warehouse"
+
+
+def test_it_is_documented_on_an_empty_database_and_then_builds(warehouse):
+    assert "WARNING" not in dbt(warehouse, "parse") + dbt(warehouse, "compile") + dbt(warehouse, "docs", "generate")
+    macros = json.loads((warehouse / "target" / "manifest.json").read_text())["macros"].values()
+    public = [macro for macro in macros if macro["package_name"] == "sqlsplit" and "__" not in macro["name"]]
+    assert [macro["name"] for macro in public if not macro["name"].startswith("_") and not macro["description"]] == []
+
+    dbt(warehouse, "build")
+    assert {result["status"] for result in results(warehouse).values()} == {"success", "pass"}
+    with database(warehouse) as con:
+        tree = sqlsplit.CART().fit("earlier_penguins", "species", exclude=["year"], con=con)
+        assert str(sqlsplit.load_table("species_tree", con=con)) == str(tree)
+        assert_same_scores(con.table("scored_penguins"), tree.predict("later_penguins", con=con))
+        scored = con.table("scored_penguins").df()
+        area = roc_auc_score(scored.species == "Adelie", scored.probability_Adelie)
+        assert con.table("adelie_auc").fetchall() == [(pytest.approx(area, abs=1e-12),)]
+        assert con.table("buyer_ranking").df().gain[0] == pytest.approx(0.247, abs=5e-4)

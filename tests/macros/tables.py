@@ -1,0 +1,69 @@
+"""Tables that the macros must read as Python does. Each has its classes in the column `class`."""
+
+import numpy as np
+import pytest
+
+import sqlsplit
+from sqlsplit.measures.scores import ALWAYS, ON_REQUEST
+from tests import reference
+from tests.synthetic import messy
+
+VALUES = ["a,a", "O'Hara", "back\\slash", "", "NULL", "{{ x }}", "{% endraw %}", "{#", "<script>", "100%", "A,A", "nan"]
+NAMES = ["distance, km", "a.b", 'say "hi"', "select", "âge", "rowid", "node", "n", "it's {{ x }}", "feature", "label"]
+
+TYPES = {
+    "float": "CAST(k / 10 AS FLOAT)",
+    "decimal": "CAST(k / 10 AS DECIMAL(5, 2))",
+    "fine_decimal": "CAST('-0.1' || lpad(CAST(k AS TEXT), 28, '0') AS DECIMAL(38, 30))",
+    "adjacent": "1e0 + k * power(2, -52)",
+    "infinite": "CASE WHEN k > 20 THEN 'inf'::DOUBLE WHEN k > 18 THEN 'nan'::DOUBLE ELSE k END",
+    "minus_infinite": "CASE WHEN k <= 20 THEN '-inf'::DOUBLE ELSE k END",
+    "vast": "(k - 20) * 8e306",
+    "bigint": "9007199254740972 + k",
+    "date": "DATE '1969-12-01' + CAST(3 * k AS INT)",
+    "timestamp": "TIMESTAMP '2024-01-01' + to_seconds(k * 1001)",
+    "seconds": "CAST(TIMESTAMP '2024-01-01' + to_seconds(k) AS TIMESTAMP_S)",
+    "zoned": "TIMESTAMPTZ '2024-01-01 00:00:00+00' + to_hours(k)",
+    "open_ended": "CASE WHEN k > 35 THEN TIMESTAMP '9999-12-31' ELSE TIMESTAMP '2024-01-01' + to_days(k) END",
+    "nanoseconds": "make_timestamp_ns(1700000000000000000 + 100 * k)",
+    "time": "TIME '10:00' + to_minutes(k)",
+    "interval": "to_hours(5 * k)",
+    "boolean": "k > 22",
+    "enum": "CAST(CASE WHEN k > 17 THEN 'z' ELSE 'a' END AS ENUM('z', 'a'))",
+    "no_case": "CASE WHEN k > 20 THEN 'a' ELSE 'A' END COLLATE NOCASE",
+    "constant": "1",
+    "one_value_or_missing": "CASE WHEN k > 25 THEN 1e0 END",
+    "never_a_number": "CAST(NULL AS DOUBLE)",
+    "never_text": "CAST(NULL AS TEXT)",
+    "nested": "[k]",
+    "running_key": "i",
+    "text_key": "'id' || i",
+}
+
+
+def create_all(con):
+    """Returns the tables' names."""
+    frames = {name.replace("-", "_"): reference.frame(name) for name in reference.EXPECTED}
+    table = messy(1, 400).rename(columns={"label": "class"})
+    columns = [table[name] for name in ("smooth", "coarse", "skewed", "count", "kind", "weight")]
+    odd = {name: np.roll(columns[place % 6], place // 6) for place, name in enumerate(NAMES)}
+    frames |= {"messy": table, "odd_names": table[["class"]].assign(**odd)}
+    for name, frame in frames.items():
+        con.from_df(frame).create(name)
+    con.execute("CREATE TABLE odd_values (x TEXT, class TEXT)")
+    con.executemany("INSERT INTO odd_values VALUES (?, ?)", [(None, "none"), *zip(VALUES, VALUES[::-1], strict=True)])
+    con.execute(f"""
+        CREATE TABLE typed AS
+        SELECT {", ".join(f'{value} AS "{name}"' for name, value in TYPES.items())},
+            CASE WHEN i % 31 > 0 THEN (i % 40 > 20) <> (i % 17 = 0) END AS class
+        FROM (SELECT range AS i, CASE WHEN i % 23 > 0 THEN i % 40 END AS k FROM range(200))""")
+    return [*frames, "odd_values", "typed"]
+
+
+def assert_ranks_as_python(found, source, con, **options):
+    expected = sqlsplit.rank(source, "class", con=con, measures=ON_REQUEST, **options)
+    assert found.feature.tolist() == expected.feature.tolist()
+    for measure in ALWAYS + ON_REQUEST:
+        assert found[measure].tolist() == pytest.approx(expected[measure].tolist(), rel=1e-9, abs=1e-9), measure
+    numbers = [isinstance(threshold, float) for threshold in expected.threshold]
+    np.testing.assert_array_equal(found.threshold[numbers], expected.threshold[numbers].astype(float))
