@@ -14,7 +14,7 @@ from sqlsplit.macros.script import install_macros
 from sqlsplit.models.model import Model, load
 from sqlsplit.models.table import load_table, save_table, to_table
 from sqlsplit.ranking.explain import contingency, explain
-from sqlsplit.ranking.rank import contingency, entropy, gini, rank
+from sqlsplit.ranking.rank import entropy, gini, rank
 from sqlsplit.selection.overfitting import overfitting_curve
 from sqlsplit.selection.tune import tune
 from sqlsplit.selection.validation import cross_validate

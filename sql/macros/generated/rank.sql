@@ -75,6 +75,8 @@ sample AS (
         quantile_disc(numbers[feature], [0.1, 0.5, 0.9]) FILTER (abs(numbers[feature]) < 1e300) AS usual
     FROM features, (SELECT list_value(UNPACK(CASE
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
+        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
+            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
             THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
@@ -95,6 +97,8 @@ observations AS NOT MATERIALIZED (
             unnest(numbers) AS number, unnest(texts) AS exact
         FROM (SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, list_value(UNPACK(CASE
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
+        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
+            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
         WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
             THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
         WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')

@@ -40,7 +40,7 @@ curve AS (
     FROM running JOIN totals USING (segment)
 ),
 thinned AS (
-    SELECT segment, score AS threshold, fpr, tpr, tp / (tp + fp) AS precision FROM curve
+    SELECT segment, score AS threshold, max(round(fpr * 1e13) / 1e13) OVER (PARTITION BY segment ORDER BY score DESC) AS fpr, max(round(tpr * 1e13) / 1e13) OVER (PARTITION BY segment ORDER BY score DESC) AS tpr, tp / (tp + fp) AS precision FROM curve
     WHERE scores <= 1000 OR tp + fp = positives + negatives
         OR floor((coalesce((tp) / nullif(all_positives, 0), 0) + coalesce((fp) / nullif(all_negatives, 0), 0)) * 499 + 1e-9) > floor((coalesce((tp - positives) / nullif(all_positives, 0), 0) + coalesce((fp - negatives) / nullif(all_negatives, 0), 0)) * 499 + 1e-9)
         OR tp + fp >= (all_positives + all_negatives) * (1 - 1e-12)
