@@ -20,6 +20,7 @@ from sqlsplit.models.model import Model
 from sqlsplit.ranking.rank import MEASURES
 from sqlsplit.report.files import check_path, write_report
 from sqlsplit.report.findings import TOO_FEW_ROWS, Findings, held_out_quality, study
+from sqlsplit.selection.tune import tune_dataset
 from sqlsplit.selection.validation import Plan, validate
 
 _TUNED = "The settings were chosen on the held-out rows that judge them, so the figures may be a little optimistic."
@@ -135,14 +136,12 @@ def tune(
         name: [options.parse_value(value) for value in values.split(",") if value] for name, values in lists.items()
     }
     learners, plan, findings = [LEARNERS[name]() for name in algorithm], _take_plan(given), Findings()
-    with session(given) as (source, data):
-        choosing: dict[str, Any] = {"grid": tried or None, "metric": metric, "required": required, "positive": positive}
-        tuning = sqlsplit.tune(learners, source, target, **choosing, **vars(plan), **data)
+    with session(given) as (source, data), plan.open(source, target, data) as opened:
+        dataset = with_entity(opened)
+        tuning = tune_dataset(learners, dataset, plan, tried or None, metric, required, positive)
         if report:
-            with plan.open(source, target, data) as opened:
-                dataset = with_entity(opened)
-                quality = validate(tuning.learner, dataset, plan, positive)
-                findings = study(tuning.model, dataset, plan, quality).noting(_TUNED)
+            quality = validate(tuning.learner, dataset, plan, positive)
+            findings = study(tuning.model, dataset, plan, quality).noting(_TUNED)
     print_table(tuning.results, format_)
     if format_ == "table":
         click.echo(f"\nChosen: {tuning.learner}\n{tuning.model}")

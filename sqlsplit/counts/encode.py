@@ -48,8 +48,8 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     weight = f"copies * greatest(round({importance} * {double(unit)}), 1)" if weighted else size
     columns = [
         "0 AS node",
-        "CAST(label AS SMALLINT) AS label",
         *(f"CAST({amount} AS DOUBLE) AS {name}" for name, amount in zip(layout.amounts, (weight, size), strict=False)),
+        "CAST(label AS SMALLINT) AS label",
         *(f"{_pack(layout, word)} AS {name}" for word, name in enumerate(layout.words)),
         *(f"x{index}" for index in layout.raws),
         *carried,

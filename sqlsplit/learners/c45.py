@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 from sqlsplit import checks
@@ -13,7 +12,7 @@ from sqlsplit.engine.sql import sql
 from sqlsplit.learners.base import Grown, Learner
 from sqlsplit.measures.impurity import ENTROPY
 from sqlsplit.pruning.error_based import collapse, prune_by_error
-from sqlsplit.pruning.recount import recount
+from sqlsplit.pruning.recount import Recounter
 from sqlsplit.splits.rules import QUINLAN_TIE, Quinlan, Rules
 from sqlsplit.splits.search import Search
 from sqlsplit.splits.snapping import list_values, values_up_to
@@ -70,7 +69,7 @@ class C45(Learner):
     def _prune(self, root: Node, grown: Grown) -> Node:
         collapse(root)
         if self.prune:
-            prune_by_error(root, self.confidence, partial(recount, grown.grower, root))
+            prune_by_error(root, self.confidence, Recounter(grown.grower, root))
         return root
 
 

@@ -11,45 +11,71 @@ from sqlsplit.trees.nodes import Node
 from sqlsplit.trees.router import Move
 
 
-def recount(grower: Grower, root: Node, trials: Sequence[tuple[Node, Node]]) -> None:
-    """Set the counts of each trial subtree. No trial's node may lie below another's. It reads `scratch.coded`."""
-    layout, stand_ins = grower.search.layout, dict(trials)
-    on_the_way = _ancestors(root, set(stand_ins))
-    grower.search.dataset.engine.create("rows", sql("SELECT * FROM scratch.coded"))
-    ids = count(1)
-    level = {0: stand_ins.get(root, root)}
-    while level:
+class Recounter:
+    """Keeps the rows of each node that it passes in `scratch.visits`, so that no stretch is travelled twice."""
+
+    def __init__(self, grower: Grower, root: Node) -> None:
+        self._grower = grower
+        self._engine = grower.search.dataset.engine
+        self._root = root
+        self._ids = count(1)
+        self._visited = {root: 0}
+        self._engine.create("visits", sql("SELECT * FROM scratch.coded"))
+
+    def __call__(self, trials: Sequence[tuple[Node, Node]]) -> None:
+        """Set the counts of each trial subtree to those of its node's rows."""
+        self._visit([node for node, _ in trials])
+        level = {self._visited[node]: subtree for node, subtree in trials}
+        self._start_at(level)
+        while level:
+            self._count_children(level)
+            level = self._descend(level, {child for node in level.values() for child in node.children if child.split})
+
+    def _visit(self, goals: list[Node]) -> None:
+        if all(goal in self._visited for goal in goals):
+            return
+        parents = {child: node for node in self._root.nodes() for child in node.children}
+        ahead = set()
+        for node in goals:
+            while node not in self._visited and node not in ahead:
+                ahead.add(node)
+                node = parents[node]
+        level = {self._visited[parents[node]]: parents[node] for node in ahead if parents[node] in self._visited}
+        self._start_at(level)
+        while level := self._descend(level, ahead):
+            self._engine.append("visits", sql("SELECT * FROM scratch.rows"))
+            self._visited |= {node: number for number, node in level.items()}
+
+    def _start_at(self, level: dict[int, Node]) -> None:
+        self._engine.load("starts", {"node": "INT"}, [(number,) for number in level])
+        self._engine.create("rows", sql("SELECT visits.* FROM scratch.visits JOIN scratch.starts USING (node)"))
+
+    def _count_children(self, level: dict[int, Node]) -> None:
+        layout = self._grower.search.layout
+        width = len(layout.sums("w"))
         tests = [Move(number, node.split) for number, node in level.items() if node.split]
-        trying = [test for test in tests if level[test.node] not in on_the_way]
-        for number, tallies in (grower.router.tally(trying) if trying else {}).items():
+        for number, tallies in self._grower.router.tally(tests).items():
             children = level[number].children
-            known = [_total(tallies.get(branch, []), len(layout.sums("w"))) for branch in range(len(children))]
-            missing = _total(tallies[None], len(known[0])) if None in tallies else None
+            known = [_total(tallies.get(branch, []), width) for branch in range(len(children))]
+            missing = _total(tallies[None], width) if None in tallies else None
             for child, sums in zip(children, spread(layout, known, missing), strict=True):
-                counted = grower.node(sums)
+                counted = self._grower.node(sums)
                 child.counts, child.rows = counted.counts, counted.rows
 
+    def _descend(self, level: dict[int, Node], wanted: set[Node]) -> dict[int, Node]:
+        """Move the rows on to those of the level's children that are wanted."""
+        moves = []
         below: dict[int, Node] = {}
-        for test in tests:
-            node = level[test.node]
-            going_on = [
-                c in on_the_way or c in stand_ins if node in on_the_way else bool(c.split) for c in node.children
-            ]
-            test.children = [next(ids) if goes else None for goes in going_on]
-            test.shares = shares(layout, [child.counts for child in node.children])
-            below |= {n: stand_ins.get(c, c) for n, c in zip(test.children, node.children, strict=True) if n}
-        if below:
-            grower.router.move(tests, compact=True)
-        level = below
+        for number, node in sorted(level.items()):
+            ids = [next(self._ids) if child in wanted else None for child in node.children]
+            if node.split and any(ids):
+                parts = shares(self._grower.search.layout, [child.counts for child in node.children])
+                moves.append(Move(number, node.split, ids, parts))
+                below |= {id_: child for id_, child in zip(ids, node.children, strict=True) if id_}
+        if moves:
+            self._grower.router.move(moves, compact=True)
+        return below
 
 
 def _total(parts: Sequence[Sums], width: int) -> Sums:
     return tuple(map(sum, zip(*parts, strict=True))) or (0.0,) * width
-
-
-def _ancestors(root: Node, nodes: set[Node]) -> set[Node]:
-    found: set[Node] = set()
-    for node in reversed(root.nodes()):
-        if any(child in nodes or child in found for child in node.children):
-            found.add(node)
-    return found

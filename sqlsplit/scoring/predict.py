@@ -1,5 +1,6 @@
 """The query that adds a prediction and the classes' probabilities to a table's rows."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -30,7 +31,14 @@ def positive_class(labels: list[object], positive: object) -> int:
         return len(labels) - 1
     texts = [str(label) for label in labels]
     folded = [name.casefold() for name in texts]
-    for wanted, known in ((positive, labels), (str(positive), texts), (str(positive).casefold(), folded)):
+    # A class may come as text from the command line or a stored model, and 1 may stand for True or 1.0.
+    number = float(str(positive)) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", str(positive)) else None
+    for wanted, known in (
+        (positive, labels),
+        (str(positive), texts),
+        (str(positive).casefold(), folded),
+        (number, labels),
+    ):
         if wanted in known:
             return list(known).index(wanted)
     raise ParameterError(f"There is no class {positive!r}. {suggest(str(positive), texts)}")

@@ -3,7 +3,6 @@
 Its planning time stays small however deep or many the trees are.
 """
 
-
 from sqlglot import exp
 
 from sqlsplit.engine import dialects

@@ -9,6 +9,7 @@ from itertools import product
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlsplit import checks
+from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.data.options import DataOptions
 from sqlsplit.errors import DataError, ParameterError, suggest
@@ -56,15 +57,26 @@ def tune(
 
     `grid` lists values for parameters; each applies to the learners that have it. By default, sizes are tried.
     """
+    plan = Plan(folds, holdout, seed)
+    with plan.open(source, target, options) as dataset:
+        return tune_dataset(learners, with_entity(dataset), plan, grid, metric, required, positive)
+
+
+def tune_dataset(
+    learners: Learner | Iterable[Learner],
+    dataset: Dataset,
+    plan: Plan,
+    grid: Grid | None,
+    metric: str,
+    required: float | None,
+    positive: object,
+) -> Tuning:
     checks.one_of("metric", metric, METRICS)
     checks.number("required", required, -1, optional=True)
-    plan = Plan(folds, holdout, seed)
     configurations, varied = _expand(list(learners) if isinstance(learners, Iterable) else [learners], grid)
-    with plan.open(source, target, options) as opened:
-        dataset = with_entity(opened)
-        trials = run_trials(configurations, dataset, plan.divide(dataset), positive, ranked=metric == "auc")
-        chosen = _choose(trials, metric, required)
-        model = chosen.learner.model(dataset)
+    trials = run_trials(configurations, dataset, plan.divide(dataset), positive, ranked=metric == "auc")
+    chosen = _choose(trials, metric, required)
+    model = chosen.learner.model(dataset)
 
     shown = list(dict.fromkeys([metric, "error"]))
     records = [

@@ -89,7 +89,8 @@ class ChoiceReader:
     def _by_value(self, feature: int, cells: Mapping[float, Sums]) -> tuple[list[list[str]], list[Sums]]:
         categories = self._features[feature].categories
         # C4.5 keeps a branch for every category, even one that no row here has.
-        codes = range(1, len(categories) + 1) if self._rules.quinlan else sorted(map(int, cells))
+        keeps_empty = self._rules.quinlan and not self._rules.subsets
+        codes = range(1, len(categories) + 1) if keeps_empty else sorted(map(int, cells))
         empty = (0.0,) * self._width
         return [[categories[code - 1]] for code in codes], [cells.get(code, empty) for code in codes]
 

@@ -40,7 +40,9 @@ class Condition:
         if not self.known:
             return "is missing"
         if self.among is not None:
-            names = [category(self.feature, name) for name in self.among[:most]]
+            names = [
+                category(self.feature, name) for name in self.among[: None if len(self.among) - 1 == most else most]
+            ]
             names += [f"… {len(self.among) - len(names):,} more"] * (len(names) < len(self.among))
             test = f"= {names[0]}" if len(self.among) == 1 else f"in {{{', '.join(names)}}}"
         elif self.upto is not None:

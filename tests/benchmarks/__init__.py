@@ -1,0 +1,1 @@
+"""Times sqlsplit beside its peers. Run `make bench`."""

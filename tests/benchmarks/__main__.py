@@ -1,0 +1,52 @@
+"""Runs each contender in a process of its own, and prints times, ratios, accuracy and peak memory."""
+
+import argparse
+import math
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from statistics import median
+
+from tests.benchmarks.cases import CASES
+from tests.benchmarks.timing import measure
+
+_ENOUGH_SECONDS = 15
+
+
+def run(case, repeats, most_rows):
+    data = case.data.of(min(case.data.rows, most_rows))
+    data.write()
+    contenders = case.ours + case.peers
+    runs = [[] for _ in contenders]
+    # In turns, so that a slow spell of the machine falls on all alike.
+    for _ in range(repeats):
+        for (_, function, parameters), own in zip(contenders, runs, strict=True):
+            if sum(seconds for seconds, _, _ in own) < _ENOUGH_SECONDS:
+                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                    own.append(process.submit(measure, function, data, parameters).result())
+    times = [median(seconds for seconds, _, _ in own) for own in runs]
+    fastest_peer = min(times[len(case.ours) :], default=None)
+    for place, ((label, _, _), own, seconds) in enumerate(zip(contenders, runs, times, strict=True)):
+        ratio = f"{fastest_peer / seconds:.2f}×" if fastest_peer and place < len(case.ours) else ""
+        accuracy = "" if own[0][2] is None else f"{own[0][2]:.4f}"
+        memory = median(gigabytes for _, gigabytes, _ in own)
+        print(
+            f"| {case.name * (not place)} | {label} | {seconds:.2f} | {ratio} | {accuracy} | {memory:.2f} |", flush=True
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help=f"default: all of {', '.join(case.name for case in CASES)}")
+    parser.add_argument("--repeats", type=int, default=3, help=f"a contender stops early after {_ENOUGH_SECONDS} s")
+    parser.add_argument("--rows", type=int, default=math.inf, help="use at most so many rows, for a quick look")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - {case.name for case in CASES}:
+        parser.error(f"no such case: {', '.join(unknown)}")
+    print("| Case | Program | Seconds | Speed over fastest peer | Accuracy | Peak GB |\n|---|---|--:|--:|--:|--:|")
+    for case in CASES:
+        if case.name in arguments.cases or not arguments.cases:
+            run(case, arguments.repeats, arguments.rows)
+
+
+if __name__ == "__main__":
+    main()

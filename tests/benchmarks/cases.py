@@ -1,0 +1,93 @@
+"""What is compared with what. A contender is `(label, "module.function", parameters)`."""
+
+from dataclasses import dataclass
+
+from tests.benchmarks.workloads import CATEGORICAL, MIXED, NUMERIC, Flights, Workload
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    data: Workload
+    ours: list
+    peers: list
+
+
+def fit(label="sqlsplit", **parameters):
+    return label, "ours.fit", parameters
+
+
+DEPTH_8 = {"prune": None, "max_depth": 8}
+EXACT, BINNED = fit("exact", **DEPTH_8), fit("max_bins=255", max_bins=255, **DEPTH_8)
+SCIKIT_LEARN = "scikit-learn", "peers.scikit_learn", {"max_depth": 8}
+XGBOOST_EXACT = "XGBoost exact", "peers.xgboost", {"method": "exact"}
+HISTOGRAMS = [("LightGBM", "peers.lightgbm", {}), ("XGBoost hist", "peers.xgboost", {"method": "hist"})]
+MILLION = 1_000_000
+
+UNTUNED = [
+    Workload("skewed", MILLION, skewed=True),
+    Workload("missing", MILLION, missing=0.15),
+    Workload("500-columns", 100_000, numeric=250, text=250),
+    Workload("10000-categories", MILLION, most_categories=10_000),
+    Workload("1000-rows", 1_000),
+    Workload("100000-rows", 100_000),
+    Flights("flights", 300_000),
+]
+
+CASES = [
+    Case("exact-mixed", MIXED, [EXACT], [SCIKIT_LEARN, XGBOOST_EXACT, ("YDF", "peers.ydf", {})]),
+    Case("exact-numeric", NUMERIC, [EXACT], [XGBOOST_EXACT]),
+    *(Case(f"binned-{data.name}", data, [BINNED], HISTOGRAMS) for data in (MIXED, NUMERIC, CATEGORICAL)),
+    Case(
+        "interfaces",
+        MIXED,
+        [
+            fit("CART()"),
+            fit("exact, on a table", source="table", **DEPTH_8),
+            fit("exact, through pandas", source="pandas", **DEPTH_8),
+            ("sqlsplit fit, with its hold-out", "ours.command", {}),
+        ],
+        [EXACT],
+    ),
+    Case("unlimited-depth", MIXED.of(MILLION), [fit(prune=None)], [("scikit-learn", "peers.scikit_learn", {})]),
+    Case("c45", MIXED.of(MILLION), [fit(learner="C45")], [("Weka J48", "peers.weka", {})]),
+    Case("rank", CATEGORICAL, [("Python", "ours.rank", {})], [("scikit-learn", "peers.mutual_information", {})]),
+    Case(
+        "predict",
+        MIXED,
+        [("sqlsplit", "ours.predict", DEPTH_8)],
+        [("scikit-learn", "peers.scikit_learn_predict", {"max_depth": 8})],
+    ),
+    Case("auc", MIXED, [("sqlsplit", "ours.auc", {})], [("scikit-learn", "peers.auc", {})]),
+    Case("tune", MIXED.of(500_000), [("sqlsplit", "ours.tune", {})], [("GridSearchCV", "peers.grid_search", {})]),
+    Case(
+        "forest",
+        MIXED.of(2 * MILLION),
+        [fit(learner="RandomForest", n_trees=50, max_depth=10, out_of_bag=False)],
+        [("scikit-learn", "peers.scikit_learn", {"forest": True, "n_estimators": 50, "max_depth": 10})],
+    ),
+    Case("forest-default", MIXED.of(2 * MILLION), [fit("RandomForest()", learner="RandomForest")], []),
+    Case(
+        "forest-predict",
+        MIXED.of(100_000),
+        [("sqlsplit", "ours.predict", {"learner": "RandomForest", "max_depth": 10, "out_of_bag": False})],
+        [("scikit-learn", "peers.scikit_learn_predict", {"forest": True, "max_depth": 10, "min_samples_leaf": 40})],
+    ),
+    Case(
+        "adult",
+        MIXED.of(1_000),
+        [("sqlsplit fit", "ours.command", {"adult": True})],
+        [("pandas script", "peers.script", {})],
+    ),
+    *(Case(data.name, data, [EXACT, BINNED], [HISTOGRAMS[0], XGBOOST_EXACT]) for data in UNTUNED),
+    *(
+        Case(f"{k}-classes", Workload(f"{k}-classes", MILLION, classes=k), [EXACT, BINNED], [SCIKIT_LEARN])
+        for k in (7, 26)
+    ),
+    Case(
+        "50-million",
+        MIXED.of(50 * MILLION),
+        [fit("exact", memory_limit="2GB", **DEPTH_8), fit("max_bins=255", memory_limit="2GB", max_bins=255, **DEPTH_8)],
+        [],
+    ),
+]

@@ -1,0 +1,51 @@
+"""sqlsplit's side. Each function does its timed work inside `with clock`, and returns an accuracy or None."""
+
+import subprocess
+import sys
+import tempfile
+
+import duckdb
+import pandas as pd
+
+import sqlsplit
+from tests import reference
+
+
+def fit(data, clock, learner="CART", source="parquet", memory_limit=None, **parameters):
+    with tempfile.TemporaryDirectory() as spill:
+        config = {"temp_directory": spill} | ({"memory_limit": memory_limit} if memory_limit else {})
+        con, rows = duckdb.connect(config=config), data.train
+        if source == "table":
+            con.read_parquet(data.train).create(rows := "train")
+        with clock:
+            rows = pd.read_parquet(rows) if source == "pandas" else rows
+            model = getattr(sqlsplit, learner)(**parameters).fit(rows, "y", con=con)
+    return model.evaluate(duckdb.read_parquet(data.test).limit(50_000)).accuracy
+
+
+def predict(data, clock, learner="CART", **parameters):
+    model = getattr(sqlsplit, learner)(**parameters).fit(data.test, "y")
+    with clock:
+        model.predict(data.train).aggregate("sum(prediction), sum(probability_1)").fetchall()
+
+
+def rank(data, clock):
+    with clock:
+        sqlsplit.rank(data.train, "y")
+
+
+def auc(data, clock):
+    with clock:
+        return sqlsplit.auc(data.train, "y", "x1")
+
+
+def tune(data, clock):
+    with clock:
+        tuning = sqlsplit.tune(sqlsplit.CART(prune=None), data.train, "y", grid={"max_depth": range(1, 11)})
+    return tuning.model.evaluate(data.test).accuracy
+
+
+def command(data, clock, *, adult=False, options=()):
+    rows = [reference.path("adult"), "-t", "class", "--exclude", "fold"] if adult else [data.train, "-t", "y"]
+    with clock:
+        subprocess.run([sys.executable, "-m", "sqlsplit", "fit", *rows, *options], check=True, capture_output=True)
