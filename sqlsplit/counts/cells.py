@@ -4,7 +4,7 @@ A cell is `(node, feature, position, w0, w1, ...)`: the sums of the node's rows 
 The position is NULL for the rows where the feature is missing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlsplit.counts.layout import Layout
 from sqlsplit.engine.sql import bisect_case, commas, union
@@ -32,30 +32,43 @@ def requested_cells(layout: Layout, requests: str) -> str:
         GROUP BY node, feature, position"""
 
 
-def tally_codes(layout: Layout, features: Sequence[int]) -> str:
-    """The codes of the features, tallied by class for the nodes that `scratch.seats` gives a small number.
+def tally_features(layout: Layout, features: Sequence[int]) -> str:
+    """The codes of the features, tallied by class for the nodes that `scratch.seats` gives a small number."""
+    slots = {feature: layout.slots[feature] for feature in features}
+    # The `| 0` gathers the joined rows once, rather than once for each feature.
+    words = [f"p{word} | 0 AS p{word}" for word in sorted({slot.word for slot in slots.values()})]
+    codes = {f: _small(f"(p{slot.word} >> {slot.shift}) & {slot.mask}", slot.mask) for f, slot in slots.items()}
+    return _tally(layout, words, codes, "key AS feature", "")
 
-    One GROUP BY for each feature, on two small integers, lets DuckDB count in an array. The `| 0` gathers the
-    joined rows once, rather than once for each feature.
-    """
-    words = sorted({f"p{layout.slots[feature].word}" for feature in features})
+
+def tally_draws(layout: Layout, draws: range) -> str:
+    """The same where each node has its own features. `scratch.seats` locates them, and `scratch.draws` names them."""
+    largest = max(slot.mask for slot in layout.slots)
+    codes = [f"{_small(layout.code_sql(f'_{draw}'), largest)} AS code{draw}" for draw in draws]
+    named = "JOIN scratch.draws ON draws.draw = key AND draws.seat = place - place % " + str(layout.classes)
+    return _tally(layout, codes, {draw: f"code{draw}" for draw in draws}, "feature", named)
+
+
+def _small(code: str, largest: int) -> str:
+    return f"CAST({code} AS {'UTINYINT' if largest < 2**8 else 'USMALLINT' if largest < 2**16 else 'INT'})"
+
+
+def _tally(layout: Layout, inputs: list[str], codes: Mapping[int, str], feature: str, join: str) -> str:
+    """One GROUP BY for each code, on two small integers, lets DuckDB count in an array."""
     amounts = commas(f"sum({name}) AS {name}" for name in layout.amounts) or "count(*) AS weight"
     doubles = commas(f"CAST({name} AS DOUBLE) AS {name}" for name in layout.amounts or ["weight"])
-
-    def tally(feature: int) -> str:
-        slot = layout.slots[feature]
-        small = "UTINYINT" if slot.mask < 2**8 else "USMALLINT" if slot.mask < 2**16 else "INT"
-        code = f"CAST((p{slot.word} >> {slot.shift}) & {slot.mask} AS {small})"
-        return f"SELECT place, {feature} AS feature, {code} AS code, {amounts} FROM seated GROUP BY code, place"
-
+    tallies = union(
+        f"SELECT place, {key} AS key, {code} AS code, {amounts} FROM seated GROUP BY code, place"
+        for key, code in codes.items()
+    )
     return f"""
         WITH seated AS MATERIALIZED (
-            SELECT seat + label AS place, {commas([*(f"{word} | 0 AS {word}" for word in words), *layout.amounts])}
+            SELECT seat + label AS place, {commas([*inputs, *layout.amounts])}
             FROM scratch.rows JOIN scratch.seats USING (node)
         )
-        SELECT place - place % {layout.classes} AS seat, place % {layout.classes} AS label, feature,
+        SELECT place - place % {layout.classes} AS seat, place % {layout.classes} AS label, {feature},
             CAST(code AS INT) AS code, {doubles}
-        FROM ({union(map(tally, features))}) AS tallies"""
+        FROM ({tallies}) AS tallies {join}"""
 
 
 def cells_from_tallies(layout: Layout, *, inherit: bool) -> str:

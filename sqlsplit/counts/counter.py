@@ -1,11 +1,11 @@
 """Counts one level of nodes into `scratch.cells`, by the cheapest way that fits in memory."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlsplit.counts import encode
-from sqlsplit.counts.cells import add_up, cells_from_tallies, requested_cells, tally_codes
+from sqlsplit.counts.cells import add_up, cells_from_tallies, requested_cells, tally_draws, tally_features
 from sqlsplit.counts.layout import LOCATION, Layout, Sums
 from sqlsplit.engine import Engine
 from sqlsplit.engine.sql import commas, sql
@@ -46,7 +46,8 @@ class Counter:
         self._uncoded = [index for index, coding in enumerate(layout.codings) if not coding.size]
         self._additive = additive and not self._uncoded
         self._held: set[int] = set()  # The nodes whose coarse cells are in scratch.cells.
-        engine.load("locations", LOCATION, [layout.locate(index) for index in range(len(layout.codings))])
+        self._locations = [layout.locate(index) for index in range(len(layout.codings))]
+        engine.load("locations", LOCATION, self._locations)
 
     def roots(self) -> list[Group]:
         """The nodes that the working table's rows are at, with their sums."""
@@ -62,18 +63,25 @@ class Counter:
         wanted = [group for group in level if group.open]
         records = sum(group.records for group in wanted)
         bins = sum(min(group.records, encode.SEARCH_BINS) for group in wanted)
-        coarse = bool(self._coded) and records >= encode.BINS_PAY_FROM and bins < 0.4 * records
+        drawn = wanted[0].features is not None
+        coarse = (
+            bool(self._coded)
+            and not (drawn and self._uncoded)
+            and records >= encode.BINS_PAY_FROM
+            and bins < 0.4 * records
+        )
         batches = list(self._batches(wanted, coarse))
-        if len(batches) > 1:
+        if drawn or len(batches) > 1:
             self._held = set()
         for batch in batches:
-            self._load_wanted(batch)
+            if self._uncoded or not coarse:
+                self._load_wanted(batch)
             if coarse:
                 self._count_codes(level if len(batches) == 1 else batch)
             else:
-                requests = _EVERY_FEATURE if batch[0].features is None else _DRAWN_FEATURES
+                requests = _DRAWN_FEATURES if drawn else _EVERY_FEATURE
                 self._engine.create("cells", sql(requested_cells(self._layout, requests)))
-            whole = coarse and self._additive and len(batches) == 1
+            whole = coarse and self._additive and not drawn and len(batches) == 1
             self._held = {group.id for group in batch} if whole else set()
             yield Batch(batch, coarse)
 
@@ -107,7 +115,6 @@ class Counter:
         seats = {group: place * layout.classes for place, group in enumerate(counted)}
         flows = [(seat, group.id, 1) for group, seat in seats.items() if group.open]
         flows += [(seat, heirs[group.parent].id, -1) for group, seat in seats.items() if group.parent in heirs]
-        engine.load("seats", {"node": "INT", "seat": "INT"}, [(group.id, seat) for group, seat in seats.items()])
         engine.load("flows", {"seat": "INT", "node": "INT", "sign": "DOUBLE"}, flows)
         if heirs:
             engine.load("heirs", {"node": "INT", "heir": "INT"}, [(parent, g.id) for parent, g in heirs.items()])
@@ -115,16 +122,33 @@ class Counter:
         # Each feature in a statement has an array of counts in each thread.
         array_bytes = 2 * len(counted) * layout.classes * (encode.SEARCH_BINS + 1) * 32
         at_once = max(1, min(64, engine.memory // (16 * array_bytes)))
-        for start in range(0, len(self._coded), at_once):
-            store = engine.append if start else engine.create
-            store("tallies", sql(tally_codes(layout, self._coded[start : start + at_once])))
+        tallies = self._tally_features if counted[0].features is None else self._tally_draws
+        for place, query in enumerate(tallies(seats, at_once)):
+            (engine.append if place else engine.create)("tallies", sql(query))
         engine.create("cells", sql(cells_from_tallies(layout, inherit=bool(heirs))))
         if self._uncoded:
-            requests = _EVERY_FEATURE if counted[0].features is None else _DRAWN_FEATURES
-            engine.append(
-                "cells",
-                sql(requested_cells(layout, f"{requests} WHERE feature IN ({commas(self._uncoded)})")),
-            )
+            requests = f"{_EVERY_FEATURE} WHERE feature IN ({commas(self._uncoded)})"
+            engine.append("cells", sql(requested_cells(layout, requests)))
+
+    def _tally_features(self, seats: Mapping[Group, int], at_once: int) -> Iterator[str]:
+        self._engine.load("seats", {"node": "INT", "seat": "INT"}, [(group.id, seat) for group, seat in seats.items()])
+        for start in range(0, len(self._coded), at_once):
+            yield tally_features(self._layout, self._coded[start : start + at_once])
+
+    def _tally_draws(self, seats: Mapping[Group, int], at_once: int) -> Iterator[str]:
+        drawn = {seat: (group.id, group.features or ()) for group, seat in seats.items()}
+        named = [(seat, *draw) for seat, (_, features) in drawn.items() for draw in enumerate(features)]
+        self._engine.load("draws", {"seat": "INT", "draw": "INT", "feature": "INT"}, named)
+        count = len(drawn[0][1])
+        for start in range(0, count, at_once):
+            draws = range(start, min(start + at_once, count))
+            types = {f"{name}_{draw}": type_ for draw in draws for name, type_ in LOCATION.items()}
+            located = [
+                (node, seat, *(value for draw in draws for value in self._locations[features[draw]]))
+                for seat, (node, features) in drawn.items()
+            ]
+            self._engine.load("seats", {"node": "INT", "seat": "INT", **types}, located)
+            yield tally_draws(self._layout, draws)
 
     def _heirs(self, level: Sequence[Group]) -> dict[int | None, Group]:
         """For each parent, the child whose cells are cheaper to get by subtraction than by counting."""

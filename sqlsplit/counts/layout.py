@@ -92,16 +92,18 @@ class Layout:
     def size(self, sums: Sequence[Number]) -> Number:
         return sums[-1] if self.has_size else total(sums)
 
-    def code_sql(self) -> str:
-        """A row's code for the feature that the `LOCATION` columns describe.
+    def code_sql(self, suffix: str = "") -> str:
+        """A row's code for the feature that the `LOCATION` columns describe, whose names may have a suffix.
 
         Masking several words at once is quicker than choosing one of them with a CASE.
         """
         banks = [
-            " | ".join(f"({word} & mask{place})" for place, word in enumerate(self.words[start : start + _BANK]))
+            " | ".join(
+                f"({word} & mask{place}{suffix})" for place, word in enumerate(self.words[start : start + _BANK])
+            )
             for start in range(0, len(self.words), _BANK)
         ]
-        return f"(({bisect_case('bank', [str(bank) for bank in range(len(banks))], banks)}) >> shift)"
+        return f"(({bisect_case(f'bank{suffix}', [str(bank) for bank in range(len(banks))], banks)}) >> shift{suffix})"
 
     def raw_sql(self, features: Sequence[int]) -> str:
         """A row's raw value for whichever of these features is in the column `feature`."""

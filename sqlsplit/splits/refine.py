@@ -17,9 +17,9 @@ from sqlsplit.splits.winners import offers, score
 _MARGIN = 1e-10  # Well above both a tie and any rounding, so that no bin is ruled out by either.
 
 
-def contenders_query(layout: Layout, rules: Rules, cells: str) -> Expr:
+def contenders_query(layout: Layout, rules: Rules) -> Expr:
     """`(node, feature, bin)` for each bin that may hold the winner, and with no bin for features that need none."""
-    candidates = Candidates(layout, rules, cells, carry_cell=True)
+    candidates = Candidates(layout, rules, "scratch.cells", carry_cell=True)
     steps = candidates.steps()
     refinable = f"feature IN ({commas(layout.refinable)})"
     cell, left, right = (layout.sums(letter) for letter in "wlr")
@@ -69,7 +69,7 @@ def _ceiling(candidates: Candidates, before: list[Number], after: list[Number]) 
     return gain / Formula(f"greatest(least({commas(candidates.split_info(*end) for end in ends)}), {double(TINY)})")
 
 
-def refined_query(layout: Layout, cells: str) -> Expr:
+def refined_query(layout: Layout) -> Expr:
     """The contending features' cells, with each contending bin replaced by its raw values. Order by bin first."""
     sums, amounts = commas(layout.sums("w")), commas(["label", *layout.amounts])
     steps = {
@@ -84,7 +84,7 @@ def refined_query(layout: Layout, cells: str) -> Expr:
             WHERE {layout.code_sql()} BETWEEN first_bin AND last_bin""",
         "lumps": f"""
             SELECT node, feature, CAST(position AS BIGINT) AS bin, position, {sums}
-            FROM {cells} JOIN spans USING (node, feature)""",
+            FROM scratch.cells JOIN spans USING (node, feature)""",
     }
     result = f"""
         SELECT node, feature, bin, position, {add_up(layout)}

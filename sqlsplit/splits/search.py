@@ -6,7 +6,7 @@ from functools import cache
 from sqlsplit.counts.counter import Batch, Counter, Group
 from sqlsplit.counts.layout import Layout
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import Expr, sql
+from sqlsplit.engine.sql import Expr
 from sqlsplit.splits import subsets
 from sqlsplit.splits.candidates import Candidates
 from sqlsplit.splits.choices import Choice, ChoiceReader
@@ -34,21 +34,18 @@ class Search:
     def _best_in(self, batch: Batch) -> list[Choice]:
         engine = self.dataset.engine
         self._load_nodes(batch.groups)
-        preparations, winners = self._queries(batch.coarse, batch.groups[0].features is not None)
+        preparations, winners = self._queries(batch.coarse)
         for name, query in preparations.items():
             engine.create(name, query)
         return list(self._reader.read(engine.fetch(winners), {group.id: group.sums for group in batch.groups}))
 
-    def _build_queries(self, coarse: bool, drawn: bool) -> tuple[dict[str, Expr], Expr]:
+    def _build_queries(self, coarse: bool) -> tuple[dict[str, Expr], Expr]:
         """The tables to make from the cells, and then the query for the winners."""
         layout, rules = self.layout, self.rules
         tables, cells, order = {}, "scratch.cells", "position"
-        if coarse and drawn:
-            tables["drawn"] = sql("SELECT * FROM scratch.cells JOIN scratch.wanted USING (node, feature)")
-            cells = "scratch.drawn"
         if coarse and layout.refinable:
-            tables["contenders"] = contenders_query(layout, rules, cells)
-            tables["refined"] = refined_query(layout, cells)
+            tables["contenders"] = contenders_query(layout, rules)
+            tables["refined"] = refined_query(layout)
             cells, order = "scratch.refined", "bin, position"
         return tables, winners_query(Candidates(layout, rules, cells, order))
 
