@@ -4,12 +4,13 @@ Its rows share a label, so a tree that has seen one of them can recognise the re
 table makes learning by heart look like skill.
 """
 
+import math
 import re
 from dataclasses import replace
 
 from sqlsplit.data.columns import Column
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import chain, sql
+from sqlsplit.engine.sql import chain, commas, sql
 
 _KEY_NAME = re.compile(r"(^|[\W_])(?i:id|key|uuid|guid|no|number)$|[a-z](Id|ID|Key)$")
 _SAMPLE_ROWS = 50_000
@@ -22,9 +23,7 @@ def with_entity(dataset: Dataset) -> Dataset:
     if dataset.roles.group or dataset.options.get("group") is False:
         return dataset
     settled = replace(dataset, options={**dataset.options, "group": False})
-    taken = {dataset.roles.target, dataset.roles.weight, dataset.roles.frequency, dataset.roles.time}
-    suspects = [column for column in _varied(dataset) if column not in taken]
-    found = [(strength, column) for column in suspects if (strength := _strength(dataset, column))]
+    found = [(strength, column) for column in _suspects(dataset) if (strength := _strength(dataset, column))]
     if not found:
         return settled
     _, key = max(found, key=lambda pair: (bool(_KEY_NAME.search(pair[1].name)), round(pair[0], 2)))
@@ -35,19 +34,21 @@ def with_entity(dataset: Dataset) -> Dataset:
     return replace(settled, roles=replace(dataset.roles, group=key))
 
 
-def _varied(dataset: Dataset) -> list[Column]:
-    """The columns that are not known to have too few values, or too many rows to each, to be a key."""
-    most = {
-        f.alias: f.span[1] - f.span[0] + 1 if f.span else f.distinct for f in dataset.fields if f.span or f.distinct
-    }
-    fewest = max(_FEWEST_ENTITIES, dataset.tally.rows / _MOST_ROWS_EACH)
-    return [
-        column
-        for column, alias in dataset.aliases.items()
-        if column.family != "boolean"
-        and most.get(alias, fewest) >= (_FEWEST_ENTITIES if _KEY_NAME.search(column.name) else fewest)
-        and dataset.tally.rows >= 2 * _FEWEST_ENTITIES
-    ]
+def _suspects(dataset: Dataset) -> list[Column]:
+    """The columns whose number of values could be a repeating key's."""
+    rows, taken = dataset.tally.rows, vars(dataset.roles).values()
+
+    def fewest(column: Column) -> float:
+        return _FEWEST_ENTITIES if _KEY_NAME.search(column.name) else max(_FEWEST_ENTITIES, rows / _MOST_ROWS_EACH)
+
+    known = {f.alias: f.span[1] - f.span[0] + 1 if f.span else f.distinct or rows for f in dataset.fields}
+    columns = [c for c, alias in dataset.aliases.items() if c not in taken and known.get(alias, rows) >= fewest(c)]
+    if not columns:
+        return []
+    counts = commas(f"approx_count_distinct({dataset.aliases[column]})" for column in columns)
+    [found] = dataset.engine.fetch(sql(f"SELECT {counts} FROM ({dataset.rows}) AS chosen"))
+    # The margins are wide, as these counts are rough.
+    return [column for column, values in zip(columns, found, strict=True) if fewest(column) / 2 <= values <= 0.8 * rows]
 
 
 def _strength(dataset: Dataset, column: Column) -> float:
@@ -81,7 +82,6 @@ def _strength(dataset: Dataset, column: Column) -> float:
         return 0.0
     strength = float((within - between) / (1 - between))
     small, named = repeated / entities <= _MOST_ROWS_EACH, bool(_KEY_NAME.search(column.name))
-    needed = 0.1 if small and named else 0.5 if small or named else 2
-    return (
-        strength if strength >= max(needed, 3 / (entities * (1 - between)) ** 0.5) or strength > 0.95 >= needed else 0.0
-    )
+    needed = 0.1 if small and named else 0.5 if small or named else math.inf
+    beyond_luck = min(3 / math.sqrt(entities * (1 - between)), 0.95)
+    return strength if strength >= max(needed, beyond_luck) else 0.0

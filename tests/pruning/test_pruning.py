@@ -34,3 +34,17 @@ def test_a_threshold_costs_three_bits_of_description(errors, kept):
     root = Node((10, errors), 10 + errors, Split(0, 0.5), [Node((10, 0), 10), Node((0, errors), errors)])
     prune_by_description_length(root)
     assert bool(root.split) == kept
+
+
+@pytest.mark.parametrize("prune", ["auto", "cost_complexity"])
+def test_pruning_by_time_drops_what_did_not_last(prune):
+    table = planted(3, 3000).assign(day=np.arange(3000) // 10)
+    fashion = (table.day // 50 % 2 == 0) ^ (table.noise1 > 0.7)
+    table["season"] = table.day // 50
+    table["label"] = np.where(table.a > 0.5, True, fashion & (table.noise2 < 0.4))
+    blind, timed = (
+        CART(prune=prune, max_depth=6).fit(table, "label", **o) for o in ({"exclude": "day"}, {"time": "day"})
+    )
+    assert "season" in set(blind.nodes().feature)
+    assert timed.nodes().feature[0] == "a"
+    assert "season" not in set(timed.nodes().feature)
