@@ -13,8 +13,9 @@ sqlsplit_rows AS NOT MATERIALIZED (
     FROM sqlsplit_source WHERE sqlsplit_label IS NOT NULL
 ),
 labels AS (
-    SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, count(*) AS weight
-    FROM sqlsplit_rows GROUP BY ALL
+    SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, count(*) AS weight,
+        CAST(row_number() OVER () AS INT) AS kind
+    FROM sqlsplit_rows GROUP BY 1, 2
 ),
 target AS (
     SELECT count(DISTINCT label) AS classes, sum(weight) AS all_rows,
@@ -38,27 +39,32 @@ features AS (
             WHEN regexp_full_match(column_type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)|DATE|TIME(_NS| WITH TIME ZONE)?|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?|INTERVAL') THEN NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(column_name))
             WHEN is_text OR column_type = 'BOOLEAN' THEN false
             WHEN sqlsplit_given_features IS NOT NULL THEN error('sqlsplit: ' || 'Cannot rank ' || column_name || ', which is ' || column_type || '. Unnest or cast it.') END AS ordered
-    FROM (DESCRIBE SELECT COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) FROM sqlsplit_rows), checks WHERE passed
+    FROM (DESCRIBE SELECT COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) FROM sqlsplit_rows), checks WHERE passed
 ),
 segments AS (
     SELECT segment, sum(weight) AS all_rows FROM labels GROUP BY segment
 ),
 survey AS (
-    SELECT list_value(UNPACK(approx_count_distinct(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) AS estimates FROM sqlsplit_rows
+    SELECT list_value(UNPACK(approx_count_distinct(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) AS estimates FROM sqlsplit_rows
 ),
 countable AS (
     SELECT feature, name, estimates[feature] <= 200000 AS fits
     FROM features, survey WHERE NOT ordered
 ),
+kinds AS (
+    SELECT unnest(list(struct_pack(sqlsplit_segment := segment, sqlsplit_label := label, sqlsplit_kind := kind)), max_depth := 2) FROM labels
+),
 histograms AS (
-    SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, list_value(UNPACK(histogram(CASE WHEN list_contains(sqlsplit_names, alias(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END))) AS maps
-    FROM sqlsplit_rows, (SELECT list(name) AS sqlsplit_names FROM countable WHERE fits)
-    GROUP BY sqlsplit_segment, sqlsplit_label
+    SELECT sqlsplit_kind AS kind, list_value(UNPACK(histogram(CASE WHEN list_contains(sqlsplit_names, alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END))) AS maps
+    FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label),
+        (SELECT list(name) AS sqlsplit_names FROM countable WHERE fits)
+    GROUP BY sqlsplit_kind
 ),
 by_category AS (
     SELECT segment, feature, unnest(map_keys(map)) AS part, label, unnest(map_values(map)) AS weight
     FROM (
-        SELECT segment, label, generate_subscripts(maps, 1) AS feature, unnest(maps) AS map FROM histograms
+        SELECT segment, label, generate_subscripts(maps, 1) AS feature, unnest(maps) AS map
+        FROM histograms JOIN labels USING (kind)
     )
 ),
 variety AS (
@@ -77,46 +83,44 @@ sample AS (
     SELECT feature,
         quantile_disc(numbers[feature], [0.1, 0.5, 0.9]) FILTER (abs(numbers[feature]) < 1e300) AS usual
     FROM features, (SELECT list_value(UNPACK(CASE
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
-            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers FROM sqlsplit_rows LIMIT 2000)
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
+            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers FROM sqlsplit_rows LIMIT 2000)
     WHERE ordered GROUP BY feature
 ),
 centres AS (
-    SELECT unnest(list(struct_pack(feature, centre := coalesce(usual[2], 0), fineness := (SELECT 4 * sqrt(max(all_rows)) FROM segments),
-        spread := coalesce(nullif((usual[3] - usual[1]) / 4, 0), 1))), max_depth := 2)
-    FROM sample
+    SELECT unnest(list(struct_pack(feature, centre := coalesce(usual[2], 0), spread := coalesce(nullif((usual[3] - usual[1]) / 4, 0), 1), fineness := (SELECT 4 * sqrt(max(all_rows)) FROM segments))), max_depth := 2) FROM sample
 ),
 observations AS NOT MATERIALIZED (
     SELECT segment, feature, label, number, exact, sign(number - centre) * floor(ln(1 + abs(number - centre) / spread) * fineness) AS bin FROM (
         SELECT segment, label, generate_subscripts(numbers, 1) AS feature,
             unnest(numbers) AS number, unnest(texts) AS exact
         FROM (SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, list_value(UNPACK(CASE
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
-            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers,
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
+            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers,
             list_value(UNPACK(CASE WHEN CASE
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN abs(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > 4503599627370496
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), ',(\d+)', 1) AS INT))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'DATE' THEN (TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-            THEN (TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
-            OR typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0
-        ELSE regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) END)) AS texts
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > 4503599627370496
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), ',(\d+)', 1) AS INT))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'DATE' THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+            THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
+            OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0
+        ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) END)) AS texts
             FROM sqlsplit_rows WHERE (SELECT count(*) FROM centres) > 0)
     ) JOIN centres USING (feature) WHERE number IS NOT NULL
 ),
@@ -160,8 +164,7 @@ judged AS (
     WINDOW whole AS (PARTITION BY segment, feature)
 ),
 contenders AS (
-    SELECT unnest(list(struct_pack(segment, feature, bin)), max_depth := 2)
-    FROM judged WHERE contends
+    SELECT unnest(list(struct_pack(segment, feature, bin)), max_depth := 2) FROM judged WHERE contends
 ),
 opened AS (
     SELECT segment, feature, bin, exact, label, count(*) AS weight, number AS low, number AS high
@@ -356,8 +359,9 @@ sqlsplit_rows AS NOT MATERIALIZED (
     FROM sqlsplit_source WHERE sqlsplit_label IS NOT NULL
 ),
 labels AS (
-    SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, count(*) AS weight
-    FROM sqlsplit_rows GROUP BY ALL
+    SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, count(*) AS weight,
+        CAST(row_number() OVER () AS INT) AS kind
+    FROM sqlsplit_rows GROUP BY 1, 2
 ),
 target AS (
     SELECT count(DISTINCT label) AS classes, sum(weight) AS all_rows,
@@ -381,27 +385,32 @@ features AS (
             WHEN regexp_full_match(column_type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)|DATE|TIME(_NS| WITH TIME ZONE)?|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?|INTERVAL') THEN NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(column_name))
             WHEN is_text OR column_type = 'BOOLEAN' THEN false
             WHEN [sqlsplit_given_feature] IS NOT NULL THEN error('sqlsplit: ' || 'Cannot rank ' || column_name || ', which is ' || column_type || '. Unnest or cast it.') END AS ordered
-    FROM (DESCRIBE SELECT COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) FROM sqlsplit_rows), checks WHERE passed
+    FROM (DESCRIBE SELECT COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) FROM sqlsplit_rows), checks WHERE passed
 ),
 segments AS (
     SELECT segment, sum(weight) AS all_rows FROM labels GROUP BY segment
 ),
 survey AS (
-    SELECT list_value(UNPACK(approx_count_distinct(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) AS estimates FROM sqlsplit_rows
+    SELECT list_value(UNPACK(approx_count_distinct(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) AS estimates FROM sqlsplit_rows
 ),
 countable AS (
     SELECT feature, name, estimates[feature] <= 200000 AS fits
     FROM features, survey WHERE NOT ordered
 ),
+kinds AS (
+    SELECT unnest(list(struct_pack(sqlsplit_segment := segment, sqlsplit_label := label, sqlsplit_kind := kind)), max_depth := 2) FROM labels
+),
 histograms AS (
-    SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, list_value(UNPACK(histogram(CASE WHEN list_contains(sqlsplit_names, alias(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END))) AS maps
-    FROM sqlsplit_rows, (SELECT list(name) AS sqlsplit_names FROM countable WHERE fits)
-    GROUP BY sqlsplit_segment, sqlsplit_label
+    SELECT sqlsplit_kind AS kind, list_value(UNPACK(histogram(CASE WHEN list_contains(sqlsplit_names, alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END))) AS maps
+    FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label),
+        (SELECT list(name) AS sqlsplit_names FROM countable WHERE fits)
+    GROUP BY sqlsplit_kind
 ),
 by_category AS (
     SELECT segment, feature, unnest(map_keys(map)) AS part, label, unnest(map_values(map)) AS weight
     FROM (
-        SELECT segment, label, generate_subscripts(maps, 1) AS feature, unnest(maps) AS map FROM histograms
+        SELECT segment, label, generate_subscripts(maps, 1) AS feature, unnest(maps) AS map
+        FROM histograms JOIN labels USING (kind)
     )
 ),
 variety AS (
@@ -420,46 +429,44 @@ sample AS (
     SELECT feature,
         quantile_disc(numbers[feature], [0.1, 0.5, 0.9]) FILTER (abs(numbers[feature]) < 1e300) AS usual
     FROM features, (SELECT list_value(UNPACK(CASE
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
-            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers FROM sqlsplit_rows LIMIT 2000)
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
+            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers FROM sqlsplit_rows LIMIT 2000)
     WHERE ordered GROUP BY feature
 ),
 centres AS (
-    SELECT unnest(list(struct_pack(feature, centre := coalesce(usual[2], 0), fineness := (SELECT 4 * sqrt(max(all_rows)) FROM segments),
-        spread := coalesce(nullif((usual[3] - usual[1]) / 4, 0), 1))), max_depth := 2)
-    FROM sample
+    SELECT unnest(list(struct_pack(feature, centre := coalesce(usual[2], 0), spread := coalesce(nullif((usual[3] - usual[1]) / 4, 0), 1), fineness := (SELECT 4 * sqrt(max(all_rows)) FROM segments))), max_depth := 2) FROM sample
 ),
 observations AS NOT MATERIALIZED (
     SELECT segment, feature, label, number, exact, sign(number - centre) * floor(ln(1 + abs(number - centre) / spread) * fineness) AS bin FROM (
         SELECT segment, label, generate_subscripts(numbers, 1) AS feature,
             unnest(numbers) AS number, unnest(texts) AS exact
         FROM (SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, list_value(UNPACK(CASE
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
-            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers,
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
+            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers,
             list_value(UNPACK(CASE WHEN CASE
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN abs(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > 4503599627370496
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), ',(\d+)', 1) AS INT))
-        WHEN typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'DATE' THEN (TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
-        WHEN regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-            THEN (TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
-            OR typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0
-        ELSE regexp_full_match(typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CAST(COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) END)) AS texts
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > 4503599627370496
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), ',(\d+)', 1) AS INT))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'DATE' THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+            THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
+            OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0
+        ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) END)) AS texts
             FROM sqlsplit_rows WHERE (SELECT count(*) FROM centres) > 0)
     ) JOIN centres USING (feature) WHERE number IS NOT NULL
 ),
@@ -503,8 +510,7 @@ judged AS (
     WINDOW whole AS (PARTITION BY segment, feature)
 ),
 contenders AS (
-    SELECT unnest(list(struct_pack(segment, feature, bin)), max_depth := 2)
-    FROM judged WHERE contends
+    SELECT unnest(list(struct_pack(segment, feature, bin)), max_depth := 2) FROM judged WHERE contends
 ),
 opened AS (
     SELECT segment, feature, bin, exact, label, count(*) AS weight, number AS low, number AS high

@@ -3,7 +3,7 @@
 from sqlsplit import limits
 from sqlsplit.data.keys import _ENOUGH_ROWS, _NEARLY_ALL
 from sqlsplit.engine.sql import Steps
-from sqlsplit.macros.columns import EACH, as_text, fail, for_each
+from sqlsplit.macros.columns import EACH, as_text, fail, for_each, small
 
 
 def category_steps() -> Steps:
@@ -16,14 +16,18 @@ def category_steps() -> Steps:
         "countable": f"""
             SELECT feature, name, estimates[feature] <= {2 * limits.CATEGORIES} AS fits
             FROM features, survey WHERE NOT ordered""",
+        # Grouping by a small number takes half the time of grouping by text.
+        "kinds": small("sqlsplit_segment := segment, sqlsplit_label := label, sqlsplit_kind := kind", "labels"),
         "histograms": f"""
-            SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, {for_each(f"histogram({counted})")} AS maps
-            FROM sqlsplit_rows, (SELECT list(name) AS sqlsplit_names FROM countable WHERE fits)
-            GROUP BY sqlsplit_segment, sqlsplit_label""",
+            SELECT sqlsplit_kind AS kind, {for_each(f"histogram({counted})")} AS maps
+            FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label),
+                (SELECT list(name) AS sqlsplit_names FROM countable WHERE fits)
+            GROUP BY sqlsplit_kind""",
         "by_category": """
             SELECT segment, feature, unnest(map_keys(map)) AS part, label, unnest(map_values(map)) AS weight
             FROM (
-                SELECT segment, label, generate_subscripts(maps, 1) AS feature, unnest(maps) AS map FROM histograms
+                SELECT segment, label, generate_subscripts(maps, 1) AS feature, unnest(maps) AS map
+                FROM histograms JOIN labels USING (kind)
             )""",
         "variety": "SELECT segment, feature, count(DISTINCT part) AS different FROM by_category GROUP BY ALL",
         "category_features": f"""

@@ -10,7 +10,7 @@ from sqlsplit.engine.sql import Steps
 SOURCE = {"sqlsplit_source": "SELECT * FROM $source"}
 """It comes first, so that no step can hide a table of the same name."""
 
-EACH = "COLUMNS(* EXCLUDE (sqlsplit_segment, sqlsplit_label))"
+EACH = "COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))"
 """An expression that holds this is repeated for each feature of `sqlsplit_rows`."""
 
 STREAMED = ("sqlsplit_source", "sqlsplit_rows", "observations")
@@ -41,6 +41,11 @@ def for_each(expression: str) -> str:
     return f"list_value(UNPACK({expression}))"
 
 
+def small(fields: str, source: str) -> str:
+    """A query that the planner takes for small, as it passes through one list. A join then holds it, not the table."""
+    return f"SELECT unnest(list(struct_pack({fields})), max_depth := 2) FROM {source}"
+
+
 def feature_steps() -> Steps:
     """`sqlsplit_rows` has the labelled rows, `labels` the size of each class, and `features` a row a column."""
 
@@ -63,8 +68,9 @@ def feature_steps() -> Steps:
                     OR NOT {among("exclude", "name")} AND ($features IS NULL OR {among("features", "name")}))
             FROM sqlsplit_source WHERE sqlsplit_label IS NOT NULL""",
         "labels": """
-            SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, count(*) AS weight
-            FROM sqlsplit_rows GROUP BY ALL""",
+            SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, count(*) AS weight,
+                CAST(row_number() OVER () AS INT) AS kind
+            FROM sqlsplit_rows GROUP BY 1, 2""",
         "target": f"""
             SELECT count(DISTINCT label) AS classes, sum(weight) AS all_rows,
                 bool_and(coalesce(TRY_CAST(label AS DOUBLE) % 1 = 0, false)) AS whole,

@@ -9,7 +9,7 @@ import math
 from sqlsplit.data.keys import _ENOUGH_ROWS, _NEARLY_ALL
 from sqlsplit.engine.sql import Steps, commas, double
 from sqlsplit.macros import ordered_values as values
-from sqlsplit.macros.columns import EACH, for_each, is_of
+from sqlsplit.macros.columns import EACH, for_each, is_of, small
 from sqlsplit.measures.chance import MANY_CUTS
 from sqlsplit.measures.impurity import TINY
 from sqlsplit.splits.rules import TIE
@@ -28,17 +28,14 @@ def threshold_steps() -> Steps:
 
 def _binning() -> Steps:
     numbers = for_each(values.number(EACH))
+    centre, spread = "centre := coalesce(usual[2], 0)", "spread := coalesce(nullif((usual[3] - usual[1]) / 4, 0), 1)"
     return {
         "sample": f"""
             SELECT feature,
                 quantile_disc(numbers[feature], [0.1, 0.5, 0.9]) FILTER (abs(numbers[feature]) < 1e300) AS usual
             FROM features, (SELECT {numbers} AS numbers FROM sqlsplit_rows LIMIT 2000)
             WHERE ordered GROUP BY feature""",
-        # Collecting a step in a list tells the planner that it is small, so that it is the side of a join to hold.
-        "centres": f"""
-            SELECT unnest(list(struct_pack(feature, centre := coalesce(usual[2], 0), fineness := {_FINENESS},
-                spread := coalesce(nullif((usual[3] - usual[1]) / 4, 0), 1))), max_depth := 2)
-            FROM sample""",
+        "centres": small(f"feature, {centre}, {spread}, fineness := {_FINENESS}", "sample"),
         "observations": f"""
             SELECT segment, feature, label, number, exact, {_BIN} AS bin FROM (
                 SELECT segment, label, generate_subscripts(numbers, 1) AS feature,
@@ -112,9 +109,7 @@ def _refining() -> Steps:
             FROM bounds JOIN bin_places USING ({_KEY}, place)
             JOIN features USING (feature) JOIN segments USING (segment)
             WINDOW whole AS (PARTITION BY {_KEY})""",
-        "contenders": """
-            SELECT unnest(list(struct_pack(segment, feature, bin)), max_depth := 2)
-            FROM judged WHERE contends""",
+        "contenders": small(f"{_KEY}, bin", "judged WHERE contends"),
         "opened": f"""
             SELECT {_KEY}, bin, exact, label, count(*) AS weight, number AS low, number AS high
             FROM observations JOIN contenders USING ({_KEY}, bin) GROUP BY ALL""",
