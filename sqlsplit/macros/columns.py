@@ -25,6 +25,15 @@ def is_of(type_: str, *families: Family) -> str:
     return f"regexp_full_match({type_}, '{'|'.join(_FAMILIES[family] for family in families)}')"
 
 
+def is_text(type_: str) -> str:
+    return f"regexp_full_match({type_}, 'VARCHAR|{_READ_AS_TEXT}', 's')"
+
+
+def among(argument: str, name: str) -> str:
+    """Whether a column's name is in the argument's list, in any letter case."""
+    return f"list_contains([lower(given) FOR given IN CAST(${argument} AS VARCHAR[])], lower({name}))"
+
+
 def as_text(value: str) -> str:
     """Text that equals only itself, with NaN as NULL."""
     text = f'CAST({value} AS VARCHAR) COLLATE "binary"'
@@ -48,12 +57,7 @@ def small(fields: str, source: str) -> str:
 
 def feature_steps() -> Steps:
     """`sqlsplit_rows` has the labelled rows, `labels` the size of each class, and `features` a row a column."""
-
-    def among(argument: str, name: str) -> str:
-        return f"list_contains([lower(given) FOR given IN CAST(${argument} AS VARCHAR[])], lower({name}))"
-
     ordered: list[Family] = [family for family in _FAMILIES if family not in ("boolean", "text")]
-    text = f"regexp_full_match(column_type, 'VARCHAR|{_READ_AS_TEXT}', 's')"
     no_rows = fail("'No row has a value in the target ' || $target || '.'")
     too_many = fail(
         f"'The target ' || $target || ' has over {limits.CLASSES:,} values. Cut it into bands, or merge some.'"
@@ -86,7 +90,8 @@ def feature_steps() -> Steps:
             FROM target WHERE EXISTS (DESCRIBE
                 SELECT COLUMNS(list_concat([$target], $features, $exclude, $categorical)) FROM sqlsplit_source)""",
         "features": f"""
-            SELECT row_number() OVER () AS feature, column_name AS name, column_type AS type, {text} AS is_text,
+            SELECT row_number() OVER () AS feature, column_name AS name, column_type AS type,
+                {is_text("column_type")} AS is_text,
                 $features IS NULL AND NOT {among("categorical", "column_name")} AS may_be_key,
                 CASE WHEN lower(column_name) = lower($target) THEN NULL
                     WHEN {is_of("column_type", *ordered)} THEN NOT {among("categorical", "column_name")}

@@ -84,6 +84,17 @@ def test_choosing_features(db, options):
     tables.assert_ranks_as_python(found, "typed", db, **options)
 
 
+def test_a_wide_table(db):
+    columns = [f"hash(range, {n}) % 9" + " || 'v'" * (n % 2) + f" AS c{n}" for n in range(200)]
+    db.execute(f"CREATE TABLE wide AS SELECT {', '.join(columns)}, range % 2 AS class FROM range(300)")
+    found = db.sql("FROM sqlsplit_rank('wide', 'class')").df().set_index("feature")
+    rows = db.table("wide").df()
+    for name in rows.columns[1:200:2]:
+        expected = metrics.mutual_info_score(rows[name], rows["class"])
+        assert found.mutual_information[name] == pytest.approx(expected, abs=1e-9)
+    assert len(found) == 200
+
+
 def test_one_class_gains_exactly_nothing(db):
     db.execute("CREATE VIEW setosa AS FROM iris QUALIFY class = min(class) OVER ()")
     assert db.sql("SELECT DISTINCT gain, gain_ratio FROM sqlsplit_rank('setosa', 'class')").fetchall() == [(0, 0)]

@@ -30,7 +30,8 @@ checks AS (
         SELECT COLUMNS(list_concat([{{ sqlsplit._literal(target) }}], [{{ sqlsplit._literal(feature) }}], [], {{ sqlsplit._literal(categorical) }})) FROM sqlsplit_source)
 ),
 features AS (
-    SELECT row_number() OVER () AS feature, column_name AS name, column_type AS type, regexp_full_match(column_type, 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') AS is_text,
+    SELECT row_number() OVER () AS feature, column_name AS name, column_type AS type,
+        regexp_full_match(column_type, 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') AS is_text,
         [{{ sqlsplit._literal(feature) }}] IS NULL AND NOT list_contains([lower(given) FOR given IN CAST({{ sqlsplit._literal(categorical) }} AS VARCHAR[])], lower(column_name)) AS may_be_key,
         CASE WHEN lower(column_name) = lower({{ sqlsplit._literal(target) }}) THEN NULL
             WHEN regexp_full_match(column_type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)|DATE|TIME(_NS| WITH TIME ZONE)?|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?|INTERVAL') THEN NOT list_contains([lower(given) FOR given IN CAST({{ sqlsplit._literal(categorical) }} AS VARCHAR[])], lower(column_name))
@@ -41,37 +42,64 @@ features AS (
 segments AS (
     SELECT segment, sum(weight) AS all_rows FROM labels GROUP BY segment
 ),
-survey AS (
-    SELECT list_value(UNPACK(approx_count_distinct(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) AS estimates FROM sqlsplit_rows
-),
-countable AS (
-    SELECT feature, name, estimates[feature] <= 200000 AS fits
-    FROM features, survey WHERE NOT ordered
-),
 kinds AS (
     SELECT unnest(list(struct_pack(sqlsplit_segment := segment, sqlsplit_label := label, sqlsplit_kind := kind)), max_depth := 2) FROM labels
 ),
-histograms AS (
-    SELECT sqlsplit_kind AS kind, list_value(UNPACK(histogram(CASE WHEN list_contains(sqlsplit_names, alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END))) AS maps
-    FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label),
-        (SELECT list(name) AS sqlsplit_names FROM countable WHERE fits)
-    GROUP BY sqlsplit_kind
+slots AS (
+    SELECT kind, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18, c19, c20, c21, c22, c23, c24, c25, c26, c27, c28, c29, c30, c31, c32
+    FROM (SELECT sqlsplit_kind, CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len({{ sqlsplit._literal(categorical) }}) > 0 AND list_contains([lower(given) FOR given IN CAST({{ sqlsplit._literal(categorical) }} AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label))
+        AS padded (kind, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18, c19, c20, c21, c22, c23, c24, c25, c26, c27, c28, c29, c30, c31, c32)
+),
+beyond_slots AS (
+    SELECT kind, unnest(range(33, len(parts) + 1)) AS feature, unnest(parts[33:]) AS part
+    FROM (SELECT sqlsplit_kind AS kind, list_value(UNPACK(CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len({{ sqlsplit._literal(categorical) }}) > 0 AND list_contains([lower(given) FOR given IN CAST({{ sqlsplit._literal(categorical) }} AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END)) AS parts FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label)
+        WHERE (SELECT max(feature) FROM features WHERE NOT ordered) >= 33)
+),
+tallies AS (
+    SELECT kind, feature, part, count(*) AS weight FROM beyond_slots WHERE part IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 1, c1, count(*) FROM slots WHERE c1 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 2, c2, count(*) FROM slots WHERE c2 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 3, c3, count(*) FROM slots WHERE c3 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 4, c4, count(*) FROM slots WHERE c4 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 5, c5, count(*) FROM slots WHERE c5 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 6, c6, count(*) FROM slots WHERE c6 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 7, c7, count(*) FROM slots WHERE c7 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 8, c8, count(*) FROM slots WHERE c8 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 9, c9, count(*) FROM slots WHERE c9 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 10, c10, count(*) FROM slots WHERE c10 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 11, c11, count(*) FROM slots WHERE c11 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 12, c12, count(*) FROM slots WHERE c12 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 13, c13, count(*) FROM slots WHERE c13 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 14, c14, count(*) FROM slots WHERE c14 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 15, c15, count(*) FROM slots WHERE c15 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 16, c16, count(*) FROM slots WHERE c16 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 17, c17, count(*) FROM slots WHERE c17 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 18, c18, count(*) FROM slots WHERE c18 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 19, c19, count(*) FROM slots WHERE c19 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 20, c20, count(*) FROM slots WHERE c20 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 21, c21, count(*) FROM slots WHERE c21 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 22, c22, count(*) FROM slots WHERE c22 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 23, c23, count(*) FROM slots WHERE c23 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 24, c24, count(*) FROM slots WHERE c24 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 25, c25, count(*) FROM slots WHERE c25 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 26, c26, count(*) FROM slots WHERE c26 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 27, c27, count(*) FROM slots WHERE c27 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 28, c28, count(*) FROM slots WHERE c28 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 29, c29, count(*) FROM slots WHERE c29 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 30, c30, count(*) FROM slots WHERE c30 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 31, c31, count(*) FROM slots WHERE c31 IS NOT NULL GROUP BY ALL
+    UNION ALL SELECT kind, 32, c32, count(*) FROM slots WHERE c32 IS NOT NULL GROUP BY ALL
 ),
 by_category AS (
-    SELECT segment, feature, unnest(map_keys(map)) AS part, label, unnest(map_values(map)) AS weight
-    FROM (
-        SELECT segment, label, generate_subscripts(maps, 1) AS feature, unnest(maps) AS map
-        FROM histograms JOIN labels USING (kind)
-    )
+    SELECT segment, feature, part, label, tallies.weight FROM tallies JOIN labels USING (kind)
 ),
 variety AS (
     SELECT segment, feature, count(DISTINCT part) AS different FROM by_category GROUP BY ALL
 ),
 category_features AS (
-    SELECT segment, feature
-    FROM segments CROSS JOIN countable JOIN features USING (feature, name)
-    LEFT JOIN variety USING (segment, feature)
-    WHERE CASE WHEN fits AND coalesce(different, 0) <= 100000
+    SELECT segment, feature FROM segments CROSS JOIN features LEFT JOIN variety USING (segment, feature)
+    WHERE CASE WHEN ordered IS NOT FALSE THEN false
+        WHEN coalesce(different, 0) <= 100000
         THEN NOT (may_be_key AND is_text AND all_rows >= 30
             AND coalesce(different, 0) >= 0.99 * all_rows)
         WHEN [{{ sqlsplit._literal(feature) }}] IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END
