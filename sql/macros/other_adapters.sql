@@ -9,6 +9,7 @@
 {% macro default__auc() %}{{ sqlsplit._unsupported('auc', varargs) }}{% endmacro %}
 {% macro default__predict() %}{{ sqlsplit._unsupported('predict', varargs) }}{% endmacro %}
 
+{#- A macro accepts any arguments only if it uses varargs, so each passes them on. -#}
 {% macro _unsupported(name, arguments) %}
     {{ sqlsplit._fail(name ~ ' needs DuckDB, and this is ' ~ adapter.type() ~ '. To score here, use `sqlsplit export --format dbt`.') }}
 {% endmacro %}
