@@ -47,7 +47,7 @@ class Coding:
         return self.bins.code(threshold) if self.bins else bisect_right(self.values, threshold)
 
 
-def choose_codings(dataset: Dataset, bins: int | None, *, exact: bool) -> tuple[Coding, ...]:
+def choose_codings(dataset: Dataset, bins: int | None, *, exact: bool, finer: int = 1) -> tuple[Coding, ...]:
     """Without `bins`, ordered features keep only their raw values. It reads `scratch.examples`."""
     codings: dict[int, Coding] = {}
     for index, field in enumerate(dataset.fields):
@@ -61,15 +61,15 @@ def choose_codings(dataset: Dataset, bins: int | None, *, exact: bool) -> tuple[
     if pending := [index for index in range(len(dataset.fields)) if index not in codings]:
         assert bins
         quantiles = quantiles_of(dataset, pending, bins)
-        codings |= {index: _coding(quantiles[index], bins, exact) for index in pending}
+        codings |= {index: _coding(quantiles[index], bins, exact, finer) for index in pending}
     return tuple(codings[index] for index in range(len(codings)))
 
 
-def _coding(quantiles: Quantiles, bins: int, exact: bool) -> Coding:
+def _coding(quantiles: Quantiles, bins: int, exact: bool, finer: int) -> Coding:
     if len(quantiles) <= bins and sum(share for _, _, share in quantiles) > 1 - 1e-13 * bins:
         return Coding(len(quantiles), tuple(value for value, _, _ in quantiles))
     if not quantiles:
         return Coding(1)
     common = [value for value, _, share in quantiles if share > max(0.05, 4 / bins)]
-    fitted = fit_bins([value for value, marks, _ in quantiles for _ in range(marks)], common, bins)
+    fitted = fit_bins([value for value, marks, _ in quantiles for _ in range(marks)], common, bins).finer(finer)
     return Coding(fitted.count, bins=fitted, raw=exact)

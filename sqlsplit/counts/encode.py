@@ -20,6 +20,8 @@ class Encoding:
     class_weights: Sequence[float] = ()
     raw_only: bool = False
     """For a search that needs every distinct value."""
+    finer: int = 1
+    """Cuts each bin into this many. It pays where there are few nodes, and even useless features are refined."""
     fractional: bool = False
     """Whether rows will be divided."""
     resampled: bool = False
@@ -35,7 +37,7 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     # Leaves room for a bootstrap's weights to add up to more than the rows do.
     unit = 2.0 ** (50 - math.ceil(math.log2(dataset.tally.rows)))
     layout = Layout(
-        choose_codings(dataset, bins, exact=encoding.max_bins is None),
+        choose_codings(dataset, bins, exact=encoding.max_bins is None, finer=encoding.finer),
         ordered=tuple(feature.ordered for feature in dataset.features),
         has_missing=tuple(field.has_missing for field in dataset.fields),
         classes=dataset.classes,

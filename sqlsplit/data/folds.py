@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sqlsplit.data.columns import Column
-from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.engine.sql import chain, commas, double, sql
 from sqlsplit.errors import DataError
 
@@ -79,24 +79,32 @@ def line_up(dataset: Dataset, seed: int) -> str:
     roles, table = dataset.roles, _table_name(dataset)
     steps = {"chosen": dataset.rows}
     more, source = [], "chosen"
+    fingerprint = f"hash($values, round({dataset.tally.importance} * 1e9))"
+    # Categories go in by their numbers, as DuckDB's hash of similar texts can collide.
+    values = [
+        sql(f.alias) if f.feature.ordered else place_of(f.feature, f.alias, dataset.engine.dialect)
+        for f in dataset.fields
+    ]
     if roles.group:
         # Whole groups take one place each. A row without a group is one by itself.
         group = dataset.aliases[roles.group]
-        entity = f"CASE WHEN {group} IS NULL THEN {_fingerprint(dataset)} ELSE hash({group}) END"
+        entity = f"CASE WHEN {group} IS NULL THEN {fingerprint} ELSE hash({group}) END"
         steps["keyed"] = f"SELECT *, hash({entity}, {seed}) AS entity FROM chosen"
         steps["entities"] = """
             SELECT entity, CAST(row_number() OVER (ORDER BY min(label), max(label), hash(entity)) AS DOUBLE) AS upto
             FROM keyed GROUP BY entity"""
         more, source = ["upto"], "keyed JOIN entities USING (entity)"
     else:
-        order = f"label, hash(hash({_fingerprint(dataset)}, {seed}))"
+        order = f"label, hash(hash({fingerprint}, {seed}))"
         more = [f"sum(copies) OVER (ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS upto"]
     if roles.time:
         # Rows of one moment stay together; those without one count as the earliest.
         moments = f"ORDER BY {dataset.aliases[roles.time]} NULLS FIRST"
         middle = f"sum(copies) OVER ({moments}) - sum(copies) OVER (PARTITION BY {dataset.aliases[roles.time]}) / 2"
         more.append(f"({middle}) / sum(copies) OVER () AS elapsed")
-    dataset.engine.create(table, sql(chain(steps, f"SELECT {_columns(dataset)}, copies, {commas(more)} FROM {source}")))
+    dataset.engine.create(
+        table, sql(chain(steps, f"SELECT {_columns(dataset)}, copies, {commas(more)} FROM {source}"), values=values)
+    )
     return table
 
 
@@ -126,7 +134,3 @@ def _table_name(dataset: Dataset) -> str:
 def _columns(dataset: Dataset) -> str:
     roles = [dataset.aliases[role] for role in (dataset.roles.group, dataset.roles.time) if role]
     return commas(["label", "weight", *dict.fromkeys([field.alias for field in dataset.fields] + roles)])
-
-
-def _fingerprint(dataset: Dataset) -> str:
-    return f"hash({commas(field.alias for field in dataset.fields)}, round({dataset.tally.importance} * 1e9))"

@@ -28,10 +28,11 @@ def permutation_importance(
     with open_labelled(model, source, options) as labelled:
         engine, columns = labelled.engine, [f"c{index}" for index in model.tested]
         # Every so-many-th row by a hash of its contents, numbered once to stay and once to be shuffled.
-        order = f"hash(hash(hash({commas(['label', *columns])}), {seed}))"
+        contents = commas(["label", *columns])
+        order = f"hash(hash(hash({contents}), {seed})), {contents}, weight, copies"
         stride = -(-labelled.tally.records // _SAMPLE_ROWS)
         steps = {
-            "lined_up": f"SELECT *, row_number() OVER (ORDER BY {order}, weight, copies) AS place FROM $rows AS given",
+            "lined_up": f"SELECT *, row_number() OVER (ORDER BY {order}) AS place FROM $rows AS given",
             "sample": f"""
                 SELECT *, row_number() OVER (ORDER BY place) AS id,
                     row_number() OVER (ORDER BY hash(hash(place), {seed})) AS donor

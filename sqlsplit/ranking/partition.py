@@ -1,5 +1,6 @@
 """Divides the rows by each feature, into the contingency tables that the measures read."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -26,7 +27,9 @@ def best_cuts(dataset: Dataset, by: str) -> dict[int, Cut]:
     if not indices:
         return {}
     ordered = replace(dataset, fields=tuple(dataset.fields[index] for index in indices))
-    layout = encode(ordered, Encoding(), "rows")
+    # A bound rules a bin out only if the bin is smaller than the noise in the counts, the root of the rows.
+    finer = min(math.ceil(math.sqrt(dataset.tally.records) / 32), 128)
+    layout = encode(ordered, Encoding(finer=finer), "rows")
     search = Search(ordered, layout, Rules(ENTROPY, "branch", per_feature=True))
     [root] = search.counter.roots()
     search.rules = replace(search.rules, impurity=_impurity(by, root.sums[: layout.classes]))

@@ -14,7 +14,7 @@ from sqlsplit.trees.nodes import Node
 
 _MOST_RULES = 2_000
 _MOST_PAIRS = 20_000_000  # Of a row and a rule. Beyond this, the rules are simplified on a sample.
-_DEFAULT_VOTE = 1e-6
+_DEFAULT_VOTE = 1e-4  # Too small to matter unless no rule fires.
 
 
 def rules_from(tree: Classifier, dataset: Dataset, confidence: float) -> Classifier:

@@ -22,6 +22,7 @@ EXACT, BINNED = fit("exact", **DEPTH_8), fit("max_bins=255", max_bins=255, **DEP
 SCIKIT_LEARN = "scikit-learn", "peers.scikit_learn", {"max_depth": 8}
 XGBOOST_EXACT = "XGBoost exact", "peers.xgboost", {"method": "exact"}
 HISTOGRAMS = [("LightGBM", "peers.lightgbm", {}), ("XGBoost hist", "peers.xgboost", {"method": "hist"})]
+RANKS = [("Python", "ours.rank", {}), ("SQL macro", "ours.rank_macro", {}), ("dbt", "ours.rank_dbt", {})]
 MILLION = 1_000_000
 
 UNTUNED = [
@@ -51,7 +52,8 @@ CASES = [
     ),
     Case("unlimited-depth", MIXED.of(MILLION), [fit(prune=None)], [("scikit-learn", "peers.scikit_learn", {})]),
     Case("c45", MIXED.of(MILLION), [fit(learner="C45")], [("Weka J48", "peers.weka", {})]),
-    Case("rank", CATEGORICAL, [("Python", "ours.rank", {})], [("scikit-learn", "peers.mutual_information", {})]),
+    Case("rank", CATEGORICAL, RANKS, [("scikit-learn", "peers.mutual_information", {})]),
+    Case("rank-mixed", MIXED, RANKS, []),
     Case(
         "predict",
         MIXED,

@@ -3,12 +3,14 @@
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import duckdb
 import pandas as pd
 
 import sqlsplit
 from tests import reference
+from tests.dbt import project
 
 
 def fit(data, clock, learner="CART", source="parquet", memory_limit=None, **parameters):
@@ -32,6 +34,26 @@ def predict(data, clock, learner="CART", **parameters):
 def rank(data, clock):
     with clock:
         sqlsplit.rank(data.train, "y")
+
+
+def rank_macro(data, clock):
+    with clock:
+        con = duckdb.connect()
+        sqlsplit.install_macros(con)
+        con.sql(f"FROM sqlsplit_rank('{data.train}', 'y')").df()
+
+
+def rank_dbt(data, clock):
+    """The model's own time, without dbt's start-up."""
+    with tempfile.TemporaryDirectory() as name:
+        model = f"""{{{{ sqlsplit.rank("'{Path(data.train).resolve()}'", 'y') }}}}"""
+        project.write_project(
+            folder := Path(name), {"local": str(reference.ROOT / "sql")}, {"models/ranking.sql": model}
+        )
+        project.dbt(folder, "deps")
+        with clock:
+            project.dbt(folder, "run")
+        clock.seconds = project.results(folder)["ranking"]["execution_time"]
 
 
 def auc(data, clock):

@@ -153,8 +153,7 @@ def test_the_other_measures_equal_the_plain_macros(built, name, arguments):
 def test_every_kind_of_model_predicts_as_in_python(built):
     for name, (model, rows) in built.models.items():
         # Python's own query rounds the tiny vote of a rule set's default.
-        within = 1e-8 if name == "rules" else 1e-9
-        kinds.assert_same_scores(built.con.table(f"scored_{name}"), model.predict(rows, con=built.con), within)
+        kinds.assert_same_scores(built.con.table(f"scored_{name}"), model.predict(rows, con=built.con))
 
 
 def test_a_cutoff_and_a_prefix_on_an_ephemeral_model(built):
