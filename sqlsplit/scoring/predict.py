@@ -4,8 +4,6 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from sqlglot import exp
-
 from sqlsplit import checks
 from sqlsplit.engine import dialects
 from sqlsplit.engine.sql import Expr, cast, commas, double, named, sql, text
@@ -15,6 +13,8 @@ from sqlsplit.scoring.lookup import Output, lookup_query
 from sqlsplit.scoring.votes import vote_names, votes_query
 from sqlsplit.trees.classifier import CLASS_TIE, Classifier
 from sqlsplit.trees.nodes import Node
+
+_TOTAL, _BEST = "sqlsplit_total", "sqlsplit_best"
 
 
 @dataclass(frozen=True)
@@ -87,29 +87,29 @@ def predict_query(
         ]
         return lookup_query(model, table, outputs, dialect)
 
-    votes = [Formula(name) for name in vote_names(model)]
-    chosen = exp.Case(
-        ifs=[exp.If(this=sql(test).copy(), true=text(labels[place])) for place, test in _choices(model, votes, cutoff)]
-    )
-    columns = [cast(chosen, model.target.type), *(sql(str(vote / total(votes))).copy() for vote in votes)]
-    return sql(
-        "SELECT $source, $outputs FROM $votes AS voted",
-        source=dialects.star_except("voted", vote_names(model), dialect),
-        outputs=[named(value, name, quoted=True) for value, name in zip(columns, names, strict=True)],
-        votes=votes_query(model, table, dialect, counts_if),
-    )
+    return _from_votes(model, votes_query(model, table, dialect, counts_if), names, dialect, cutoff)
 
 
-def _choices(model: Classifier, votes: list[Formula], cutoff: Cutoff | None) -> list[tuple[int, str]]:
-    """Classes, each with the test on which it is predicted unless an earlier one is."""
-    if cutoff:
-        reached = f"{votes[cutoff.positive] / total(votes)} >= {double(cutoff.probability)}"
-        return [(cutoff.positive, reached), (1 - cutoff.positive, "true")]
+def _from_votes(model: Classifier, voted: Expr, names: list[str], dialect: str, cutoff: Cutoff | None) -> Expr:
+    votes, whole = [Formula(name) for name in vote_names(model)], Formula(_TOTAL)
     merits = [
         total([votes[c] if factor == 1 else votes[c] * factor for c, factor in model.merit_terms(label)])
         for label in range(len(votes))
     ]
-    slack = total(votes) * CLASS_TIE
-    # A class that no later one beats is the first of the best, as each earlier one was beaten.
-    tests = [f"{merit + slack} >= greatest({commas(merits[place:])})" for place, merit in enumerate(merits[:-1])]
-    return list(enumerate([*tests, "true"]))
+    # The first class whose test holds is predicted.
+    tests = {place: f"{merit + whole * CLASS_TIE} >= {_BEST}" for place, merit in enumerate(merits)}
+    if cutoff:
+        reached = f"{votes[cutoff.positive] / whole} >= {double(cutoff.probability)}"
+        tests = {cutoff.positive: reached, 1 - cutoff.positive: "true"}
+    cases = " ".join(f"WHEN {test} THEN $label{place}" for place, test in tests.items())
+    labels = {f"label{place}": text(label) for place, label in enumerate(model.target.categories)}
+    columns = [cast(sql(f"CASE {cases} END", **labels), model.target.type), *(sql(str(v / whole)) for v in votes)]
+    # A lone argument would make GREATEST an aggregate in SQLite.
+    best = f"greatest({commas(merits)})" if len(merits) > 1 else merits[0]
+    return sql(
+        f"""SELECT $source, $outputs
+        FROM (SELECT *, {total(votes)} AS {_TOTAL}, {best} AS {_BEST} FROM $votes AS votes) AS voted""",
+        source=dialects.star_except("voted", [*vote_names(model), _TOTAL, _BEST], dialect),
+        outputs=[named(value, name, quoted=True) for value, name in zip(columns, names, strict=True)],
+        votes=voted,
+    )

@@ -41,7 +41,7 @@ def fit_all():
     return models
 
 
-def assert_same_scores(found, expected, within=1e-9):
+def assert_same_scores(found, expected):
     assert (found.columns, found.types) == (expected.columns, expected.types)
     added = "COLUMNS('^(new_)?(prediction|probability_)')"
-    pd.testing.assert_frame_equal(found.select(added).df(), expected.select(added).df(), rtol=0, atol=within)
+    pd.testing.assert_frame_equal(found.select(added).df(), expected.select(added).df(), rtol=0, atol=1e-9)
