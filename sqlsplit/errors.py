@@ -28,6 +28,10 @@ class EngineError(SqlsplitError):
     """The database failed while it ran a statement."""
 
 
+class RoomError(EngineError):
+    """The database ran out of memory or disk."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that points from a mistyped name to the nearest real one."""
     by_folded = {candidate.casefold(): candidate for candidate in known}

@@ -29,12 +29,31 @@ def _names(flag: str, purpose: str) -> Decorator:
     return click.option(flag, multiple=True, metavar="COLUMNS", help=f"{purpose} Repeat it, or use commas.")
 
 
+_reading = _all(
+    click.option("--skip", type=int, metavar="N", help="File: skip N lines above the header."),
+    click.option("--skip-units", type=int, metavar="N", help="File: skip N rows below the header."),
+    click.option("--skip-footer", type=int, metavar="N", help="File: skip the last N rows."),
+    click.option("--header/--no-header", default=None, help="File: whether the first line names the columns."),
+    click.option("--names", metavar="A,B,...", help="File: use these column names."),
+    click.option("--delimiter", metavar="MARK", help="File: the separator, or `tab`. Default: detected."),
+    click.option("--quote", metavar="MARK", help="File: the quote character, or '' for none."),
+    click.option("--pad-rows", is_flag=True, default=None, help="File: fill short rows with missing values."),
+    click.option("--encoding", metavar="NAME", help="File: such as cp1252 or utf-16. Default: UTF-8."),
+    click.option("--sheet", metavar="NAME", help="File: the workbook's sheet. Default: the first."),
+    click.option("--decimal", metavar="MARK", help="File: the decimal mark."),
+    click.option("--thousands", metavar="MARK", help="File: the thousands separator."),
+    click.option("--date-format", metavar="FORMAT", help="File: such as %d/%m/%Y."),
+    click.option("--missing", multiple=True, metavar="VALUE", help="File: a mark for missing values. Repeat it."),
+    _names("--text", "File: keep these columns as text."),
+)
+
 source = _all(
     click.argument("source", required=False),
     click.option("--db", metavar="FILE", help="The DuckDB database that holds the table."),
     click.option("--where", metavar="CONDITION", help="Use only the rows that meet this SQL condition."),
     click.option("--query", metavar="SELECT", help="Use this query's rows. It may read SOURCE as `source`."),
     click.option("--show-sql", is_flag=True, help="Print each statement to standard error as it runs."),
+    _reading,
 )
 
 weights = _all(
@@ -46,7 +65,7 @@ data = _all(
     click.option("--target", "-t", required=True, metavar="COLUMN", help="The column to predict."),
     _names("--features", "Learn from these columns only."),
     _names("--exclude", "Leave these columns out."),
-    _names("--categorical", "Treat these numbers or dates as categories."),
+    _names("--categorical", "Treat these columns as categories, whatever they hold."),
     weights,
 )
 

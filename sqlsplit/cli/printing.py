@@ -4,36 +4,40 @@ from __future__ import annotations
 
 import json
 import math
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from sqlsplit.output import defused
 from sqlsplit.views.conditions import figure, printable
 from sqlsplit.views.text import aligned
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMULA_START = r"^([=+@\t\r]|-[^0-9.]|-.*[^0-9.eE+-])"
-"""Text that a spreadsheet would run as a formula. In CSV it gets a leading apostrophe."""
-
 
 def print_table(table: pd.DataFrame, format_: str) -> None:
     if format_ == "json":
         print_json([dict(zip(table.columns, row, strict=True)) for row in table.astype(object).itertuples(index=False)])
     elif format_ == "csv":
-        click.echo(
-            table.replace(FORMULA_START, r"'\1", regex=True).to_csv(index=False, lineterminator="\n"),
-            nl=False,
-        )
+        safe = table.astype(object).map(_csv_cell).rename(columns=_csv_cell)
+        # Without `color`, click would take escape codes out of values that go to a file.
+        click.echo(safe.to_csv(index=False, lineterminator="\n"), nl=False, color=True)
     else:
         cells = [
-            [str(name) for name in table.columns],
+            [printable(str(name)) for name in table.columns],
             *([_cell(v) for v in row] for row in table.astype(object).itertuples(index=False)),
         ]
         left = [not _is_numeric(table[name]) for name in table.columns]
         click.echo("\n".join(aligned(cells, left)))
+
+
+def _csv_cell(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return printable(defused(value)) if sys.stdout.isatty() else defused(value)
 
 
 def _is_numeric(column: pd.Series[Any]) -> bool:
@@ -47,7 +51,9 @@ def _cell(value: object) -> str:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(_plain(value), indent=2, ensure_ascii=False, default=str))
+    document = json.dumps(_plain(value), indent=2, ensure_ascii=False, default=str)
+    # JSON itself escapes only some of the characters that steer a terminal.
+    click.echo("".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in document))
 
 
 def _plain(value: Any) -> Any:

@@ -1,18 +1,18 @@
 """Writes scored rows to a file or a table, whole or not at all."""
 
 import os
-import re
 
 import duckdb
 from sqlglot import exp
 
-from sqlsplit.cli.printing import FORMULA_START
-from sqlsplit.data.sources import name_parts, table_named
+from sqlsplit.data.sources import name_parts, stored_name
+from sqlsplit.engine.base import SCRATCH_PREFIX
 from sqlsplit.engine.duck import explaining
 from sqlsplit.engine.sql import column, named, sql, text
 from sqlsplit.errors import ParameterError
-from sqlsplit.output import PathLike, replacing
+from sqlsplit.output import FORMULA, PathLike, defused, replacing
 
+_SCORED = f"{SCRATCH_PREFIX}scored"
 _FORMATS = {
     ".parquet": "FORMAT parquet",
     ".csv": "FORMAT csv",
@@ -26,8 +26,9 @@ def write_rows(rows: duckdb.DuckDBPyRelation, path: PathLike) -> None:
     if suffix not in _FORMATS:
         raise ParameterError(f"Cannot tell the format of {os.fspath(path)!r}: end it in {', '.join(_FORMATS)}.")
     with replacing(path) as draft, explaining():
-        query = _for_spreadsheets(rows) if "csv" in _FORMATS[suffix] else "SELECT * FROM scored"
-        rows.query("scored", f"COPY ({query}) TO {text(str(draft)).sql('duckdb')} ({_FORMATS[suffix]})")
+        query = _for_spreadsheets(rows) if "csv" in _FORMATS[suffix] else f"SELECT * FROM {_SCORED}"
+        place = text(str(draft)).sql("duckdb")
+        rows.query(_SCORED, f"COPY ({query}) TO {place} ({_FORMATS[suffix]}, USE_TMP_FILE false)")
 
 
 def _for_spreadsheets(rows: duckdb.DuckDBPyRelation) -> str:
@@ -35,16 +36,27 @@ def _for_spreadsheets(rows: duckdb.DuckDBPyRelation) -> str:
     for name, type_ in zip(rows.columns, rows.types, strict=True):
         value = column(name)
         if type_.id in ("varchar", "enum"):
-            value = sql("regexp_replace($value, $start, '''\\1')", value=value, start=text(FORMULA_START))
-        columns.append(named(value, re.sub(FORMULA_START, r"'\1", name), quoted=True))
-    return exp.select(*columns).from_("scored").sql("duckdb")
+            value = sql("regexp_replace($value, $start, '''\\1')", value=value, start=text(f"^{FORMULA}"))
+        columns.append(named(value, defused(name), quoted=True))
+    return exp.select(*columns).from_(_SCORED).sql("duckdb")
 
 
 def write_table(con: duckdb.DuckDBPyConnection, rows: duckdb.DuckDBPyRelation, name: str) -> None:
-    with explaining():
-        if name_parts(name)[-1].casefold() in {read.casefold() for read in con.get_table_names(rows.sql_query())}:
+    with explaining(con):
+        if name_parts(name)[-1].lower() in _tables_read(con, rows.sql_query()):
             raise ParameterError(f"{name!r} is also an input. Choose another table for the output.")
-        rows.query(
-            "scored",
-            f"CREATE OR REPLACE TABLE {table_named(name, 'duckdb').sql('duckdb')} AS SELECT * FROM scored",
-        )
+        rows.query(_SCORED, f"CREATE OR REPLACE TABLE {stored_name(name).sql('duckdb')} AS SELECT * FROM {_SCORED}")
+
+
+def _tables_read(con: duckdb.DuckDBPyConnection, query: str) -> set[str]:
+    """Also through views, however many deep."""
+    views = con.execute("SELECT lower(view_name), sql FROM duckdb_views() WHERE NOT internal").fetchall()
+    read: set[str] = set()
+    pending = [query]
+    while pending:
+        # Unlike get_table_names, this only parses, so it copes with a query that reads files.
+        names = "SELECT value ->> '$' FROM json_tree(json_serialize_sql(CAST(? AS TEXT))) WHERE key = 'table_name'"
+        found = {name.lower() for (name,) in con.execute(names, [pending.pop()]).fetchall()} - read
+        pending += [create.partition(" AS ")[2] for view, create in views if view in found]
+        read |= found
+    return read

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import fields
 from typing import Any
 
 import click
@@ -58,6 +60,7 @@ def session(given: dict[str, Any], *, writes: bool = False) -> Iterator[tuple[ob
     source, db, where, query = (given.pop(name) for name in ("source", "db", "where", "query"))
     if source is None and query is None:
         raise click.UsageError("Name a SOURCE, or give a --query.")
+    source = _with_reading_options(source, given)
     if db and not os.path.exists(db):
         raise SourceError(f"There is no database {db!r}.")
     with ExitStack() as stack:
@@ -72,13 +75,30 @@ def session(given: dict[str, Any], *, writes: bool = False) -> Iterator[tuple[ob
         yield (Narrowed(source, where, query) if where or query else source), {**options, "con": con}
 
 
+def _with_reading_options(source: str | None, given: dict[str, Any]) -> str | files.File | None:
+    taken = {field.name: given.pop(field.name, None) for field in fields(files.File)}
+    reading = {name: _python_form(name, value) for name, value in taken.items() if value not in (None, ())}
+    if reading and source is None:
+        raise click.UsageError("The options for reading a file need a SOURCE.")
+    return files.File(source, **reading) if source and reading else source
+
+
 def _python_form(name: str, value: Any) -> Any:
     if isinstance(value, tuple):
         return [CommaList(text) for text in value]
+    if name == "names":
+        return value.split(",")
+    if name == "delimiter" and value in ("tab", "\\t"):
+        return "\t"
     return False if name == "group" and value == "none" else value
 
 
 def check_not_an_input(output: str | None, *inputs: str | None) -> None:
-    for path in filter(None, inputs):
-        if output and os.path.exists(output) and any(os.path.samefile(output, file) for file in files.named_by(path)):
+    """The files that the command's own SQL names count as inputs too."""
+    if not output or not os.path.exists(existing := os.path.expanduser(output)):
+        return
+    typed = click.get_current_context().params
+    words = re.findall(r"""'([^']*)'|"([^"]*)"|([\w.]+)""", f"{typed.get('query')} {typed.get('where')}")
+    for path in [*filter(None, inputs), *filter(files.SUFFIX.search, map("".join, words))]:
+        if any(os.path.samefile(existing, file) for file in files.named_by(path)):
             raise ParameterError(f"{output!r} is also an input. Choose another place for the output.")

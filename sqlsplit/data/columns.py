@@ -6,8 +6,9 @@ Python holds a category, a label or a date as the text that the database prints 
 import datetime as dt
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal
@@ -30,6 +31,11 @@ _FAMILIES: dict[Family, str] = {
     "boolean": r"BOOLEAN",
     "text": r"VARCHAR",
 }
+_MOMENTS: dict[Family, Callable[[str], object]] = {
+    "date": dt.date.fromisoformat,
+    "time": dt.time.fromisoformat,
+    "timestamp": dt.datetime.fromisoformat,
+}
 _READ_AS_TEXT = r"""ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?"""
 
 
@@ -38,6 +44,8 @@ class Column:
     name: str
     type: str
     """In DuckDB's spelling."""
+    doubt: str = field(default="", compare=False, repr=False, kw_only=True)
+    """Why a file's column that had to be read as text may be meant as numbers or dates."""
 
     @classmethod
     def of(cls, name: str, type_: str) -> "Column":
@@ -53,6 +61,15 @@ class Column:
         return self.family in ("integer", "float", "decimal")
 
     @property
+    def is_long_decimal(self) -> bool:
+        """Whether it may have more digits than a double."""
+        return self.family == "decimal" and int(self.type[len("DECIMAL(") :].partition(",")[0]) > 15
+
+    @property
+    def is_moment(self) -> bool:
+        return self.family in ("date", "time", "timestamp")
+
+    @property
     def has_order(self) -> bool:
         return self.family not in ("boolean", "text", None)
 
@@ -64,7 +81,7 @@ class Column:
         return constant(int(value)) if self.family == "integer" else cast(text(value), self.type)
 
     def parse(self, value: str) -> Any:
-        """The Python value that the text stands for."""
+        """The Python value that the text stands for. Where Python has none, as for an infinite date, the text."""
         match self.family:
             case "boolean":
                 return value == "true"
@@ -74,12 +91,9 @@ class Column:
                 return float(value)
             case "decimal":
                 return Decimal(value)
-            case "date":
-                return dt.date.fromisoformat(value)
-            case "timestamp":
-                return dt.datetime.fromisoformat(value)
-            case "time":
-                return dt.time.fromisoformat(value)
+            case "date" | "timestamp" | "time" if self.type not in ("TIMESTAMP_NS", "TIME_NS"):
+                with suppress(ValueError):
+                    return _MOMENTS[self.family](value)
         return value
 
     def sort(self, values: Iterable[str]) -> tuple[str, ...]:
@@ -108,10 +122,10 @@ def find(columns: Iterable[Column], name: object, role: str) -> Column:
     if name in by_name:
         return by_name[name]
     for candidate, column in by_name.items():
-        if _folded(candidate) == _folded(name):
+        if folded(candidate) == folded(name):
             return column
     raise DataError(f"The source has no column {name!r} ({role}). {suggest(name, by_name)}")
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()

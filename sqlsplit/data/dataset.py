@@ -10,7 +10,7 @@ from sqlsplit.data.keys import is_key
 from sqlsplit.data.labelled import Tally, aliases, define_labelled
 from sqlsplit.data.numbers import number, rank_number, value_at
 from sqlsplit.data.options import DataOptions, Roles, assign_roles, check_names, find_all
-from sqlsplit.data.profile import Field, check_target, profile_categories, profile_ordered
+from sqlsplit.data.profile import Field, check_target, near_twins, profile_categories, profile_ordered
 from sqlsplit.data.sources import kept, open_source
 from sqlsplit.engine import Engine, connect, dialects
 from sqlsplit.engine.sql import Expr, commas, named, sql
@@ -101,6 +101,9 @@ def _describe(engine: Engine, given: object, target: str, options: DataOptions) 
     roles = assign_roles(source.columns, target, options)
     chosen, unusable = _choose(source.columns, roles, options)
     categorical = find_all(source.columns, options.get("categorical"), "categorical")
+    for column in [roles.target, *chosen]:
+        if column.doubt and column not in categorical:
+            raise DataError(f"{column.doubt} If the values are categories, name the column in categorical.")
 
     source = kept(engine, source)
     names = aliases(source)
@@ -129,6 +132,12 @@ def _describe(engine: Engine, given: object, target: str, options: DataOptions) 
     ):
         if left_out:
             dataset.notice(f"Left out {listing((column.name for column in left_out), most=50)}: {reason}.")
+    for found in (label, *usable):
+        if twins := near_twins(found.feature):
+            dataset.notice(
+                f"{found.feature.name!r} has the values {listing(twins)}, which differ only in letter case, spacing "
+                "or a final period. They count as different: mend them if they mean the same."
+            )
     if tally.skipped:
         dataset.notice(tally.skipped_notice(roles))
     if not usable:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from sqlsplit.data.columns import Column, find
+from sqlsplit.data.columns import Column, find, folded
 from sqlsplit.errors import DataError, ParameterError, suggest
 
 Names = str | Iterable[str]
@@ -28,7 +28,7 @@ class DataOptions(RowOptions, total=False):
     """The columns to learn from. Default: all but keys, and nested and binary columns."""
     exclude: Names
     categorical: Names
-    """Ordered columns to treat as categories."""
+    """Ordered columns to treat as categories, and a file's columns that mix numbers with words."""
     group: str | bool | None
     """A column whose rows stay together when rows are held out. Default: look for one. False: do not."""
     time: str | None
@@ -58,6 +58,8 @@ def assign_roles(columns: Sequence[Column], target: str, options: Mapping[str, o
     label = find(columns, target, "target")
     for role, column in {"target": label, **found}.items():
         needs_number = role in ("weight", "frequency")
+        if column.doubt and (needs_number or role == "time"):
+            raise DataError(column.doubt)
         if not (column.is_number if needs_number else column.family):
             wanted = "numbers" if needs_number else "plain values"
             raise DataError(f"The {role} column {column.name!r} must hold {wanted}, not {column.type}.")
@@ -73,8 +75,8 @@ def names_of(names: Names | None) -> list[str]:
 
 
 def find_all(columns: Sequence[Column], names: Names | None, role: str) -> set[Column]:
-    known = {column.name for column in columns}
+    known = {folded(column.name) for column in columns} if names else set()
     listed = []
     for name in names_of(names):
-        listed += name.split(",") if isinstance(name, CommaList) and name not in known else [name]
+        listed += name.split(",") if isinstance(name, CommaList) and folded(name) not in known else [name]
     return {find(columns, name, role) for name in listed}

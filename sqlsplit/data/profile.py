@@ -1,5 +1,6 @@
 """What one look at the rows tells about each column."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -67,6 +68,14 @@ def profile_categories(engine: Engine, columns: Mapping[Column, str], tally: Tal
         )
         for (place, known, groups), (column, alias) in zip(sorted(sizes), columns.items(), strict=True)
     }
+
+
+def near_twins(feature: Feature) -> list[str]:
+    """The first categories that are probably one value, typed in different ways."""
+    spellings = defaultdict(list)
+    for category in feature.categories if feature.family == "text" else ():
+        spellings[unicodedata.normalize("NFKC", category).casefold().strip().removesuffix(".")].append(category)
+    return next((twins for twins in spellings.values() if len(twins) > 1), [])
 
 
 def check_target(target: Field, tally: Tally, *, declared_categorical: bool) -> None:

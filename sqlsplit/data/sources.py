@@ -9,8 +9,10 @@ import sqlglot
 from sqlglot import exp
 
 from sqlsplit.data import files
-from sqlsplit.data.columns import Column
-from sqlsplit.data.text_types import typed
+from sqlsplit.data.columns import Column, Feature
+from sqlsplit.data.files import File
+from sqlsplit.data.reading.calls import check_width
+from sqlsplit.data.reading.formats import read_file
 from sqlsplit.engine import Engine
 from sqlsplit.engine.sql import Expr, sql, text
 from sqlsplit.errors import SourceError
@@ -28,26 +30,36 @@ class Source:
 class Narrowed:
     """Rows chosen by SQL that the user wrote: a query, which may read the base as `source`, then a condition."""
 
-    base: str | None
+    base: str | File | None
     where: str | None
     query: str | None
 
 
-def open_source(engine: Engine, source: object, *, expected: Sequence[Column] = (), keep: bool = False) -> Source:
-    """`expected` gives the types to read a text file's columns as. `keep` copies a text file as it is read."""
+def open_source(engine: Engine, source: object, *, expected: Sequence[Feature] = (), keep: bool = False) -> Source:
+    """`expected` gives the types to read a text file's columns as. `keep` is for rows that are read many times."""
     if isinstance(source, Narrowed):
-        base = source.base and open_source(engine, source.base, expected=expected)
-        return _describe(engine, _narrow(base.table if base else None, source, engine.dialect), repeatable=False)
+        return _open_narrowed(engine, source, expected)
     if isinstance(source, str | os.PathLike) and files.is_path(source):
-        table, is_text = files.reader(os.fspath(source))
-        opened = _describe(engine, table, repeatable=not is_text)
-        if not is_text:
-            return opened
-        opened = kept(engine, opened) if keep else opened
-        return _describe(engine, typed(engine, opened.table, opened.columns, expected), opened.repeatable)
+        table, columns, repeatable = read_file(engine, source if isinstance(source, File) else File(source), expected)
+        opened = Source(table, tuple(columns), repeatable)
+        return kept(engine, opened) if keep else opened
     if isinstance(source, str):
-        return _describe(engine, *engine.stored_table(name_parts(source)))
+        opened = _describe(engine, *engine.stored_table(name_parts(source)))
+        if keep and opened.repeatable:
+            size = sql("SELECT count(*) FROM $source", source=opened.table)
+            engine.watch(repr(source), lambda: (engine.columns(opened.table), engine.fetch(size)))
+        return opened
     return _describe(engine, *engine.foreign_table(source, "given"))
+
+
+def _open_narrowed(engine: Engine, chosen: Narrowed, expected: Sequence[Feature]) -> Source:
+    # A query may be what turns a column into numbers.
+    expected = [feature for feature in expected if feature.family == "text" or not chosen.query]
+    base = open_source(engine, chosen.base, expected=expected) if chosen.base else None
+    opened = _describe(engine, _narrow(base.table if base else None, chosen, engine.dialect), repeatable=False)
+    # A column that comes through unchanged keeps its doubt.
+    before = {column: column for column in base.columns} if base else {}
+    return replace(opened, columns=tuple(before.get(column, column) for column in opened.columns))
 
 
 def _narrow(base: Expr | None, chosen: Narrowed, dialect: str) -> Expr:
@@ -74,7 +86,7 @@ def kept(engine: Engine, source: Source) -> Source:
 
 def name_parts(name: str) -> list[str]:
     """`catalog.schema.table` in parts. Double quotes keep a dot inside a part."""
-    parts = next(csv.reader([name.replace("\n", " ")], delimiter="."), [])
+    parts = next(csv.reader([name.replace("\n", " ").replace("\r", " ")], delimiter="."), [])
     if not 1 <= len(parts) <= 3 or not all(parts):
         raise SourceError(f"{name!r} is neither a table name (catalog.schema.table at most) nor a data file.")
     return parts
@@ -85,10 +97,15 @@ def table_named(name: str, dialect: str) -> Expr:
     if dialect == "duckdb" and files.is_path(name):
         return exp.Table(this=text(name))
     # A plain name stays unquoted, to be folded to whichever case the engine prefers.
-    plain = '"' not in name and dialect in ("snowflake", "postgres")
+    return stored_name(name, plain='"' not in name and dialect in ("snowflake", "postgres"))
+
+
+def stored_name(name: str, *, plain: bool = False) -> Expr:
     parts = [exp.to_identifier(part, quoted=None if plain else True) for part in name_parts(name)]
     return exp.Table(**dict(zip(("this", "db", "catalog"), reversed(parts), strict=False)))
 
 
 def _describe(engine: Engine, table: Expr, repeatable: bool) -> Source:
-    return Source(table, tuple(Column.of(*column) for column in engine.columns(table).items()), repeatable)
+    types = engine.columns(table)
+    check_width(len(types))
+    return Source(table, tuple(Column.of(*column) for column in types.items()), repeatable)

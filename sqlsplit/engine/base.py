@@ -1,8 +1,10 @@
 """The interface between query builders and a database."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from sqlglot import exp
@@ -10,6 +12,7 @@ from sqlglot import exp
 from sqlsplit import feedback
 from sqlsplit.engine import dialects
 from sqlsplit.engine.sql import Expr
+from sqlsplit.errors import SourceError
 
 Row = tuple[Any, ...]
 SCRATCH_PREFIX = "__sqlsplit_"
@@ -24,11 +27,19 @@ class Engine(ABC):
 
     def __init__(self) -> None:
         self._scratch: dict[str, str] = {}
+        self._watched: list[tuple[str, Callable[[], object], object]] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *failure: object) -> None:
+        try:
+            self._drop_all()
+        except KeyboardInterrupt:
+            self._drop_all()
+            raise
+
+    def _drop_all(self) -> None:
         for name in reversed(list(self._scratch)):
             self.drop(name)
 
@@ -54,10 +65,29 @@ class Engine(ABC):
         """A result that is computed when read, after the `with` block. It may read foreign tables only."""
 
     @abstractmethod
+    def fetch_apart(self, query: Expr) -> list[Row]:
+        """Run a query that reads only files, where its failure cannot harm the caller's transaction."""
+
+    @abstractmethod
+    def scratch_folder(self) -> Path:
+        """A new private folder, which lasts as long as the engine or its lazy result."""
+
+    @abstractmethod
     def _execute(self, statement: str) -> list[Row]: ...
 
     def fetch(self, query: Expr) -> list[Row]:
         return self._run(self.render(query))
+
+    def watch(self, name: str, state: Callable[[], object]) -> None:
+        """Have `check_sources` compare a source's state with what it is now."""
+        self._watched.append((name, state, state()))
+
+    def check_sources(self) -> None:
+        for name, state, before in self._watched:
+            with suppress(SourceError):
+                if state() == before:
+                    continue
+            raise SourceError(f"{name} changed or disappeared while it was read. Try again, or use a copy.")
 
     def fetch_pairs(self, query: Expr) -> dict[Any, Any]:
         return dict(self.fetch(query))

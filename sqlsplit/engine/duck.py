@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Iterator, Sequence, Sized
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import duckdb
@@ -15,7 +16,7 @@ from sqlglot import exp
 from sqlsplit import feedback
 from sqlsplit.engine.base import SCRATCH_PREFIX, Engine, Row
 from sqlsplit.engine.sql import Expr, sql
-from sqlsplit.errors import EngineError, ParameterError, SourceError, suggest
+from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError, suggest
 
 # Counting by node, class and bin is several times faster in an array than in a hash table.
 _ARRAY_KEY_BITS = 20
@@ -51,6 +52,7 @@ class DuckDB(Engine):
             raise ParameterError(f"con must be a database connection, not {type(con).__name__}.")
         self._con: duckdb.DuckDBPyConnection = con
         self._foreign: dict[str, object] = {}
+        self._folders: list[str] = []
         self._undo = ExitStack()
 
     def __enter__(self) -> Self:
@@ -58,17 +60,39 @@ class DuckDB(Engine):
             turn = _turns.setdefault(id(self._con), threading.RLock())
         with ExitStack() as undo:
             undo.enter_context(turn)
-            [(bits,)] = self._execute("SELECT current_setting('perfect_ht_threshold')")
-            undo.callback(self._execute, f"SET SESSION perfect_ht_threshold = {bits}")
-            self._execute(f"SET SESSION perfect_ht_threshold = {_ARRAY_KEY_BITS}")
+            # In a transaction that the engine has aborted, the setting could not be put back.
+            if not self._in_transaction():
+                [(bits,)] = self._execute("SELECT current_setting('perfect_ht_threshold')")
+                undo.callback(self._execute, f"SET SESSION perfect_ht_threshold = {bits}")
+                self._execute(f"SET SESSION perfect_ht_threshold = {_ARRAY_KEY_BITS}")
+            undo.callback(self._remove_folders)
             undo.callback(super().__exit__)
             self._undo = undo.pop_all()
         return self
 
     def __exit__(self, *failure: object) -> None:
         # In an aborted transaction nothing can be dropped, and the first error is the one to report.
-        with suppress(*([EngineError] if failure[0] else [])):
-            self._undo.close()
+        with suppress(*([EngineError] if failure[0] else [])), self._undo:
+            # A source that changed explains whatever else went wrong.
+            if isinstance(failure[1], Exception | None) and not _fate(self._con):
+                self.check_sources()
+
+    def _in_transaction(self) -> bool:
+        return self._execute("SELECT txid_current()") == self._execute("SELECT txid_current()")
+
+    def scratch_folder(self) -> Path:
+        self._folders.append(folder := tempfile.mkdtemp(prefix="sqlsplit-"))
+        return Path(folder)
+
+    def _remove_folders(self) -> None:
+        for folder in self._folders:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def fetch_apart(self, query: Expr) -> list[Row]:
+        statement = self.render(query)
+        feedback.statement(statement)
+        with explaining(), self._con.cursor() as cursor, explaining(cursor):
+            return cursor.execute(statement).fetchall()
 
     @cached_property
     def memory(self) -> int:
@@ -80,7 +104,7 @@ class DuckDB(Engine):
         try:
             relation = self._con.sql(self.render(sql("SELECT * FROM $source", source=table)))
         except duckdb.Error as error:
-            raise SourceError(f"Cannot read the source: {_cause(error)}") from error
+            raise SourceError(f"Cannot read the source: {_cause(error)}{_fate(self._con)}") from error
         return dict(zip(relation.columns, map(str, relation.types), strict=True))
 
     def stored_table(self, parts: Sequence[str]) -> tuple[Expr, bool]:
@@ -99,11 +123,15 @@ class DuckDB(Engine):
 
     def foreign_table(self, rows: object, name: str) -> tuple[Expr, bool]:
         try:
+            if not isinstance(rows, duckdb.DuckDBPyRelation) and self._in_transaction():
+                # A frame that DuckDB cannot take would abort the transaction.
+                with self._con.cursor() as trial:
+                    trial.register(name, rows)
             self._con.register(SCRATCH_PREFIX + name, rows)
-        except duckdb.Error as error:
+        except (duckdb.Error, TypeError) as error:
             raise SourceError(
                 f"Cannot read a source of type {type(rows).__name__}: {_cause(error)} "
-                "Pass a table name, a path, a data frame, or a relation on the same connection."
+                "Pass a table name, a path, a data frame, or a relation on the same connection." + _fate(self._con)
             ) from error
         self._foreign[name] = rows
         self._undo.callback(self._unregister, name)
@@ -113,7 +141,9 @@ class DuckDB(Engine):
     def lazy(self, query: Expr) -> Any:
         statement = self.render(query)
         feedback.statement(statement)
-        with explaining():
+        while self._folders:
+            weakref.finalize(self._con, shutil.rmtree, self._folders.pop(), ignore_errors=True)
+        with explaining(self._con):
             for name in self._foreign:
                 # The result holds on to the rows themselves, as their name is about to go.
                 return self._held(name).query(SCRATCH_PREFIX + name, statement)
@@ -130,20 +160,38 @@ class DuckDB(Engine):
             self._con.unregister(SCRATCH_PREFIX + name)
 
     def _execute(self, statement: str) -> list[Row]:
-        with explaining():
+        with explaining(self._con):
             return self._con.execute(statement).fetchall()
 
 
 @contextmanager
-def explaining() -> Iterator[None]:
+def explaining(con: duckdb.DuckDBPyConnection | None = None) -> Iterator[None]:
+    """Turns DuckDB's errors into ours. Given the connection, it also says what became of its transaction."""
     try:
         yield
-    except duckdb.OutOfMemoryException as error:
-        remedy = "Raise DuckDB's memory_limit, free space in its temp_directory, or use fewer threads."
-        raise EngineError(f"DuckDB ran out of room: {_cause(error)} {remedy}") from error
     except duckdb.Error as error:
-        raise EngineError(f"DuckDB failed: {_cause(error)}") from error
+        if isinstance(error, duckdb.OutOfMemoryException) or "No space left" in str(error):
+            remedy = "Raise DuckDB's memory_limit, free space on the disk, or use fewer threads."
+            raise RoomError(f"DuckDB ran out of room: {_cause(error)} {remedy}{_fate(con)}") from error
+        raise EngineError(f"DuckDB failed: {_cause(error)}{_fate(con)}") from error
+    except RuntimeError as error:
+        if str(error) != "Query interrupted":
+            raise
+        # DuckDB reports Ctrl-C as an error, and leaves its other threads at work.
+        if con:
+            con.interrupt()
+        raise KeyboardInterrupt from None
 
 
-def _cause(error: duckdb.Error) -> str:
-    return str(error).partition("\n")[0].rstrip(".") + "."
+def _fate(con: duckdb.DuckDBPyConnection | None) -> str:
+    try:
+        if con:
+            con.execute("SELECT 1").fetchall()
+    except duckdb.Error as error:
+        if "transaction is aborted" in str(error):
+            return " The open transaction is aborted: roll it back, and repeat its changes."
+    return ""
+
+
+def _cause(error: Exception) -> str:
+    return str(error).partition("\n")[0].rstrip(".!") + "."

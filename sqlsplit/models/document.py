@@ -1,12 +1,17 @@
 """A model as a JSON document, and back. A document is untrusted: every field is checked as it is read."""
 
+import json
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, TypeVar, get_args
 
 from sqlsplit import limits
 from sqlsplit.data.columns import Column, Feature
-from sqlsplit.errors import ModelError
+from sqlsplit.engine import connect, dialects
+from sqlsplit.engine.sql import sql
+from sqlsplit.errors import EngineError, ModelError
 from sqlsplit.splits.split import Split
 from sqlsplit.trees.classifier import Classifier, Kind
 from sqlsplit.trees.nodes import Node
@@ -99,14 +104,51 @@ def _read_model(document: Mapping[str, Any]) -> Classifier:
     _require(all(tree.weight for tree in model.trees) and model.trees[0].rows > 0, "a tree has no rows")
     sizes = {len(model.class_weights), len(model.costs)} - {0} | {len(row) for row in model.costs}
     _require(sizes <= {classes}, "class_weights or costs do not match the classes")
+    _require(len(features) <= limits.FEATURES, f"it has more than {limits.FEATURES:,} features")
+    _require(len({feature.name for feature in features}) == len(features), "two features have the same name")
+    _check_plain(model.parameters)
+    _check_casts(model)
     return model
+
+
+def _check_plain(parameters: Mapping[str, Any]) -> None:
+    """They are only shown and saved again, which must not fail."""
+    level: list[Any] = [parameters]
+    for _ in range(limits.PARAMETER_NESTING):
+        groups = [
+            value.values() if isinstance(value, dict) else value for value in level if type(value) in (dict, list)
+        ]
+        level = [value for group in groups for value in group]
+    _require(not level, "its parameters are nested too deeply")
+    json.dumps(parameters, ensure_ascii=False, allow_nan=False).encode()
+
+
+def _check_casts(model: Classifier) -> None:
+    """Only the database knows which dates, intervals and decimals it can read."""
+    stored: list[tuple[Feature, Sequence[str]]] = [(model.target, model.target.categories)]
+    for split in (node.split for tree in model.trees for node in tree.nodes() if node.split):
+        threshold = [split.threshold] if isinstance(split.threshold, str) else []
+        stored.append((model.features[split.feature], [*chain(*split.groups), *threshold]))
+    by_type: dict[str, set[str]] = defaultdict(set)
+    for feature, values in stored:
+        if feature.family == "decimal" or (values and feature.family not in ("text", "boolean")):
+            by_type[feature.type].update(values)
+    if not by_type:
+        return
+    with connect(None) as engine:
+        for type_, texts in by_type.items():
+            listed = dialects.inline_table({"cell": "TEXT"}, [(value,) for value in texts], engine.dialect)
+            try:
+                engine.fetch(sql(f"SELECT max(CAST(cell AS {type_})) FROM $listed AS listed", listed=listed))
+            except EngineError as error:
+                raise ValueError(f"a value is not a {type_}") from error
 
 
 def _read_feature(entry: Mapping[str, Any], ordered: bool, categories: tuple[str, ...] = ()) -> Feature:
     feature = Feature(_get(entry, "name", str), _get(entry, "type", str), ordered, categories)
     # A type is the only stored text that goes into SQL unquoted.
     _require(bool(feature.has_order if ordered else feature.family), f"{feature.type!r} is not a usable type")
-    _require(bool(feature.name), "a column has no name")
+    _require(bool(feature.name) and "\0" not in feature.name, "a column has no usable name")
     _check_values(feature, categories)
     return feature
 
@@ -114,7 +156,8 @@ def _read_feature(entry: Mapping[str, Any], ordered: bool, categories: tuple[str
 def _check_values(column: Column, values: tuple[str, ...]) -> None:
     for value in values:
         _require(column.family != "boolean" or value in ("true", "false"), f"{value!r} is not a boolean")
-        column.parse(value)
+        parsed = column.parse(value)
+        _require(parsed == parsed, f"{value!r} is not a value")
 
 
 def _read_tree(entries: list[dict[str, Any]], features: tuple[Feature, ...], classes: int) -> Node:
@@ -169,14 +212,20 @@ def _read_split(entry: Mapping[str, Any], features: tuple[Feature, ...]) -> Spli
 
 def _get(entry: Mapping[str, Any], key: str, kind: type[T]) -> T:
     value: T = entry[key]
-    _require(type(value) is kind, f"{key!r} has the wrong type")
+    _require(_is(value, kind), f"{key!r} has the wrong type")
     return value
 
 
 def _items(entry: Mapping[str, Any], key: str, kind: type[T]) -> list[T]:
     values: list[T] = _get(entry, key, list)
-    _require(all(type(value) is kind for value in values), f"{key!r} holds a value of the wrong type")
+    _require(all(_is(value, kind) for value in values), f"{key!r} holds a value of the wrong type")
     return values
+
+
+def _is(value: object, kind: type) -> bool:
+    if isinstance(value, str):
+        value.encode()  # JSON can spell half a character, which nothing could print.
+    return type(value) is kind
 
 
 def _amounts(values: list[Any], key: str) -> tuple[float, ...]:

@@ -16,7 +16,9 @@ def write_model(model: Classifier, path: PathLike) -> None:
 
 
 def read_model(path: PathLike) -> Classifier:
-    file, origin = Path(path).expanduser(), repr(os.fspath(path))
+    if not isinstance(path, str | os.PathLike):
+        raise ModelError(f"A model is loaded from a path, not from {type(path).__name__}.")
+    file, origin = Path(os.path.expanduser(path)), repr(os.fspath(path))
     try:
         if file.stat().st_size > limits.MODEL_BYTES:
             raise ModelError(f"{origin} is larger than the limit for a model, {limits.MODEL_BYTES:,} bytes.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlsplit.data.columns import Column, Feature, find
-from sqlsplit.data.sources import Source, open_source
+from sqlsplit.data.sources import Source, kept, open_source
 from sqlsplit.engine import Engine
 from sqlsplit.engine.sql import column, sql
 from sqlsplit.errors import DataError
@@ -15,12 +15,21 @@ def open_inputs(
     engine: Engine, model: Classifier, given: object, *, labelled: bool = False
 ) -> tuple[Source, Classifier]:
     """The source, and the model with its features as that source holds them."""
-    expected = [model.features[index] for index in model.tested] + [model.target] * labelled
+    expected = _tested_features(model) + [model.target] * labelled
     source = open_source(engine, given, expected=expected, keep=labelled)
+    source = kept(engine, source) if labelled else source
     features = list(model.features)
     for index in model.tested:
         features[index] = match(engine, source, features[index], "a feature of the model")
     return source, replace(model, features=tuple(features))
+
+
+def _tested_features(model: Classifier) -> list[Feature]:
+    """Each with the categories that its tests name, which a saved model holds nowhere else."""
+    names: dict[int, set[str]] = {index: set() for index in model.tested}
+    for split in (node.split for tree in model.trees for node in tree.nodes() if node.split):
+        names[split.feature].update(*split.groups)
+    return [replace(model.features[index], categories=tuple(sorted(names[index]))) for index in model.tested]
 
 
 def match(engine: Engine, source: Source, learned: Feature, role: str) -> Feature:

@@ -1,0 +1,129 @@
+"""CSV and its kin, as a table of text in which every row has been checked against the header."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import reduce
+
+from sqlglot import exp
+
+from sqlsplit.data.files import File, option
+from sqlsplit.data.reading.calls import RAGGED, RAGGED_REMEDY, check_width, describe, read_call, struct
+from sqlsplit.engine import Engine, Row
+from sqlsplit.engine.sql import Expr, column, sql, text
+from sqlsplit.errors import EngineError, SourceError
+from sqlsplit.output import FORMULA
+
+UNNAMED = "unnamed_"
+_GLANCE = {"header": False, "buffer_size": 2**21}
+_SPARE = "sqlsplit_spare"
+
+
+def read_delimited(engine: Engine, paths: Sequence[str], file: File) -> tuple[Expr, dict[str, str], File]:
+    """The table, its columns' types, and the options with the delimiter filled in."""
+    alike = defaultdict(list)
+    for path in paths:
+        # Rows are counted from each file's own ends.
+        alike[*_head(engine, path, file), path if file.skip_units or file.skip_footer else None].append(path)
+    parts = [_rows(group, names, settled) for (settled, names, _), group in alike.items()]
+    table = reduce(lambda first, second: exp.Union(this=first, expression=second, distinct=False, by_name=True), parts)
+    settled, names, _ = next(iter(alike))
+    # Only several headers or Hive partitions can add columns.
+    known = len(parts) == 1 and "=" not in paths[0]
+    return table, dict.fromkeys(names, "VARCHAR") if known else describe(engine, table), settled
+
+
+def _dialect(file: File) -> dict[str, str | int]:
+    """Everything that DuckDB would otherwise guess, and might drop rows by."""
+    given: dict[str, str | int] = {"delim": file.delimiter} if file.delimiter else {}
+    return {**given, "skip": file.skip, "quote": file.quote, "escape": file.quote, "comment": ""}
+
+
+def _head(engine: Engine, path: str, file: File) -> tuple[File, tuple[str, ...]]:
+    """The options with the delimiter and the header's place filled in, and the column names."""
+    # DuckDB would take an empty line for the header.
+    whole_lines = {**_dialect(file), "delim": "\x01", "quote": "", "escape": "", "strict_mode": False}
+    lines = [(line or "").strip() for (line,) in _first_rows(engine, path, 1, 20, whole_lines)]
+    if not any(lines):
+        raise SourceError(f"{file.__fspath__()!r} is empty{f' after line {file.skip}' if file.skip else ''}.")
+    file = replace(file, skip=file.skip + next(place for place, line in enumerate(lines) if line))
+    # The delimiter that fits all rows, else the one that fits most.
+    delimiter, width = ",", 1
+    with suppress(EngineError):
+        delimiter, width = _sniff(engine, path, file, ignore_errors=False)
+    if width == 1:
+        delimiter, width = _sniff(engine, path, file, ignore_errors=True)
+    if width == 1 and not file.delimiter and re.search("[,;|\t]", "".join(lines)):
+        raise SourceError(f"Cannot read {file.__fspath__()!r}: {RAGGED_REMEDY}")
+    check_width(width)
+    file = replace(file, delimiter=delimiter)
+    # Strict, because DuckDB takes a file for empty when it cannot parse a header that it is told to pass over.
+    [cells] = _first_rows(engine, path, width + 1, 1, {**_dialect(file), "null_padding": True})
+    return file, _names([cell or "" for cell in cells[:-1]], file)
+
+
+def _sniff(engine: Engine, path: str, file: File, *, ignore_errors: bool) -> Row:
+    options = {"all_varchar": True, "strict_mode": False, "sample_size": 1, "ignore_errors": ignore_errors}
+    call = read_call("sniff_csv", [path], **options, **_GLANCE, **_dialect(file))
+    return engine.fetch_apart(sql('SELECT "Delimiter", len("Columns") FROM $call', call=call))[0]
+
+
+def _first_rows(engine: Engine, path: str, width: int, count: int, options: Mapping[str, str | int]) -> list[Row]:
+    columns = struct({f"c{place}": "VARCHAR" for place in range(width)})
+    fixed = {"auto_detect": False, "parallel": False, "hive_partitioning": False}
+    call = read_call("read_csv", [path], columns=columns, **fixed, **_GLANCE, **options)
+    return engine.fetch_apart(sql(f"SELECT * FROM $call LIMIT {count}", call=call))
+
+
+def _names(cells: Sequence[str], file: File) -> tuple[str, ...]:
+    where = repr(file.__fspath__())
+    if file.names and len(file.names) != len(cells):
+        raise SourceError(f"{where} has {len(cells):,} columns, but {len(file.names):,} names were given.")
+    found = cells if file.header else [f"column{place + 1}" for place in range(len(cells))]
+    names = [re.sub(f"^'{FORMULA}", r"\1", unicodedata.normalize("NFC", name).strip()) for name in file.names or found]
+    for name, uses in Counter(name.lower() for name in names if name).most_common(1):
+        if uses > 1:
+            raise SourceError(
+                f"{where} has the duplicate column name {name!r}. Rename the columns with {option('names', ...)}; "
+                f"if the real header is further down, use {option('skip', ...)}."
+            )
+    return tuple(name or f"{UNNAMED}{place + 1}" for place, name in enumerate(names))
+
+
+def _rows(paths: Sequence[str], names: Sequence[str], file: File) -> Expr:
+    # An empty field is '', so a NULL can only be padding; and a spare column catches the field too many.
+    cells = read_call(
+        "read_csv",
+        paths,
+        auto_detect=False,
+        header=file.header,
+        columns=struct(dict.fromkeys([*names, _SPARE], "VARCHAR")),
+        nullstr="\n",
+        allow_quoted_nulls=False,
+        null_padding=True,
+        parallel=False,  # Padding needs this once a quoted field holds a line break.
+        hive_types_autocast=False,
+        **_dialect(file),
+    )
+    row = [column(name) for name in (*names, _SPARE)]
+    empty = sql("CASE WHEN $first >= '!' THEN false ELSE trim(concat($row)) = '' END", first=row[0], row=row)
+    if file.skip_units or file.skip_footer:
+        kept = f"row_number() OVER () BETWEEN {file.skip_units + 1} AND count(*) OVER () - {file.skip_footer}"
+        cells = sql(f"SELECT * FROM $cells WHERE NOT $empty QUALIFY {kept}", cells=cells, empty=empty)
+    last = next((name for name in reversed(names) if not name.startswith(UNNAMED)), names[0])
+    return sql(
+        f"""
+        SELECT * EXCLUDE ({_SPARE}) FROM $cells WHERE CASE
+            WHEN $empty THEN false
+            WHEN $short OR trim({_SPARE}) <> '' THEN error($complaint || concat_ws($delimiter, $row))
+            ELSE true END""",
+        cells=cells,
+        empty=empty,
+        short=exp.false() if file.pad_rows else sql("$last IS NULL", last=column(last)),
+        complaint=text(f"{RAGGED}. Original Line: "),
+        delimiter=text(file.delimiter or ","),
+        row=row,
+    )
