@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from sqlsplit.data.sources import name_parts, stored_name
 from sqlsplit.engine.base import SCRATCH_PREFIX
-from sqlsplit.engine.duck import explaining
+from sqlsplit.engine.duck import explaining, interruptibly
 from sqlsplit.engine.sql import column, named, sql, text
 from sqlsplit.errors import ParameterError
 from sqlsplit.output import FORMULA, PathLike, defused, replacing
@@ -28,7 +28,11 @@ def write_rows(rows: duckdb.DuckDBPyRelation, path: PathLike) -> None:
     with replacing(path) as draft, explaining():
         query = _for_spreadsheets(rows) if "csv" in _FORMATS[suffix] else f"SELECT * FROM {_SCORED}"
         place = text(str(draft)).sql("duckdb")
-        rows.query(_SCORED, f"COPY ({query}) TO {place} ({_FORMATS[suffix]}, USE_TMP_FILE false)")
+        _run(rows, f"COPY ({query}) TO {place} ({_FORMATS[suffix]}, USE_TMP_FILE false)")
+
+
+def _run(rows: duckdb.DuckDBPyRelation, statement: str) -> None:
+    interruptibly(rows._con, lambda: rows.query(_SCORED, statement))
 
 
 def _for_spreadsheets(rows: duckdb.DuckDBPyRelation) -> str:
@@ -45,7 +49,7 @@ def write_table(con: duckdb.DuckDBPyConnection, rows: duckdb.DuckDBPyRelation, n
     with explaining(con):
         if name_parts(name)[-1].lower() in _tables_read(con, rows.sql_query()):
             raise ParameterError(f"{name!r} is also an input. Choose another table for the output.")
-        rows.query(_SCORED, f"CREATE OR REPLACE TABLE {stored_name(name).sql('duckdb')} AS SELECT * FROM {_SCORED}")
+        _run(rows, f"CREATE OR REPLACE TABLE {stored_name(name).sql('duckdb')} AS SELECT * FROM {_SCORED}")
 
 
 def _tables_read(con: duckdb.DuckDBPyConnection, query: str) -> set[str]:

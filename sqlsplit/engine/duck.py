@@ -4,11 +4,12 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Sequence, Sized
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import duckdb
 from sqlglot import exp
@@ -17,6 +18,8 @@ from sqlsplit import feedback
 from sqlsplit.engine.base import SCRATCH_PREFIX, Engine, Row
 from sqlsplit.engine.sql import Expr, sql
 from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError, suggest
+
+T = TypeVar("T")
 
 # Counting by node, class and bin is several times faster in an array than in a hash table.
 _ARRAY_KEY_BITS = 20
@@ -91,8 +94,8 @@ class DuckDB(Engine):
     def fetch_apart(self, query: Expr) -> list[Row]:
         statement = self.render(query)
         feedback.statement(statement)
-        with explaining(), self._con.cursor() as cursor, explaining(cursor):
-            return cursor.execute(statement).fetchall()
+        with explaining(), self._con.cursor() as cursor:
+            return interruptibly(cursor, lambda: cursor.execute(statement).fetchall())
 
     @cached_property
     def memory(self) -> int:
@@ -160,8 +163,7 @@ class DuckDB(Engine):
             self._con.unregister(SCRATCH_PREFIX + name)
 
     def _execute(self, statement: str) -> list[Row]:
-        with explaining(self._con):
-            return self._con.execute(statement).fetchall()
+        return interruptibly(self._con, lambda: self._con.execute(statement).fetchall())
 
 
 @contextmanager
@@ -175,12 +177,21 @@ def explaining(con: duckdb.DuckDBPyConnection | None = None) -> Iterator[None]:
             raise RoomError(f"DuckDB ran out of room: {_cause(error)} {remedy}{_fate(con)}") from error
         raise EngineError(f"DuckDB failed: {_cause(error)}{_fate(con)}") from error
     except RuntimeError as error:
-        if str(error) != "Query interrupted":
+        if str(error) != "Query interrupted":  # DuckDB's report of Ctrl-C.
             raise
-        # DuckDB reports Ctrl-C as an error, and leaves its other threads at work.
-        if con:
-            con.interrupt()
         raise KeyboardInterrupt from None
+
+
+def interruptibly(con: duckdb.DuckDBPyConnection, job: Callable[[], T]) -> T:
+    """Run a statement on another thread. While DuckDB waits for its own threads, it does not notice Ctrl-C."""
+    with explaining(con), ThreadPoolExecutor(1) as pool:
+        outcome = pool.submit(job)
+        try:
+            return outcome.result()
+        finally:
+            while not outcome.done():
+                con.interrupt()
+                wait([outcome], timeout=0.05)
 
 
 def _fate(con: duckdb.DuckDBPyConnection | None) -> str:

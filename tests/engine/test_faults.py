@@ -118,7 +118,8 @@ def test_a_read_only_database_is_left_as_it_was(tmp_path):
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)
 
 
-def test_ctrl_c_stops_a_long_statement(con):
+@pytest.mark.parametrize("attempt", range(4))  # Which thread does the work varies.
+def test_ctrl_c_stops_a_long_statement(attempt, con):
     endless = con.sql(f"{rows(10**10)} WHERE hash(n) % 1000000 = 0")
     timer = threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT])
     start = time.monotonic()
