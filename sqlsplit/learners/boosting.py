@@ -1,7 +1,8 @@
 """C5.0's boosting: each member is learned with more weight on the rows that the last one got wrong."""
 
+import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sqlsplit import feedback
 from sqlsplit.data.columns import Column
@@ -13,48 +14,82 @@ from sqlsplit.trees.classifier import Classifier
 _REWEIGHED = Column("weight", "DOUBLE")
 
 
-def boost(learn: Callable[[Dataset], Classifier], dataset: Dataset, trials: int) -> Classifier:
-    """It stops early when a member makes no errors, or does no better than chance."""
-    members, rows = [], dataset
+@dataclass(frozen=True)
+class _Side:
+    """The rows that a member got right, or those that it got wrong."""
+
+    weight: float = 0.0
+    rows: float = 0.0
+    heaviest: float = 0.0
+
+
+def boost(learn: Callable[[Dataset, int | None], Classifier], dataset: Dataset, trials: int) -> Classifier:
+    """`learn` takes a cap on leaves. It stops early when a member makes no errors, or gets half the weight wrong."""
+    members: list[tuple[Classifier, float]] = []
+    rows = dataset
     for trial in range(trials):
         with feedback.stage("Boosting", trial, trials):
-            members.append(learn(rows))
-        if trial + 1 == trials or not (reweighed := _reweigh(rows, members[-1], dataset.nesting)):
+            # Left unchecked, later members would grow huge around the few rows that are only noise.
+            member = learn(rows, _leaves(members[0][0]) + 1 if members else None)
+        right, wrong = _judge(member, rows)
+        if members and wrong.weight >= right.weight:
             break
-        rows = reweighed
-    first = members[0]
-    if first.kind == "rules":
-        rules = [rule for member in members for rule in zip(member.trees[:-1], member.votes, strict=False)]
-        trees, votes = zip(*rules, (first.trees[-1], first.votes[-1]), strict=True)
-        return replace(first, trees=trees, votes=votes)
-    trees = tuple(member.trees[0] for member in members)
-    return replace(first, trees=trees, votes=(1.0,) * len(trees), kind="boosted" if len(trees) > 1 else "tree")
+        # As in AdaBoost, a member's say is the log of its odds of being right.
+        half_a_row = (right.weight + wrong.weight) / rows.tally.rows / 2
+        members.append((member, max(math.log((right.weight + half_a_row) / (wrong.weight + half_a_row)), 0.01)))
+        if not 0 < wrong.weight < right.weight:
+            break
+        rows = _reweigh(rows, right, wrong, dataset.nesting)
+    return _combine(members)
 
 
-def _reweigh(rows: Dataset, member: Classifier, nesting: int) -> Dataset | None:
-    """Move a quarter of the gap between the right and the wrong rows' weight over to the wrong ones."""
-    engine, table = rows.engine, f"boosted{nesting}"
-    columns = commas(["label", "copies", *(field.alias for field in rows.fields)])
+def _leaves(member: Classifier) -> int:
+    return sum(len(tree.leaves()) for tree in member.trees)
+
+
+def _combine(members: list[tuple[Classifier, float]]) -> Classifier:
+    first = members[0][0]
+    if len(members) == 1:
+        return first
+    if first.kind != "rules":
+        trees, votes = zip(*((member.trees[0], vote) for member, vote in members), strict=True)
+        return replace(first, kind="boosted", trees=trees, votes=votes)
+    rules = [(rule, vote) for member, vote in members for rule in member.trees[:-1]]
+    trees, votes = zip(*rules, (first.trees[-1], first.votes[-1]), strict=True)
+    return replace(first, trees=trees, votes=votes)
+
+
+def _judge(member: Classifier, rows: Dataset) -> tuple[_Side, _Side]:
+    """Store the rows in `scratch.judged`, each marked if `wrong`."""
+    engine = rows.engine
     judged = sql(
-        f"SELECT {columns}, {rows.tally.importance} AS weight, predicted <> $label - 1 AS wrong FROM $scored AS scored",
+        f"""SELECT {_columns(rows)}, {rows.tally.importance} AS weight, predicted <> $label - 1 AS wrong
+        FROM $scored AS scored""",
         label=place_of(rows.target, "label", engine.dialect),
         scored=predict_places(on_aliases(member, rows), sql(rows.rows), engine.dialect),
     )
-    engine.create(f"{table}_judged", judged)
-    totals = f"SELECT wrong, sum(copies * weight), sum(copies), max(weight) FROM scratch.{table}_judged GROUP BY wrong"
+    engine.create("judged", judged)
+    totals = "SELECT wrong, sum(copies * weight), sum(copies), max(weight) FROM scratch.judged GROUP BY wrong"
     # Rounded, as the order of a floating-point sum varies with the threads.
-    sums = {wrong: [float(f"{value:.9g}") for value in values] for wrong, *values in engine.fetch(sql(totals))}
-    if len(sums) < 2 or sums[True][0] >= sums[False][0]:
-        return None
-    (right, _, heaviest_right), (wrong, wrong_rows, heaviest_wrong) = sums[False], sums[True]
-    moved = (right - wrong) / 4
-    added, kept = moved / wrong_rows, 1 - moved / right
+    sides = {wrong: _Side(*(float(f"{value:.9g}") for value in sums)) for wrong, *sums in engine.fetch(sql(totals))}
+    return sides.get(False, _Side()), sides.get(True, _Side())
+
+
+def _reweigh(rows: Dataset, right: _Side, wrong: _Side, nesting: int) -> Dataset:
+    """Move a quarter of the gap between the right and the wrong rows' weight over to the wrong ones."""
+    moved = (right.weight - wrong.weight) / 4
+    added, kept = moved / wrong.rows, 1 - moved / right.weight
     weight = f"CASE WHEN wrong THEN weight + {double(added)} ELSE weight * {double(kept)} END"
-    engine.create(table, sql(f"SELECT {columns}, {weight} AS weight FROM scratch.{table}_judged"))
+    rows.engine.create("boosted", sql(f"SELECT {_columns(rows)}, {weight} AS weight FROM scratch.judged"))
+    rows = rows.without_groups()
     return replace(
-        rows.without_groups(),
-        rows=f"SELECT * FROM scratch.{table}",
-        roles=replace(rows.without_groups().roles, weight=_REWEIGHED),
-        tally=replace(rows.tally, heaviest=max(heaviest_wrong + added, heaviest_right * kept)),
+        rows,
+        rows="SELECT * FROM scratch.boosted",
+        roles=replace(rows.roles, weight=_REWEIGHED),
+        tally=replace(rows.tally, heaviest=max(wrong.heaviest + added, right.heaviest * kept)),
         nesting=nesting + 1,
     )
+
+
+def _columns(rows: Dataset) -> str:
+    return commas(["label", "copies", *(field.alias for field in rows.fields)])

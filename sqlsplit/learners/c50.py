@@ -50,7 +50,12 @@ class C50(C45):
             return super().learn(dataset)
         member = replace(self, trials=1, winnow=False)
         dataset = winnow(replace(member, rules=False).learn, dataset) if self.winnow else dataset
-        return replace(boost(member.learn, dataset, self.trials), parameters=self.parameters())
+
+        def learn_member(rows: Dataset, most_leaves: int | None) -> Classifier:
+            caps = [cap for cap in (self.max_leaf_nodes, most_leaves) if cap]
+            return replace(member, max_leaf_nodes=min(caps, default=None)).learn(rows)
+
+        return replace(boost(learn_member, dataset, self.trials), parameters=self.parameters())
 
     def growth(self) -> Self:
         return replace(super().growth(), rules=False)

@@ -91,7 +91,7 @@ class RandomForest(Learner):
         if self.min_samples_leaf is not None:
             return super()._min_leaf(dataset)
         rows = dataset.tally.rows
-        return math.ceil(rows / 2_000 * min(1, rows / 500_000))
+        return math.ceil(rows / 2_000 * min(1, rows / 150_000))
 
     def _draw(self, features: int, trees: range) -> Draw | None:
         named = {"sqrt": math.sqrt(features), "log2": math.log2(features), None: features}

@@ -15,7 +15,7 @@ from sqlsplit.trees.nodes import Node
 _MOST_NODES = 2_000
 _MOST_DEPTH = 30
 _MOST_CATEGORIES = 62
-_VOTE_COST = 5  # A node that adds to a vote takes about this many times as long to plan.
+_VOTE_COST = 10  # A node that adds to a vote takes about this many times as long to plan.
 
 
 def fits_inline(model: Classifier, *, voting: bool) -> bool:
