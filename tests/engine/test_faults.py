@@ -118,6 +118,15 @@ def test_a_read_only_database_is_left_as_it_was(tmp_path):
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)
 
 
+@pytest.fixture
+def ctrl_c():
+    """A process that a shell starts in the background ignores the signal."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c")
 @pytest.mark.parametrize("attempt", range(4))  # Which thread does the work varies.
 def test_ctrl_c_stops_a_long_statement(attempt, con):
     endless = con.sql(f"{rows(10**10)} WHERE hash(n) % 1000000 = 0")
@@ -142,6 +151,7 @@ class Saboteur(io.StringIO):
             self.act()
 
 
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_between_any_two_statements_leaves_nothing(con):
     before = state(con)
     with sqlsplit.show_sql(shown := io.StringIO()):
