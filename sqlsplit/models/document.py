@@ -139,7 +139,7 @@ def _check_casts(model: Classifier) -> None:
         for type_, texts in by_type.items():
             listed = dialects.inline_table({"cell": "TEXT"}, [(value,) for value in texts], engine.dialect)
             try:
-                engine.fetch(sql(f"SELECT max(CAST(cell AS {type_})) FROM $listed AS listed", listed=listed))
+                engine.fetch(sql(f"SELECT count(DISTINCT CAST(cell AS {type_})) FROM $listed AS listed", listed=listed))
             except EngineError as error:
                 raise ValueError(f"a value is not a {type_}") from error
 
