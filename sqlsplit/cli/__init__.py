@@ -25,7 +25,7 @@ class _Commands(click.Group):
 def main() -> None:
     """Decision trees that learn where the data lives.
 
-    A SOURCE is a Parquet, CSV or JSON Lines file, a glob or folder of them, or with --db a table.
+    A SOURCE is a Parquet, CSV, JSON Lines or xlsx file, a glob or folder of them, or with --db a table.
     """
     # The tree's lines are not in every console's own encoding.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]

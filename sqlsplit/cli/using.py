@@ -19,6 +19,7 @@ from sqlsplit.errors import ParameterError
 from sqlsplit.macros.script import script
 from sqlsplit.models import exports
 from sqlsplit.output import write_text
+from sqlsplit.views.conditions import printable
 from sqlsplit.views.tables import frame
 
 _model = click.argument("model")
@@ -56,8 +57,16 @@ def predict(model: str, output: str | None, into: str | None, **given: Any) -> N
         else:
             with tempfile.TemporaryDirectory() as folder:
                 write_rows(rows, file := Path(folder, "rows.csv"))
-                with file.open("rb") as written:
-                    shutil.copyfileobj(written, sys.stdout.buffer)
+                _print_file(file)
+
+
+def _print_file(file: Path) -> None:
+    with file.open("rb") as written:
+        if sys.stdout.isatty():
+            for line in written:
+                click.echo(printable(line.decode().removesuffix("\n")))
+        else:
+            shutil.copyfileobj(written, sys.stdout.buffer)
 
 
 @click.command()

@@ -20,7 +20,7 @@ from sqlsplit.errors import DataError, ParameterError, suggest
 
 Family = Literal["integer", "float", "decimal", "date", "time", "timestamp", "interval", "boolean", "text"]
 
-_FAMILIES: dict[Family, str] = {
+FAMILIES: dict[Family, str] = {
     "integer": r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)",
     "float": r"FLOAT|DOUBLE",
     "decimal": r"DECIMAL\([0-9]{1,2},[0-9]{1,2}\)",
@@ -36,7 +36,7 @@ _MOMENTS: dict[Family, Callable[[str], object]] = {
     "time": dt.time.fromisoformat,
     "timestamp": dt.datetime.fromisoformat,
 }
-_READ_AS_TEXT = r"""ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?"""
+READ_AS_TEXT = r"""ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?"""
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,12 @@ class Column:
 
     @classmethod
     def of(cls, name: str, type_: str) -> "Column":
-        return cls(name, "VARCHAR" if re.fullmatch(_READ_AS_TEXT, type_, re.DOTALL) else type_)
+        return cls(name, "VARCHAR" if re.fullmatch(READ_AS_TEXT, type_, re.DOTALL) else type_)
 
     @cached_property
     def family(self) -> Family | None:
         """None for nested and binary types, which a tree cannot test."""
-        return next((family for family, types in _FAMILIES.items() if re.fullmatch(types, self.type)), None)
+        return next((family for family, types in FAMILIES.items() if re.fullmatch(types, self.type)), None)
 
     @property
     def is_number(self) -> bool:

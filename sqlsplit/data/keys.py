@@ -5,25 +5,25 @@ from sqlsplit.data.profile import Field
 from sqlsplit.engine import Engine
 from sqlsplit.engine.sql import sql
 
-_ENOUGH_ROWS = 30
-_NEARLY_ALL = 0.99
+ENOUGH_ROWS = 30
+NEARLY_ALL = 0.99
 
 
 def is_key(engine: Engine, field: Field, tally: Tally) -> bool:
     """Whether the column is unique text or a running integer, in a table large enough to tell."""
     rows = tally.rows
-    if rows < _ENOUGH_ROWS:
+    if rows < ENOUGH_ROWS:
         return False
     if field.feature.family == "text":
-        return field.distinct >= _NEARLY_ALL * rows
+        return field.distinct >= NEARLY_ALL * rows
     if field.feature.family != "integer" or field.span is None:
         return False
     width = field.span[1] - field.span[0] + 1
     # A measurement drawn from so narrow a range would have repeated about rows² / (2 × width) times.
-    if not _NEARLY_ALL * rows <= width <= min(10 * rows, rows * rows / 20):
+    if not NEARLY_ALL * rows <= width <= min(10 * rows, rows * rows / 20):
         return False
     # Any slice of a key is unique too, and a thin one is quick to check.
     thin = max(1, tally.records // 100_000)
     query = f"SELECT count(DISTINCT {field.alias}), sum(copies) FROM scratch.labelled"
     [(distinct, seen)] = engine.fetch(sql(f"{query} WHERE hash({field.alias}) % {thin} = 0"))
-    return bool(distinct and distinct >= _NEARLY_ALL * seen)
+    return bool(distinct and distinct >= NEARLY_ALL * seen)

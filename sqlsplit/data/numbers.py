@@ -6,7 +6,7 @@ import math
 from sqlsplit.data.columns import Column
 
 _EPOCH = dt.datetime(1970, 1, 1)
-_EXACT = 2**52  # Below this, a double holds every integer and the midpoint of any two.
+EXACT = 2**52  # Below this, a double holds every integer and the midpoint of any two.
 
 
 def number(column: Column, alias: str) -> str:
@@ -30,7 +30,7 @@ def fits_double(column: Column, alias: str) -> str:
         case "float":
             return "true"
         case "integer":
-            return within(str(-_EXACT), str(_EXACT))
+            return within(str(-EXACT), str(EXACT))
         case "decimal":
             scale = int(column.type[:-1].partition(",")[2])
             return within(f"-1e{14 - scale}", f"1e{14 - scale}")

@@ -7,7 +7,7 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
-from sqlsplit.engine.sql import Expr, cast, constant, named, sql, text
+from sqlsplit.engine.sql import Expr, cast, column, constant, named, sql, text
 from sqlsplit.errors import ParameterError, suggest
 
 DIALECTS = ("duckdb", "postgres", "spark", "snowflake", "bigquery", "trino", "sqlite")
@@ -48,6 +48,20 @@ def without_nan(value: Expr, dialect: str) -> Expr:
     if dialect in ("bigquery", "trino"):  # Here NaN does not equal itself.
         return sql("CASE WHEN $value = $value THEN $value END", value=value)
     return sql("NULLIF($value, CAST('NaN' AS DOUBLE))", value=value)
+
+
+def showing_nan(table: Expr, floats: Sequence[str], dialect: str) -> Expr:
+    """The same table, but with tests on these columns made row by row.
+
+    DuckDB would settle them from a Parquet file's statistics, which most writers compute without the NaNs.
+    """
+    if dialect != "duckdb" or not floats:
+        return table
+    # A factor that is always 1, but that the planner cannot know to be. It also keeps the column's type.
+    same = [named(sql("$value * sign(1 + random())", value=column(name)), name, quoted=True) for name in floats]
+    query = sql("SELECT $star FROM $table", star=exp.Star(replace=same), table=table)
+    query.add_comments(["The values stay the same, but NaN can no longer hide behind a file's statistics."])
+    return query
 
 
 def exact_text(value: Expr, dialect: str) -> Expr:

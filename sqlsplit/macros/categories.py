@@ -1,7 +1,7 @@
 """Steps that count the categories of all features."""
 
 from sqlsplit import limits
-from sqlsplit.data.keys import _ENOUGH_ROWS, _NEARLY_ALL
+from sqlsplit.data.keys import ENOUGH_ROWS, NEARLY_ALL
 from sqlsplit.engine.sql import Steps, commas
 from sqlsplit.macros.columns import EACH, among, as_text, fail, for_each, is_text, small
 
@@ -37,7 +37,7 @@ def category_steps() -> Steps:
             SELECT segment, feature FROM segments CROSS JOIN features LEFT JOIN variety USING (segment, feature)
             WHERE CASE WHEN ordered IS NOT FALSE THEN false
                 WHEN coalesce(different, 0) <= {limits.CATEGORIES}
-                THEN NOT (may_be_key AND is_text AND all_rows >= {_ENOUGH_ROWS}
-                    AND coalesce(different, 0) >= {_NEARLY_ALL} * all_rows)
+                THEN NOT (may_be_key AND is_text AND all_rows >= {ENOUGH_ROWS}
+                    AND coalesce(different, 0) >= {NEARLY_ALL} * all_rows)
                 WHEN $features IS NOT NULL THEN {crowded} END""",
     }

@@ -4,7 +4,7 @@
 """
 
 from sqlsplit import limits
-from sqlsplit.data.columns import _FAMILIES, _READ_AS_TEXT, Family
+from sqlsplit.data.columns import FAMILIES, READ_AS_TEXT, Family
 from sqlsplit.engine.sql import Steps
 
 SOURCE = {"sqlsplit_source": "SELECT * FROM $source"}
@@ -22,11 +22,11 @@ def named(argument: str) -> str:
 
 
 def is_of(type_: str, *families: Family) -> str:
-    return f"regexp_full_match({type_}, '{'|'.join(_FAMILIES[family] for family in families)}')"
+    return f"regexp_full_match({type_}, '{'|'.join(FAMILIES[family] for family in families)}')"
 
 
 def is_text(type_: str) -> str:
-    return f"regexp_full_match({type_}, 'VARCHAR|{_READ_AS_TEXT}', 's')"
+    return f"regexp_full_match({type_}, 'VARCHAR|{READ_AS_TEXT}', 's')"
 
 
 def among(argument: str, name: str) -> str:
@@ -57,7 +57,7 @@ def small(fields: str, source: str) -> str:
 
 def feature_steps() -> Steps:
     """`sqlsplit_rows` has the labelled rows, `labels` the size of each class, and `features` a row a column."""
-    ordered: list[Family] = [family for family in _FAMILIES if family not in ("boolean", "text")]
+    ordered: list[Family] = [family for family in FAMILIES if family not in ("boolean", "text")]
     no_rows = fail("'No row has a value in the target ' || $target || '.'")
     too_many = fail(
         f"'The target ' || $target || ' has over {limits.CLASSES:,} values. Cut it into bands, or merge some.'"

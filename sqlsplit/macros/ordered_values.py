@@ -1,6 +1,6 @@
 """Ordered values as doubles, and thresholds back: `sqlsplit.data.numbers` for types not known in advance."""
 
-from sqlsplit.data.numbers import _EXACT
+from sqlsplit.data.numbers import EXACT
 from sqlsplit.macros.columns import is_of
 
 
@@ -31,7 +31,7 @@ def exact_text(value: str) -> str:
     type_, size = f"typeof({value})", f"abs(TRY_CAST({value} AS DOUBLE))"
     scale = rf"TRY_CAST(regexp_extract({type_}, ',(\d+)', 1) AS INT)"
     return f"""CASE WHEN CASE
-                WHEN {is_of(type_, "integer")} THEN {size} > {_EXACT}
+                WHEN {is_of(type_, "integer")} THEN {size} > {EXACT}
                 WHEN {is_of(type_, "decimal")} THEN {size} > power(10, 14 - {scale})
                 WHEN {type_} = 'DATE' THEN (TRY_CAST({value} AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
                 WHEN {is_of(type_, "timestamp")}

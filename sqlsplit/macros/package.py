@@ -1,6 +1,6 @@
 """The generated files of the `sql/` folder."""
 
-from sqlsplit.data.columns import _FAMILIES
+from sqlsplit.data.columns import FAMILIES
 from sqlsplit.engine.sql import commas
 from sqlsplit.macros.catalogue import Macro, macros
 from sqlsplit.macros.script import script
@@ -28,5 +28,5 @@ def _dbt_query(macro: Macro) -> str:
 
 
 def _model_format() -> str:
-    facts = {"version": VERSION, "class_tie": CLASS_TIE, "families": _FAMILIES}
+    facts = {"version": VERSION, "class_tie": CLASS_TIE, "families": FAMILIES}
     return f"{_HEADER}{{% macro _model_format() %}}\n{{{{ return({facts!r}) }}}}\n{{% endmacro %}}\n"

@@ -6,7 +6,7 @@ than the best between bins. The bins change the speed, and never the result.
 
 import math
 
-from sqlsplit.data.keys import _ENOUGH_ROWS, _NEARLY_ALL
+from sqlsplit.data.keys import ENOUGH_ROWS, NEARLY_ALL
 from sqlsplit.engine.sql import Steps, commas, double
 from sqlsplit.macros import ordered_values as values
 from sqlsplit.macros.columns import EACH, for_each, is_of, small
@@ -101,8 +101,8 @@ def _refining() -> Steps:
         # A slice of what may be a running integer is read too, to see whether its values repeat.
         "judged": f"""
             SELECT {_KEY}, bin, count(exact) OVER whole > 0 AS ranked,
-                may_be_key AND {is_of("type", "integer")} AND NOT ranked AND all_rows >= {_ENOUGH_ROWS}
-                    AND {width} BETWEEN {_NEARLY_ALL} * all_rows AND least(10 * all_rows, all_rows * all_rows / 20)
+                may_be_key AND {is_of("type", "integer")} AND NOT ranked AND all_rows >= {ENOUGH_ROWS}
+                    AND {width} BETWEEN {NEARLY_ALL} * all_rows AND least(10 * all_rows, all_rows * all_rows / 20)
                     AND place % greatest(1, all_rows // 100000) = 0 AS probed,
                 ranked OR low < high AND (probed OR count(*) OVER whole <= {MANY_CUTS}
                     OR bound >= max(purity) OVER whole - {double(10 * TIE)} * all_rows) AS contends
@@ -131,7 +131,7 @@ def _choosing() -> Steps:
             JOIN (SELECT {_KEY}, max(purity) AS best FROM purities GROUP BY ALL) USING ({_KEY}) GROUP BY {_KEY}""",
         "verdicts": f"""
             SELECT {_KEY}, bool_or(ranked) AS ranked,
-                count(*) FILTER (probed) >= {_NEARLY_ALL} * sum(size) FILTER (probed) AS is_key
+                count(*) FILTER (probed) >= {NEARLY_ALL} * sum(size) FILTER (probed) AS is_key
             FROM cut_places JOIN judged USING ({_KEY}, bin) GROUP BY {_KEY}""",
         "limits": f"""
             SELECT {_KEY}, cuts, type, is_key, CASE WHEN next IS NOT NULL THEN exact END AS exact,

@@ -148,7 +148,9 @@ class Model:
         leaf: bool = False,
     ) -> str:
         """One self-contained SELECT over the named table, with the same result as `predict`."""
-        source = table_named(table, dialect)
+        tested = [self.classifier.features[index] for index in self.classifier.tested]
+        floats = [feature.name for feature in tested if feature.family == "float"]
+        source = dialects.showing_nan(table_named(table, dialect), floats, dialect)
         return dialects.render(
             self._query(self.classifier, source, dialect, prefix, cutoff, positive, leaf),
             dialect,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlsplit.data.columns import Column, Feature, find
 from sqlsplit.data.sources import Source, kept, open_source
-from sqlsplit.engine import Engine
+from sqlsplit.engine import Engine, dialects
 from sqlsplit.engine.sql import column, sql
 from sqlsplit.errors import DataError
 from sqlsplit.trees.classifier import Classifier
@@ -21,6 +21,9 @@ def open_inputs(
     features = list(model.features)
     for index in model.tested:
         features[index] = match(engine, source, features[index], "a feature of the model")
+    tested = {features[index].name for index in model.tested}
+    floats = [found.name for found in source.columns if found.name in tested and found.family == "float"]
+    source = replace(source, table=dialects.showing_nan(source.table, floats, engine.dialect))
     return source, replace(model, features=tuple(features))
 
 

@@ -1,7 +1,10 @@
+import math
 import sqlite3
 from contextlib import closing
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import sqlglot
 
@@ -70,3 +73,18 @@ def test_clear_errors():
         model.predict(table.assign(prediction=1))
     with pytest.raises(SqlsplitError, match="Did you mean 'snowflake'"):
         model.to_sql("t", "snowflak")
+
+
+@pytest.mark.parametrize("missing_label", ["low", "high"])
+@pytest.mark.parametrize("known", [[1.0], [9.0], [1.0, 9.0]])
+def test_nan_that_parquet_statistics_leave_out_is_still_missing(con, tmp_path, known, missing_label):
+    def write(name, values, **more):
+        pq.write_table(pa.table({"x": values, **more}), tmp_path / name)
+        return con.read_parquet(str(tmp_path / name))
+
+    train = write("train.parquet", [1.0, 9.0, math.nan], y=["low", "high", missing_label])
+    model = CART(prune=None).fit(train, "y")
+    rows = write("rows.parquet", [*known, math.nan])
+    expected = [("low" if x < 5 else "high",) for x in known] + [(missing_label,)]
+    assert model.predict(rows).select("prediction").fetchall() == expected
+    assert con.sql(model.to_sql(str(tmp_path / "rows.parquet"))).select("prediction").fetchall() == expected
