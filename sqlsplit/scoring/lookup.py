@@ -21,15 +21,13 @@ _READABLE_LEAVES = 32
 class Output:
     name: str
     value: Callable[[Node], str | float]
-    type: str = "DOUBLE"
-
-    @property
-    def listed_as(self) -> str:
-        return self.type if self.type in ("DOUBLE", "INTEGER") else "TEXT"
+    listed_as: str = "DOUBLE"
+    """The type of the values."""
+    cast_to: str | None = None
 
     def typed(self, listed: Expr) -> Expr:
-        needs_cast = self.type not in (self.listed_as, "VARCHAR")
-        return named(cast(listed, self.type) if needs_cast else listed, self.name, quoted=True)
+        needs_cast = self.cast_to not in (None, self.listed_as)
+        return named(cast(listed, str(self.cast_to)) if needs_cast else listed, self.name, quoted=True)
 
 
 def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dialect: str) -> Expr:

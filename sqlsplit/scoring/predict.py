@@ -82,7 +82,7 @@ def predict_query(
             return Output(name, lambda node: model.probabilities(node)[place])
 
         outputs = [
-            Output(names[0], label, model.target.type),
+            Output(names[0], label, "VARCHAR", model.target.type),
             *map(probability, range(len(labels)), names[1:]),
         ]
         return lookup_query(model, table, outputs, dialect)

@@ -88,3 +88,12 @@ def test_nan_that_parquet_statistics_leave_out_is_still_missing(con, tmp_path, k
     expected = [("low" if x < 5 else "high",) for x in known] + [(missing_label,)]
     assert model.predict(rows).select("prediction").fetchall() == expected
     assert con.sql(model.to_sql(str(tmp_path / "rows.parquet"))).select("prediction").fetchall() == expected
+
+
+@pytest.mark.parametrize("type_", ["INTEGER", "BIGINT", "DOUBLE", "BOOLEAN", "VARCHAR", "DECIMAL(4,1)"])
+def test_labels_keep_their_type(con, type_):
+    con.execute(f"CREATE TABLE t AS SELECT range AS x, CAST(range // 10 AS {type_}) AS y FROM range(20)")
+    for learner in (CART(), C45()):
+        scored = learner.fit("t", "y", con=con).predict("t", con=con).select("y, prediction")
+        assert list(map(str, scored.types)) == [type_, type_]
+        assert all(label == prediction for label, prediction in scored.fetchall())
