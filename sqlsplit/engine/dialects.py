@@ -60,7 +60,8 @@ def showing_nan(table: Expr, floats: Sequence[str], dialect: str) -> Expr:
     # A factor that is always 1, but that the planner cannot know to be. It also keeps the column's type.
     same = [named(sql("$value * sign(1 + random())", value=column(name)), name, quoted=True) for name in floats]
     query = sql("SELECT $star FROM $table", star=exp.Star(replace=same), table=table)
-    query.add_comments(["The values stay the same, but NaN can no longer hide behind a file's statistics."])
+    # No apostrophe here: DuckDB would take it for a quote, and then flatten no-break spaces in real literals.
+    query.add_comments(["The values stay the same, but NaN can no longer hide behind Parquet statistics."])
     return query
 
 
