@@ -15,8 +15,10 @@ def test_the_path_is_scikit_learns(criterion):
     limits = {"criterion": criterion, "min_samples_leaf": 15}
     theirs = DecisionTreeClassifier(**limits).cost_complexity_pruning_path(table.iloc[:, :5], table.label, table.w)
     ours = CART(prune=None, **limits).fit(table, "label", weight="w").pruning_path()
-    np.testing.assert_allclose(ours.ccp_alpha, theirs.ccp_alphas, atol=1e-10)
-    np.testing.assert_allclose(ours.impurity, theirs.impurities, atol=1e-10)
+    # Rounding can make scikit-learn split a pure node, which shows as a step of almost no price.
+    real = (theirs.ccp_alphas == 0) | (theirs.ccp_alphas > 1e-14)
+    np.testing.assert_allclose(ours.ccp_alpha, theirs.ccp_alphas[real], atol=1e-10)
+    np.testing.assert_allclose(ours.impurity, theirs.impurities[real], atol=1e-10)
     step = ours.iloc[len(ours) // 2]
     assert CART(ccp_alpha=step.ccp_alpha, **limits).fit(table, "label", weight="w").n_leaves == step.n_leaves
 
