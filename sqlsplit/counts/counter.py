@@ -9,7 +9,6 @@ from sqlsplit.counts.cells import add_up, cells_from_tallies, requested_cells, t
 from sqlsplit.counts.layout import LOCATION, Layout, Sums
 from sqlsplit.engine import Engine
 from sqlsplit.engine.sql import commas, sql
-from sqlsplit.errors import SourceError
 
 _EVERY_FEATURE = "SELECT * FROM scratch.wanted CROSS JOIN scratch.locations"
 _DRAWN_FEATURES = "SELECT * FROM scratch.wanted JOIN scratch.locations USING (feature)"
@@ -51,12 +50,10 @@ class Counter:
 
     def roots(self) -> list[Group]:
         """The nodes that the working table's rows are at, with their sums."""
-        totals = f"SELECT node, count(*), count(label), {add_up(self._layout)} FROM scratch.rows GROUP BY node"
+        totals = f"SELECT node, count(*), {add_up(self._layout)} FROM scratch.rows GROUP BY node"
         found = sorted(self._engine.fetch(sql(totals)))
-        if not found or any(labelled < records for _, records, labelled, *_ in found):
-            raise SourceError("The source changed while it was being read. Try again, or fit on a copy of it.")
         self._held = set()
-        return [Group(id=node, sums=tuple(sums), records=records) for node, records, _, *sums in found]
+        return [Group(id=node, sums=tuple(sums), records=records) for node, records, *sums in found]
 
     def count(self, level: Sequence[Group]) -> Iterator[Batch]:
         """Fill `scratch.cells` for each batch of the level's open nodes in turn."""

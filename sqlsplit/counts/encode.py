@@ -8,6 +8,7 @@ from sqlsplit.counts.codings import choose_codings
 from sqlsplit.counts.layout import Layout
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.engine.sql import commas, double, sql
+from sqlsplit.errors import SourceError
 
 BINS_PAY_FROM = 50_000
 """Below this many rows, sorting raw values is quicker than binning them and refining."""
@@ -63,6 +64,8 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     # which the first UPDATE would stop to merge.
     query = f"SELECT {commas(columns)} FROM scratch.examples JOIN scratch.classes USING (label)"
     dataset.engine.create(table, sql(query))
+    if dataset.engine.fetch(sql(f"SELECT count(*) FROM scratch.{table}")) != [(dataset.tally.records,)]:
+        raise SourceError("The source changed while it was being read. Try again, or fit on a copy of it.")
     return layout
 
 

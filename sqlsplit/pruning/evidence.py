@@ -12,7 +12,7 @@ from sqlsplit.trees.nodes import Node
 
 # As shares of the information in the labels. In a huge table nearly every split is real, but few are worth
 # reading; in a tiny one none can be proved, but the clearest are still the best guess.
-_LEAST_PRICE = 3e-4
+_LEAST_PRICE = 5e-5
 _MOST_PRICE = 0.15
 
 

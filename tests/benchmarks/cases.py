@@ -39,11 +39,11 @@ CASES = [
     Case("exact-mixed", MIXED, [EXACT], [SCIKIT_LEARN, XGBOOST_EXACT, ("YDF", "peers.ydf", {})]),
     Case("exact-numeric", NUMERIC, [EXACT], [XGBOOST_EXACT]),
     *(Case(f"binned-{data.name}", data, [BINNED], HISTOGRAMS) for data in (MIXED, NUMERIC, CATEGORICAL)),
+    Case("default", MIXED, [fit("CART()")], [EXACT]),
     Case(
         "interfaces",
         MIXED,
         [
-            fit("CART()"),
             fit("exact, on a table", source="table", **DEPTH_8),
             fit("exact, through pandas", source="pandas", **DEPTH_8),
             ("sqlsplit fit, with its hold-out", "ours.command", {}),

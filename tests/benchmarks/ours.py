@@ -17,6 +17,7 @@ def fit(data, clock, learner="CART", source="parquet", memory_limit=None, **para
     with tempfile.TemporaryDirectory() as spill:
         config = {"temp_directory": spill} | ({"memory_limit": memory_limit} if memory_limit else {})
         con, rows = duckdb.connect(config=config), data.train
+        con.execute("SET enable_progress_bar = false")
         if source == "table":
             con.read_parquet(data.train).create(rows := "train")
         with clock:
