@@ -40,6 +40,7 @@ def rank(data, clock):
 def rank_macro(data, clock):
     with clock:
         con = duckdb.connect()
+        con.execute("SET enable_progress_bar = false")
         sqlsplit.install_macros(con)
         con.sql(f"FROM sqlsplit_rank('{data.train}', 'y')").df()
 
