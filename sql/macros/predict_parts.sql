@@ -16,7 +16,8 @@
 {% macro _input(feature) -%}
     {%- set value = 'source.' ~ sqlsplit._identifier(feature.name) -%}
     {%- set typed = 'CAST(' ~ value ~ ' AS ' ~ feature.type ~ ')' -%}
-    {%- set number = 'nullif(CAST(' ~ value ~ " AS DOUBLE), CAST('NaN' AS DOUBLE))" -%}
+    {#- The factor is always 1. It stops DuckDB from ruling NaN out by Parquet statistics, which omit it. -#}
+    {%- set number = 'nullif(CAST(' ~ value ~ " AS DOUBLE) * sign(1 + random()), CAST('NaN' AS DOUBLE))" -%}
     {%- if feature.by_number -%}
         {{ number }}
     {%- else -%}
