@@ -1,7 +1,12 @@
+import os
+import shutil
+from importlib.util import find_spec
+
 import duckdb
 import pytest
 
 from sqlsplit.counts import encode
+from tests.engine import servers
 
 
 @pytest.fixture
@@ -15,3 +20,22 @@ def forced_bins(monkeypatch):
     """Makes small tables take the path of large ones: few bins, subtraction and refinement."""
     monkeypatch.setattr(encode, "BINS_PAY_FROM", 0)
     monkeypatch.setattr(encode, "SEARCH_BINS", 4)
+
+
+def _require(present, needs):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"This needs {needs}.")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    _require(servers.postgres_programs() and find_spec("psycopg"), "a PostgreSQL server and the postgres extra")
+    with servers.postgres_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def spark():
+    _require(shutil.which("java") and find_spec("pyspark"), "Java 17 and the spark extra")
+    with servers.spark_session() as session:
+        yield session
