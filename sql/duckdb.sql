@@ -771,7 +771,7 @@ curve AS (
     SELECT *, tp / nullif(all_positives, 0) AS tpr, fp / nullif(all_negatives, 0) AS fpr
     FROM running JOIN totals USING (segment)
 )
-SELECT sum(negatives * (tp - positives / 2)) / nullif(max(all_positives) * max(all_negatives), 0) AS auc FROM curve GROUP BY segment ORDER BY segment;
+SELECT sum(negatives * (tp - positives / 2)) / nullif(sum(positives) * sum(negatives), 0) AS auc FROM curve GROUP BY segment ORDER BY segment;
 
 -- The area under the ROC curve, with ties pooled. NULL if the rows have only one class.
 CREATE OR REPLACE TEMPORARY MACRO sqlsplit_auc(source, actual, score, "positive" := NULL) AS TABLE

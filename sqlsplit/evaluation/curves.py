@@ -7,6 +7,8 @@ rows are pooled. The key names the columns that tell one curve from another.
 from sqlsplit.engine.sql import Steps, commas
 
 MOST_POINTS = 1_000
+MOST_RANKED = 2 * 10**9
+"""The ranks of more rows could overflow a BIGINT."""
 _TENTHS = f"(VALUES {commas(f'({tenth})' for tenth in range(1, 11))}) AS tenths (decile)"
 
 
@@ -25,8 +27,23 @@ def curve_steps(key: str) -> Steps:
     }
 
 
-AUC = "sum(negatives * (tp - positives / 2)) / nullif(max(all_positives) * max(all_negatives), 0)"
-"""An aggregate over `curve`. It is NULL without rows of both kinds."""
+AUC = "sum(negatives * (tp - positives / 2)) / nullif(sum(positives) * sum(negatives), 0)"
+"""An aggregate over `running` or `curve`. It is NULL without rows of both kinds."""
+
+
+def auc_by_ranks(rows: str, size: int) -> str:
+    """The same area from one sort of `rows (score, is_positive)`, which are `size` in number and weigh alike.
+
+    Tied rows share the mean of their first and last ranks. The sum is of whole numbers, and so exact in any order.
+    """
+    return f"""
+        SELECT CAST(sum(first_rank + last_rank - 1) - count(*) * count(*) AS DOUBLE)
+            / nullif(2 * CAST(count(*) AS DOUBLE) * ({size} - count(*)), 0)
+        FROM (
+            SELECT is_positive, rank() OVER rising AS first_rank,
+                CAST(floor(cume_dist() OVER rising * {size} + 0.5e0) AS BIGINT) AS last_rank
+            FROM ({rows}) AS scored WINDOW rising AS (ORDER BY score)
+        ) AS ranked WHERE is_positive"""
 
 
 def areas(key: str) -> str:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Unpack
 
-from sqlsplit import feedback
+from sqlsplit import feedback, limits
 from sqlsplit.data.columns import find
 from sqlsplit.data.labelled import define_labelled
 from sqlsplit.data.options import RowOptions, assign_roles, check_names
 from sqlsplit.data.sources import kept, open_source
-from sqlsplit.engine import Row, connect
-from sqlsplit.engine.sql import chain, sql
+from sqlsplit.engine import Engine, Row, connect
+from sqlsplit.engine.sql import Expr, chain, sql
 from sqlsplit.errors import DataError, listing
 from sqlsplit.evaluation import curves
 from sqlsplit.scoring.predict import positive_class
@@ -20,13 +23,23 @@ from sqlsplit.views.tables import frame
 if TYPE_CHECKING:
     import pandas as pd
 
+_ROWS = "SELECT score, label = $positive AS is_positive, weight, copies FROM scratch.labelled WHERE score IS NOT NULL"
+_CLASSES = f"""
+    SELECT CAST(label AS TEXT), count(score), sum(count(score)) OVER () FROM scratch.labelled
+    GROUP BY label LIMIT {limits.CLASSES + 1}"""
+_GLANCE = 20_000
+
 
 def auc(source: object, actual: str, score: str, *, positive: object = None, **options: Unpack[RowOptions]) -> float:
     """The area under the ROC curve, with ties pooled. NaN, with a notice, if the rows have only one class.
 
     `positive` is the class that high scores stand for: by default the greater of two.
     """
-    _, [(area,)] = _over_curve(source, actual, score, positive, options, f"SELECT {curves.AUC} FROM curve")
+    with _open_scores(source, actual, score, positive, options) as scores:
+        if scores.weight is None and scores.size <= curves.MOST_RANKED and scores.seldom_tie():
+            [(area,)] = scores.fetch(curves.auc_by_ranks(_ROWS, scores.size))
+        else:
+            [(area,)] = scores.over_curve(f"SELECT {curves.AUC} FROM running")
     return math.nan if area is None else float(area)
 
 
@@ -34,14 +47,43 @@ def roc(
     source: object, actual: str, score: str, *, positive: object = None, **options: Unpack[RowOptions]
 ) -> pd.DataFrame:
     """The ROC curve from (0, 0) to (1, 1), thinned to about a thousand points."""
-    label, points = _over_curve(source, actual, score, positive, options, curves.thinned("part"))
-    records = [(label, math.inf, 0.0, 0.0), *((label, *point[1:4]) for point in points)]
+    with _open_scores(source, actual, score, positive, options) as scores:
+        points = scores.over_curve(curves.thinned("part"))
+    records = [(scores.positive, math.inf, 0.0, 0.0), *((scores.positive, *point[1:4]) for point in points)]
     return frame(records, ["class", "threshold", "fpr", "tpr"]).astype({"fpr": float, "tpr": float})
 
 
-def _over_curve(
-    given: object, actual: str, score: str, positive: object, options: RowOptions, result: str
-) -> tuple[object, list[Row]]:
+@dataclass(frozen=True)
+class _Scores:
+    """The rows of `scratch.labelled` that have a score."""
+
+    engine: Engine
+    positive: object
+    positive_sql: Expr
+    size: int
+    weight: str | None
+    """SQL for a row's weight. None where all weigh alike."""
+
+    def fetch(self, template: str) -> list[Row]:
+        return self.engine.fetch(sql(template, positive=self.positive_sql))
+
+    def seldom_tie(self) -> bool:
+        """Whether pooling tied rows would leave about as many to sort. A wrong guess costs only time."""
+        first = f"SELECT score FROM scratch.labelled WHERE score IS NOT NULL LIMIT {_GLANCE}"
+        [(different, seen)] = self.fetch(f"SELECT count(DISTINCT score), count(*) FROM ({first}) AS glance")
+        return bool(different >= 0.98 * seen)
+
+    def over_curve(self, result: str) -> list[Row]:
+        weight = self.weight or "1e0"
+        points = f"""
+            SELECT 0 AS part, score, sum(CASE WHEN is_positive THEN {weight} ELSE 0e0 END) AS positives,
+                sum(CASE WHEN is_positive THEN 0e0 ELSE {weight} END) AS negatives
+            FROM ({_ROWS}) AS scored GROUP BY score"""
+        return self.fetch(chain({"points": points} | curves.curve_steps("part"), result))
+
+
+@contextmanager
+def _open_scores(given: object, actual: str, score: str, positive: object, options: RowOptions) -> Iterator[_Scores]:
     check_names(options, RowOptions)
     with connect(options.get("con"), given) as engine:
         source = kept(engine, open_source(engine, given, keep=True))
@@ -49,28 +91,19 @@ def _over_curve(
         if not scores.is_number:
             raise DataError(f"The score column {scores.name!r} must hold numbers, not {scores.type}.")
         tally = define_labelled(engine, source, roles, {scores: "score"})
-        found = engine.fetch(
-            sql("SELECT CAST(label AS TEXT), count(score) FROM scratch.labelled GROUP BY label LIMIT 1001")
-        )
-        texts = roles.target.sort(text for text, _ in found)
+        found = engine.fetch(sql(_CLASSES))
+        texts = roles.target.sort(text for text, _, _ in found)
         labels = [roles.target.parse(text) for text in texts]
         if len(labels) > 2 and positive is None:
             raise DataError(f"{roles.target.name!r} has the classes {listing(labels)}. Say which is positive.")
-        if skipped := tally.skipped + tally.records - sum(scored for _, scored in found) if len(found) <= 1000 else 0:
+        size = int(found[0][2])
+        if skipped := tally.skipped + tally.records - size:
             feedback.notice(f"Skipped {skipped:,} of the rows for having no label, no score or no weight.")
         place = positive_class(labels, positive if len(labels) > 1 else None)
-        if sum(scored > 0 for _, scored in found) < 2:
+        if sum(scored > 0 for _, scored, _ in found) < 2:
             feedback.notice("AUC is undefined, as the rows have only one class.")
         elif positive is None and roles.target.family == "text":
             feedback.notice(f"The positive class is {labels[place]!r}.")
 
-        weight = f"copies * {tally.importance}"
-        points = f"""
-            SELECT 0 AS part, score, sum(CASE WHEN label = $label THEN {weight} ELSE 0e0 END) AS positives,
-                sum(CASE WHEN label = $label THEN 0e0 ELSE {weight} END) AS negatives
-            FROM scratch.labelled WHERE score IS NOT NULL GROUP BY score"""
-        query = sql(
-            chain({"points": points} | curves.curve_steps("part"), result),
-            label=roles.target.literal(texts[place]),
-        )
-        return labels[place], engine.fetch(query)
+        weight = f"copies * {tally.importance}" if roles.weight or roles.frequency else None
+        yield _Scores(engine, labels[place], roles.target.literal(texts[place]), size, weight)

@@ -104,3 +104,23 @@ def test_drift():
     model = sqlsplit.CART().fit(before.assign(y=before.x), "y")
     assert model.drift(before, after).psi == close(0.3 * math.log(0.8 / 0.5) - 0.3 * math.log(0.2 / 0.5))
     assert model.drift(before, before).psi == 0
+
+
+@pytest.mark.parametrize("tied", [0, 30, 3_000])
+def test_auc_is_exact_with_few_ties_or_many(tied):
+    random = np.random.default_rng(tied)
+    score = random.normal(size=4_000)
+    score[:tied] = score[:tied].round()
+    score[-9:] = [math.inf] * 3 + [-math.inf] * 3 + [math.nan, 0.0, -0.0]
+    table = pd.DataFrame({"score": score, "y": random.random(4_000) < 0.3, "copies": random.integers(0, 4, 4_000)})
+    hits, others = (table[table.y == side].dropna() for side in (True, False))
+    high, low = hits.score.to_numpy()[:, None], others.score.to_numpy()
+    wins = (high > low) + (high == low) / 2
+    assert sqlsplit.auc(table, "y", "score") == wins.mean()
+    counted = np.average(wins, weights=np.outer(hits.copies, others.copies))
+    assert sqlsplit.auc(table, "y", "score", frequency="copies") == close(counted)
+
+
+def test_auc_is_undefined_where_a_class_has_no_scores():
+    for scores in ([0.1, None], [None, 0.1], [math.nan, math.nan]):
+        assert math.isnan(sqlsplit.auc(pd.DataFrame({"actual": [0, 1], "score": scores}), "actual", "score"))

@@ -39,5 +39,5 @@ curve AS (
     SELECT *, tp / nullif(all_positives, 0) AS tpr, fp / nullif(all_negatives, 0) AS fpr
     FROM running JOIN totals USING (segment)
 )
-SELECT {{ 'unnest(segment), ' if group_by }}sum(negatives * (tp - positives / 2)) / nullif(max(all_positives) * max(all_negatives), 0) AS auc FROM curve GROUP BY segment ORDER BY segment
+SELECT {{ 'unnest(segment), ' if group_by }}sum(negatives * (tp - positives / 2)) / nullif(sum(positives) * sum(negatives), 0) AS auc FROM curve GROUP BY segment ORDER BY segment
 {% endmacro %}
