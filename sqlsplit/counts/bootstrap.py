@@ -1,15 +1,14 @@
-"""Bootstrap samples as weights: each row is drawn a Poisson number of times, by a hash of its `id` and the tree."""
+"""Bootstrap samples as weights: each row is drawn a Poisson number of times, by its `id` and the tree."""
 
 import math
-import random
 from dataclasses import dataclass
 from itertools import accumulate
 
 from sqlsplit.counts.layout import Layout
+from sqlsplit.data import lottery
 from sqlsplit.engine.sql import commas
 
-_RESOLUTION = 2**30
-_LIMITS = [round(_RESOLUTION * p) for p in accumulate(math.exp(-1) / math.factorial(k) for k in range(9))]
+_LIMITS = [round(lottery.RESOLUTION * p) for p in accumulate(math.exp(-1) / math.factorial(k) for k in range(9))]
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,7 @@ class Bootstrap:
             ) AS drawn"""
 
     def _luck(self, id_: str, tree: str) -> str:
-        salt = random.Random(self.seed).getrandbits(61)
-        return f"hash({id_} + CAST({tree} AS BIGINT) * {2**40} + {salt}) % {_RESOLUTION}"
+        return lottery.by_pair(id_, tree, self.seed)
 
     def _spare(self, id_: str, tree: str) -> str:
         """One row is always drawn, so that no sample of a tiny table is empty."""

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlsplit.counts.layout import Layout
 from sqlsplit.engine.sql import bisect_case, commas, union
+from sqlsplit.engine.tallies import tally_each
 
 
 def class_sums(layout: Layout, *, tallied: bool = False) -> list[str]:
@@ -32,43 +33,36 @@ def requested_cells(layout: Layout, requests: str) -> str:
         GROUP BY node, feature, position"""
 
 
-def tally_features(layout: Layout, features: Sequence[int]) -> str:
+def tally_features(layout: Layout, features: Sequence[int], dialect: str) -> str:
     """The codes of the features, tallied by class for the nodes that `scratch.seats` gives a small number."""
     slots = {feature: layout.slots[feature] for feature in features}
     # The `| 0` gathers the joined rows once, rather than once for each feature.
     words = [f"p{word} | 0 AS p{word}" for word in sorted({slot.word for slot in slots.values()})]
     codes = {f: _small(f"(p{slot.word} >> {slot.shift}) & {slot.mask}", slot.mask) for f, slot in slots.items()}
-    return _tally(layout, words, codes, "key AS feature", "")
+    return _tally(layout, words, codes, "key AS feature", "", dialect)
 
 
-def tally_draws(layout: Layout, draws: range) -> str:
+def tally_draws(layout: Layout, draws: range, dialect: str) -> str:
     """The same where each node has its own features. `scratch.seats` locates them, and `scratch.draws` names them."""
     largest = max(slot.mask for slot in layout.slots)
     codes = [f"{_small(layout.code_sql(f'_{draw}'), largest)} AS code{draw}" for draw in draws]
     named = "JOIN scratch.draws ON draws.draw = key AND draws.seat = place - place % " + str(layout.classes)
-    return _tally(layout, codes, {draw: f"code{draw}" for draw in draws}, "feature", named)
+    return _tally(layout, codes, {draw: f"code{draw}" for draw in draws}, "feature", named, dialect)
 
 
 def _small(code: str, largest: int) -> str:
     return f"CAST({code} AS {'UTINYINT' if largest < 2**8 else 'USMALLINT' if largest < 2**16 else 'INT'})"
 
 
-def _tally(layout: Layout, inputs: list[str], codes: Mapping[int, str], feature: str, join: str) -> str:
-    """One GROUP BY for each code, on two small integers, lets DuckDB count in an array."""
-    amounts = commas(f"sum({name}) AS {name}" for name in layout.amounts) or "count(*) AS weight"
+def _tally(layout: Layout, inputs: list[str], codes: Mapping[int, str], feature: str, join: str, dialect: str) -> str:
+    seated = f"""
+        SELECT seat + label AS place, {commas([*inputs, *layout.amounts])}
+        FROM scratch.rows JOIN scratch.seats USING (node)"""
     doubles = commas(f"CAST({name} AS DOUBLE) AS {name}" for name in layout.amounts or ["weight"])
-    tallies = union(
-        f"SELECT place, {key} AS key, {code} AS code, {amounts} FROM seated GROUP BY code, place"
-        for key, code in codes.items()
-    )
     return f"""
-        WITH seated AS MATERIALIZED (
-            SELECT seat + label AS place, {commas([*inputs, *layout.amounts])}
-            FROM scratch.rows JOIN scratch.seats USING (node)
-        )
         SELECT place - place % {layout.classes} AS seat, place % {layout.classes} AS label, {feature},
             CAST(code AS INT) AS code, {doubles}
-        FROM ({tallies}) AS tallies {join}"""
+        FROM ({tally_each(seated, codes, layout.amounts, dialect)}) AS tallies {join}"""
 
 
 def cells_from_tallies(layout: Layout, *, inherit: bool) -> str:

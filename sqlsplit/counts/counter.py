@@ -130,7 +130,7 @@ class Counter:
     def _tally_features(self, seats: Mapping[Group, int], at_once: int) -> Iterator[str]:
         self._engine.load("seats", {"node": "INT", "seat": "INT"}, [(group.id, seat) for group, seat in seats.items()])
         for start in range(0, len(self._coded), at_once):
-            yield tally_features(self._layout, self._coded[start : start + at_once])
+            yield tally_features(self._layout, self._coded[start : start + at_once], self._engine.dialect)
 
     def _tally_draws(self, seats: Mapping[Group, int], at_once: int) -> Iterator[str]:
         drawn = {seat: (group.id, group.features or ()) for group, seat in seats.items()}
@@ -145,7 +145,7 @@ class Counter:
                 for seat, (node, features) in drawn.items()
             ]
             self._engine.load("seats", {"node": "INT", "seat": "INT", **types}, located)
-            yield tally_draws(self._layout, draws)
+            yield tally_draws(self._layout, draws, self._engine.dialect)
 
     def _heirs(self, level: Sequence[Group]) -> dict[int | None, Group]:
         """For each parent, the child whose cells are cheaper to get by subtraction than by counting."""

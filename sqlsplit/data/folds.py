@@ -1,15 +1,17 @@
-"""Divides rows into training and test parts, the same way in any row order and with any number of threads.
+"""Divides rows into training and test parts, the same way in any row order and on any engine.
 
-The rows are lined up by class and then by a seeded hash of their contents, and dealt out like cards. A row with a
+The rows are lined up by class and then by a seeded draw from their contents, and dealt out like cards. A row with a
 frequency takes as many places in the line as it has copies, so it may be shared between parts.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sqlsplit.data import lottery
 from sqlsplit.data.columns import Column
 from sqlsplit.data.dataset import Dataset, place_of
-from sqlsplit.engine.sql import chain, commas, double, sql
+from sqlsplit.data.numbers import number
+from sqlsplit.engine.sql import Expr, chain, commas, double, sql
 from sqlsplit.errors import DataError
 
 _MOST_PIECES = 100
@@ -77,35 +79,43 @@ def one_by_one(dataset: Dataset, seed: int) -> Dataset:
 def line_up(dataset: Dataset, seed: int) -> str:
     """Store the rows with `upto`, the last of their places in the line, and return the table's name."""
     roles, table = dataset.roles, _table_name(dataset)
-    steps = {"chosen": dataset.rows}
-    more, source = [], "chosen"
-    fingerprint = f"hash($values, round({dataset.tally.importance} * 1e9))"
-    # Categories go in by their numbers, as DuckDB's hash of similar texts can collide.
-    values = [
-        sql(f.alias) if f.feature.ordered else place_of(f.feature, f.alias, dataset.engine.dialect)
-        for f in dataset.fields
-    ]
+    ticket, parts = _ticket(dataset, seed)
+    steps = {"drawn": f"SELECT *, $label AS class, {ticket} AS ticket FROM ({dataset.rows}) AS chosen"}
     if roles.group:
         # Whole groups take one place each. A row without a group is one by itself.
-        group = dataset.aliases[roles.group]
-        entity = f"CASE WHEN {group} IS NULL THEN {fingerprint} ELSE hash({group}) END"
-        steps["keyed"] = f"SELECT *, hash({entity}, {seed}) AS entity FROM chosen"
-        steps["entities"] = """
-            SELECT entity, CAST(row_number() OVER (ORDER BY min(label), max(label), hash(entity)) AS DOUBLE) AS upto
+        entity = f"coalesce('=' || CAST({dataset.aliases[roles.group]} AS TEXT), CAST(ticket AS TEXT))"
+        steps["keyed"] = f"SELECT *, {entity} AS entity FROM drawn"
+        steps["entities"] = f"""
+            SELECT entity,
+                CAST(row_number() OVER (ORDER BY min(class), max(class), md5(entity || ' {seed}')) AS DOUBLE) AS upto
             FROM keyed GROUP BY entity"""
         more, source = ["upto"], "keyed JOIN entities USING (entity)"
     else:
-        order = f"label, hash(hash({fingerprint}, {seed}))"
-        more = [f"sum(copies) OVER (ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS upto"]
+        # The engine's own hash parts the rows that differ only beyond a ticket's precision.
+        finest = commas(["0", *(field.alias for field in dataset.fields if field.feature.ordered)])
+        order = f"class, {lottery.shuffled('ticket')}, hash(hash({finest}), {seed})"
+        more, source = [f"sum(copies) OVER (ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS upto"], "drawn"
     if roles.time:
         # Rows of one moment stay together; those without one count as the earliest.
         moments = f"ORDER BY {dataset.aliases[roles.time]} NULLS FIRST"
         middle = f"sum(copies) OVER ({moments}) - sum(copies) OVER (PARTITION BY {dataset.aliases[roles.time]}) / 2"
         more.append(f"({middle}) / sum(copies) OVER () AS elapsed")
-    dataset.engine.create(
-        table, sql(chain(steps, f"SELECT {_columns(dataset)}, copies, {commas(more)} FROM {source}"), values=values)
-    )
+    result = f"SELECT {_columns(dataset)}, copies, {commas(more)} FROM {source}"
+    dataset.engine.create(table, sql(chain(steps, result), **parts))
     return table
+
+
+def _ticket(dataset: Dataset, seed: int) -> tuple[str, dict[str, Expr]]:
+    """A template for a row's lottery ticket, and its parts, among which is the number of the row's `label`."""
+    dialect = dataset.engine.dialect
+    parts, numbers = {"label": place_of(dataset.target, "label", dialect)}, [f"round({dataset.tally.importance} * 1e9)"]
+    for field in dataset.fields:
+        if not field.feature.ordered:
+            parts[field.alias] = place_of(field.feature, field.alias, dialect)
+            numbers.append(f"${field.alias}")
+        elif field.feature.is_number or not field.ranked:
+            numbers.append(number(field.feature, field.alias))
+    return lottery.by_contents(numbers, seed), parts
 
 
 def _fold(dataset: Dataset, table: str, name: object, share: _Share) -> Fold:

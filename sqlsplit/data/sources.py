@@ -14,7 +14,7 @@ from sqlsplit.data.files import File
 from sqlsplit.data.reading.calls import check_width
 from sqlsplit.data.reading.formats import read_file
 from sqlsplit.engine import Engine
-from sqlsplit.engine.sql import Expr, sql, text
+from sqlsplit.engine.sql import Expr, qualified, sql, text
 from sqlsplit.errors import SourceError
 
 
@@ -40,6 +40,8 @@ def open_source(engine: Engine, source: object, *, expected: Sequence[Feature] =
     if isinstance(source, Narrowed):
         return _open_narrowed(engine, source, expected)
     if isinstance(source, str | os.PathLike) and files.is_path(source):
+        if engine.dialect != "duckdb":
+            return _describe(engine, *engine.parquet_table(os.fspath(source)))
         table, columns, repeatable = read_file(engine, source if isinstance(source, File) else File(source), expected)
         opened = Source(table, tuple(columns), repeatable)
         return kept(engine, opened) if keep else opened
@@ -70,6 +72,8 @@ def _narrow(base: Expr | None, chosen: Narrowed, dialect: str) -> Expr:
         raise SourceError(f"Cannot read the SQL that chooses the rows: {str(error).splitlines()[0]}") from error
     if not isinstance(rows, exp.Query):
         raise SourceError("The query must be a single SELECT.")
+    # As text, they are safe from the rewrites that are meant for our own templates.
+    rows, where = exp.Subquery(this=exp.Var(this=rows.sql(dialect))), exp.Var(this=where.sql(dialect))
     template = "SELECT * FROM $rows AS chosen WHERE $where"
     if base is None:
         return sql(template, rows=rows, where=where)
@@ -100,9 +104,8 @@ def table_named(name: str, dialect: str) -> Expr:
     return stored_name(name, plain='"' not in name and dialect in ("snowflake", "postgres"))
 
 
-def stored_name(name: str, *, plain: bool = False) -> Expr:
-    parts = [exp.to_identifier(part, quoted=None if plain else True) for part in name_parts(name)]
-    return exp.Table(**dict(zip(("this", "db", "catalog"), reversed(parts), strict=False)))
+def stored_name(name: str, *, plain: bool = False) -> exp.Table:
+    return qualified(name_parts(name), quoted=None if plain else True)
 
 
 def _describe(engine: Engine, table: Expr, repeatable: bool) -> Source:

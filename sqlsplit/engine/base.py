@@ -1,8 +1,11 @@
 """The interface between query builders and a database."""
 
+import tempfile
+import threading
+import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -12,10 +15,14 @@ from sqlglot import exp
 from sqlsplit import feedback
 from sqlsplit.engine import dialects
 from sqlsplit.engine.sql import Expr
-from sqlsplit.errors import SourceError
+from sqlsplit.errors import EngineError, ParameterError, SourceError, suggest
 
 Row = tuple[Any, ...]
 SCRATCH_PREFIX = "__sqlsplit_"
+
+# A connection has one set of temporary tables and one pending result, so threads take turns on it.
+_turns: weakref.WeakValueDictionary[int, threading.RLock] = weakref.WeakValueDictionary()
+_turns_guard = threading.Lock()
 
 
 class Engine(ABC):
@@ -25,23 +32,33 @@ class Engine(ABC):
     updates_in_place: ClassVar[bool]
     """Whether changing one column of a table is cheaper than writing the table again."""
 
-    def __init__(self) -> None:
+    def __init__(self, con: object) -> None:
+        with _turns_guard:
+            self._turn = _turns.setdefault(id(con), threading.RLock())
         self._scratch: dict[str, str] = {}
         self._watched: list[tuple[str, Callable[[], object], object]] = []
+        self._undo = ExitStack()
 
     def __enter__(self) -> Self:
+        with ExitStack() as undo:
+            undo.enter_context(self._turn)
+            undo.enter_context(self._working())
+            self._undo = undo.pop_all()
         return self
 
-    def __exit__(self, *failure: object) -> None:
-        try:
-            self._drop_all()
-        except KeyboardInterrupt:
-            self._drop_all()
-            raise
+    def __exit__(self, *failure: Any) -> None:
+        # If the connection is lost nothing can be undone, and the first error is the one to report.
+        with suppress(*([EngineError] if failure[0] else [])), self._undo:
+            # A source that changed explains whatever else went wrong.
+            if isinstance(failure[1], Exception | None) and self._responds():
+                self._check_sources()
 
-    def _drop_all(self) -> None:
-        for name in reversed(list(self._scratch)):
-            self.drop(name)
+    @abstractmethod
+    def _working(self) -> AbstractContextManager[None]:
+        """Prepares the connection, and afterwards leaves it as it was found."""
+
+    def _responds(self) -> bool:
+        return True
 
     @property
     @abstractmethod
@@ -65,12 +82,24 @@ class Engine(ABC):
         """A result that is computed when read, after the `with` block. It may read foreign tables only."""
 
     @abstractmethod
-    def fetch_apart(self, query: Expr) -> list[Row]:
-        """Run a query that reads only files, where its failure cannot harm the caller's transaction."""
+    def replace_table(self, table: exp.Table, query: Expr) -> None:
+        """Write a table of the user's, whole or not at all. It is the engine's last work."""
 
     @abstractmethod
+    def _tables_read(self, query: Expr) -> set[str]:
+        """Their bare names, also through views."""
+
+    def parquet_table(self, path: str) -> tuple[Expr, bool]:
+        """For an engine other than DuckDB, which reads files of all kinds."""
+        raise SourceError(f"This database cannot read the file {path!r}. Name one of its tables, or leave it out.")
+
+    def fetch_apart(self, query: Expr) -> list[Row]:
+        """Run a query that reads only files, where its failure cannot harm the caller's transaction."""
+        return self.fetch(query)
+
     def scratch_folder(self) -> Path:
         """A new private folder, which lasts as long as the engine or its lazy result."""
+        return Path(self._undo.enter_context(tempfile.TemporaryDirectory(prefix="sqlsplit-")))
 
     @abstractmethod
     def _execute(self, statement: str) -> list[Row]: ...
@@ -79,10 +108,10 @@ class Engine(ABC):
         return self._run(self.render(query))
 
     def watch(self, name: str, state: Callable[[], object]) -> None:
-        """Have `check_sources` compare a source's state with what it is now."""
+        """Have the end of the work compare a source's state with what it is now."""
         self._watched.append((name, state, state()))
 
-    def check_sources(self) -> None:
+    def _check_sources(self) -> None:
         for name, state, before in self._watched:
             with suppress(SourceError):
                 if state() == before:
@@ -105,9 +134,9 @@ class Engine(ABC):
     def load(self, name: str, types: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> None:
         self.create(name, dialects.inline_table(types, rows, self.dialect))
 
-    def replace_table(self, table: Expr, query: Expr) -> None:
-        """Write a table of the user's, whole or not at all."""
-        self._run(f"CREATE OR REPLACE TABLE {self.render(table)} AS {self.render(query)}")
+    def _check_not_read(self, table: Expr, query: Expr) -> None:
+        if table.name.lower() in {name.lower() for name in self._tables_read(query)}:
+            raise ParameterError(f"{table.name!r} is also an input. Choose another table for the output.")
 
     def drop(self, name: str) -> None:
         if kind := self._scratch.get(name):
@@ -115,7 +144,7 @@ class Engine(ABC):
             del self._scratch[name]
 
     def render(self, query: Expr) -> str:
-        return _render(_Same(query), self.dialect, feedback.showing_sql())
+        return _render(Same(query), self.dialect, feedback.showing_sql())
 
     def _define(self, kind: str, name: str, query: Expr) -> None:
         if self._scratch.get(name, kind) != kind:
@@ -128,7 +157,13 @@ class Engine(ABC):
         return self._execute(statement)
 
 
-class _Same:
+def no_such_table(parts: Sequence[str], catalog: Iterable[Sequence[str]]) -> SourceError:
+    known = [".".join(entry[-len(parts) :]) for entry in catalog]
+    remedy = suggest(".".join(parts), known) if known else "Pass the connection that holds it, as con."
+    return SourceError(f"There is no table or view {'.'.join(parts)!r}. {remedy}")
+
+
+class Same:
     """Compares expressions by identity, so that a statement that runs at every level is rendered once."""
 
     def __init__(self, query: Expr) -> None:
@@ -138,11 +173,11 @@ class _Same:
         return id(self.query)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.query is self.query
+        return isinstance(other, Same) and other.query is self.query
 
 
 @lru_cache(maxsize=128)
-def _render(key: _Same, dialect: str, pretty: bool) -> str:
+def _render(key: Same, dialect: str, pretty: bool) -> str:
     query = key.query.copy()
     for table in query.find_all(exp.Table):
         # Users' names are always quoted, so their own schema called scratch is left alone.

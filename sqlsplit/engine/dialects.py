@@ -1,6 +1,7 @@
 """The few expressions that sqlglot cannot carry from one dialect to another, or not at full speed."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import sqlglot
 from sqlglot import exp
 
 from sqlsplit.engine.sql import Expr, cast, column, constant, named, sql, text
+from sqlsplit.engine.translation import translate
 from sqlsplit.errors import ParameterError, suggest
 
 DIALECTS = ("duckdb", "postgres", "spark", "snowflake", "bigquery", "trino", "sqlite")
@@ -16,7 +18,8 @@ DIALECTS = ("duckdb", "postgres", "spark", "snowflake", "bigquery", "trino", "sq
 def render(query: Expr, dialect: str, *, pretty: bool = False, copy: bool = True) -> str:
     if dialect not in DIALECTS:
         raise ParameterError(f"There is no dialect {dialect!r}. {suggest(str(dialect), DIALECTS)}")
-    return query.sql(dialect, pretty=pretty, copy=copy, unsupported_level=sqlglot.ErrorLevel.RAISE)
+    query = translate(query.copy() if copy else query, dialect)
+    return query.sql(dialect, pretty=pretty, copy=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
 
 
 def inline_table(types: Mapping[str, str], rows: Sequence[Sequence[Any]], dialect: str) -> Expr:
@@ -30,6 +33,8 @@ def inline_table(types: Mapping[str, str], rows: Sequence[Sequence[Any]], dialec
                 for (name, type_), values in zip(types.items(), columns, strict=True)
             ]
         )
+    if dialect in ("postgres", "spark"):
+        return _from_json(types, rows, dialect)
     # SQLite cannot name the columns of VALUES, so the names are those that it gives them.
     names = [f"column{place + 1}" for place in range(len(types))]
     body = [exp.Tuple(expressions=[constant(value) for value in row]) for row in rows or [[None] * len(types)]]
@@ -39,6 +44,22 @@ def inline_table(types: Mapping[str, str], rows: Sequence[Sequence[Any]], dialec
     ]
     query = exp.select(*typed).from_(values, copy=False)
     return query if rows else query.where(exp.false(), copy=False)
+
+
+def _from_json(types: Mapping[str, str], rows: Sequence[Sequence[Any]], dialect: str) -> Expr:
+    spelled = {name: render(exp.DataType.build(type_, dialect="duckdb"), dialect) for name, type_ in types.items()}
+    records = [
+        {
+            name: json.dumps(value) if value in (math.inf, -math.inf) else value
+            for name, value in zip(types, row, strict=True)
+        }
+        for row in rows
+    ]
+    document = render(exp.Paren(this=text(json.dumps(records, separators=(",", ":")))), dialect)
+    fields = ", ".join(f"{column(name).sql(dialect)} {type_}" for name, type_ in spelled.items())
+    if dialect == "postgres":
+        return exp.select("*").from_(exp.Var(this=f"json_to_recordset{document} AS listed ({fields})"))
+    return exp.Select(expressions=[exp.Var(this=f"inline(from_json({document}, 'ARRAY<STRUCT<{fields}>>'))")])
 
 
 def without_nan(value: Expr, dialect: str) -> Expr:
@@ -68,7 +89,8 @@ def showing_nan(table: Expr, floats: Sequence[str], dialect: str) -> Expr:
 def exact_text(value: Expr, dialect: str) -> Expr:
     """Text that equals only itself, whatever collation its column has."""
     as_text = cast(value, "TEXT")
-    return sql('$value COLLATE "binary"', value=as_text) if dialect in ("duckdb", "sqlite") else as_text
+    collation = {"duckdb": '"binary"', "sqlite": '"binary"', "postgres": '"C"', "spark": "UTF8_BINARY"}.get(dialect)
+    return sql(f"$value COLLATE {collation}", value=as_text) if collation else as_text
 
 
 def star_except(table: str, hidden: Sequence[str], dialect: str) -> Expr:
@@ -91,6 +113,14 @@ def place_among(value: Expr, options: Sequence[Expr], dialect: str) -> Expr:
     """The place of the value among the options, from 1; NULL when it is not there."""
     if not options:
         return cast(exp.Null(), "INT")
+    if dialect == "postgres" and len(options) > 8 and options[0].is_string:
+        # The keys of a jsonb value are found by bisection, where CASE would try each option in turn.
+        places = text(json.dumps({option.name: place for place, option in enumerate(options, 1)}))
+        found = _call("jsonb_object_field", cast(places, "JSONB"), value)
+        return cast(found, "INT")
+    if dialect == "spark" and len(options) > 8:
+        pairs = [part for place, option in enumerate(options, 1) for part in (option, constant(place))]
+        return _call("try_element_at", _call("map", *pairs), value)
     if dialect != "duckdb":
         cases = [exp.If(this=option, true=constant(place)) for place, option in enumerate(options, 1)]
         return exp.Case(this=value, ifs=cases)

@@ -2,31 +2,26 @@
 
 import shutil
 import tempfile
-import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import duckdb
 from sqlglot import exp
 
 from sqlsplit import feedback
-from sqlsplit.engine.base import SCRATCH_PREFIX, Engine, Row
-from sqlsplit.engine.sql import Expr, sql
-from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError, suggest
+from sqlsplit.engine.base import SCRATCH_PREFIX, Engine, Row, no_such_table
+from sqlsplit.engine.sql import Expr, qualified, sql, text
+from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError
 
 T = TypeVar("T")
 
 # Counting by node, class and bin is several times faster in an array than in a hash table.
 _ARRAY_KEY_BITS = 20
-
-# A connection has one set of temporary tables and one pending result, so threads take turns on it.
-_turns: weakref.WeakValueDictionary[int, threading.RLock] = weakref.WeakValueDictionary()
-_turns_guard = threading.Lock()
 
 
 def open_database(path: str = ":memory:", *, read_only: bool = False) -> duckdb.DuckDBPyConnection:
@@ -47,38 +42,37 @@ class DuckDB(Engine):
     updates_in_place = True
 
     def __init__(self, con: Any, source: object = None) -> None:
-        super().__init__()
         if con is None:
             # A relation has no public way to its connection.
             con = source._con if isinstance(source, duckdb.DuckDBPyRelation) else open_database()
         elif not (hasattr(con, "sql") and hasattr(con, "register")):
-            raise ParameterError(f"con must be a database connection, not {type(con).__name__}.")
+            raise ParameterError(
+                f"con must be a DuckDB or psycopg 3 connection, or a SparkSession, not {type(con).__name__}."
+            )
+        super().__init__(con)
         self._con: duckdb.DuckDBPyConnection = con
         self._foreign: dict[str, object] = {}
         self._folders: list[str] = []
-        self._undo = ExitStack()
 
-    def __enter__(self) -> Self:
-        with _turns_guard:
-            turn = _turns.setdefault(id(self._con), threading.RLock())
+    @contextmanager
+    def _working(self) -> Iterator[None]:
         with ExitStack() as undo:
-            undo.enter_context(turn)
             # In a transaction that the engine has aborted, the setting could not be put back.
             if not self._in_transaction():
                 [(bits,)] = self._execute("SELECT current_setting('perfect_ht_threshold')")
                 undo.callback(self._execute, f"SET SESSION perfect_ht_threshold = {bits}")
                 self._execute(f"SET SESSION perfect_ht_threshold = {_ARRAY_KEY_BITS}")
             undo.callback(self._remove_folders)
-            undo.callback(super().__exit__)
-            self._undo = undo.pop_all()
-        return self
+            undo.callback(self._drop_all)
+            undo.callback(self._drop_all)  # Twice, as Ctrl-C may come during the first.
+            yield
 
-    def __exit__(self, *failure: object) -> None:
-        # In an aborted transaction nothing can be dropped, and the first error is the one to report.
-        with suppress(*([EngineError] if failure[0] else [])), self._undo:
-            # A source that changed explains whatever else went wrong.
-            if isinstance(failure[1], Exception | None) and not _fate(self._con):
-                self.check_sources()
+    def _drop_all(self) -> None:
+        for name in reversed(list(self._scratch)):
+            self.drop(name)
+
+    def _responds(self) -> bool:
+        return not _fate(self._con)
 
     def _in_transaction(self) -> bool:
         return self._execute("SELECT txid_current()") == self._execute("SELECT txid_current()")
@@ -116,13 +110,9 @@ class DuckDB(Engine):
             "SELECT database_name, schema_name, view_name, false FROM duckdb_views() WHERE NOT internal"
         )
         namesakes = [stored for _, _, name, stored in catalog if name.casefold() == parts[-1].casefold()]
-        name, schema, database = [*(exp.to_identifier(p, quoted=True) for p in reversed(parts)), None, None][:3]
-        table = exp.Table(this=name, db=schema, catalog=database)
         if not namesakes:
-            known = [".".join(entry[3 - len(parts) : 3]) for entry in catalog]
-            remedy = suggest(".".join(parts), known) if known else "Pass the connection that holds it, as con."
-            raise SourceError(f"There is no table or view {'.'.join(parts)!r}. {remedy}")
-        return table, all(namesakes)
+            raise no_such_table(parts, [entry[:3] for entry in catalog])
+        return qualified(parts), all(namesakes)
 
     def foreign_table(self, rows: object, name: str) -> tuple[Expr, bool]:
         try:
@@ -151,6 +141,24 @@ class DuckDB(Engine):
                 # The result holds on to the rows themselves, as their name is about to go.
                 return self._held(name).query(SCRATCH_PREFIX + name, statement)
             return self._con.sql(statement)
+
+    def replace_table(self, table: exp.Table, query: Expr) -> None:
+        self._check_not_read(table, query)
+        self._run(f"CREATE OR REPLACE TABLE {self.render(table)} AS {self.render(query)}")
+
+    def _tables_read(self, query: Expr) -> set[str]:
+        views = self._execute("SELECT lower(view_name), sql FROM duckdb_views() WHERE NOT internal")
+        relations = [rows for rows in self._foreign.values() if isinstance(rows, duckdb.DuckDBPyRelation)]
+        read: set[str] = set()
+        pending = [self.render(query), *(rows.sql_query() for rows in relations)]
+        while pending:
+            # Unlike get_table_names, this only parses, so it copes with a query that reads files.
+            parsed = f"json_tree(json_serialize_sql({text(pending.pop()).sql(self.dialect)}))"
+            names = self._execute(f"SELECT lower(value ->> '$') FROM {parsed} WHERE key = 'table_name'")
+            found = {name for (name,) in names} - read
+            pending += [create.partition(" AS ")[2] for view, create in views if view in found]
+            read |= found
+        return read
 
     def _held(self, name: str) -> duckdb.DuckDBPyRelation:
         rows = self._foreign[name]

@@ -84,6 +84,12 @@ def column(name: str, table: str | None = None) -> Expr:
     return exp.Column(this=exp.to_identifier(name, quoted=True), table=exp.to_identifier(table))
 
 
+def qualified(parts: Sequence[str], *, quoted: bool | None = True) -> exp.Table:
+    """A table of the user's, from its catalog, schema and name, or the last of these."""
+    names = [exp.to_identifier(part, quoted=quoted) for part in reversed(parts)]
+    return exp.Table(**dict(zip(("this", "db", "catalog"), names, strict=False)))
+
+
 def named(value: Expr, name: str, *, quoted: bool = False) -> Expr:
     return exp.Alias(this=_unattached(value), alias=exp.to_identifier(name, quoted=quoted))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlsplit import checks
 from sqlsplit.data.options import DataOptions, RowOptions
-from sqlsplit.data.sources import table_named
+from sqlsplit.data.sources import stored_name, table_named
 from sqlsplit.engine import connect, dialects
 from sqlsplit.engine.sql import Expr
 from sqlsplit.errors import ParameterError
@@ -127,15 +127,18 @@ class Model:
         cutoff: float | None = None,
         positive: object = None,
         leaf: bool = False,
+        into: str | None = None,
     ) -> Any:
         """A lazy relation: the source's columns, `prediction`, and `probability_<label>` for each class.
 
         With a `cutoff`, the `positive` class is predicted from that probability up. `leaf` adds `leaf` and `rule`.
+        `into` names a table that the rows replace, and then nothing is returned.
         """
         with connect(con, source) as engine:
             opened, model = open_inputs(engine, self.classifier, source)
             check_free(opened, output_names(model, prefix) + [f"{prefix}leaf", f"{prefix}rule"] * leaf)
-            return engine.lazy(self._query(model, opened.table, engine.dialect, prefix, cutoff, positive, leaf))
+            query = self._query(model, opened.table, engine.dialect, prefix, cutoff, positive, leaf)
+            return engine.lazy(query) if into is None else engine.replace_table(stored_name(into), query)
 
     def to_sql(
         self,

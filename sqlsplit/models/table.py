@@ -11,9 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from sqlglot import exp
-
-from sqlsplit.data.sources import name_parts, open_source
+from sqlsplit.data.sources import open_source, stored_name
 from sqlsplit.engine import Row, connect, dialects
 from sqlsplit.engine.sql import Expr, column, sql
 from sqlsplit.errors import ModelError, ParameterError, SourceError
@@ -57,8 +55,7 @@ def save_table(model: Model, name: str, *, con: Any) -> None:
     """Store the model in the named table, in place of any model that was there."""
     if con is None:
         raise ParameterError("save_table needs the connection to store the model in, as con.")
-    parts = [exp.to_identifier(part, quoted=True) for part in reversed(name_parts(name))]
-    table = exp.Table(**dict(zip(("this", "db", "catalog"), parts, strict=False)))
+    table = stored_name(name)
     with connect(con) as engine:
         with suppress(SourceError):  # There is no such table yet.
             _check_columns(engine.columns(table), f"Choose another name: {name!r}")

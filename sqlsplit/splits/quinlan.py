@@ -41,13 +41,13 @@ def contest_steps(layout: Layout, rules: Rules) -> Steps:
         "kinds": f"SELECT *, variant = {BY_VALUE} AS by_value FROM offers",
         "tops": "SELECT node, feature, by_value, max(gain) AS top, count(*) AS tried FROM kinds GROUP BY 1, 2, 3",
         "finalists": f"""
-            SELECT *, gain - {cost} AS merit
-            FROM kinds JOIN tops USING (node, feature, by_value)
+            SELECT * FROM kinds JOIN tops USING (node, feature, by_value)
             WHERE gain >= top - {double(QUINLAN_TIE)}
             QUALIFY row_number() OVER (PARTITION BY node, feature, by_value ORDER BY cut, variant) = 1""",
+        "charged": f"SELECT *, gain - {cost} AS merit FROM finalists",
         "compared": f"""
             SELECT *, avg(CASE WHEN {counted} THEN merit END) OVER (PARTITION BY node) AS average
-            FROM finalists WHERE by_value OR merit > {double(QUINLAN_TIE)}""",
+            FROM charged WHERE by_value OR merit > {double(QUINLAN_TIE)}""",
         "scored": f"""
             SELECT *, merit / split_info AS score FROM compared
             WHERE merit >= average - {double(_AVERAGE_SLACK)} AND merit > {double(QUINLAN_TIE)} * split_info""",

@@ -1,0 +1,48 @@
+"""Seeded random numbers as SQL that gives the same draws on every engine.
+
+Each engine's own hash is different, and md5 is slow. So these use only arithmetic that all round alike.
+"""
+
+import random
+from collections.abc import Sequence
+
+from sqlsplit.engine.sql import double
+
+RESOLUTION = 2**30
+"""Draws for pairs are below this."""
+
+_LOW_BITS = 2**31 - 1
+
+
+def by_contents(numbers: Sequence[str], seed: int) -> str:
+    """A whole number that looks random, and depends only on a row's numbers. It takes NULL and infinity.
+
+    Its source is the last digits of each number's fourth root.
+    """
+    offsets = random.Random(seed)
+    terms = []
+    for number in numbers:
+        bounded = f"least(greatest(CAST({number} AS DOUBLE), -1e18), 1e18)"
+        terms.append(f"CAST(floor(sqrt(sqrt(abs({bounded} + {double(offsets.random())}))) * {2**47}) AS BIGINT)")
+    return _mixed(terms)
+
+
+def shuffled(ticket: str) -> str:
+    """An order for the tickets of `by_contents`, whose first digits still follow the numbers' sizes."""
+    return f"{ticket} % 16777213 * {2**38} + {ticket} % {2**38 - 45}"
+
+
+def by_pair(first: str, second: str, seed: int) -> str:
+    """A draw for two counters: the middle bits of the product of two sequences that wrap around."""
+    factors = random.Random(seed)
+
+    def sequence() -> str:
+        a, b, c = (factors.getrandbits(31) | 1 for _ in range(3))
+        return f"((({first} & {_LOW_BITS}) * {a} + CAST({second} AS BIGINT) * {b} + {c}) & {_LOW_BITS})"
+
+    return f"((({sequence()} * {sequence()}) >> 20) & {RESOLUTION - 1})"
+
+
+def _mixed(terms: Sequence[str]) -> str:
+    half = len(terms) // 2
+    return f"(xor({_mixed(terms[:half])}, {_mixed(terms[half:])}))" if half else terms[0]
