@@ -75,6 +75,8 @@ SAME = {
     "tabs.tsv": lines("\t"),
     "crlf.csv": CLEAN.replace("\n", "\r\n"),
     "cr.csv": CLEAN.replace("\n", "\r"),
+    "crlf then lf.csv": CLEAN.replace("\n", "\r\n", 8),
+    "lf then crlf.csv": lines(cell=lambda value: f'"{value}"').replace("\n", "\r\n").replace("\r", "", 3),
     "no final line end.csv": CLEAN.rstrip(),
     "bom.csv": "\ufeff" + CLEAN,
     "quoted.csv": lines(cell=lambda value: f'"{value}"'),
@@ -131,7 +133,7 @@ SETTLED = {
     "day first.jsonl": (re.sub(r"2024-(..)-(..)", r"\2-\1-2024", RECORDS), "date_format", {"date_format": "%d-%m-%Y"}),
     "windows.csv": (CLEAN.encode("cp1252"), "encoding", {"encoding": "cp1252"}),
     "wide.csv.gz": (gzip.compress(CLEAN.encode("utf-16")), "encoding", {"encoding": "utf-16"}),
-    "mixed line ends.csv": (CLEAN.replace("\n", "\r\n", 5), "encoding", {"encoding": "utf-8"}),
+    "some lone carriage returns.csv": (CLEAN.replace("\n", "\r", 5), "encoding", {"encoding": "utf-8"}),
     "duplicate names.csv": (CLEAN.replace("zip", "Price"), "names", {"names": HEADER}),
     "rows.dat": (lines("^"), "delimiter", {"delimiter": "^"}),
 }
@@ -155,12 +157,22 @@ def values(stump, source, column="v"):
     return [value for (value,) in stump.predict(source).select(column).fetchall()]
 
 
-@pytest.mark.parametrize("row", ["3", "3,b,c", "3,b,c,d,e", '3,"b\n4,a', "3,b,,d"])
-@pytest.mark.parametrize("before", [2, 30_000])
-def test_no_broken_row_is_dropped(row, before, write, stump):
-    path = write("x,y\n" + "1,a\n" * before + row + "\n")
+STRAY_QUOTES = ['"3,b\n4,a', '3,"b\n4,a', '3,b,"c\n4,a', '3,"b\n4,"a"', '3,"b" c']
+
+
+@pytest.mark.parametrize("row", ["3", "3,b,c", "3,b,c,d,e", "3,b,,d", *STRAY_QUOTES])
+@pytest.mark.parametrize(("before", "end"), [(2, "\n"), (30_000, "\n"), (5000, "\r\n")])
+def test_no_broken_row_is_dropped(row, before, end, write, stump):
+    path = write("x,y\n" + f"1,a{end}" * before + row + "\n")
     with pytest.raises(SqlsplitError, match=r"as many fields|quote is not closed"):
         stump.predict(path)
+
+
+@pytest.mark.parametrize("row", STRAY_QUOTES)
+@pytest.mark.parametrize("options", [{"pad_rows": True}, {"skip_footer": 1}], ids=str)
+def test_no_option_hides_a_stray_quote(row, options, write, stump):
+    with pytest.raises(SqlsplitError, match="quote is not closed"):
+        stump.predict(File(write("x,y\n" + "1,a\n" * 5000 + row + "\n"), **options))
 
 
 def test_short_rows_can_be_padded_and_quotes_read_as_text(write, stump):
@@ -179,10 +191,7 @@ def test_quoted_separators_and_line_breaks_are_text(end, write, stump):
 
 
 def test_a_line_break_in_the_header_loses_no_rows(write, stump):
-    path = write('x,"v\nw"\r\n1,a\r\n2,b\r\n')
-    with pytest.raises(SqlsplitError, match="line end"):
-        stump.predict(path)
-    assert stump.predict(File(path, encoding="utf-8")).shape[0] == 2
+    assert values(stump, write('x,"v\nw"\r\n1,a\r\n2,b\r\n'), "x") == [1, 2]
 
 
 def test_a_comma_in_a_name_does_not_hide_the_semicolons(write, stump):

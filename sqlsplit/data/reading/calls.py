@@ -17,7 +17,11 @@ RAGGED = "a row does not have as many fields as the header"
 RAGGED_REMEDY = (
     f"{RAGGED}. For lines above the header, use {option('skip', ...)}; for another separator, "
     f"{option('delimiter', ...)}; for notes below the data, {option('skip_footer', ...)}; to fill short rows "
-    f"with missing values, {option('pad_rows')}. A value that holds the separator must be quoted."
+    f"with missing values, {option('pad_rows')}. A value that holds the separator needs a quote at each end."
+)
+OPEN_QUOTE = (
+    f"a quote is not closed where its field ends. Mend it, or read quotes as text: {option('quote', '')}. "
+    f"If its quotes are right, the file mixes line ends. Even them out with {option('encoding', 'utf-8')}."
 )
 
 _REMEDIES = {
@@ -25,14 +29,9 @@ _REMEDIES = {
         f"it is not UTF-8. Name its encoding, such as 'cp1252' or 'utf-16': {option('encoding', ...)}."
     ),
     f"Expected Number of Columns|{RAGGED}": RAGGED_REMEDY,
-    "invalid state": (
-        "it mixes kinds of line end, or has text after a closing quote. To even out the line ends, "
-        f"name its encoding: {option('encoding', 'utf-8')}."
-    ),
-    "unterminated quote": (
-        f"a quote is not closed where its field ends. Mend it, or read quotes as text: {option('quote', '')}. "
-        f"If the header holds a line break, even out the line ends with {option('encoding', 'utf-8')}."
-    ),
+    "maximum line size of": "a row is longer than 2 MB. Look for a quote that is not closed, or save it as Parquet.",
+    "invalid state|unterminated quote|error when sniffing": OPEN_QUOTE,
+    "expected records": "it holds no records. Each line needs one JSON object, or the file one array of them.",
 }
 
 
@@ -78,5 +77,9 @@ def explaining(file: File) -> Iterator[None]:
         remedy = next((words for sign, words in _REMEDIES.items() if re.search(sign, said, re.IGNORECASE)), None)
         row = re.search(r"Original Line: (.{1,100})", said)
         shown = f" The row is {row[1]!r}." if row and remedy and "UTF-8" not in remedy else ""
-        cause = remedy or str(error).removeprefix("DuckDB failed: ")
-        raise SourceError(f"Cannot read {file.__fspath__()!r}: {cause}{shown}") from error
+        cause = remedy or re.sub(r"^DuckDB failed: [\w ]+ Error: | \.$", "", str(error))
+        raise unreadable(file, cause + shown) from error
+
+
+def unreadable(file: File, cause: str) -> SourceError:
+    return SourceError(f"Cannot read {file.__fspath__()!r}: {cause}")

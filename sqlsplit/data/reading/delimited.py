@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
@@ -11,15 +11,25 @@ from functools import reduce
 from sqlglot import exp
 
 from sqlsplit.data.files import File, option
-from sqlsplit.data.reading.calls import RAGGED, RAGGED_REMEDY, check_width, describe, read_call, struct
+from sqlsplit.data.reading.calls import (
+    OPEN_QUOTE,
+    RAGGED,
+    RAGGED_REMEDY,
+    check_width,
+    describe,
+    read_call,
+    struct,
+    unreadable,
+)
 from sqlsplit.engine import Engine, Row
 from sqlsplit.engine.sql import Expr, column, sql, text
 from sqlsplit.errors import EngineError, SourceError
 from sqlsplit.output import FORMULA
 
 UNNAMED = "unnamed_"
-_GLANCE = {"header": False, "buffer_size": 2**21}
 _SPARE = "sqlsplit_spare"
+_GLANCE = 2**21
+"""The bytes to buffer when only the first rows matter."""
 
 
 def read_delimited(engine: Engine, paths: Sequence[str], file: File) -> tuple[Expr, dict[str, str], File]:
@@ -27,7 +37,7 @@ def read_delimited(engine: Engine, paths: Sequence[str], file: File) -> tuple[Ex
     alike = defaultdict(list)
     for path in paths:
         # Rows are counted from each file's own ends.
-        alike[*_head(engine, path, file), path if file.skip_units or file.skip_footer else None].append(path)
+        alike[*_layout(engine, path, file), path if file.skip_units or file.skip_footer else None].append(path)
     parts = [_rows(group, names, settled) for (settled, names, _), group in alike.items()]
     table = reduce(lambda first, second: exp.Union(this=first, expression=second, distinct=False, by_name=True), parts)
     settled, names, _ = next(iter(alike))
@@ -39,43 +49,68 @@ def read_delimited(engine: Engine, paths: Sequence[str], file: File) -> tuple[Ex
 def _dialect(file: File) -> dict[str, str | int]:
     """Everything that DuckDB would otherwise guess, and might drop rows by."""
     given: dict[str, str | int] = {"delim": file.delimiter} if file.delimiter else {}
-    return {**given, "skip": file.skip, "quote": file.quote, "escape": file.quote, "comment": ""}
+    return {**given, "skip": file.skip, "quote": file.quote, "escape": file.quote, "comment": "", "strict_mode": False}
 
 
-def _head(engine: Engine, path: str, file: File) -> tuple[File, tuple[str, ...]]:
+def _fields(paths: Sequence[str], names: Sequence[str], file: File, **changes: str | int) -> Expr:
+    options = {**_dialect(file), "auto_detect": False, "header": False, "hive_types_autocast": False}
+    # Padding cannot run in parallel once a quoted field holds a line break.
+    options |= {"null_padding": True, "parallel": False, **changes}
+    return read_call("read_csv", paths, columns=struct(dict.fromkeys(names, "VARCHAR")), **options)
+
+
+def _layout(engine: Engine, path: str, file: File) -> tuple[File, tuple[str, ...]]:
     """The options with the delimiter and the header's place filled in, and the column names."""
     # DuckDB would take an empty line for the header.
-    whole_lines = {**_dialect(file), "delim": "\x01", "quote": "", "escape": "", "strict_mode": False}
-    lines = [(line or "").strip() for (line,) in _first_rows(engine, path, 1, 20, whole_lines)]
+    whole_lines = replace(file, delimiter="\x01", quote="")
+    lines = [(line or "").strip() for (line,) in _first_rows(engine, path, ["line"], whole_lines, 100)]
     if not any(lines):
         raise SourceError(f"{file.__fspath__()!r} is empty{f' after line {file.skip}' if file.skip else ''}.")
     file = replace(file, skip=file.skip + next(place for place, line in enumerate(lines) if line))
-    # The delimiter that fits all rows, else the one that fits most.
-    delimiter, width = ",", 1
-    with suppress(EngineError):
-        delimiter, width = _sniff(engine, path, file, ignore_errors=False)
-    if width == 1:
-        delimiter, width = _sniff(engine, path, file, ignore_errors=True)
-    if width == 1 and not file.delimiter and re.search("[,;|\t]", "".join(lines)):
-        raise SourceError(f"Cannot read {file.__fspath__()!r}: {RAGGED_REMEDY}")
+    delimiter, width = _sniff(engine, path, file)
+    if width == 1 and not file.delimiter and re.search("[,;|\t]", "".join(lines[:20])):
+        raise unreadable(file, RAGGED_REMEDY)
     check_width(width)
-    file = replace(file, delimiter=delimiter)
-    # Strict, because DuckDB takes a file for empty when it cannot parse a header that it is told to pass over.
-    [cells] = _first_rows(engine, path, width + 1, 1, {**_dialect(file), "null_padding": True})
-    return file, _names([cell or "" for cell in cells[:-1]], file)
+    file, places = replace(file, delimiter=delimiter), [f"c{place}" for place in range(width + 1)]
+    _check_quotes(engine, path, places, file)
+    [cells] = _first_rows(engine, path, places, file, 1)
+    return file, _names([cell or "" for cell in cells[:width]], file)
 
 
-def _sniff(engine: Engine, path: str, file: File, *, ignore_errors: bool) -> Row:
-    options = {"all_varchar": True, "strict_mode": False, "sample_size": 1, "ignore_errors": ignore_errors}
-    call = read_call("sniff_csv", [path], **options, **_GLANCE, **_dialect(file))
-    return engine.fetch_apart(sql('SELECT "Delimiter", len("Columns") FROM $call', call=call))[0]
+def _first_rows(engine: Engine, path: str, names: Sequence[str], file: File, count: int) -> list[Row]:
+    fields = _fields([path], names, file, buffer_size=_GLANCE, hive_partitioning=False)
+    return engine.fetch_apart(sql(f"SELECT * FROM $fields LIMIT {count}", fields=fields))
 
 
-def _first_rows(engine: Engine, path: str, width: int, count: int, options: Mapping[str, str | int]) -> list[Row]:
-    columns = struct({f"c{place}": "VARCHAR" for place in range(width)})
-    fixed = {"auto_detect": False, "parallel": False, "hive_partitioning": False}
-    call = read_call("read_csv", [path], columns=columns, **fixed, **_GLANCE, **options)
-    return engine.fetch_apart(sql(f"SELECT * FROM $call LIMIT {count}", call=call))
+def _sniff(engine: Engine, path: str, file: File) -> Row:
+    """The delimiter that fits all rows, else the one that fits most, and the number of columns."""
+
+    def sniff(ignore_errors: bool) -> Row:
+        options = {"all_varchar": True, "header": False, "sample_size": 1, "ignore_errors": ignore_errors}
+        call = read_call("sniff_csv", [path], buffer_size=_GLANCE, **options, **_dialect(file))
+        return engine.fetch_apart(sql('SELECT "Delimiter", len("Columns") FROM $call', call=call))[0]
+
+    with suppress(EngineError):
+        if (found := sniff(ignore_errors=False))[1] > 1:
+            return found
+    return sniff(ignore_errors=True)
+
+
+def _check_quotes(engine: Engine, path: str, names: Sequence[str], file: File) -> None:
+    """After a stray quote, DuckDB's lenient mode may join rows and its strict mode may drop them: both must agree."""
+
+    def agree(**line_ends: str) -> bool:
+        sizes = "count(*), sum(strlen(COLUMNS(*)))"
+        query = f"SELECT {sizes} FROM $lenient EXCEPT SELECT {sizes} FROM $strict"
+        strict = _fields([path], names, file, strict_mode=True, **line_ends)
+        return not engine.fetch_apart(sql(query, lenient=_fields([path], names, file), strict=strict))
+
+    with suppress(EngineError):
+        if agree():
+            return
+    # Strict mode allows one kind of line end, but passes over a CR that is declared to start a comment.
+    if not agree(new_line=r"\n", comment="\r"):
+        raise unreadable(file, OPEN_QUOTE)
 
 
 def _names(cells: Sequence[str], file: File) -> tuple[str, ...]:
@@ -95,19 +130,7 @@ def _names(cells: Sequence[str], file: File) -> tuple[str, ...]:
 
 def _rows(paths: Sequence[str], names: Sequence[str], file: File) -> Expr:
     # An empty field is '', so a NULL can only be padding; and a spare column catches the field too many.
-    cells = read_call(
-        "read_csv",
-        paths,
-        auto_detect=False,
-        header=file.header,
-        columns=struct(dict.fromkeys([*names, _SPARE], "VARCHAR")),
-        nullstr="\n",
-        allow_quoted_nulls=False,
-        null_padding=True,
-        parallel=False,  # Padding needs this once a quoted field holds a line break.
-        hive_types_autocast=False,
-        **_dialect(file),
-    )
+    cells = _fields(paths, [*names, _SPARE], file, header=file.header, nullstr="\n", allow_quoted_nulls=False)
     row = [column(name) for name in (*names, _SPARE)]
     empty = sql("CASE WHEN $first >= '!' THEN false ELSE trim(concat($row)) = '' END", first=row[0], row=row)
     if file.skip_units or file.skip_footer:
