@@ -42,6 +42,8 @@ _reading = _all(
     click.option("--sheet", metavar="NAME", help="File: the workbook's sheet. Default: the first."),
     click.option("--decimal", metavar="MARK", help="File: the decimal mark."),
     click.option("--thousands", metavar="MARK", help="File: the thousands separator."),
+    click.option("--strip", multiple=True, metavar="UNIT", help="File: take this unit off numbers. Repeat it."),
+    click.option("--accounting", is_flag=True, default=None, help="File: read (5) and 5- as negative."),
     click.option("--date-format", metavar="FORMAT", help="File: such as %d/%m/%Y."),
     click.option("--missing", multiple=True, metavar="VALUE", help="File: a mark for missing values. Repeat it."),
     _names("--text", "File: keep these columns as text."),

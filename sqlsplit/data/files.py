@@ -37,6 +37,10 @@ class File:
     sheet: str | None = None
     decimal: str | None = None
     thousands: str | None = None
+    strip: Sequence[str] = ()
+    """Units and signs to take off numbers, such as "kg", "$" or "%". The numbers are not scaled."""
+    accounting: bool = False
+    """Whether `(5)` and `5-` are negative numbers."""
     date_format: str | None = None
     """As for `strptime`."""
     missing: Sequence[str] = ()
@@ -52,7 +56,7 @@ class File:
         for name in ("delimiter", "quote", "encoding", "sheet", "date_format"):
             if not isinstance(value := getattr(self, name), str | None):
                 raise ParameterError(f"{name} must be text, not {value!r}.")
-        for name in ("names", "missing", "text"):
+        for name in ("names", "strip", "missing", "text"):
             value = getattr(self, name)
             listed = [value] if isinstance(value, str | int | float) else value or ()
             object.__setattr__(self, name, tuple(item if isinstance(item, str) else str(item) for item in listed))

@@ -36,6 +36,13 @@ def test_reading_options():
     assert result.stdout.splitlines()[1].startswith("2.6,1200,'@home")
 
 
+def test_units_and_accountants_signs():
+    Path("odd.csv").write_text("x\n$3\n(1 kg)\n")
+    assert "--strip '$'" in run("predict", "model.json", "odd.csv").stderr
+    result = run("predict", "model.json", "odd.csv", "--strip", "$", "--strip", "kg", "--accounting")
+    assert [line.split(",")[0] for line in result.stdout.splitlines()] == ["x", "3", "-1"]
+
+
 def test_csv_runs_nothing_in_a_spreadsheet_and_reads_back():
     run("predict", "model.json", "rows.parquet", "-o", "out.csv")
     with open("out.csv", newline="") as file:

@@ -1,5 +1,7 @@
 """A file as people really save it gives the clean file's result, or a message with the option that does."""
 
+import ast
+import dataclasses
 import datetime as dt
 import gzip
 import json
@@ -126,6 +128,10 @@ SETTLED = {
         "thousands",
         {"thousands": " "},
     ),
+    "units in cells.csv": (lines(cell=prices(lambda p: f"{p}\u00a0m²")), "strip", {"strip": "m²"}),
+    "one percent sign.csv": (CLEAN.replace("1000.25", "1000.25%"), "strip", {"strip": "%"}),
+    "currency.csv": (lines(cell=prices(lambda p: f'"${p:,}"')), "strip", {"strip": ["$", "€"], "thousands": ","}),
+    "currency code.jsonl": (re.sub(r"(\d+\.25)", r'"USD \1"', RECORDS), "strip", {"strip": "USD"}),
     "stray word.csv": (CLEAN.replace(",,", ",unknown,"), "missing", {"missing": "unknown"}),
     "stray word.jsonl": (RECORDS.replace("null", '"unknown"'), "missing", {"missing": ["unknown"]}),
     "day first.csv": (lines(cell=dates("%d/%m/%Y")), "date_format", {"date_format": "%d/%m/%Y"}),
@@ -223,6 +229,61 @@ def test_cells_keep_their_meaning(cells, expected, write, stump):
 
 
 @pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["-$5", "$-6.5", "$ 7"], [-5, -6.5, 7]),
+        (["5 kg", "6.5kg", "7", "8"], [5, 6.5, 7, 8]),
+        (["1 200,5 €", "−3 €", "4 €"], [1200.5, -3, 4]),
+        (["1,000.25", "2,000.5"], [1000.25, 2000.5]),
+        (["1.000,25", "2.000,5"], [1000.25, 2000.5]),
+        (["1'000", "1'000'000"], [1000, 10**6]),
+        (["1.000.000", "2.000"], [10**6, 2000]),
+        (["(5)", "6-", "7", "8", "-"], [-5, -6, 7, 8, None]),
+        (["($1,200.50)", "$3", "$4", "$5"], [-1200.5, 3, 4, 5]),
+        (["31.01.24"], [dt.date(2024, 1, 31)]),
+        (["1/31/2024", "2/1/2024 9:30 PM"], [dt.datetime(2024, 1, 31), dt.datetime(2024, 2, 1, 21, 30)]),
+        (["31/01/2024 09:30:15"], [dt.datetime(2024, 1, 31, 9, 30, 15)]),
+        (["March 5, 2024"], [dt.date(2024, 3, 5)]),
+        (["5-Mar-24"], [dt.date(2024, 3, 5)]),
+        (["2024.03.05"], [dt.date(2024, 3, 5)]),
+        (["9:30 PM", "12:05 AM"], [dt.time(21, 30), dt.time(0, 5)]),
+    ],
+    ids=lambda values: str(values[0]),
+)
+def test_following_the_messages_gives_the_values(cells, expected, write, stump):
+    file = File(write("x\tv\n" + "".join(f"{n % 2}\t{cell}\n" for n, cell in enumerate(cells)), "rows.tsv"))
+    for _ in range(3):
+        try:
+            sqlsplit.rank(file, "x", features="v")
+        except SqlsplitError as error:
+            advice = re.findall(r"File\(path, (\w+)=(.+?)\) or", str(error))
+            file = dataclasses.replace(file, **{name: ast.literal_eval(value) for name, value in advice})
+    assert values(stump, file) == expected
+
+
+def test_units_come_off_numbers_only(write, stump):
+    file = File(write("x,v\n3 m,5 m\n−1m,beam\n"), strip="m")
+    assert stump.predict(file).select("x, v").fetchall() == [(3, "5 m"), (-1, "beam")]
+
+
+def test_a_missing_mark_holds_for_numbers_in_json(write, stump):
+    path = write('{"x": 1, "v": -999}\n{"x": 1, "v": 2}\n', "rows.jsonl")
+    assert values(stump, File(path, missing=[-999, "unknown"])) == [None, 2]
+
+
+def test_a_repeated_header_is_named(write):
+    with pytest.raises(SqlsplitError, match="header is repeated"):
+        LEARNER.fit(write(CLEAN + CLEAN), "bought")
+
+
+def test_serial_numbers_are_not_scored_as_dates(write):
+    model = LEARNER.fit(write("v,y\n2024-01-01,a\n2024-02-01,b\n"), "y")
+    with pytest.raises(SqlsplitError, match=r"'45292'.*serial number"):
+        model.predict(write("v\n45292\n"))
+    assert values(model, File(write("v\n20240201\n"), date_format="%Y%m%d"), "prediction") == ["b"]
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         (lines(cell=prices(lambda price: f"{price} €")), "with a unit"),
@@ -303,6 +364,27 @@ def test_workbooks(tmp_path, model, caplog):
     assert_reads_as_clean(File(path, sheet="titled", skip=2, skip_footer=1), model)
     with pytest.raises(SqlsplitError, match="Did you mean 'titled'"):
         model.predict(File(path, sheet="title"))
+
+
+@pytest.mark.parametrize(
+    ("number", "shown_as", "expected"),
+    [
+        (45292, "dd/mm/yyyy", dt.date(2024, 1, 1)),
+        (45292.75, "m/d/yy h:mm", dt.datetime(2024, 1, 1, 18)),
+        (0.25, "h:mm AM/PM", dt.time(6)),
+        (1.25, "[h]:mm:ss", 30),
+        (501, "00000", "00501"),
+        (0.15, "0%", 0.15),
+        (45292, "General", 45292),
+    ],
+)
+def test_a_workbooks_formats_say_what_its_numbers_are(number, shown_as, expected, tmp_path, stump):
+    book = openpyxl.Workbook()
+    book.active.append(["x", "v"])
+    book.active.append([1, number])
+    book.active["B2"].number_format = shown_as
+    book.save(tmp_path / "book.xlsx")
+    assert values(stump, tmp_path / "book.xlsx") == [expected]
 
 
 def test_a_workbook_without_openpyxl_names_the_extra(write, monkeypatch):

@@ -29,7 +29,7 @@ _REMEDIES = {
         f"it is not UTF-8. Name its encoding, such as 'cp1252' or 'utf-16': {option('encoding', ...)}."
     ),
     f"Expected Number of Columns|{RAGGED}": RAGGED_REMEDY,
-    "maximum line size of": "a row is longer than 2 MB. Look for a quote that is not closed, or save it as Parquet.",
+    r"maximum line size of \d+ bytes exceeded": "a row is over 2 MB. Look for an open quote, or use Parquet.",
     "invalid state|unterminated quote|error when sniffing": OPEN_QUOTE,
     "expected records": "it holds no records. Each line needs one JSON object, or the file one array of them.",
 }

@@ -14,7 +14,7 @@ from sqlsplit.errors import SourceError, listing, suggest
 
 
 def as_utf8(engine: Engine, path: str, encoding: str) -> str:
-    """With one kind of line end, which DuckDB needs."""
+    """Python's text files also even out the line ends."""
     opener = gzip.open if path.lower().endswith(".gz") else open
     copy = _place_for(engine, path)
     try:
@@ -41,7 +41,7 @@ def sheet_as_csv(engine: Engine, path: str, file: File) -> str:
             sheets = {sheet.title: sheet for sheet in book.worksheets if file.sheet or sheet.sheet_state == "visible"}
             sheet = sheets[_choose_sheet(list(sheets), path, file.sheet)]
             sheet.reset_dimensions()  # Some programs state too small a size.
-            rows = [[_cell(value, file) for value in row] for row in sheet.iter_rows(values_only=True)]
+            rows = [[_as_text(cell.value, cell.number_format, file) for cell in row] for row in sheet.iter_rows()]
         width = max(map(len, rows), default=0)
         with open(copy, "w", encoding="utf-8", newline="") as written:
             csv.writer(written, lineterminator="\n").writerows(
@@ -63,7 +63,11 @@ def _choose_sheet(titles: list[str], path: str, wanted: str | None) -> str:
     raise SourceError(f"{path!r} has no sheet {wanted!r}. {suggest(wanted or '', titles)}")
 
 
-def _cell(value: object, file: File) -> str:
+def _as_text(value: object, shown_as: str | None, file: File) -> str:
+    if type(value) is int and shown_as and not shown_as.strip("0"):  # A code, such as 00501.
+        return str(value).zfill(len(shown_as))
+    if isinstance(value, dt.timedelta):
+        value = value / dt.timedelta(hours=1)
     if isinstance(value, dt.datetime) and value.time() == dt.time():
         return value.date().isoformat()
     if isinstance(value, float):

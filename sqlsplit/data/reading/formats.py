@@ -16,7 +16,7 @@ from sqlsplit.engine.sql import Expr
 from sqlsplit.errors import ParameterError, SourceError, listing
 
 _FORMATS = {"pq": "parquet", "tsv": "csv", "txt": "csv", "jsonl": "json", "ndjson": "json", "xlsm": "xlsx"}
-_CELL_OPTIONS = {"decimal", "thousands", "date_format", "missing", "text"}
+_CELL_OPTIONS = {"decimal", "thousands", "strip", "accounting", "date_format", "missing", "text"}
 _ROW_OPTIONS = {"skip", "skip_units", "skip_footer", "header", "names"}
 _OPTIONS = {
     "parquet": set(),
@@ -56,7 +56,7 @@ def _format_of(file: File, paths: Sequence[str]) -> str:
             formats.add("csv")
         else:
             raise SourceError(
-                f"Cannot tell the format of {path!r}. Name it .parquet, .csv, .tsv, .jsonl or .xlsx; "
+                f"Cannot tell the format of {path!r}. Save it as .parquet, .csv, .tsv, .jsonl or .xlsx; "
                 f"or, for delimited text, use {files.option('delimiter', ',')}."
             )
     if len(formats) > 1:

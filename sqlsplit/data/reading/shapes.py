@@ -7,17 +7,15 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from sqlsplit.data.files import File
+from sqlsplit.data.reading import cells
 from sqlsplit.engine import Engine
 from sqlsplit.engine.sql import Expr, column, constant, sql, text
-from sqlsplit.output import FORMULA
-
-MISSING = r"(?i)n/?a|n\.a\.|#n/a|<na>|-?nan|nat|null|none|nil|\\N|\?|--?|[.–—]"
-"""Missing among numbers and dates, but values among words."""
 
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?"
 _DAY = r"\d{4}(-\d\d?-|/\d\d?/)\d\d?"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_AMOUNT = r"[-+−]?\d[\d.,]*"
+_AMOUNT = r"[-+]?\d(?:[\d.,]|['\x{2019}\p{Zs}]\d{3})*"
+_CURRENCY = r"([A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)\p{Zs}*"
 
 # A decimal with many digits stands for all that begin like it, so that the groups stay few.
 _SURVEY = """
@@ -29,9 +27,11 @@ _SURVEY = """
             WHEN regexp_full_match(raw, '-?[0-9]+[.][0-9]{4,}(e[-+][0-9]+)?') THEN left(raw, 3) || '.0000'
             ELSE raw END
     ),
-    tidied AS (SELECT *, $tidy AS cell FROM different)
-    SELECT place, $shape AS shape, sum(uses), count(*), min(cell), bool_or(cell <> raw)
-    FROM tidied WHERE cell IS NOT NULL GROUP BY place, shape
+    tidied AS (SELECT *, $tidy AS cell FROM different),
+    bared AS (SELECT *, $bare AS bare FROM tidied)
+    SELECT place, $shape AS shape, sum(uses), count(*),
+        min(cell), arg_min(bare, cell), bool_or(cell <> raw), bool_or(bare <> cell)
+    FROM bared WHERE cell IS NOT NULL GROUP BY place, shape
 """
 
 
@@ -42,8 +42,11 @@ class Seen:
     rows: int
     different: int
     example: str
+    bare_example: str
     untidy: bool
-    """Whether `tidy` changes some: spaces around them, an accent as a separate character, a guarding apostrophe."""
+    """Whether `cells.tidy` changes some."""
+    adorned: bool
+    """Whether `cells.bare` changes some."""
 
 
 Shapes = dict[str, Seen]
@@ -55,7 +58,8 @@ def survey(engine: Engine, table: Expr, names: Sequence[str], file: File) -> dic
         _SURVEY,
         places=exp.Array(expressions=[constant(place) for place in range(len(names))]),
         cells=exp.Array(expressions=[column(name) for name in names]),
-        tidy=tidy(sql("raw")),
+        tidy=cells.tidy(sql("raw")),
+        bare=cells.bare(sql("cell"), file),
         shape=_shape(file),
         source=table,
     )
@@ -65,47 +69,29 @@ def survey(engine: Engine, table: Expr, names: Sequence[str], file: File) -> dic
     return found
 
 
-def tidy(cell: Expr) -> Expr:
-    template = "regexp_replace(nfc_normalize(trim($cell)), $defused, '\\1')"
-    return sql(template, cell=cell.copy(), defused=text(f"^'{FORMULA}"))
-
-
-def thousands_mark(file: File) -> str:
-    """A pattern, as spreadsheets put no-break spaces where people type plain ones."""
-    return "[ \u00a0\u202f]" if file.thousands == " " else re.escape(file.thousands or "")
-
-
-def date_type(date_format: str) -> str:
-    if re.search("%[zZ]", date_format):
-        return "TIMESTAMP WITH TIME ZONE"
-    return "TIMESTAMP" if re.search("%-?[HIMSTXc]", date_format) else "DATE"
-
-
 def _patterns(file: File) -> dict[str, str]:
     """The first that matches names a cell's shape."""
-    point = re.escape(file.decimal or ".")
-    grouped = (
-        rf"|[1-9]\d{{0,2}}({thousands_mark(file)}\d{{2,3}}){{0,4}}{thousands_mark(file)}\d{{3}}"
-        if file.thousands
-        else ""
-    )
+    point, mark = re.escape(file.decimal or "."), cells.thousands_mark(file)
+    grouped = rf"|[1-9]\d{{0,2}}({mark}\d{{2,3}}){{0,4}}{mark}\d{{3}}" if mark else ""
     return {
         "BIGINT": rf"[-+]?(0|[1-9]\d{{0,17}}{grouped})",
         "HUGEINT": r"[-+]?[1-9]\d{18,37}",
         "code": r"\d+",
         **({} if file.decimal or file.delimiter != ";" else {"grouped or decimal": r"-?[1-9]\d{0,2}\.\d{3}"}),
         "DOUBLE": rf"(?i)[-+]?(((\d+{grouped})({point}\d*)?|{point}\d+)(e[-+]?\d+)?|inf|infinity)",
-        "missing": MISSING,
+        "missing": cells.MISSING,
         "BOOLEAN": "(?i)true|false",
         "DATE": _DAY,
         "TIMESTAMP": f"{_DAY}[ T]{_CLOCK}",
         "TIMESTAMP WITH TIME ZONE": rf"{_DAY}[ T]{_CLOCK}(Z| UTC|[-+]\d\d(:?\d\d)?)",
         "TIME": _CLOCK,
         "other date": rf"(?i)(\d\d?[-/.]\d\d?[-/.]|\d\d?[-. ]+{_MONTH}[-., ]+|{_MONTH}[. ]+\d\d?,? )"
-        r"(\d\d)?\d\d([ T,].*)?",
+        r"(\d\d)?\d\d([ T,].*)?|(19|20)\d\d\.[01]\d\.[0-3]\d( .*)?",
+        "other time": r"(?i)\d\d?:\d\d(:\d\d)? ?[ap]m",
         "other number": r"[-+]?(\d+[.,]\d+([eE][-+]?\d+)?|\d{1,3}(,\d\d)*([.,'\x{2019}\p{Zs}]\d{3})+([.,]\d+)?)",
         "ordinal": r"\d+(st|nd|rd|th)",
-        "with unit": rf"-?\p{{Sc}} ?{_AMOUNT}|\({_AMOUNT}\)|"
+        "accounting": rf"\(({_CURRENCY})?{_AMOUNT}\)|{_AMOUNT}-",
+        "with unit": rf"-?{_CURRENCY}{_AMOUNT}|"
         rf"{_AMOUNT}(\p{{Zs}}\pL|\p{{Zs}}?[\p{{Ll}}\p{{Sc}}%°])[\pL/²³.]*",
         "total": r"(?i)(grand )?totals?:?|sum|summe|gesamt",
     }
@@ -113,9 +99,9 @@ def _patterns(file: File) -> dict[str, str]:
 
 def _shape(file: File) -> Expr:
     tests = [("blank", sql("cell IN ($marks)", marks=[text(mark) for mark in ("", *file.missing)]))]
-    if file.date_format:
-        tests += [(date_type(file.date_format), sql("try_strptime(cell, $f) IS NOT NULL", f=text(file.date_format)))]
+    for shape, formats in cells.date_formats(file).items():
+        tests += [(shape, sql("$moment IS NOT NULL", moment=cells.as_moment(sql("bare").copy(), formats)))]
     for shape, pattern in _patterns(file).items():
-        real = f" AND TRY_CAST(cell AS {shape}) IS NOT NULL" if shape.startswith(("DATE", "TIME")) else ""
-        tests += [(shape, sql(f"regexp_full_match(cell, $pattern){real}", pattern=text(pattern)))]
+        real = f" AND TRY_CAST(bare AS {shape}) IS NOT NULL" if shape.startswith(("DATE", "TIME")) else ""
+        tests += [(shape, sql(f"regexp_full_match(bare, $pattern){real}", pattern=text(pattern)))]
     return exp.Case(ifs=[exp.If(this=test, true=text(shape)) for shape, test in tests], default=text("word"))

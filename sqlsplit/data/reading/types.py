@@ -1,16 +1,14 @@
 """Gives each column of a text file the type that all its cells share. DuckDB's own guess would lose values."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
-
-from sqlglot import exp
 
 from sqlsplit.data.columns import Column, Feature, folded
 from sqlsplit.data.files import File, option
 from sqlsplit.data.options import find_all
+from sqlsplit.data.reading import cells
 from sqlsplit.data.reading.delimited import UNNAMED
 from sqlsplit.data.reading.doubts import MOMENTS, NUMBERS, complaint, doubt_about
-from sqlsplit.data.reading.shapes import MISSING, Shapes, survey, thousands_mark, tidy
+from sqlsplit.data.reading.shapes import Shapes, survey
 from sqlsplit.engine import Engine
 from sqlsplit.engine.sql import Expr, cast, column, named, sql, text
 from sqlsplit.errors import DataError, SourceError
@@ -29,30 +27,40 @@ def typed(
     as_text = find_all(raw, file.text, "text")
     _check_header(raw, file)
     _check_footer(engine, table, {c.name: surveyed.get(c.name, {}) for c in raw if c not in as_text}, file)
-    # Surely decimals, if the file has other numbers with a point.
     points = any("DOUBLE" in shapes for shapes in surveyed.values())
     wanted = {folded(feature.name): feature for feature in expected}
     columns, outputs = [], []
     for source in raw:
-        value, found = column(source.name), Column(source.name, "VARCHAR") if source in as_text else source
         if (shapes := surveyed.get(source.name)) is None:
-            value = cast(value, "TEXT") if source in as_text else value
+            found, value = _from_json(source, file, source in as_text)
         else:
-            present = {
-                "DOUBLE" if points and shape == "grouped or decimal" else shape: seen
-                for shape, seen in shapes.items()
-                if shape not in ("blank", "missing")
-            }
             feature = wanted.get(folded(source.name))
-            if source not in as_text:
-                found = _as_expected(source.name, present, feature) if feature else _as_found(source.name, present)
-            is_text = found.type == "VARCHAR" and not (feature and feature.family != "text")
-            value = _converted(_cleaned(value, shapes, file, is_text), found, file)
-            if feature and is_text:
-                value = _spelt_as_learned(column(source.name), value, feature.categories)
+            found = source if source in as_text else _decide(source.name, shapes, feature, points)
+            value = _from_text(found, shapes, feature, file)
         columns.append(found)
         outputs.append(named(value, source.name, quoted=True))
     return sql("SELECT $outputs FROM $source", outputs=outputs, source=table), columns
+
+
+def _from_text(found: Column, shapes: Shapes, feature: Feature | None, file: File) -> Expr:
+    """Only the steps that some cell needs, as they cost more than reading the file does."""
+    value = column(found.name)
+    if any(seen.untidy for seen in shapes.values()):
+        value = cells.tidy(value)
+    if "blank" in shapes:
+        value = cells.without_marks(value, [text(mark) for mark in ("", *file.missing)])
+    if found.type == "VARCHAR" and (not feature or feature.family == "text"):
+        return cells.spelt_as_learned(column(found.name), value, feature.categories if feature else ())
+    if any(seen.adorned for seen in shapes.values()):
+        value = cells.bare(value, file)
+    return cells.converted(cells.without_missing(value) if "missing" in shapes else value, found, file)
+
+
+def _from_json(source: Column, file: File, as_text: bool) -> tuple[Column, Expr]:
+    """A column that has a type already."""
+    marks = [sql("TRY_CAST($mark AS DOUBLE)", mark=text(mark)) for mark in file.missing if source.is_number]
+    value = cells.without_marks(column(source.name), marks)
+    return (Column(source.name, "VARCHAR"), cast(value, "TEXT")) if as_text else (source, value)
 
 
 def _shared_type(shapes: Shapes) -> str | None:
@@ -62,10 +70,17 @@ def _shared_type(shapes: Shapes) -> str | None:
     return None
 
 
-def _as_found(name: str, shapes: Shapes) -> Column:
-    if type_ := _shared_type(shapes):
-        return Column(name, type_)
-    return Column(name, "VARCHAR", doubt=doubt_about(name, shapes))
+def _decide(name: str, shapes: Shapes, feature: Feature | None, points: bool) -> Column:
+    """`points` says that the file has decimal points elsewhere, which settles what 1.200 means."""
+    present = {
+        "DOUBLE" if points and shape == "grouped or decimal" else shape: seen
+        for shape, seen in shapes.items()
+        if shape not in ("blank", "missing")
+    }
+    if feature:
+        return _as_expected(name, present, feature)
+    type_ = _shared_type(present)
+    return Column(name, type_) if type_ else Column(name, "VARCHAR", doubt=doubt_about(name, present))
 
 
 def _as_expected(name: str, shapes: Shapes, feature: Feature) -> Column:
@@ -83,38 +98,6 @@ def _as_expected(name: str, shapes: Shapes, feature: Feature) -> Column:
         return Column(name, feature.type)
     meant = NUMBERS if feature.is_number else MOMENTS
     raise DataError(f"The model reads {name!r} as {feature.type}, but here {complaint(name, shapes, meant)}")
-
-
-def _cleaned(value: Expr, shapes: Shapes, file: File, is_text: bool) -> Expr:
-    """Only the steps that some cell needs, as they cost more than reading the file does."""
-    if any(seen.untidy for seen in shapes.values()):
-        value = tidy(value)
-    for mark in ("", *file.missing) if "blank" in shapes else ():
-        value = sql("NULLIF($value, $mark)", value=value, mark=text(mark))
-    if "missing" in shapes and not is_text:
-        value = sql("CASE WHEN NOT regexp_full_match($value, $marks) THEN $value END", value=value, marks=text(MISSING))
-    return value
-
-
-def _converted(value: Expr, found: Column, file: File) -> Expr:
-    if found.is_number and file.thousands:
-        value = sql("regexp_replace($value, $mark, '', 'g')", value=value, mark=text(thousands_mark(file)))
-    if found.is_number and file.decimal == ",":
-        value = sql("replace($value, ',', '.')", value=value)
-    if found.is_moment and file.date_format:
-        stated = cast(sql("try_strptime($value, $format)", value=value, format=text(file.date_format)), found.type)
-        return sql("coalesce($stated, $standard)", stated=stated, standard=cast(value, found.type))
-    return value if found.type == "VARCHAR" else cast(value, found.type)
-
-
-def _spelt_as_learned(raw: Expr, cleaned: Expr, categories: Sequence[str]) -> Expr:
-    """A model that learned from a table may know its categories with the spaces or accents that reading tidies."""
-    tidied = {name: unicodedata.normalize("NFC", name).strip(" ") for name in categories}
-    odd = [name for name in categories if tidied[name] != name]
-    cases = [exp.If(this=text(tidied[name]), true=text(name)) for name in odd if tidied[name] not in tidied]
-    respelt = exp.Case(this=cleaned, ifs=cases, default=cleaned.copy()) if cases else cleaned
-    template = "CASE WHEN $raw IN ($odd) THEN $raw ELSE $respelt END"
-    return sql(template, raw=raw, odd=[text(name) for name in odd], respelt=respelt) if odd else cleaned
 
 
 def _check_header(columns: Sequence[Column], file: File) -> None:
