@@ -1,11 +1,18 @@
 """The errors that users see. Each message names the cause and the remedy."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+_PASSWORD = re.compile(r"(://[^:/\s]*:)\S*(?=@)|(password *= *)(?:'[^']*'|[^\s&]*)", re.IGNORECASE)
 
 
 class SqlsplitError(Exception):
     """The base of every error that sqlsplit raises."""
+
+    def __init__(self, message: str) -> None:
+        # A connection's address may have been passed in place of any name.
+        super().__init__(_PASSWORD.sub(lambda found: f"{found[1] or found[2]}***", message))
 
 
 class SourceError(SqlsplitError):

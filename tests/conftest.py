@@ -37,5 +37,7 @@ def postgres():
 @pytest.fixture(scope="session")
 def spark():
     _require(shutil.which("java") and find_spec("pyspark"), "Java 17 and the spark extra")
-    with servers.spark_session() as session:
+    # The tests are too short for the optimising compiler to pay. The time zone has a gap in spring.
+    quick = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m"}
+    with servers.spark_session(**quick, **{"spark.sql.session.timeZone": "Europe/Paris"}) as session:
         yield session

@@ -15,8 +15,8 @@ from sqlsplit import feedback
 from sqlsplit.data import files
 from sqlsplit.data.options import CommaList
 from sqlsplit.data.sources import Narrowed
-from sqlsplit.engine.duck import open_database
-from sqlsplit.errors import ParameterError, SourceError
+from sqlsplit.engine.addresses import open_address
+from sqlsplit.errors import ParameterError
 from sqlsplit.views.conditions import printable
 
 
@@ -61,8 +61,6 @@ def session(given: dict[str, Any], *, writes: bool = False) -> Iterator[tuple[ob
     if source is None and query is None:
         raise click.UsageError("Name a SOURCE, or give a --query.")
     source = _with_reading_options(source, given)
-    if db and not os.path.exists(db):
-        raise SourceError(f"There is no database {db!r}.")
     with ExitStack() as stack:
         console = _Console()
         logging.getLogger("sqlsplit").addHandler(console)
@@ -70,7 +68,7 @@ def session(given: dict[str, Any], *, writes: bool = False) -> Iterator[tuple[ob
         stack.enter_context(feedback.on_progress(console.advance))
         if given.pop("show_sql"):
             stack.enter_context(feedback.show_sql())
-        con = stack.enter_context(open_database(db, read_only=not writes) if db else open_database())
+        con = stack.enter_context(open_address(db, writes=writes))
         options = {name: _python_form(name, value) for name, value in given.items() if value not in (None, ())}
         yield (Narrowed(source, where, query) if where or query else source), {**options, "con": con}
 

@@ -96,9 +96,13 @@ class Column:
                     return _MOMENTS[self.family](value)
         return value
 
+    def printed(self, value: str) -> str:
+        """A value's text as DuckDB prints it. Each engine has its own way with floats."""
+        return repr(float(value)) if self.family == "float" else value
+
     def sort(self, values: Iterable[str]) -> tuple[str, ...]:
         """Numbers by size and all else by code point, whatever the database's collation."""
-        return tuple(sorted(values, key=Decimal if self.is_number else None))
+        return tuple(sorted(map(self.printed, values), key=Decimal if self.is_number else None))
 
 
 @dataclass(frozen=True)

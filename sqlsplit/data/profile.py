@@ -13,6 +13,8 @@ from sqlsplit.engine import Engine
 from sqlsplit.engine.sql import commas, sql, union
 from sqlsplit.errors import DataError
 
+_AT_ONCE = 400  # PostgreSQL returns at most 1,664 figures.
+
 
 @dataclass(frozen=True)
 class Field:
@@ -32,14 +34,15 @@ class Field:
 def profile_ordered(engine: Engine, columns: Mapping[Column, str], tally: Tally) -> dict[Column, Field]:
     fields = {}
     # Apart, because the other figures often come straight from a file's statistics, while NaN must be looked for.
-    for floats in (False, True):
-        batch = {column: alias for column, alias in columns.items() if (column.family == "float") == floats}
+    kinds = [[column for column in columns if (column.family == "float") == floats] for floats in (False, True)]
+    for chosen in (kind[start : start + _AT_ONCE] for kind in kinds for start in range(0, len(kind), _AT_ONCE)):
+        batch = {column: columns[column] for column in chosen}
         figures = []
         for column, alias in batch.items():
             low, high = (number(column, f"{end}({alias})") for end in ("min", "max"))
             ends = [low, high] if column.family in ("integer", "date") else ["NULL", "NULL"]
             figures += [f"count({alias})", *ends, fits_double(column, alias)]
-        [found] = engine.fetch(sql(f"SELECT {commas(figures)} FROM scratch.labelled")) if batch else [()]
+        [found] = engine.fetch(sql(f"SELECT {commas(figures)} FROM scratch.labelled"))
         for place, (column, alias) in enumerate(batch.items()):
             present, least, greatest, fits = found[4 * place : 4 * place + 4]
             span = (int(least), int(greatest)) if fits and least is not None else None

@@ -73,11 +73,11 @@ def _narrow(base: Expr | None, chosen: Narrowed, dialect: str) -> Expr:
     if not isinstance(rows, exp.Query):
         raise SourceError("The query must be a single SELECT.")
     # As text, they are safe from the rewrites that are meant for our own templates.
-    rows, where = exp.Subquery(this=exp.Var(this=rows.sql(dialect))), exp.Var(this=where.sql(dialect))
+    parts = {"rows": exp.Subquery(this=exp.Var(this=rows.sql(dialect))), "where": exp.Var(this=where.sql(dialect))}
     template = "SELECT * FROM $rows AS chosen WHERE $where"
     if base is None:
-        return sql(template, rows=rows, where=where)
-    return sql(f"WITH source AS (SELECT * FROM $base) {template}", base=base, rows=rows, where=where)
+        return sql(template, **parts)
+    return sql(f"WITH source AS (SELECT * FROM $base) {template}", base=base, **parts)
 
 
 def kept(engine: Engine, source: Source) -> Source:

@@ -107,6 +107,10 @@ class Engine(ABC):
     def fetch(self, query: Expr) -> list[Row]:
         return self._run(self.render(query))
 
+    def stream(self, query: Expr) -> Iterable[Row]:
+        """For a result that may not fit in memory."""
+        return self.fetch(query)
+
     def watch(self, name: str, state: Callable[[], object]) -> None:
         """Have the end of the work compare a source's state with what it is now."""
         self._watched.append((name, state, state()))

@@ -71,6 +71,10 @@ def without_nan(value: Expr, dialect: str) -> Expr:
     return sql("NULLIF($value, CAST('NaN' AS DOUBLE))", value=value)
 
 
+def decimals_hold_nan(dialect: str) -> bool:
+    return dialect == "postgres"
+
+
 def showing_nan(table: Expr, floats: Sequence[str], dialect: str) -> Expr:
     """The same table, but with tests on these columns made row by row.
 

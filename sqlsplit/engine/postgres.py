@@ -12,6 +12,7 @@ from typing import Any
 
 import psycopg
 from psycopg.pq import TransactionStatus
+from psycopg.rows import tuple_row
 from sqlglot import exp
 
 from sqlsplit.engine.base import SCRATCH_PREFIX, Engine, Row, no_such_table
@@ -20,11 +21,14 @@ from sqlsplit.engine.sql import Expr, qualified, sql, text
 from sqlsplit.errors import EngineError, ParameterError, SourceError
 
 _NAME_BYTES = 63
-_WORK_KILOBYTES = 128 * 1024
+_WORK_KILOBYTES = 64 * 1024
+# The planner knows little of scratch tables, so it is told to join as the queries are written, and by hashing.
 _SETTINGS = f"""
     SET LOCAL jit = off;
     SET LOCAL enable_nestloop = off;
     SET LOCAL enable_sort = off;
+    SET LOCAL join_collapse_limit = 1;
+    SET LOCAL from_collapse_limit = 1;
     SET LOCAL default_statistics_target = 5;
     SET LOCAL extra_float_digits = 3;
     SET LOCAL standard_conforming_strings = on;
@@ -80,7 +84,7 @@ class Postgres(Engine):
     def memory(self) -> int:
         # Each sort or hash of a statement may take work_mem, and spills in good order beyond it.
         [(kilobytes,)] = self._execute("SELECT setting::int FROM pg_settings WHERE name = 'work_mem'")
-        return int(kilobytes) * 1024 * 16
+        return int(kilobytes) * 1024 * 32
 
     def columns(self, table: Expr) -> dict[str, str]:
         try:
@@ -174,6 +178,10 @@ class Postgres(Engine):
         self._shapes.pop(name, None)
         if kind := self._scratch.pop(name, None):
             self._run(f"DROP {kind} IF EXISTS {SCRATCH_PREFIX}{name} CASCADE")
+
+    def stream(self, query: Expr) -> Iterator[Row]:
+        with explaining(), psycopg.Cursor(self._con, row_factory=tuple_row) as cursor:
+            yield from cursor.stream(self.render(query))
 
     def _shape(self, statement: str) -> list[Row]:
         with explaining(), psycopg.Cursor(self._con) as cursor:

@@ -91,7 +91,7 @@ class Spark(Engine):
         name, catalog = self.render(table := qualified(parts)), self._session.catalog
         with explaining():
             if not catalog.tableExists(name):
-                raise no_such_table(parts, [(t.catalog, *(t.namespace or ()), t.name) for t in catalog.listTables()])
+                raise no_such_table(parts, [(*(t.namespace or ()), t.name) for t in catalog.listTables()])
             return table, self._is_stable(self._session.table(name))
 
     def foreign_table(self, rows: Any, name: str) -> tuple[Expr, bool]:
@@ -149,6 +149,10 @@ class Spark(Engine):
     def fetch(self, query: Expr) -> list[Row]:
         with explaining():
             return [tuple(row) for row in self._staged(query).collect()]
+
+    def stream(self, query: Expr) -> Iterator[Row]:
+        with explaining():
+            yield from self.lazy(query).toLocalIterator()
 
     def create(self, name: str, query: Expr) -> None:
         with explaining():

@@ -37,11 +37,11 @@ def translate(query: Expr, dialect: str) -> Expr:
 
 
 def _as(template: str) -> Rewrite:
-    """A template over the node itself, or over a call's `arguments`, or over the operands `this` and `other`."""
+    """A template over the `node`, its operands `this` and `other`, or a call's `arguments` and the `first` of them."""
 
     def rewrite(node: Expr) -> Expr:
         parts = {"node": node, "this": node.this, "other": node.expression, "arguments": node.expressions}
-        return exp.Paren(this=sql(template, **parts))
+        return exp.Paren(this=sql(template, **parts, first=next(iter(node.expressions), node)))
 
     return rewrite
 
@@ -77,6 +77,22 @@ def _spark_text(node: exp.Literal) -> Expr | None:
     return exp.Var(this=node.sql("spark").replace("${", "$\\{")) if node.is_string and "${" in node.name else None
 
 
+def _spark_select(node: exp.Select) -> None:
+    _spark_lead(node)
+    _spark_zip(node)
+
+
+def _spark_zip(node: exp.Select) -> None:
+    """Several lists in one SELECT are unnested side by side, where Spark would pair each with each."""
+    lists = [column for column in node.expressions if isinstance(column.this, exp.Explode)]
+    if len(lists) > 1:
+        zipped = exp.Anonymous(this="arrays_zip", expressions=[column.this.this for column in lists])
+        names = [column.args["alias"] for column in lists]
+        lists[0].replace(exp.Aliases(this=exp.Anonymous(this="inline", expressions=[zipped]), expressions=names))
+        for column in lists[1:]:
+            column.pop()
+
+
 def _spark_lead(node: exp.Select) -> None:
     """`lead` refuses a named window that has a frame."""
     for window in node.args.get("windows") or ():
@@ -106,12 +122,12 @@ _REWRITES: Mapping[str, Mapping[object, Rewrite]] = {
         exp.BitwiseRightShift: _as("$this >> CAST($other AS INT)"),
         exp.BitwiseLeftShift: _as("$this << CAST($other AS INT)"),
         "hash": _as(f"hash_record_extended(ROW($arguments), 0) & {_POSITIVE}"),
-        "epoch_us": _as("extract(epoch FROM $arguments) * 1000000"),
+        "epoch_us": _as("extract(epoch FROM $first) * 1000000"),
     },
     "spark": _SHARED
     | {
         exp.Literal: _spark_text,
-        exp.Select: _spark_lead,
+        exp.Select: _spark_select,
         exp.CTE: _spark_cte,
         # These would give a BIGINT, whose square can overflow.
         exp.Floor: _as("CAST($node AS DOUBLE)"),

@@ -52,8 +52,9 @@ class Division:
         }
         rows: dict[int, list[float]] = {}
         for part, label, weight in self.dataset.engine.fetch(query):
+            part = part if self.split or part is None else self.feature.printed(part)
             row = rows.setdefault(places.get(part, len(places)), [0.0] * self.dataset.classes)
-            row[target.categories.index(label)] = round(weight, 9)
+            row[target.categories.index(target.printed(label))] = round(weight, 9)
         whole = all(weight.is_integer() for row in rows.values() for weight in row)
         table = frame([rows[place] for place in sorted(rows)], target.values).astype(int if whole else float)
         parts = [*self.parts, None]

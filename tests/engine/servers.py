@@ -52,7 +52,7 @@ def postgres_server():
 
 
 @contextmanager
-def spark_session(master="local[2]", memory="2g"):
+def spark_session(master="local[2]", memory="2g", **more):
     from pyspark.sql import SparkSession
 
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
@@ -64,6 +64,6 @@ def spark_session(master="local[2]", memory="2g"):
             "spark.ui.showConsoleProgress": "false",
             "spark.sql.warehouse.dir": folder,
             "spark.log.level": "OFF",
-        }
+        } | more
         with SparkSession.builder.master(master).config(map=settings).getOrCreate() as session:
             yield session

@@ -1,0 +1,49 @@
+"""One way to put rows into each engine, and to read what a lazy result holds."""
+
+import itertools
+
+import duckdb
+import pandas as pd
+from sqlglot import exp
+
+_names = (f"t{number}" for number in itertools.count())
+
+
+class Database:
+    def __init__(self, dialect, con, folder):
+        self.dialect, self.con, self._folder = dialect, con, folder
+
+    def put(self, rows):
+        """Store a frame, or the rows of a DuckDB query, with their types. Returns the table's name."""
+        name, local = next(_names), duckdb.connect()
+        relation = local.from_df(rows) if isinstance(rows, pd.DataFrame) else local.sql(rows)
+        if self.dialect == "postgres":
+            self._copy(name, relation)
+        else:
+            relation.to_parquet(file := str(self._folder / f"{name}.parquet"))
+            if self.dialect == "spark":
+                self.con.read.parquet(file).createTempView(name)
+            else:
+                self.con.read_parquet(file).create(name)
+        return name
+
+    def _copy(self, name, relation):
+        columns = ", ".join(
+            f"{exp.to_identifier(column, quoted=True).sql('postgres')} "
+            + exp.DataType.build(str(type_), dialect="duckdb").sql("postgres")
+            for column, type_ in zip(relation.columns, relation.types, strict=True)
+        )
+        self.con.execute(f"CREATE TABLE {name} ({columns})")
+        with self.con.cursor().copy(f"COPY {name} FROM STDIN") as copy:
+            for row in relation.select("CAST(COLUMNS(*) AS TEXT)").fetchall():
+                copy.write_row(row)
+
+    def query(self, statement):
+        if self.dialect != "postgres":
+            return self.read(self.con.sql(statement))
+        cursor = self.con.execute(statement)
+        return pd.DataFrame(cursor.fetchall(), columns=[column.name for column in cursor.description])
+
+    def read(self, result):
+        rows = result.collect() if self.dialect == "spark" else result.fetchall()
+        return pd.DataFrame(map(tuple, rows), columns=result.columns)

@@ -1,0 +1,206 @@
+"""Every engine gives the same scores, exact trees and predictions."""
+
+import math
+
+import duckdb
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import sqlsplit
+from sqlsplit import C45, C50, CART, ID3, RandomForest, SqlsplitError
+from tests import reference
+from tests.synthetic import messy, shape
+
+TEXTBOOK = CART(prune=None, min_samples_leaf=1)
+
+
+def reference_rows(name):
+    table = reference.frame(name).drop(columns="fold")
+    return table.assign(row=range(len(table))), table.columns[-1]
+
+
+def scores(table, key="row"):
+    return table.sort_values(key).filter(regex="^(prediction|probability)").reset_index(drop=True)
+
+
+@pytest.mark.parametrize("name", ["soybean", "penguins"])
+def test_ranking(database, name):
+    rows, target = reference_rows(name)
+    options = {"exclude": "row", "measures": ["chi2", "mutual_information"]}
+    ranked = sqlsplit.rank(database.put(rows), target, con=database.con, **options)
+    assert_frame_equal(ranked, sqlsplit.rank(rows, target, **options), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "learner"),
+    [
+        ("vote", C45()),
+        ("soybean", C45(max_depth=3)),
+        ("soybean", CART(max_depth=2)),
+        ("penguins", TEXTBOOK),
+        ("penguins", ID3(max_depth=2)),
+        ("penguins", C50(max_depth=1, trials=2, rules=True, winnow=True)),
+        ("penguins", RandomForest(n_trees=4, max_depth=2)),
+    ],
+    ids=str,
+)
+def test_trees_and_predictions(database, name, learner):
+    rows, target = reference_rows(name)
+    table, expected = database.put(rows), learner.fit(rows, target, exclude="row")
+    model = learner.fit(table, target, exclude="row", con=database.con)
+    assert shape(model) == shape(expected)
+    assert_frame_equal(
+        scores(database.read(model.predict(table, con=database.con))), scores(expected.predict(rows).df())
+    )
+
+
+def test_bins_refinement_and_weights(database, forced_bins):
+    rows, learner = messy(3, 400), CART(prune=None, max_depth=2)
+    model = learner.fit(database.put(rows), "label", weight="weight", con=database.con)
+    assert shape(model) == shape(learner.fit(rows, "label", weight="weight"))
+
+
+def test_evaluation_and_tuning(database):
+    rows = messy(4, 200, classes=2)
+    table, con = database.put(rows), database.con
+    options = {"grid": {"max_leaf_nodes": [2, 3]}, "folds": 2, "metric": "auc"}
+    tuned, expected = (
+        sqlsplit.tune(CART(prune=None, max_depth=2), *a, **options, **k) for a, k in _both(table, rows, con)
+    )
+    assert_frame_equal(tuned.results, expected.results)
+    ours, theirs = (tuned.model.evaluate(a[0], **k) for a, k in _both(table, rows, con))
+    assert (ours.auc, ours.log_loss) == pytest.approx((theirs.auc, theirs.log_loss))
+    assert_frame_equal(ours.lift, theirs.lift)
+    ours, theirs = (sqlsplit.auc(*a, "smooth", **k) for a, k in _both(table, rows, con))
+    assert ours == pytest.approx(theirs)
+
+
+def test_groups_and_times_are_held_out_alike(database):
+    rows = messy(5, 200, classes=2)
+    options = {"holdout": 0.4, "group": "count", "time": "skewed"}
+    learner = CART(prune=None, max_depth=1)
+    ours, theirs = (
+        sqlsplit.cross_validate(learner, *a, **options, **k) for a, k in _both(database.put(rows), rows, database.con)
+    )
+    assert_frame_equal(ours.confusion, theirs.confusion)
+
+
+def _both(table, rows, con):
+    return [((table, "label"), {"con": con}), ((rows, "label"), {})]
+
+
+def predictions(database, tmp_path, train, test=None, learner=TEXTBOOK):
+    """By `predict` and by `to_sql`, after saving. The rows have a `row` to order them by, and the label `y`."""
+    table = database.put(train)
+    features = [name for name in database.query(f"SELECT * FROM {table}") if name not in ("row", "y")]
+    learner.fit(table, "y", features=features, con=database.con).save(tmp_path / "model.json")
+    model, scored = sqlsplit.load(tmp_path / "model.json"), table if test is None else database.put(test)
+    found = scores(database.read(model.predict(scored, con=database.con)))
+    assert_frame_equal(found, scores(database.query(model.to_sql(scored, database.dialect))))
+    return found.prediction.tolist(), model
+
+
+PAIRS = [
+    ("DOUBLE", 0.1, 0.2),
+    ("FLOAT", 0.1, 0.2),
+    ("DECIMAL(3, 2)", 0.1, 0.2),
+    ("DOUBLE", 0.3, math.nextafter(0.3, 1)),
+    ("DOUBLE", 1, math.inf),
+    ("BIGINT", 2**53, 2**53 + 1),
+    ("DATE", "2024-02-28", "2024-02-29"),
+    ("TIMESTAMP", "2024-03-31 02:30:00", "2024-03-31 02:30:00.000001"),
+    ("TIMESTAMPTZ", "2024-03-31 02:30:00+02", "2024-03-31 01:30:00+00"),
+    ("BOOLEAN", False, True),
+]
+
+
+def test_thresholds_keep_their_precision(database, tmp_path):
+    """Each row stands out in one column, so each column must be split."""
+    columns = ", ".join(
+        f"CAST(CASE WHEN range = {place} THEN '{high}' ELSE '{low}' END AS {type_}) AS x{place}"
+        for place, (type_, low, high) in enumerate(PAIRS)
+    )
+    train = f"SELECT range AS row, {columns}, 'c' || range AS y FROM range({len(PAIRS) + 1})"
+    found, model = predictions(database, tmp_path, train)
+    assert found == [f"c{row}" for row in range(len(PAIRS) + 1)]
+    assert shape(model) == shape(TEXTBOOK.fit(duckdb.sql(train), "y", exclude="row"))
+
+
+def frame(xs, ys=None):
+    return pd.DataFrame({"row": range(len(xs)), "x": xs} | ({"y": list(ys)} if ys else {}))
+
+
+@pytest.mark.parametrize(("xs", "ys"), [([1.0, 1, 1, 2], "aaab"), ([1.0, 2, 2, 2], "baaa")])
+def test_an_unforeseen_missing_value_follows_most_rows(database, tmp_path, xs, ys):
+    test = "SELECT * FROM (VALUES (0, NULL), (1, 'nan'::DOUBLE)) AS t(row, x)"
+    assert predictions(database, tmp_path, frame(xs, ys), test)[0] == ["a", "a"]
+
+
+def test_an_unseen_category_gets_a_prediction(database, tmp_path):
+    assert predictions(database, tmp_path, frame(["red"] * 3 + ["blue"], "aaab"), frame(["green"]))[0] == ["a"]
+
+
+def test_values_and_labels_are_not_read_as_syntax(database, tmp_path):
+    values = ["a,a", "A,A", "O'Hara", "back\\slash", "", "NULL", "{{ x }}", "<script>", "100%", "%s", "$x", "é", "a,a "]
+    train = frame([None, "${x}", *values], ["none", "brace", *values[::-1]])
+    assert predictions(database, tmp_path, train, learner=ID3())[0] == train.y.tolist()
+
+
+def test_names_are_not_read_as_syntax(database, tmp_path):
+    names = ["distance, km", "a.b", 'say "hi"', "select", "âge", "rowid", "node", "n", "back`tick", "100%"]
+    train = pd.DataFrame({name: [0, 0, 1, 1] if place % 2 else list("pqpq") for place, name in enumerate(names)})
+    found, model = predictions(database, tmp_path, train.assign(row=range(4), y=list("abba")))
+    assert (found, model.features, model.n_leaves) == (list("abba"), names, 4)  # The labels are a XOR.
+
+
+def test_only_a_root(database, tmp_path):
+    assert predictions(database, tmp_path, frame([1, 2], "aa"))[0] == ["a", "a"]
+
+
+def test_many_categories_take_one_split(database, tmp_path):
+    train = frame([f"v{number}" for number in range(100)] * 2, [0.0, 1.0] * 100)
+    found, model = predictions(database, tmp_path, train)
+    assert (found, model.n_splits, list(model.nodes())[-1]) == (train.y.tolist(), 1, "probability_1.0")
+
+
+def test_a_size_limit_does_not_hide_a_subset_and_frequencies_are_copies(database):
+    rows = frame(list("pqqr"), "aabb").assign(n=[1, 5, 3, 2])
+    learner = CART(prune=None, min_samples_leaf=3)
+    model = learner.fit(database.put(rows), "y", features=["x"], frequency="n", con=database.con)
+    assert scores(model.predict(rows).df()).prediction.tolist() == list("baab")
+
+
+def test_an_identifier_and_a_constant(database):
+    rows = pd.DataFrame({"id": list("stuvwxyz"), "same": list("aaaabbbb"), "flat": 1, "y": list("aaaabbbb")})
+    ranked = sqlsplit.rank(database.put(rows), "y", by="gain_ratio", con=database.con)
+    assert ranked.gain.tolist() == [pytest.approx(1), pytest.approx(1), 0]
+    assert ranked.gain_ratio.tolist() == pytest.approx([1, 1 / 3, 0])
+
+
+def test_tied_scores_and_one_class(database):
+    tied, con = database.put(frame([0.5, 0.9, 0.5], [0, 1, 1])), database.con
+    assert sqlsplit.auc(tied, "y", "x", con=con) == 0.75
+    assert sqlsplit.roc(tied, "y", "x", con=con)[["fpr", "tpr"]].values.tolist() == [[0, 0], [0, 0.5], [1, 1]]
+    assert math.isnan(sqlsplit.auc(database.put(frame([0.5, 0.9], [1, 1])), "y", "x", con=con))
+
+
+def test_predictions_and_models_go_into_tables(database):
+    rows, con = frame([1, 2, 3], "abb"), database.con
+    table, model = database.put(rows), TEXTBOOK.fit(rows, "y", features=["x"])
+    for prefix in ("old_", ""):
+        model.predict(table, con=con, prefix=prefix, into="scored")
+    with pytest.raises(SqlsplitError, match="also an input"):
+        model.predict("scored", con=con, prefix="again_", into="scored")
+    assert scores(database.query("SELECT * FROM scored")).prediction.tolist() == list("abb")
+    assert sqlsplit.auc(model.predict(table, con=con), "y", "probability_b") == 1
+    sqlsplit.save_table(model, "stored_model", con=con)
+    assert shape(sqlsplit.load_table("stored_model", con=con)) == shape(model)
+
+
+def test_mistakes_are_named(database):
+    table, con = database.put(frame(["1", "one"], "ab")), database.con
+    with pytest.raises(SqlsplitError, match=f"Did you mean '{table}'"):
+        sqlsplit.rank(f"{table}_", "y", con=con)
+    with pytest.raises(SqlsplitError, match=r"'x' as DOUBLE.*one"):
+        TEXTBOOK.fit(frame([1, 2], "ab"), "y", features=["x"]).predict(table, con=con)

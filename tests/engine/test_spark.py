@@ -1,0 +1,38 @@
+"""What is particular to Spark: its session is left alone, and large tables are worked on in parallel."""
+
+import pytest
+
+import sqlsplit
+from sqlsplit import CART, SqlsplitError
+from tests.synthetic import planted, shape
+
+pytest.importorskip("pyspark")
+
+
+def state(spark):
+    stored = spark.sparkContext._jsc.getPersistentRDDs().size()
+    return stored, spark.conf.getAll, [table.name for table in spark.catalog.listTables()]
+
+
+def test_the_session_is_left_as_it_was(spark):
+    rows = spark.range(100).selectExpr("id % 10 AS x", "id % 10 > 4 AS y").cache()
+    rows.count()
+    before = state(spark)
+    model = CART().fit(rows, "y")
+    with pytest.raises(SqlsplitError, match="Spark failed"):
+        CART().fit(rows.selectExpr("CAST('x' || x AS INT) AS x", "y"), "y")
+    scored = model.predict(rows)
+    assert state(spark) == before
+    assert (scored.where("prediction = y").count(), scored.sparkSession) == (100, spark)
+
+
+def test_a_large_table_gives_the_same_tree(spark, tmp_path, monkeypatch, forced_bins):
+    from sqlsplit.engine import spark as engine
+    from sqlsplit.engine import spark_plans
+
+    for module in (engine, spark_plans):
+        monkeypatch.setattr(module, "SMALL_BYTES", 20_000)
+    rows, learner = planted(0, 2_000), CART(prune=None, max_depth=2)
+    rows.to_parquet(file := tmp_path / "rows.parquet")
+    assert shape(learner.fit(file, "label", con=spark)) == shape(learner.fit(rows, "label"))
+    assert sqlsplit.entropy(rows, "colour", con=spark) == pytest.approx(sqlsplit.entropy(rows, "colour"))
