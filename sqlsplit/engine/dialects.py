@@ -68,6 +68,8 @@ def without_nan(value: Expr, dialect: str) -> Expr:
         return value
     if dialect in ("bigquery", "trino"):  # Here NaN does not equal itself.
         return sql("CASE WHEN $value = $value THEN $value END", value=value)
+    if dialect == "postgres":  # Its NULLIF would turn a large integer into a double.
+        return sql("CASE WHEN $value <> CAST('NaN' AS DOUBLE) THEN $value END", value=value)
     return sql("NULLIF($value, CAST('NaN' AS DOUBLE))", value=value)
 
 

@@ -140,6 +140,6 @@ _REWRITES: Mapping[str, Mapping[object, Rewrite]] = {
 
 
 def _spark_microseconds(moment: str) -> str:
-    """A timestamp without a zone is read as UTC, whatever the session's zone."""
-    plain = f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({moment} AS TIMESTAMP_NTZ))"
+    """A timestamp without a zone must not pass through the session's, which may have no such time of day."""
+    plain = f"CAST(CAST({moment} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01' AS DECIMAL(20, 6)) * 1000000"
     return f"IF(typeof({moment}) = 'timestamp', unix_micros(CAST({moment} AS TIMESTAMP)), {plain})"
