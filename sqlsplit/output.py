@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +30,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
             yield given
             return
         final = given.resolve()
-        draft = final.parent / f".sqlsplit-{secrets.token_hex(4)}{final.suffix.lower()}"
+        draft = final.parent / f".sqlsplit-{os.urandom(4).hex()}{final.suffix.lower()}"
         try:
             draft.touch(exist_ok=False)
             if final.is_file():

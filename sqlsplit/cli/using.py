@@ -67,6 +67,7 @@ def _print_file(file: Path) -> None:
                 click.echo(printable(line.decode().removesuffix("\n")))
         else:
             shutil.copyfileobj(written, sys.stdout.buffer)
+            sys.stdout.flush()
 
 
 @click.command()

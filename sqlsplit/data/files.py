@@ -106,6 +106,8 @@ def locate(path: str) -> list[str]:
         return [os.path.abspath(name) for name in found]
     if os.path.isdir(path):
         raise SourceError(f"The folder {path!r} holds no data files.")
+    if os.path.exists(path):
+        raise SourceError(f"{path!r} is a pipe or a device, which cannot be read twice. Save its rows to a file.")
     beside = glob.glob(os.path.join(glob.escape(str(Path(path).parent)), "*"))
     nearby = list(filter(SUFFIX.search, beside))
     raise SourceError(f"There is no file {path!r}. {suggest(path, nearby) if nearby else 'Check the path.'}")

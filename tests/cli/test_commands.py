@@ -106,3 +106,11 @@ def test_a_terminal_gets_a_progress_bar():
     assert b"Evaluating" in os.read(screen, 100_000)
     os.close(screen)
     os.close(terminal)
+
+
+def test_fitting_a_file_loads_no_library_that_it_does_not_need():
+    command = [sys.executable, "-X", "importtime", "-m", "sqlsplit", "fit", PENGUINS, "--target", "species"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "duckdb" in loaded
+    assert not loaded & {"jinja2", "matplotlib", "numpy", "openpyxl", "pandas", "pyarrow", "tqdm"}

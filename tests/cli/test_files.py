@@ -1,6 +1,7 @@
 """Reading options, outputs and users' text on the command line."""
 
 import csv
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -95,3 +96,19 @@ def test_a_closed_pipe_ends_quietly():
         assert process.stdout.readline().startswith(b"x,prediction")
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_behind_standard_output_gives_a_message():
+    with open("/dev/full", "w") as full:
+        command = [sys.executable, "-m", "sqlsplit", "predict", "model.json", "rows.parquet"]
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode
+    assert result.stderr.startswith("Error: ")
+    assert "No space left" in result.stderr
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_refused_as_a_source():
+    os.mkfifo("rows.csv")
+    assert "is a pipe" in run("predict", "model.json", "rows.csv").stderr
