@@ -40,9 +40,8 @@ class Condition:
         if not self.known:
             return "is missing"
         if self.among is not None:
-            names = [
-                category(self.feature, name) for name in self.among[: None if len(self.among) - 1 == most else most]
-            ]
+            shown = self.among if len(self.among) - 1 == most else self.among[:most]  # "1 more" would save nothing.
+            names = [category(self.feature, name) for name in shown]
             names += [f"… {len(self.among) - len(names):,} more"] * (len(names) < len(self.among))
             test = f"= {names[0]}" if len(self.among) == 1 else f"in {{{', '.join(names)}}}"
         elif self.upto is not None:

@@ -35,25 +35,9 @@ def nodes_table(model: Classifier) -> pd.DataFrame:
             if feature and isinstance(threshold, str):
                 threshold = feature.parse(threshold)
             test = (feature and feature.name, math.nan if threshold is None else threshold)
-            answer = (
-                model.labels[model.prediction(node)],
-                not node.split,
-                condition,
-                *model.probabilities(node),
-            )
+            answer = (model.labels[model.prediction(node)], not node.split, condition, *model.probabilities(node))
             records.append((tree, number, parent, depth, *test, node.rows, *answer))
-    columns = [
-        "tree",
-        "node",
-        "parent",
-        "depth",
-        "feature",
-        "threshold",
-        "rows",
-        "prediction",
-        "is_leaf",
-        "condition",
-    ]
+    columns = ["tree", "node", "parent", "depth", "feature", "threshold", "rows", "prediction", "is_leaf", "condition"]
     # As objects first, or pandas would round a large integer threshold to a double.
     table = frame(records, [*columns, *output_names(model, "")[1:]], dtype=object)
     plain = all(isinstance(threshold, float) for threshold in table["threshold"])

@@ -271,6 +271,10 @@ def test_a_missing_mark_holds_for_numbers_in_json(write, stump):
     assert values(stump, File(path, missing=[-999, "unknown"])) == [None, 2]
 
 
+def test_a_missing_mark_is_found_among_numbers_like_it(write, stump):
+    assert values(stump, File(write("x,v\n1,-99.5000\n1,-9999.0000\n"), missing="-9999.0000")) == [-99.5, None]
+
+
 def test_a_repeated_header_is_named(write):
     with pytest.raises(SqlsplitError, match="header is repeated"):
         LEARNER.fit(write(CLEAN + CLEAN), "bought")

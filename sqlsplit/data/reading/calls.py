@@ -1,6 +1,7 @@
 """Calls to DuckDB's readers, and their errors in our words."""
 
 import glob
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -82,4 +83,4 @@ def explaining(file: File) -> Iterator[None]:
 
 
 def unreadable(file: File, cause: str) -> SourceError:
-    return SourceError(f"Cannot read {file.__fspath__()!r}: {cause}")
+    return SourceError(f"Cannot read {os.fspath(file)!r}: {cause}")

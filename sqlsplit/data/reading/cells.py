@@ -34,6 +34,11 @@ def bare(cell: Expr, file: File) -> Expr:
     return cell
 
 
+def blanks(file: File) -> list[Expr]:
+    """What is missing in every column."""
+    return [text(mark) for mark in ("", *file.missing)]
+
+
 def without_marks(cell: Expr, marks: Sequence[Expr]) -> Expr:
     for mark in marks:
         cell = sql("NULLIF($cell, $mark)", cell=cell, mark=mark)

@@ -1,5 +1,6 @@
 """CSV and its kin, as a table of text in which every row has been checked against the header."""
 
+import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -65,7 +66,7 @@ def _layout(engine: Engine, path: str, file: File) -> tuple[File, tuple[str, ...
     whole_lines = replace(file, delimiter="\x01", quote="")
     lines = [(line or "").strip() for (line,) in _first_rows(engine, path, ["line"], whole_lines, 100)]
     if not any(lines):
-        raise SourceError(f"{file.__fspath__()!r} is empty{f' after line {file.skip}' if file.skip else ''}.")
+        raise SourceError(f"{os.fspath(file)!r} is empty{f' after line {file.skip}' if file.skip else ''}.")
     file = replace(file, skip=file.skip + next(place for place, line in enumerate(lines) if line))
     delimiter, width = _sniff(engine, path, file)
     if width == 1 and not file.delimiter and re.search("[,;|\t]", "".join(lines[:20])):
@@ -114,7 +115,7 @@ def _check_quotes(engine: Engine, path: str, names: Sequence[str], file: File) -
 
 
 def _names(cells: Sequence[str], file: File) -> tuple[str, ...]:
-    where = repr(file.__fspath__())
+    where = repr(os.fspath(file))
     if file.names and len(file.names) != len(cells):
         raise SourceError(f"{where} has {len(cells):,} columns, but {len(file.names):,} names were given.")
     found = cells if file.header else [f"column{place + 1}" for place in range(len(cells))]

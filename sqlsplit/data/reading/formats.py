@@ -1,5 +1,6 @@
 """Picks the reader for a file's format."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -28,9 +29,9 @@ _OPTIONS = {
 
 def read_file(engine: Engine, file: File, expected: Sequence[Feature]) -> tuple[Expr, list[Column], bool]:
     """The table that the files hold, its columns, and whether it is cheap to read again."""
-    paths = files.locate(file.__fspath__())
+    paths = files.locate(os.fspath(file))
     format_ = _format_of(file, paths)
-    engine.watch(repr(file.__fspath__()), partial(files.stamps, paths))
+    engine.watch(repr(os.fspath(file)), partial(files.stamps, paths))
     with explaining(file):
         if format_ == "parquet":
             # The statistics that most writers store leave NaN out.
@@ -60,7 +61,7 @@ def _format_of(file: File, paths: Sequence[str]) -> str:
                 f"or, for delimited text, use {files.option('delimiter', ',')}."
             )
     if len(formats) > 1:
-        raise SourceError(f"{file.__fspath__()!r} holds several formats: {listing(sorted(formats))}. Narrow it down.")
+        raise SourceError(f"{os.fspath(file)!r} holds several formats: {listing(sorted(formats))}. Narrow it down.")
     [format_] = formats
     given = {name for name, default in vars(File(file.path)).items() if getattr(file, name) != default}
     for name in given - _OPTIONS[format_]:

@@ -23,7 +23,7 @@ _SURVEY = """
     different AS (
         SELECT place, min(raw) AS raw, count(*) AS uses FROM cells
         GROUP BY place, CASE
-            WHEN strlen(raw) < 7 OR raw >= ':' THEN raw
+            WHEN strlen(raw) < 7 OR raw >= ':' OR raw IN ($marks) THEN raw
             WHEN regexp_full_match(raw, '-?[0-9]+[.][0-9]{4,}(e[-+][0-9]+)?') THEN left(raw, 3) || '.0000'
             ELSE raw END
     ),
@@ -58,6 +58,7 @@ def survey(engine: Engine, table: Expr, names: Sequence[str], file: File) -> dic
         _SURVEY,
         places=exp.Array(expressions=[constant(place) for place in range(len(names))]),
         cells=exp.Array(expressions=[column(name) for name in names]),
+        marks=cells.blanks(file),
         tidy=cells.tidy(sql("raw")),
         bare=cells.bare(sql("cell"), file),
         shape=_shape(file),
@@ -98,7 +99,7 @@ def _patterns(file: File) -> dict[str, str]:
 
 
 def _shape(file: File) -> Expr:
-    tests = [("blank", sql("cell IN ($marks)", marks=[text(mark) for mark in ("", *file.missing)]))]
+    tests = [("blank", sql("cell IN ($marks)", marks=cells.blanks(file)))]
     for shape, formats in cells.date_formats(file).items():
         tests += [(shape, sql("$moment IS NOT NULL", moment=cells.as_moment(sql("bare").copy(), formats)))]
     for shape, pattern in _patterns(file).items():

@@ -1,5 +1,6 @@
 """Gives each column of a text file the type that all its cells share. DuckDB's own guess would lose values."""
 
+import os
 from collections.abc import Mapping, Sequence
 
 from sqlsplit.data.columns import Column, Feature, folded
@@ -48,7 +49,7 @@ def _from_text(found: Column, shapes: Shapes, feature: Feature | None, file: Fil
     if any(seen.untidy for seen in shapes.values()):
         value = cells.tidy(value)
     if "blank" in shapes:
-        value = cells.without_marks(value, [text(mark) for mark in ("", *file.missing)])
+        value = cells.without_marks(value, cells.blanks(file))
     if found.type == "VARCHAR" and (not feature or feature.family == "text"):
         return cells.spelt_as_learned(column(found.name), value, feature.categories if feature else ())
     if any(seen.adorned for seen in shapes.values()):
@@ -104,7 +105,7 @@ def _check_header(columns: Sequence[Column], file: File) -> None:
     """One column without a name is usually an index. More mean that the line is no header."""
     if sum(found.name.startswith(UNNAMED) for found in columns[1:]) or not columns:
         raise SourceError(
-            f"The first line of {file.__fspath__()!r} does not name every column. If a title or other lines come "
+            f"The first line of {os.fspath(file)!r} does not name every column. If a title or other lines come "
             f"before the header, use {option('skip', ...)}; else name the columns with {option('names', ...)}."
         )
 
@@ -118,6 +119,6 @@ def _check_footer(engine: Engine, table: Expr, surveyed: Mapping[str, Shapes], f
             )
             if engine.fetch_apart(query) == [(total.example,)]:
                 raise SourceError(
-                    f"The last row of {file.__fspath__()!r} looks like totals: {name!r} holds {total.example!r}. "
+                    f"The last row of {os.fspath(file)!r} looks like totals: {name!r} holds {total.example!r}. "
                     f"Leave it out with {option('skip_footer', 1)}, or keep it with {option('text', name)}."
                 )
