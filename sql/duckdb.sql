@@ -7,55 +7,61 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
     SELECT * FROM query_table(sqlsplit_given_source)
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
-    SELECT false AS sqlsplit_segment, CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_target])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_target]) AS VARCHAR) COLLATE "binary" END AS sqlsplit_label,
-        COLUMNS(lambda name: lower(name) = lower(sqlsplit_given_target)
-            OR NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_exclude AS VARCHAR[])], lower(name)) AND (sqlsplit_given_features IS NULL OR list_contains([lower(given) FOR given IN CAST(sqlsplit_given_features AS VARCHAR[])], lower(name))))
-    FROM sqlsplit_source WHERE sqlsplit_label IS NOT NULL
+    SELECT * FROM (
+        SELECT false AS sqlsplit_segment, CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_target])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_target]) AS VARCHAR) COLLATE "binary" END AS sqlsplit_label,
+            COLUMNS(lambda name: lower(name) = lower(sqlsplit_given_target)
+                OR NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_exclude AS VARCHAR[])], lower(name)) AND (sqlsplit_given_features IS NULL OR list_contains([lower(given) FOR given IN CAST(sqlsplit_given_features AS VARCHAR[])], lower(name))))
+        FROM sqlsplit_source
+    ) WHERE sqlsplit_label IS NOT NULL
+),
+described AS (
+    SELECT row_number() OVER () AS feature, column_name AS name, column_type AS type,
+        CASE WHEN regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN 'integer' WHEN regexp_full_match(type, 'FLOAT|DOUBLE') THEN 'float' WHEN regexp_full_match(type, 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN 'decimal' WHEN regexp_full_match(type, 'DATE') THEN 'date' WHEN regexp_full_match(type, 'TIME(_NS| WITH TIME ZONE)?') THEN 'time' WHEN regexp_full_match(type, 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN 'timestamp' WHEN regexp_full_match(type, 'INTERVAL') THEN 'interval' WHEN regexp_full_match(type, 'BOOLEAN') THEN 'boolean' WHEN regexp_full_match(type, 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') THEN 'text' END AS family,
+        lower(name) = lower(sqlsplit_given_target) AS is_target, list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(name)) AS is_declared
+    FROM (DESCRIBE SELECT COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) FROM sqlsplit_rows) WHERE EXISTS (DESCRIBE
+        SELECT COLUMNS(list_concat([sqlsplit_given_target], sqlsplit_given_features, sqlsplit_given_exclude, sqlsplit_given_categorical)) FROM sqlsplit_source)
 ),
 labels AS (
-    SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, count(*) AS weight,
-        CAST(row_number() OVER () AS INT) AS kind
+    SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, CAST(count(*) AS DOUBLE) AS weight
     FROM sqlsplit_rows GROUP BY 1, 2
 ),
 target AS (
     SELECT count(DISTINCT label) AS classes, sum(weight) AS all_rows,
-        bool_and(coalesce(TRY_CAST(label AS DOUBLE) % 1 = 0, false)) AS whole,
-        (SELECT regexp_full_match(column_type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)|DATE|TIME(_NS| WITH TIME ZONE)?|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?|INTERVAL') FROM (DESCRIBE SELECT COLUMNS([sqlsplit_given_target]) FROM sqlsplit_source))
-            AND NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(sqlsplit_given_target)) AS may_be_quantity
-    FROM labels
+        bool_and(coalesce(number = floor(number), false)) AS whole,
+        (SELECT bool_or(family NOT IN ('boolean', 'text') AND NOT is_declared) FROM described WHERE is_target) AS may_be_quantity
+    FROM (SELECT *, TRY_CAST(label AS DOUBLE) AS number FROM labels) AS parsed
 ),
 checks AS (
     SELECT CASE WHEN classes = 0 THEN error('sqlsplit: ' || 'No row has a value in the target ' || sqlsplit_given_target || '.')
-        WHEN may_be_quantity AND classes > least(if(whole, 100, 12), greatest(if(whole, 20, 4), all_rows / 2))
-            THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' looks continuous. Cut it into bands, or name it in categorical.')
+        WHEN may_be_quantity AND classes > CASE WHEN whole THEN least(100, greatest(20, all_rows / 2))
+            ELSE least(12, greatest(4, all_rows / 2)) END THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' looks continuous. Cut it into bands, or name it in categorical.')
         WHEN classes > 1000 THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' has over 1,000 values. Cut it into bands, or merge some.') ELSE true END AS passed
-    FROM target WHERE EXISTS (DESCRIBE
-        SELECT COLUMNS(list_concat([sqlsplit_given_target], sqlsplit_given_features, sqlsplit_given_exclude, sqlsplit_given_categorical)) FROM sqlsplit_source)
+    FROM target
 ),
 features AS (
-    SELECT row_number() OVER () AS feature, column_name AS name, column_type AS type,
-        regexp_full_match(column_type, 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') AS is_text,
-        sqlsplit_given_features IS NULL AND NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(column_name)) AS may_be_key,
-        CASE WHEN lower(column_name) = lower(sqlsplit_given_target) THEN NULL
-            WHEN regexp_full_match(column_type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)|DATE|TIME(_NS| WITH TIME ZONE)?|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?|INTERVAL') THEN NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(column_name))
-            WHEN is_text OR column_type = 'BOOLEAN' THEN false
-            WHEN sqlsplit_given_features IS NOT NULL THEN error('sqlsplit: ' || 'Cannot rank ' || column_name || ', which is ' || column_type || '. Unnest or cast it.') END AS ordered
-    FROM (DESCRIBE SELECT COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) FROM sqlsplit_rows), checks WHERE passed
+    SELECT feature, name, type, family, sqlsplit_given_features IS NULL AND NOT is_declared AS may_be_key,
+        CASE WHEN is_target THEN NULL
+            WHEN family IS NOT NULL THEN family NOT IN ('boolean', 'text') AND NOT is_declared
+            WHEN sqlsplit_given_features IS NOT NULL THEN error('sqlsplit: ' || 'Cannot rank ' || name || ', which is ' || type || '. Unnest or cast it.') END AS ordered
+    FROM described WHERE (SELECT passed FROM checks)
 ),
 segments AS (
     SELECT segment, sum(weight) AS all_rows FROM labels GROUP BY segment
 ),
+numbered AS (
+    SELECT segment, label, CAST(row_number() OVER () AS INT) AS kind FROM labels
+),
 kinds AS (
-    SELECT unnest(list(struct_pack(sqlsplit_segment := segment, sqlsplit_label := label, sqlsplit_kind := kind)), max_depth := 2) FROM labels
+    SELECT unnest(list(struct_pack(sqlsplit_segment, sqlsplit_label, sqlsplit_kind)), max_depth := 2) FROM numbered AS renamed (sqlsplit_segment, sqlsplit_label, sqlsplit_kind)
 ),
 slots AS (
     SELECT kind, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18, c19, c20, c21, c22, c23, c24, c25, c26, c27, c28, c29, c30, c31, c32
-    FROM (SELECT sqlsplit_kind, CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label))
+    FROM (SELECT sqlsplit_kind, CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label))
         AS padded (kind, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18, c19, c20, c21, c22, c23, c24, c25, c26, c27, c28, c29, c30, c31, c32)
 ),
 beyond_slots AS (
     SELECT kind, unnest(range(33, len(parts) + 1)) AS feature, unnest(parts[33:]) AS part
-    FROM (SELECT sqlsplit_kind AS kind, list_value(UNPACK(CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END)) AS parts FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label)
+    FROM (SELECT sqlsplit_kind AS kind, list_value(UNPACK(CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END)) AS parts FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label)
         WHERE (SELECT max(feature) FROM features WHERE NOT ordered) >= 33)
 ),
 tallies AS (
@@ -94,71 +100,57 @@ tallies AS (
     UNION ALL SELECT kind, 32, c32, count(*) FROM slots WHERE c32 IS NOT NULL GROUP BY ALL
 ),
 by_category AS (
-    SELECT segment, feature, part, label, tallies.weight FROM tallies JOIN labels USING (kind)
+    SELECT segment, feature, part, label, weight FROM tallies JOIN numbered USING (kind)
 ),
-variety AS (
-    SELECT segment, feature, count(DISTINCT part) AS different FROM by_category GROUP BY ALL
-),
-category_features AS (
-    SELECT segment, feature FROM segments CROSS JOIN features LEFT JOIN variety USING (segment, feature)
-    WHERE CASE WHEN ordered IS NOT FALSE THEN false
-        WHEN coalesce(different, 0) <= 100000
-        THEN NOT (may_be_key AND is_text AND all_rows >= 30
-            AND coalesce(different, 0) >= 0.99 * all_rows)
-        WHEN sqlsplit_given_features IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END
+ordered_values AS NOT MATERIALIZED (
+    SELECT segment, generate_subscripts(numbers, 1) AS feature, label,
+        unnest(numbers) AS number, unnest(texts) AS exact
+    FROM (SELECT sqlsplit_segment AS segment, sqlsplit_label AS label,
+        list_value(UNPACK(CASE
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sqlsplit_one, CAST('NaN' AS DOUBLE))
+    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
+        THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
+        THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+        THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
+    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers,
+        list_value(UNPACK(CASE WHEN CASE
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > 4503599627370496
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), ',(\d+)', 1) AS INT))
+    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'DATE' THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+        THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
+        OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0
+    ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) END)) AS texts
+        FROM sqlsplit_rows, (SELECT sign(1 + random()) AS sqlsplit_one FROM features HAVING bool_or(ordered)))
 ),
 sample AS (
-    SELECT feature,
-        quantile_disc(numbers[feature], [0.1, 0.5, 0.9]) FILTER (abs(numbers[feature]) < 1e300) AS usual
-    FROM features, (SELECT list_value(UNPACK(CASE
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
-            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers FROM sqlsplit_rows LIMIT 2000)
-    WHERE ordered GROUP BY feature
+    SELECT feature, percentile_disc(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY number) AS usual
+    FROM (SELECT feature, number FROM ordered_values LIMIT 50000) AS first_values
+    WHERE abs(number) < 1e290 GROUP BY feature
+),
+spreads AS (
+    SELECT feature, coalesce(usual[2], 0) AS centre,
+        CASE WHEN usual[3] - usual[1] > 1e-290 THEN (usual[3] - usual[1]) / 4 ELSE 1 END AS spread
+    FROM features LEFT JOIN sample USING (feature) WHERE ordered
 ),
 centres AS (
-    SELECT unnest(list(struct_pack(feature, centre := coalesce(usual[2], 0), spread := coalesce(nullif((usual[3] - usual[1]) / 4, 0), 1), fineness := (SELECT 4 * sqrt(max(all_rows)) FROM segments))), max_depth := 2) FROM sample
+    SELECT unnest(list(struct_pack(feature, centre, spread, ln_spread, fineness)), max_depth := 2) FROM (SELECT *, ln(spread) AS ln_spread, (SELECT 4 * sqrt(max(all_rows)) FROM segments) AS fineness FROM spreads) AS scaled
 ),
 observations AS NOT MATERIALIZED (
-    SELECT segment, feature, label, number, exact, sign(number - centre) * floor(ln(1 + abs(number - centre) / spread) * fineness) AS bin FROM (
-        SELECT segment, label, generate_subscripts(numbers, 1) AS feature,
-            unnest(numbers) AS number, unnest(texts) AS exact
-        FROM (SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, list_value(UNPACK(CASE
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
-            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers,
-            list_value(UNPACK(CASE WHEN CASE
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > 4503599627370496
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), ',(\d+)', 1) AS INT))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'DATE' THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-            THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
-            OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0
-        ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) END)) AS texts
-            FROM sqlsplit_rows WHERE (SELECT count(*) FROM centres) > 0)
-    ) JOIN centres USING (feature) WHERE number IS NOT NULL
+    SELECT segment, feature, label, number, exact, sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) AS bin
+    FROM ordered_values JOIN centres USING (feature) WHERE number IS NOT NULL
 ),
 binned AS (
-    SELECT segment, feature, bin, min(exact) AS exact, label, count(*) AS weight, min(number) AS low, max(number) AS high
+    SELECT segment, feature, bin, min(exact) AS exact, label, CAST(count(*) AS DOUBLE) AS weight,
+        min(number) AS low, max(number) AS high
     FROM observations GROUP BY segment, feature, bin, label
 ),
 known AS (
-    SELECT segment, feature, label, CAST(sum(weight) AS DOUBLE) AS class_rows,
-        sum(class_rows) OVER (PARTITION BY segment, feature) AS known_rows
+    SELECT segment, feature, label, sum(weight) AS class_rows, sum(sum(weight)) OVER (PARTITION BY segment, feature) AS known_rows
     FROM binned GROUP BY segment, feature, label
 ),
 bin_places AS (
@@ -166,81 +158,88 @@ bin_places AS (
         lead(low) OVER so_far AS next
     FROM (
         SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
-            CAST(sum(weight) AS DOUBLE) AS size, map(list(label), list(weight)) AS weights
+            sum(weight) AS size, array_agg(label) AS labels, array_agg(weight) AS weights
         FROM binned GROUP BY segment, feature, bin
-    ) WINDOW so_far AS (PARTITION BY segment, feature ORDER BY bin ROWS UNBOUNDED PRECEDING)
+    ) AS pooled WINDOW so_far AS (PARTITION BY segment, feature ORDER BY bin ROWS UNBOUNDED PRECEDING)
 ),
 bin_sums AS (
-    SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows,
-        CAST(coalesce(weights[label], 0) AS DOUBLE) AS own,
-        sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
-    FROM bin_places JOIN known USING (segment, feature)
+    SELECT *, sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
+    FROM (
+        SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows, coalesce(weights[array_position(labels, label)], 0) AS own
+        FROM bin_places LEFT JOIN known USING (segment, feature)
+    ) AS spread
 ),
 bounds AS (
     SELECT segment, feature, place, sum((class_left) * ln((class_left + 1e-300) / (rows_left + 1e-300)) + (class_rows - (class_left)) * ln((class_rows - (class_left) + 1e-300) / (known_rows - (rows_left) + 1e-300))) AS purity, sum(greatest((class_left) * ln((class_left + 1e-300) / (rows_left + 1e-300)) + (class_rows - (class_left)) * ln((class_rows - (class_left) + 1e-300) / (known_rows - (rows_left) + 1e-300)), (class_left - own) * ln((class_left - own + 1e-300) / (rows_left - own + 1e-300)) + (class_rows - (class_left - own)) * ln((class_rows - (class_left - own) + 1e-300) / (known_rows - (rows_left - own) + 1e-300)), (class_left) * ln((class_left + 1e-300) / (rows_left - size + own + 1e-300)) + (class_rows - (class_left)) * ln((class_rows - (class_left) + 1e-300) / (known_rows - (rows_left - size + own) + 1e-300)), (class_left - own) * ln((class_left - own + 1e-300) / (rows_left - size + 1e-300)) + (class_rows - (class_left - own)) * ln((class_rows - (class_left - own) + 1e-300) / (known_rows - (rows_left - size) + 1e-300)))) AS bound
     FROM bin_sums GROUP BY segment, feature, place
 ),
+surveyed AS (
+    SELECT segment, feature, bin, place, low, high, bound, count(*) OVER whole AS bins, max(purity) OVER whole AS best,
+        count(exact) OVER whole > 0 AS ranked, min(low) OVER whole AS lowest, max(high) OVER whole AS highest
+    FROM bounds LEFT JOIN bin_places USING (segment, feature, place) WINDOW whole AS (PARTITION BY segment, feature)
+),
 judged AS (
-    SELECT segment, feature, bin, count(exact) OVER whole > 0 AS ranked,
-        may_be_key AND regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') AND NOT ranked AND all_rows >= 30
-            AND (max(high) OVER whole - min(low) OVER whole + 1) BETWEEN 0.99 * all_rows AND least(10 * all_rows, all_rows * all_rows / 20)
-            AND place % greatest(1, all_rows // 100000) = 0 AS probed,
-        ranked OR low < high AND (probed OR count(*) OVER whole <= 32
-            OR bound >= max(purity) OVER whole - 1e-11 * all_rows) AS contends
-    FROM bounds JOIN bin_places USING (segment, feature, place)
-    JOIN features USING (feature) JOIN segments USING (segment)
-    WINDOW whole AS (PARTITION BY segment, feature)
+    SELECT segment, feature, bin, ranked, low < high AS mixed,
+        bins <= 32 OR bound >= best - 1e-11 * all_rows AS promising,
+        CASE WHEN may_be_key AND family = 'integer' AND NOT ranked AND all_rows >= 30
+            THEN highest - lowest + 1
+                    BETWEEN 0.99 * all_rows AND least(10 * all_rows, all_rows * all_rows / 20)
+                AND place % CAST(greatest(1, floor(all_rows / 100000)) AS BIGINT) = 0
+            ELSE false END AS probed
+    FROM surveyed LEFT JOIN features USING (feature) LEFT JOIN segments USING (segment)
 ),
 contenders AS (
-    SELECT unnest(list(struct_pack(segment, feature, bin)), max_depth := 2) FROM judged WHERE contends
+    SELECT unnest(list(struct_pack(segment, feature, bin)), max_depth := 2) FROM judged WHERE ranked OR mixed AND (probed OR promising)
 ),
 opened AS (
-    SELECT segment, feature, bin, exact, label, count(*) AS weight, number AS low, number AS high
-    FROM observations JOIN contenders USING (segment, feature, bin) GROUP BY ALL
+    SELECT segment, feature, bin, exact, label, CAST(count(*) AS DOUBLE) AS weight, number AS low, number AS high
+    FROM observations JOIN contenders USING (segment, feature, bin) GROUP BY segment, feature, bin, exact, label, number
 ),
 refined AS (
     SELECT * FROM opened UNION ALL
     SELECT segment, feature, bin, exact, label, weight, min(low) OVER (PARTITION BY segment, feature, bin), high
-    FROM binned ANTI JOIN contenders USING (segment, feature, bin)
+    FROM binned LEFT JOIN contenders USING (segment, feature, bin) WHERE contenders.bin IS NULL
 ),
 cut_places AS (
     SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left,
         lead(low) OVER so_far AS next
     FROM (
         SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
-            CAST(sum(weight) AS DOUBLE) AS size, map(list(label), list(weight)) AS weights
+            sum(weight) AS size, array_agg(label) AS labels, array_agg(weight) AS weights
         FROM refined GROUP BY segment, feature, bin, low, exact
-    ) WINDOW so_far AS (PARTITION BY segment, feature ORDER BY low, TRY_CAST(replace(exact, '.', '') AS HUGEINT) NULLS FIRST, exact NULLS FIRST ROWS UNBOUNDED PRECEDING)
+    ) AS pooled WINDOW so_far AS (PARTITION BY segment, feature ORDER BY low, TRY_CAST(replace(exact, '.', '') AS HUGEINT) NULLS FIRST, exact NULLS FIRST ROWS UNBOUNDED PRECEDING)
 ),
 cut_sums AS (
-    SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows,
-        CAST(coalesce(weights[label], 0) AS DOUBLE) AS own,
-        sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
-    FROM cut_places JOIN known USING (segment, feature)
+    SELECT *, sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
+    FROM (
+        SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows, coalesce(weights[array_position(labels, label)], 0) AS own
+        FROM cut_places LEFT JOIN known USING (segment, feature)
+    ) AS spread
 ),
 purities AS (
     SELECT segment, feature, place, sum((class_left) * ln((class_left + 1e-300) / (rows_left + 1e-300)) + (class_rows - (class_left)) * ln((class_rows - (class_left) + 1e-300) / (known_rows - (rows_left) + 1e-300))) AS purity FROM cut_sums GROUP BY segment, feature, place
 ),
 winners AS (
-    SELECT segment, feature, min(place) FILTER (purity >= best - 6.931471805599453e-13 * all_rows) AS place,
+    SELECT segment, feature, min(place) FILTER (WHERE purity >= best - 6.931471805599453e-13 * all_rows) AS place,
         count(*) - 1 AS cuts
-    FROM purities JOIN segments USING (segment)
-    JOIN (SELECT segment, feature, max(purity) AS best FROM purities GROUP BY ALL) USING (segment, feature) GROUP BY segment, feature
+    FROM purities LEFT JOIN segments USING (segment)
+    LEFT JOIN (SELECT segment, feature, max(purity) AS best FROM purities GROUP BY segment, feature) AS tops USING (segment, feature)
+    GROUP BY segment, feature
 ),
 verdicts AS (
     SELECT segment, feature, bool_or(ranked) AS ranked,
-        count(*) FILTER (probed) >= 0.99 * sum(size) FILTER (probed) AS is_key
-    FROM cut_places JOIN judged USING (segment, feature, bin) GROUP BY segment, feature
+        count(*) FILTER (WHERE probed) >= 0.99 * sum(size) FILTER (WHERE probed) AS is_key
+    FROM cut_places LEFT JOIN judged USING (segment, feature, bin) GROUP BY segment, feature
 ),
 limits AS (
-    SELECT segment, feature, cuts, type, is_key, CASE WHEN next IS NOT NULL THEN exact END AS exact,
+    SELECT segment, feature, cuts, type, family, is_key, CASE WHEN next IS NOT NULL THEN exact END AS exact,
         CASE WHEN next IS NULL THEN NULL WHEN ranked THEN high
-            ELSE [middle FOR middle IN [CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE), high / 2 + next / 2, high] IF high <= middle AND middle < next][1] END AS number
-    FROM winners JOIN cut_places USING (segment, feature, place)
-    JOIN verdicts USING (segment, feature) JOIN features USING (feature)
+            ELSE CASE WHEN high <= CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE) AND CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE) < next THEN CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE) WHEN high <= high / 2 + next / 2 AND high / 2 + next / 2 < next THEN high / 2 + next / 2 ELSE high END END AS number
+    FROM winners LEFT JOIN cut_places USING (segment, feature, place)
+    LEFT JOIN verdicts USING (segment, feature) LEFT JOIN features USING (feature)
 ),
 searched AS (
-    SELECT segment, feature, cuts, is_key, CASE WHEN regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN number END AS threshold,
+    SELECT segment, feature, cuts, is_key, CASE WHEN family IN ('integer', 'float', 'decimal') THEN number END AS threshold,
         coalesce(exact, CASE
         WHEN regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN regexp_replace(CAST(number AS VARCHAR), '[.]0$', '')
         WHEN type = 'DATE' THEN CAST(CAST(make_timestamp(CAST(floor(number / CASE type WHEN 'TIMESTAMP_S' THEN 1000000 WHEN 'TIMESTAMP_MS' THEN 1000 ELSE 1 END) AS BIGINT) * CASE type WHEN 'TIMESTAMP_S' THEN 1000000 WHEN 'TIMESTAMP_MS' THEN 1000 ELSE 1 END) AS DATE) AS VARCHAR)
@@ -249,18 +248,27 @@ searched AS (
     FROM limits
 ),
 by_side AS (
-    SELECT segment, feature, coalesce(unnest(['<= ', '> ']) || threshold_text, 'is not missing') AS part, label,
-        unnest([class_left, class_rows - class_left]) AS weight
-    FROM winners JOIN cut_sums USING (segment, feature, place) JOIN searched USING (segment, feature)
+    SELECT segment, feature, coalesce(side || threshold_text, 'is not missing') AS part, label,
+        CASE side WHEN '<= ' THEN class_left ELSE class_rows - class_left END AS weight
+    FROM winners LEFT JOIN cut_sums USING (segment, feature, place) LEFT JOIN searched USING (segment, feature)
+    CROSS JOIN (VALUES ('<= '), ('> ')) AS sides (side)
+),
+variety AS (
+    SELECT segment, feature, count(DISTINCT part) AS different FROM by_category GROUP BY segment, feature
 ),
 kept AS (
-    SELECT segment, feature FROM category_features UNION ALL
-    SELECT segment, feature FROM segments CROSS JOIN features LEFT JOIN searched USING (segment, feature)
-    WHERE ordered AND is_key IS NOT TRUE
+    SELECT segment, feature FROM segments CROSS JOIN features
+    LEFT JOIN variety USING (segment, feature) LEFT JOIN searched USING (segment, feature)
+    WHERE CASE WHEN ordered IS NOT FALSE THEN ordered AND is_key IS NOT TRUE
+        WHEN coalesce(different, 0) <= 100000
+        THEN NOT (may_be_key AND family = 'text' AND all_rows >= 30
+            AND coalesce(different, 0) >= 0.99 * all_rows)
+        WHEN sqlsplit_given_features IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END
 ),
 present AS (
-    SELECT * FROM (SELECT * FROM by_category UNION ALL SELECT * FROM by_side)
-    SEMI JOIN kept USING (segment, feature)
+    SELECT segment, feature, part, label, CAST(weight AS DOUBLE) AS weight
+    FROM (SELECT * FROM by_category UNION ALL SELECT * FROM by_side) AS parted
+    JOIN kept USING (segment, feature)
 ),
 absent AS (
     SELECT segment, feature, NULL AS part, label, labels.weight - coalesce(sum(present.weight), 0) AS weight
@@ -268,7 +276,8 @@ absent AS (
     GROUP BY segment, feature, label, labels.weight
 ),
 counts AS (
-    SELECT *, weight AS copies FROM (SELECT * FROM present UNION ALL SELECT * FROM absent) WHERE weight > 0
+    SELECT *, weight AS copies FROM (SELECT * FROM present UNION ALL SELECT * FROM absent) AS all_parts
+    WHERE weight > 0
 ),
 classes AS (
     SELECT segment, feature, label, sum(weight) AS class_weight FROM counts GROUP BY segment, feature, label
@@ -332,7 +341,8 @@ scores AS (
 )
 SELECT name AS feature, threshold, threshold_text, conditional_entropy, gain, split_info, gain_ratio, gini, adjusted_gain, mutual_information, deviance, chi2
 FROM scores JOIN features USING (feature) LEFT JOIN searched USING (segment, feature)
-ORDER BY segment, round(adjusted_gain, 12) DESC, scores.feature;
+WHERE (SELECT passed FROM checks)
+ORDER BY scores.segment, round(adjusted_gain * 1e12) DESC, scores.feature;
 
 -- How much each feature tells about the target, best first.
 CREATE OR REPLACE TEMPORARY MACRO sqlsplit_rank(source, target, "features" := NULL, "exclude" := [], "categorical" := []) AS TABLE
@@ -342,16 +352,19 @@ CREATE OR REPLACE TEMPORARY MACRO __sqlsplit_entropy(sqlsplit_given_source, sqls
 WITH sqlsplit_source AS NOT MATERIALIZED (
     SELECT * FROM query_table(sqlsplit_given_source)
 ),
+sqlsplit_rows AS NOT MATERIALIZED (
+    SELECT * FROM (
+        SELECT false, COLUMNS([sqlsplit_given_column_name]), CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_column_name]) AS VARCHAR) COLLATE "binary" END
+        FROM sqlsplit_source
+    ) AS chosen (segment, actual, label) WHERE label IS NOT NULL
+),
 classes AS (
-    SELECT false AS sqlsplit_segment, CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_column_name]) AS VARCHAR) COLLATE "binary" END AS sqlsplit_label,
-        CAST(count(*) AS DOUBLE) AS weight
-    FROM sqlsplit_source GROUP BY 1, 2
+    SELECT segment, CAST(count(*) AS DOUBLE) AS weight FROM sqlsplit_rows GROUP BY segment, label
 ),
 impurities AS (
-    SELECT sqlsplit_segment AS segment, CASE WHEN (sum(weight) * ln(sum(weight) + 1e-300) - sum(weight * ln(weight + 1e-300))) / 0.6931471805599453e0 / sum(weight) > 1e-12 THEN (sum(weight) * ln(sum(weight) + 1e-300) - sum(weight * ln(weight + 1e-300))) / 0.6931471805599453e0 / sum(weight) ELSE 0e0 END AS entropy
-    FROM classes WHERE sqlsplit_label IS NOT NULL GROUP BY 1
+    SELECT segment, CASE WHEN (sum(weight) * ln(sum(weight) + 1e-300) - sum(weight * ln(weight + 1e-300))) / 0.6931471805599453e0 / sum(weight) > 1e-12 THEN (sum(weight) * ln(sum(weight) + 1e-300) - sum(weight * ln(weight + 1e-300))) / 0.6931471805599453e0 / sum(weight) ELSE 0e0 END AS entropy FROM classes GROUP BY segment
 )
-SELECT entropy FROM impurities ORDER BY segment;
+SELECT entropy FROM impurities ORDER BY impurities.segment;
 
 -- The entropy, in bits, of a column's values. Rows where it is missing are skipped.
 CREATE OR REPLACE TEMPORARY MACRO sqlsplit_entropy(source, column_name) AS TABLE
@@ -361,16 +374,19 @@ CREATE OR REPLACE TEMPORARY MACRO __sqlsplit_gini(sqlsplit_given_source, sqlspli
 WITH sqlsplit_source AS NOT MATERIALIZED (
     SELECT * FROM query_table(sqlsplit_given_source)
 ),
+sqlsplit_rows AS NOT MATERIALIZED (
+    SELECT * FROM (
+        SELECT false, COLUMNS([sqlsplit_given_column_name]), CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_column_name]) AS VARCHAR) COLLATE "binary" END
+        FROM sqlsplit_source
+    ) AS chosen (segment, actual, label) WHERE label IS NOT NULL
+),
 classes AS (
-    SELECT false AS sqlsplit_segment, CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_column_name]) AS VARCHAR) COLLATE "binary" END AS sqlsplit_label,
-        CAST(count(*) AS DOUBLE) AS weight
-    FROM sqlsplit_source GROUP BY 1, 2
+    SELECT segment, CAST(count(*) AS DOUBLE) AS weight FROM sqlsplit_rows GROUP BY segment, label
 ),
 impurities AS (
-    SELECT sqlsplit_segment AS segment, CASE WHEN (sum(weight) - sum(weight * weight) / (sum(weight) + 1e-300)) / sum(weight) > 1e-12 THEN (sum(weight) - sum(weight * weight) / (sum(weight) + 1e-300)) / sum(weight) ELSE 0e0 END AS gini
-    FROM classes WHERE sqlsplit_label IS NOT NULL GROUP BY 1
+    SELECT segment, CASE WHEN (sum(weight) - sum(weight * weight) / (sum(weight) + 1e-300)) / sum(weight) > 1e-12 THEN (sum(weight) - sum(weight * weight) / (sum(weight) + 1e-300)) / sum(weight) ELSE 0e0 END AS gini FROM classes GROUP BY segment
 )
-SELECT gini FROM impurities ORDER BY segment;
+SELECT gini FROM impurities ORDER BY impurities.segment;
 
 -- The Gini impurity of a column's values. Rows where it is missing are skipped.
 CREATE OR REPLACE TEMPORARY MACRO sqlsplit_gini(source, column_name) AS TABLE
@@ -381,55 +397,61 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
     SELECT * FROM query_table(sqlsplit_given_source)
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
-    SELECT false AS sqlsplit_segment, CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_target])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_target]) AS VARCHAR) COLLATE "binary" END AS sqlsplit_label,
-        COLUMNS(lambda name: lower(name) = lower(sqlsplit_given_target)
-            OR NOT list_contains([lower(given) FOR given IN CAST([] AS VARCHAR[])], lower(name)) AND ([sqlsplit_given_feature] IS NULL OR list_contains([lower(given) FOR given IN CAST([sqlsplit_given_feature] AS VARCHAR[])], lower(name))))
-    FROM sqlsplit_source WHERE sqlsplit_label IS NOT NULL
+    SELECT * FROM (
+        SELECT false AS sqlsplit_segment, CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_target])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_target]) AS VARCHAR) COLLATE "binary" END AS sqlsplit_label,
+            COLUMNS(lambda name: lower(name) = lower(sqlsplit_given_target)
+                OR NOT list_contains([lower(given) FOR given IN CAST([] AS VARCHAR[])], lower(name)) AND ([sqlsplit_given_feature] IS NULL OR list_contains([lower(given) FOR given IN CAST([sqlsplit_given_feature] AS VARCHAR[])], lower(name))))
+        FROM sqlsplit_source
+    ) WHERE sqlsplit_label IS NOT NULL
+),
+described AS (
+    SELECT row_number() OVER () AS feature, column_name AS name, column_type AS type,
+        CASE WHEN regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN 'integer' WHEN regexp_full_match(type, 'FLOAT|DOUBLE') THEN 'float' WHEN regexp_full_match(type, 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN 'decimal' WHEN regexp_full_match(type, 'DATE') THEN 'date' WHEN regexp_full_match(type, 'TIME(_NS| WITH TIME ZONE)?') THEN 'time' WHEN regexp_full_match(type, 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN 'timestamp' WHEN regexp_full_match(type, 'INTERVAL') THEN 'interval' WHEN regexp_full_match(type, 'BOOLEAN') THEN 'boolean' WHEN regexp_full_match(type, 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') THEN 'text' END AS family,
+        lower(name) = lower(sqlsplit_given_target) AS is_target, list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(name)) AS is_declared
+    FROM (DESCRIBE SELECT COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) FROM sqlsplit_rows) WHERE EXISTS (DESCRIBE
+        SELECT COLUMNS(list_concat([sqlsplit_given_target], [sqlsplit_given_feature], [], sqlsplit_given_categorical)) FROM sqlsplit_source)
 ),
 labels AS (
-    SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, count(*) AS weight,
-        CAST(row_number() OVER () AS INT) AS kind
+    SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, CAST(count(*) AS DOUBLE) AS weight
     FROM sqlsplit_rows GROUP BY 1, 2
 ),
 target AS (
     SELECT count(DISTINCT label) AS classes, sum(weight) AS all_rows,
-        bool_and(coalesce(TRY_CAST(label AS DOUBLE) % 1 = 0, false)) AS whole,
-        (SELECT regexp_full_match(column_type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)|DATE|TIME(_NS| WITH TIME ZONE)?|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?|INTERVAL') FROM (DESCRIBE SELECT COLUMNS([sqlsplit_given_target]) FROM sqlsplit_source))
-            AND NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(sqlsplit_given_target)) AS may_be_quantity
-    FROM labels
+        bool_and(coalesce(number = floor(number), false)) AS whole,
+        (SELECT bool_or(family NOT IN ('boolean', 'text') AND NOT is_declared) FROM described WHERE is_target) AS may_be_quantity
+    FROM (SELECT *, TRY_CAST(label AS DOUBLE) AS number FROM labels) AS parsed
 ),
 checks AS (
     SELECT CASE WHEN classes = 0 THEN error('sqlsplit: ' || 'No row has a value in the target ' || sqlsplit_given_target || '.')
-        WHEN may_be_quantity AND classes > least(if(whole, 100, 12), greatest(if(whole, 20, 4), all_rows / 2))
-            THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' looks continuous. Cut it into bands, or name it in categorical.')
+        WHEN may_be_quantity AND classes > CASE WHEN whole THEN least(100, greatest(20, all_rows / 2))
+            ELSE least(12, greatest(4, all_rows / 2)) END THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' looks continuous. Cut it into bands, or name it in categorical.')
         WHEN classes > 1000 THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' has over 1,000 values. Cut it into bands, or merge some.') ELSE true END AS passed
-    FROM target WHERE EXISTS (DESCRIBE
-        SELECT COLUMNS(list_concat([sqlsplit_given_target], [sqlsplit_given_feature], [], sqlsplit_given_categorical)) FROM sqlsplit_source)
+    FROM target
 ),
 features AS (
-    SELECT row_number() OVER () AS feature, column_name AS name, column_type AS type,
-        regexp_full_match(column_type, 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') AS is_text,
-        [sqlsplit_given_feature] IS NULL AND NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(column_name)) AS may_be_key,
-        CASE WHEN lower(column_name) = lower(sqlsplit_given_target) THEN NULL
-            WHEN regexp_full_match(column_type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)|DATE|TIME(_NS| WITH TIME ZONE)?|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?|INTERVAL') THEN NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(column_name))
-            WHEN is_text OR column_type = 'BOOLEAN' THEN false
-            WHEN [sqlsplit_given_feature] IS NOT NULL THEN error('sqlsplit: ' || 'Cannot rank ' || column_name || ', which is ' || column_type || '. Unnest or cast it.') END AS ordered
-    FROM (DESCRIBE SELECT COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) FROM sqlsplit_rows), checks WHERE passed
+    SELECT feature, name, type, family, [sqlsplit_given_feature] IS NULL AND NOT is_declared AS may_be_key,
+        CASE WHEN is_target THEN NULL
+            WHEN family IS NOT NULL THEN family NOT IN ('boolean', 'text') AND NOT is_declared
+            WHEN [sqlsplit_given_feature] IS NOT NULL THEN error('sqlsplit: ' || 'Cannot rank ' || name || ', which is ' || type || '. Unnest or cast it.') END AS ordered
+    FROM described WHERE (SELECT passed FROM checks)
 ),
 segments AS (
     SELECT segment, sum(weight) AS all_rows FROM labels GROUP BY segment
 ),
+numbered AS (
+    SELECT segment, label, CAST(row_number() OVER () AS INT) AS kind FROM labels
+),
 kinds AS (
-    SELECT unnest(list(struct_pack(sqlsplit_segment := segment, sqlsplit_label := label, sqlsplit_kind := kind)), max_depth := 2) FROM labels
+    SELECT unnest(list(struct_pack(sqlsplit_segment, sqlsplit_label, sqlsplit_kind)), max_depth := 2) FROM numbered AS renamed (sqlsplit_segment, sqlsplit_label, sqlsplit_kind)
 ),
 slots AS (
     SELECT kind, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18, c19, c20, c21, c22, c23, c24, c25, c26, c27, c28, c29, c30, c31, c32
-    FROM (SELECT sqlsplit_kind, CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label))
+    FROM (SELECT sqlsplit_kind, CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label))
         AS padded (kind, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18, c19, c20, c21, c22, c23, c24, c25, c26, c27, c28, c29, c30, c31, c32)
 ),
 beyond_slots AS (
     SELECT kind, unnest(range(33, len(parts) + 1)) AS feature, unnest(parts[33:]) AS part
-    FROM (SELECT sqlsplit_kind AS kind, list_value(UNPACK(CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END)) AS parts FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label)
+    FROM (SELECT sqlsplit_kind AS kind, list_value(UNPACK(CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END)) AS parts FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label)
         WHERE (SELECT max(feature) FROM features WHERE NOT ordered) >= 33)
 ),
 tallies AS (
@@ -468,71 +490,57 @@ tallies AS (
     UNION ALL SELECT kind, 32, c32, count(*) FROM slots WHERE c32 IS NOT NULL GROUP BY ALL
 ),
 by_category AS (
-    SELECT segment, feature, part, label, tallies.weight FROM tallies JOIN labels USING (kind)
+    SELECT segment, feature, part, label, weight FROM tallies JOIN numbered USING (kind)
 ),
-variety AS (
-    SELECT segment, feature, count(DISTINCT part) AS different FROM by_category GROUP BY ALL
-),
-category_features AS (
-    SELECT segment, feature FROM segments CROSS JOIN features LEFT JOIN variety USING (segment, feature)
-    WHERE CASE WHEN ordered IS NOT FALSE THEN false
-        WHEN coalesce(different, 0) <= 100000
-        THEN NOT (may_be_key AND is_text AND all_rows >= 30
-            AND coalesce(different, 0) >= 0.99 * all_rows)
-        WHEN [sqlsplit_given_feature] IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END
+ordered_values AS NOT MATERIALIZED (
+    SELECT segment, generate_subscripts(numbers, 1) AS feature, label,
+        unnest(numbers) AS number, unnest(texts) AS exact
+    FROM (SELECT sqlsplit_segment AS segment, sqlsplit_label AS label,
+        list_value(UNPACK(CASE
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sqlsplit_one, CAST('NaN' AS DOUBLE))
+    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
+        THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
+        THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+        THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
+    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
+    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers,
+        list_value(UNPACK(CASE WHEN CASE
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > 4503599627370496
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), ',(\d+)', 1) AS INT))
+    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'DATE' THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+        THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
+        OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0
+    ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) END)) AS texts
+        FROM sqlsplit_rows, (SELECT sign(1 + random()) AS sqlsplit_one FROM features HAVING bool_or(ordered)))
 ),
 sample AS (
-    SELECT feature,
-        quantile_disc(numbers[feature], [0.1, 0.5, 0.9]) FILTER (abs(numbers[feature]) < 1e300) AS usual
-    FROM features, (SELECT list_value(UNPACK(CASE
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
-            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers FROM sqlsplit_rows LIMIT 2000)
-    WHERE ordered GROUP BY feature
+    SELECT feature, percentile_disc(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY number) AS usual
+    FROM (SELECT feature, number FROM ordered_values LIMIT 50000) AS first_values
+    WHERE abs(number) < 1e290 GROUP BY feature
+),
+spreads AS (
+    SELECT feature, coalesce(usual[2], 0) AS centre,
+        CASE WHEN usual[3] - usual[1] > 1e-290 THEN (usual[3] - usual[1]) / 4 ELSE 1 END AS spread
+    FROM features LEFT JOIN sample USING (feature) WHERE ordered
 ),
 centres AS (
-    SELECT unnest(list(struct_pack(feature, centre := coalesce(usual[2], 0), spread := coalesce(nullif((usual[3] - usual[1]) / 4, 0), 1), fineness := (SELECT 4 * sqrt(max(all_rows)) FROM segments))), max_depth := 2) FROM sample
+    SELECT unnest(list(struct_pack(feature, centre, spread, ln_spread, fineness)), max_depth := 2) FROM (SELECT *, ln(spread) AS ln_spread, (SELECT 4 * sqrt(max(all_rows)) FROM segments) AS fineness FROM spreads) AS scaled
 ),
 observations AS NOT MATERIALIZED (
-    SELECT segment, feature, label, number, exact, sign(number - centre) * floor(ln(1 + abs(number - centre) / spread) * fineness) AS bin FROM (
-        SELECT segment, label, generate_subscripts(numbers, 1) AS feature,
-            unnest(numbers) AS number, unnest(texts) AS exact
-        FROM (SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, list_value(UNPACK(CASE
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE), CAST('NaN' AS DOUBLE))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS'
-            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP WITH TIME ZONE'
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) AS DOUBLE))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMETZ))
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers,
-            list_value(UNPACK(CASE WHEN CASE
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > 4503599627370496
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), ',(\d+)', 1) AS INT))
-        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'DATE' THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
-        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-            THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
-            OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0
-        ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) END)) AS texts
-            FROM sqlsplit_rows WHERE (SELECT count(*) FROM centres) > 0)
-    ) JOIN centres USING (feature) WHERE number IS NOT NULL
+    SELECT segment, feature, label, number, exact, sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) AS bin
+    FROM ordered_values JOIN centres USING (feature) WHERE number IS NOT NULL
 ),
 binned AS (
-    SELECT segment, feature, bin, min(exact) AS exact, label, count(*) AS weight, min(number) AS low, max(number) AS high
+    SELECT segment, feature, bin, min(exact) AS exact, label, CAST(count(*) AS DOUBLE) AS weight,
+        min(number) AS low, max(number) AS high
     FROM observations GROUP BY segment, feature, bin, label
 ),
 known AS (
-    SELECT segment, feature, label, CAST(sum(weight) AS DOUBLE) AS class_rows,
-        sum(class_rows) OVER (PARTITION BY segment, feature) AS known_rows
+    SELECT segment, feature, label, sum(weight) AS class_rows, sum(sum(weight)) OVER (PARTITION BY segment, feature) AS known_rows
     FROM binned GROUP BY segment, feature, label
 ),
 bin_places AS (
@@ -540,81 +548,88 @@ bin_places AS (
         lead(low) OVER so_far AS next
     FROM (
         SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
-            CAST(sum(weight) AS DOUBLE) AS size, map(list(label), list(weight)) AS weights
+            sum(weight) AS size, array_agg(label) AS labels, array_agg(weight) AS weights
         FROM binned GROUP BY segment, feature, bin
-    ) WINDOW so_far AS (PARTITION BY segment, feature ORDER BY bin ROWS UNBOUNDED PRECEDING)
+    ) AS pooled WINDOW so_far AS (PARTITION BY segment, feature ORDER BY bin ROWS UNBOUNDED PRECEDING)
 ),
 bin_sums AS (
-    SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows,
-        CAST(coalesce(weights[label], 0) AS DOUBLE) AS own,
-        sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
-    FROM bin_places JOIN known USING (segment, feature)
+    SELECT *, sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
+    FROM (
+        SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows, coalesce(weights[array_position(labels, label)], 0) AS own
+        FROM bin_places LEFT JOIN known USING (segment, feature)
+    ) AS spread
 ),
 bounds AS (
     SELECT segment, feature, place, sum((class_left) * ln((class_left + 1e-300) / (rows_left + 1e-300)) + (class_rows - (class_left)) * ln((class_rows - (class_left) + 1e-300) / (known_rows - (rows_left) + 1e-300))) AS purity, sum(greatest((class_left) * ln((class_left + 1e-300) / (rows_left + 1e-300)) + (class_rows - (class_left)) * ln((class_rows - (class_left) + 1e-300) / (known_rows - (rows_left) + 1e-300)), (class_left - own) * ln((class_left - own + 1e-300) / (rows_left - own + 1e-300)) + (class_rows - (class_left - own)) * ln((class_rows - (class_left - own) + 1e-300) / (known_rows - (rows_left - own) + 1e-300)), (class_left) * ln((class_left + 1e-300) / (rows_left - size + own + 1e-300)) + (class_rows - (class_left)) * ln((class_rows - (class_left) + 1e-300) / (known_rows - (rows_left - size + own) + 1e-300)), (class_left - own) * ln((class_left - own + 1e-300) / (rows_left - size + 1e-300)) + (class_rows - (class_left - own)) * ln((class_rows - (class_left - own) + 1e-300) / (known_rows - (rows_left - size) + 1e-300)))) AS bound
     FROM bin_sums GROUP BY segment, feature, place
 ),
+surveyed AS (
+    SELECT segment, feature, bin, place, low, high, bound, count(*) OVER whole AS bins, max(purity) OVER whole AS best,
+        count(exact) OVER whole > 0 AS ranked, min(low) OVER whole AS lowest, max(high) OVER whole AS highest
+    FROM bounds LEFT JOIN bin_places USING (segment, feature, place) WINDOW whole AS (PARTITION BY segment, feature)
+),
 judged AS (
-    SELECT segment, feature, bin, count(exact) OVER whole > 0 AS ranked,
-        may_be_key AND regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') AND NOT ranked AND all_rows >= 30
-            AND (max(high) OVER whole - min(low) OVER whole + 1) BETWEEN 0.99 * all_rows AND least(10 * all_rows, all_rows * all_rows / 20)
-            AND place % greatest(1, all_rows // 100000) = 0 AS probed,
-        ranked OR low < high AND (probed OR count(*) OVER whole <= 32
-            OR bound >= max(purity) OVER whole - 1e-11 * all_rows) AS contends
-    FROM bounds JOIN bin_places USING (segment, feature, place)
-    JOIN features USING (feature) JOIN segments USING (segment)
-    WINDOW whole AS (PARTITION BY segment, feature)
+    SELECT segment, feature, bin, ranked, low < high AS mixed,
+        bins <= 32 OR bound >= best - 1e-11 * all_rows AS promising,
+        CASE WHEN may_be_key AND family = 'integer' AND NOT ranked AND all_rows >= 30
+            THEN highest - lowest + 1
+                    BETWEEN 0.99 * all_rows AND least(10 * all_rows, all_rows * all_rows / 20)
+                AND place % CAST(greatest(1, floor(all_rows / 100000)) AS BIGINT) = 0
+            ELSE false END AS probed
+    FROM surveyed LEFT JOIN features USING (feature) LEFT JOIN segments USING (segment)
 ),
 contenders AS (
-    SELECT unnest(list(struct_pack(segment, feature, bin)), max_depth := 2) FROM judged WHERE contends
+    SELECT unnest(list(struct_pack(segment, feature, bin)), max_depth := 2) FROM judged WHERE ranked OR mixed AND (probed OR promising)
 ),
 opened AS (
-    SELECT segment, feature, bin, exact, label, count(*) AS weight, number AS low, number AS high
-    FROM observations JOIN contenders USING (segment, feature, bin) GROUP BY ALL
+    SELECT segment, feature, bin, exact, label, CAST(count(*) AS DOUBLE) AS weight, number AS low, number AS high
+    FROM observations JOIN contenders USING (segment, feature, bin) GROUP BY segment, feature, bin, exact, label, number
 ),
 refined AS (
     SELECT * FROM opened UNION ALL
     SELECT segment, feature, bin, exact, label, weight, min(low) OVER (PARTITION BY segment, feature, bin), high
-    FROM binned ANTI JOIN contenders USING (segment, feature, bin)
+    FROM binned LEFT JOIN contenders USING (segment, feature, bin) WHERE contenders.bin IS NULL
 ),
 cut_places AS (
     SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left,
         lead(low) OVER so_far AS next
     FROM (
         SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
-            CAST(sum(weight) AS DOUBLE) AS size, map(list(label), list(weight)) AS weights
+            sum(weight) AS size, array_agg(label) AS labels, array_agg(weight) AS weights
         FROM refined GROUP BY segment, feature, bin, low, exact
-    ) WINDOW so_far AS (PARTITION BY segment, feature ORDER BY low, TRY_CAST(replace(exact, '.', '') AS HUGEINT) NULLS FIRST, exact NULLS FIRST ROWS UNBOUNDED PRECEDING)
+    ) AS pooled WINDOW so_far AS (PARTITION BY segment, feature ORDER BY low, TRY_CAST(replace(exact, '.', '') AS HUGEINT) NULLS FIRST, exact NULLS FIRST ROWS UNBOUNDED PRECEDING)
 ),
 cut_sums AS (
-    SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows,
-        CAST(coalesce(weights[label], 0) AS DOUBLE) AS own,
-        sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
-    FROM cut_places JOIN known USING (segment, feature)
+    SELECT *, sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
+    FROM (
+        SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows, coalesce(weights[array_position(labels, label)], 0) AS own
+        FROM cut_places LEFT JOIN known USING (segment, feature)
+    ) AS spread
 ),
 purities AS (
     SELECT segment, feature, place, sum((class_left) * ln((class_left + 1e-300) / (rows_left + 1e-300)) + (class_rows - (class_left)) * ln((class_rows - (class_left) + 1e-300) / (known_rows - (rows_left) + 1e-300))) AS purity FROM cut_sums GROUP BY segment, feature, place
 ),
 winners AS (
-    SELECT segment, feature, min(place) FILTER (purity >= best - 6.931471805599453e-13 * all_rows) AS place,
+    SELECT segment, feature, min(place) FILTER (WHERE purity >= best - 6.931471805599453e-13 * all_rows) AS place,
         count(*) - 1 AS cuts
-    FROM purities JOIN segments USING (segment)
-    JOIN (SELECT segment, feature, max(purity) AS best FROM purities GROUP BY ALL) USING (segment, feature) GROUP BY segment, feature
+    FROM purities LEFT JOIN segments USING (segment)
+    LEFT JOIN (SELECT segment, feature, max(purity) AS best FROM purities GROUP BY segment, feature) AS tops USING (segment, feature)
+    GROUP BY segment, feature
 ),
 verdicts AS (
     SELECT segment, feature, bool_or(ranked) AS ranked,
-        count(*) FILTER (probed) >= 0.99 * sum(size) FILTER (probed) AS is_key
-    FROM cut_places JOIN judged USING (segment, feature, bin) GROUP BY segment, feature
+        count(*) FILTER (WHERE probed) >= 0.99 * sum(size) FILTER (WHERE probed) AS is_key
+    FROM cut_places LEFT JOIN judged USING (segment, feature, bin) GROUP BY segment, feature
 ),
 limits AS (
-    SELECT segment, feature, cuts, type, is_key, CASE WHEN next IS NOT NULL THEN exact END AS exact,
+    SELECT segment, feature, cuts, type, family, is_key, CASE WHEN next IS NOT NULL THEN exact END AS exact,
         CASE WHEN next IS NULL THEN NULL WHEN ranked THEN high
-            ELSE [middle FOR middle IN [CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE), high / 2 + next / 2, high] IF high <= middle AND middle < next][1] END AS number
-    FROM winners JOIN cut_places USING (segment, feature, place)
-    JOIN verdicts USING (segment, feature) JOIN features USING (feature)
+            ELSE CASE WHEN high <= CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE) AND CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE) < next THEN CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE) WHEN high <= high / 2 + next / 2 AND high / 2 + next / 2 < next THEN high / 2 + next / 2 ELSE high END END AS number
+    FROM winners LEFT JOIN cut_places USING (segment, feature, place)
+    LEFT JOIN verdicts USING (segment, feature) LEFT JOIN features USING (feature)
 ),
 searched AS (
-    SELECT segment, feature, cuts, is_key, CASE WHEN regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN number END AS threshold,
+    SELECT segment, feature, cuts, is_key, CASE WHEN family IN ('integer', 'float', 'decimal') THEN number END AS threshold,
         coalesce(exact, CASE
         WHEN regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN regexp_replace(CAST(number AS VARCHAR), '[.]0$', '')
         WHEN type = 'DATE' THEN CAST(CAST(make_timestamp(CAST(floor(number / CASE type WHEN 'TIMESTAMP_S' THEN 1000000 WHEN 'TIMESTAMP_MS' THEN 1000 ELSE 1 END) AS BIGINT) * CASE type WHEN 'TIMESTAMP_S' THEN 1000000 WHEN 'TIMESTAMP_MS' THEN 1000 ELSE 1 END) AS DATE) AS VARCHAR)
@@ -623,18 +638,27 @@ searched AS (
     FROM limits
 ),
 by_side AS (
-    SELECT segment, feature, coalesce(unnest(['<= ', '> ']) || threshold_text, 'is not missing') AS part, label,
-        unnest([class_left, class_rows - class_left]) AS weight
-    FROM winners JOIN cut_sums USING (segment, feature, place) JOIN searched USING (segment, feature)
+    SELECT segment, feature, coalesce(side || threshold_text, 'is not missing') AS part, label,
+        CASE side WHEN '<= ' THEN class_left ELSE class_rows - class_left END AS weight
+    FROM winners LEFT JOIN cut_sums USING (segment, feature, place) LEFT JOIN searched USING (segment, feature)
+    CROSS JOIN (VALUES ('<= '), ('> ')) AS sides (side)
+),
+variety AS (
+    SELECT segment, feature, count(DISTINCT part) AS different FROM by_category GROUP BY segment, feature
 ),
 kept AS (
-    SELECT segment, feature FROM category_features UNION ALL
-    SELECT segment, feature FROM segments CROSS JOIN features LEFT JOIN searched USING (segment, feature)
-    WHERE ordered AND is_key IS NOT TRUE
+    SELECT segment, feature FROM segments CROSS JOIN features
+    LEFT JOIN variety USING (segment, feature) LEFT JOIN searched USING (segment, feature)
+    WHERE CASE WHEN ordered IS NOT FALSE THEN ordered AND is_key IS NOT TRUE
+        WHEN coalesce(different, 0) <= 100000
+        THEN NOT (may_be_key AND family = 'text' AND all_rows >= 30
+            AND coalesce(different, 0) >= 0.99 * all_rows)
+        WHEN [sqlsplit_given_feature] IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END
 ),
 present AS (
-    SELECT * FROM (SELECT * FROM by_category UNION ALL SELECT * FROM by_side)
-    SEMI JOIN kept USING (segment, feature)
+    SELECT segment, feature, part, label, CAST(weight AS DOUBLE) AS weight
+    FROM (SELECT * FROM by_category UNION ALL SELECT * FROM by_side) AS parted
+    JOIN kept USING (segment, feature)
 ),
 absent AS (
     SELECT segment, feature, NULL AS part, label, labels.weight - coalesce(sum(present.weight), 0) AS weight
@@ -642,15 +666,16 @@ absent AS (
     GROUP BY segment, feature, label, labels.weight
 ),
 counts AS (
-    SELECT *, weight AS copies FROM (SELECT * FROM present UNION ALL SELECT * FROM absent) WHERE weight > 0
+    SELECT *, weight AS copies FROM (SELECT * FROM present UNION ALL SELECT * FROM absent) AS all_parts
+    WHERE weight > 0
 ),
 originals AS (
-    SELECT CASE WHEN regexp_full_match(typeof(given), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(given AS DOUBLE)) THEN NULL ELSE CAST(given AS VARCHAR) COLLATE "binary" END AS label, any_value(given) AS original
-    FROM (SELECT COLUMNS([sqlsplit_given_target]) AS given FROM sqlsplit_source) GROUP BY 1
+    SELECT DISTINCT CASE WHEN regexp_full_match(typeof(original), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(original AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(original AS VARCHAR) COLLATE "binary" END AS label, original
+    FROM (SELECT COLUMNS([sqlsplit_given_target]) AS original FROM sqlsplit_source) AS given
 )
 SELECT part, original AS label, CAST(weight AS BIGINT) AS "rows"
-FROM counts JOIN originals USING (label)
-ORDER BY segment, part NULLS LAST, original;
+FROM counts JOIN originals USING (label) WHERE (SELECT passed FROM checks)
+ORDER BY counts.segment, part NULLS LAST, original;
 
 -- The rows of each class in each of the parts that rank divides a feature into.
 CREATE OR REPLACE TEMPORARY MACRO sqlsplit_contingency(source, target, feature, "categorical" := []) AS TABLE
@@ -662,14 +687,16 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT false, COLUMNS([sqlsplit_given_actual]), CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_actual]) AS VARCHAR) COLLATE "binary" END, COLUMNS([sqlsplit_given_predicted]) FROM sqlsplit_source
+        SELECT false, COLUMNS([sqlsplit_given_actual]), CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_actual]) AS VARCHAR) COLLATE "binary" END, COLUMNS([sqlsplit_given_predicted])
+        FROM sqlsplit_source
     ) AS chosen (segment, actual, label, predicted) WHERE label IS NOT NULL
 ),
 pairs AS (
-    SELECT segment, any_value(actual) AS actual, any_value(predicted) AS predicted, count(*) AS "rows"
-    FROM sqlsplit_rows GROUP BY segment, label, CASE WHEN regexp_full_match(typeof(predicted), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(predicted AS DOUBLE)) THEN NULL ELSE CAST(predicted AS VARCHAR) COLLATE "binary" END
+    SELECT segment, actual, CASE WHEN guess IS NOT NULL THEN predicted END AS predicted, count(*) AS "rows"
+    FROM (SELECT *, CASE WHEN regexp_full_match(typeof(predicted), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(predicted AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(predicted AS VARCHAR) COLLATE "binary" END AS guess FROM sqlsplit_rows) AS guessed
+    GROUP BY 1, 2, 3, label, guess
 )
-SELECT actual, predicted, "rows" FROM pairs ORDER BY segment, actual, predicted;
+SELECT actual, predicted, "rows" FROM pairs ORDER BY pairs.segment, actual, predicted;
 
 -- The rows with each pair of an actual and a predicted class.
 CREATE OR REPLACE TEMPORARY MACRO sqlsplit_confusion(source, actual, predicted) AS TABLE
@@ -681,26 +708,28 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT false, COLUMNS([sqlsplit_given_actual]), CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_actual]) AS VARCHAR) COLLATE "binary" END, COLUMNS([sqlsplit_given_score]) FROM sqlsplit_source
+        SELECT false, COLUMNS([sqlsplit_given_actual]), CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_actual]) AS VARCHAR) COLLATE "binary" END, COLUMNS([sqlsplit_given_score])
+        FROM sqlsplit_source
     ) AS chosen (segment, actual, label, score) WHERE label IS NOT NULL
 ),
 labels AS (
-    SELECT label, any_value(regexp_full_match(typeof(score), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)')) AS scored,
-        CASE WHEN any_value(regexp_full_match(typeof(actual), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)')) THEN TRY_CAST(label AS DOUBLE) END AS number
+    SELECT label, bool_and(regexp_full_match(typeof(score), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)')) AS scored,
+        CASE WHEN bool_and(regexp_full_match(typeof(actual), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)')) THEN TRY_CAST(label AS DOUBLE) END AS number
     FROM sqlsplit_rows GROUP BY label
 ),
 chosen AS (
     SELECT CASE WHEN NOT bool_and(scored) THEN error('sqlsplit: ' || 'The score column ' || sqlsplit_given_score || ' must hold numbers.')
-        WHEN sqlsplit_given_positive IS NULL AND count(*) > 2 THEN error('sqlsplit: ' || sqlsplit_given_actual || ' has the classes ' || array_to_string(list(label ORDER BY label)[:8], ', ') || '. Say which is positive.')
-        WHEN sqlsplit_given_positive IS NULL OR count(*) < 2 THEN last(label ORDER BY number, label)
-        ELSE coalesce(min(label) FILTER (label = CAST(sqlsplit_given_positive AS VARCHAR)), min(label) FILTER (lower(label) = lower(CAST(sqlsplit_given_positive AS VARCHAR))),
-            min(label) FILTER (number = TRY_CAST(CAST(sqlsplit_given_positive AS VARCHAR) AS DOUBLE)), error('sqlsplit: ' || 'There is no class ' || CAST(sqlsplit_given_positive AS VARCHAR) || '. Choose from ' || array_to_string(list(label ORDER BY label)[:8], ', ') || '.')) END AS positive_label
+        WHEN sqlsplit_given_positive IS NULL AND count(*) > 2 THEN error('sqlsplit: ' || sqlsplit_given_actual || ' has the classes ' || array_to_string((array_agg(label ORDER BY label))[1:8], ', ') || '. Say which is positive.')
+        WHEN sqlsplit_given_positive IS NULL OR count(*) < 2 THEN (array_agg(label ORDER BY number DESC, label DESC))[1]
+        ELSE coalesce(min(label) FILTER (WHERE label = CAST(sqlsplit_given_positive AS VARCHAR)),
+            min(label) FILTER (WHERE lower(label) = lower(CAST(sqlsplit_given_positive AS VARCHAR))),
+            min(label) FILTER (WHERE number = TRY_CAST(CAST(sqlsplit_given_positive AS VARCHAR) AS DOUBLE)), error('sqlsplit: ' || 'There is no class ' || CAST(sqlsplit_given_positive AS VARCHAR) || '. Choose from ' || array_to_string((array_agg(label ORDER BY label))[1:8], ', ') || '.')) END AS positive_label
     FROM labels
 ),
 points AS (
-    SELECT segment, score, CAST(count(*) FILTER (label = positive_label) AS DOUBLE) AS positives,
-        count(*) - positives AS negatives
-    FROM sqlsplit_rows, chosen WHERE NOT coalesce(isnan(TRY_CAST(score AS DOUBLE)), score IS NULL)
+    SELECT segment, score, CAST(count(*) FILTER (WHERE label = (SELECT positive_label FROM chosen)) AS DOUBLE) AS positives,
+        CAST(count(*) FILTER (WHERE label <> (SELECT positive_label FROM chosen)) AS DOUBLE) AS negatives
+    FROM sqlsplit_rows WHERE (SELECT positive_label FROM chosen) IS NOT NULL AND NOT coalesce(isnan(TRY_CAST(score AS DOUBLE) * sign(1 + random())), score IS NULL)
     GROUP BY segment, score
 ),
 totals AS (
@@ -724,8 +753,8 @@ thinned AS (
 )
 SELECT threshold, fpr, tpr FROM (
     SELECT segment, CAST('Infinity' AS DOUBLE) AS threshold, 0e0 AS fpr, 0e0 AS tpr FROM totals
-    UNION ALL SELECT segment, threshold, fpr, tpr FROM thinned
-) ORDER BY segment, threshold DESC, fpr, tpr;
+    UNION ALL SELECT segment, CAST(threshold AS DOUBLE), fpr, tpr FROM thinned
+) AS ended ORDER BY ended.segment, threshold DESC, fpr, tpr;
 
 -- The ROC curve from (0, 0) to (1, 1), thinned to about a thousand points.
 CREATE OR REPLACE TEMPORARY MACRO sqlsplit_roc(source, actual, score, "positive" := NULL) AS TABLE
@@ -737,26 +766,28 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT false, COLUMNS([sqlsplit_given_actual]), CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE)) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_actual]) AS VARCHAR) COLLATE "binary" END, COLUMNS([sqlsplit_given_score]) FROM sqlsplit_source
+        SELECT false, COLUMNS([sqlsplit_given_actual]), CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_actual]) AS VARCHAR) COLLATE "binary" END, COLUMNS([sqlsplit_given_score])
+        FROM sqlsplit_source
     ) AS chosen (segment, actual, label, score) WHERE label IS NOT NULL
 ),
 labels AS (
-    SELECT label, any_value(regexp_full_match(typeof(score), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)')) AS scored,
-        CASE WHEN any_value(regexp_full_match(typeof(actual), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)')) THEN TRY_CAST(label AS DOUBLE) END AS number
+    SELECT label, bool_and(regexp_full_match(typeof(score), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)')) AS scored,
+        CASE WHEN bool_and(regexp_full_match(typeof(actual), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)')) THEN TRY_CAST(label AS DOUBLE) END AS number
     FROM sqlsplit_rows GROUP BY label
 ),
 chosen AS (
     SELECT CASE WHEN NOT bool_and(scored) THEN error('sqlsplit: ' || 'The score column ' || sqlsplit_given_score || ' must hold numbers.')
-        WHEN sqlsplit_given_positive IS NULL AND count(*) > 2 THEN error('sqlsplit: ' || sqlsplit_given_actual || ' has the classes ' || array_to_string(list(label ORDER BY label)[:8], ', ') || '. Say which is positive.')
-        WHEN sqlsplit_given_positive IS NULL OR count(*) < 2 THEN last(label ORDER BY number, label)
-        ELSE coalesce(min(label) FILTER (label = CAST(sqlsplit_given_positive AS VARCHAR)), min(label) FILTER (lower(label) = lower(CAST(sqlsplit_given_positive AS VARCHAR))),
-            min(label) FILTER (number = TRY_CAST(CAST(sqlsplit_given_positive AS VARCHAR) AS DOUBLE)), error('sqlsplit: ' || 'There is no class ' || CAST(sqlsplit_given_positive AS VARCHAR) || '. Choose from ' || array_to_string(list(label ORDER BY label)[:8], ', ') || '.')) END AS positive_label
+        WHEN sqlsplit_given_positive IS NULL AND count(*) > 2 THEN error('sqlsplit: ' || sqlsplit_given_actual || ' has the classes ' || array_to_string((array_agg(label ORDER BY label))[1:8], ', ') || '. Say which is positive.')
+        WHEN sqlsplit_given_positive IS NULL OR count(*) < 2 THEN (array_agg(label ORDER BY number DESC, label DESC))[1]
+        ELSE coalesce(min(label) FILTER (WHERE label = CAST(sqlsplit_given_positive AS VARCHAR)),
+            min(label) FILTER (WHERE lower(label) = lower(CAST(sqlsplit_given_positive AS VARCHAR))),
+            min(label) FILTER (WHERE number = TRY_CAST(CAST(sqlsplit_given_positive AS VARCHAR) AS DOUBLE)), error('sqlsplit: ' || 'There is no class ' || CAST(sqlsplit_given_positive AS VARCHAR) || '. Choose from ' || array_to_string((array_agg(label ORDER BY label))[1:8], ', ') || '.')) END AS positive_label
     FROM labels
 ),
 points AS (
-    SELECT segment, score, CAST(count(*) FILTER (label = positive_label) AS DOUBLE) AS positives,
-        count(*) - positives AS negatives
-    FROM sqlsplit_rows, chosen WHERE NOT coalesce(isnan(TRY_CAST(score AS DOUBLE)), score IS NULL)
+    SELECT segment, score, CAST(count(*) FILTER (WHERE label = (SELECT positive_label FROM chosen)) AS DOUBLE) AS positives,
+        CAST(count(*) FILTER (WHERE label <> (SELECT positive_label FROM chosen)) AS DOUBLE) AS negatives
+    FROM sqlsplit_rows WHERE (SELECT positive_label FROM chosen) IS NOT NULL AND NOT coalesce(isnan(TRY_CAST(score AS DOUBLE) * sign(1 + random())), score IS NULL)
     GROUP BY segment, score
 ),
 totals AS (
@@ -770,8 +801,11 @@ running AS (
 curve AS (
     SELECT *, tp / nullif(all_positives, 0) AS tpr, fp / nullif(all_negatives, 0) AS fpr
     FROM running JOIN totals USING (segment)
+),
+areas AS (
+    SELECT segment, sum(negatives * (tp - positives / 2)) / nullif(sum(positives) * sum(negatives), 0) AS auc FROM running GROUP BY segment
 )
-SELECT sum(negatives * (tp - positives / 2)) / nullif(sum(positives) * sum(negatives), 0) AS auc FROM curve GROUP BY segment ORDER BY segment;
+SELECT auc FROM areas ORDER BY areas.segment;
 
 -- The area under the ROC curve, with ties pooled. NULL if the rows have only one class.
 CREATE OR REPLACE TEMPORARY MACRO sqlsplit_auc(source, actual, score, "positive" := NULL) AS TABLE

@@ -24,7 +24,8 @@
     {%- if value is none -%}
         NULL
     {%- elif value is iterable and value is not string -%}
-        [{% for item in value %}{{ sqlsplit._literal(item) }}{{ ', ' if not loop.last }}{% endfor %}]
+        {%- set items %}{% for item in value %}{{ sqlsplit._literal(item) }}{{ ', ' if not loop.last }}{% endfor %}{% endset -%}
+        CAST({{ adapter.dispatch('_list', 'sqlsplit')(items) }} AS TEXT[])
     {%- else -%}
         '{{ (value | string).replace("'", "''") }}'
     {%- endif -%}
@@ -32,13 +33,4 @@
 
 {% macro _identifier(name) -%}
     "{{ name.replace('"', '""') }}"
-{%- endmacro %}
-
-{#- The columns to group by, as one key. -#}
-{% macro _segment(group_by) -%}
-    {%- if group_by -%}
-        struct_pack({% for name in group_by %}{{ sqlsplit._identifier(name) }}{{ ', ' if not loop.last }}{% endfor %})
-    {%- else -%}
-        false
-    {%- endif -%}
 {%- endmacro %}

@@ -7,7 +7,7 @@ macros:
       - &relation
         name: relation
         type: any
-        description: "The rows: a ref(), a source(), a common table's name, or a file's path in single quotes."
+        description: "The rows: a ref(), a source(), a common table's name, or on DuckDB a file's path in single quotes."
       - &target
         name: target
         type: string

@@ -5,46 +5,57 @@
     {{ return(adapter.dispatch('predict', 'sqlsplit')(model, relation, prefix, cutoff, positive)) }}
 {% endmacro %}
 
+{% macro duckdb__predict() %}{{ return(sqlsplit._walk(*varargs)) }}{% endmacro %}
+{% macro postgres__predict() %}{% do sqlsplit._steady_planner() %}{{ return(sqlsplit._walk(*varargs)) }}{% endmacro %}
+
 {#- Rows walk down the table of nodes, a level at a time. Where they end, they collect votes for the classes. -#}
-{% macro duckdb__predict(model, relation, prefix, cutoff, positive) %}
+{% macro _walk(model, relation, prefix, cutoff, positive) %}
 {%- set stored = sqlsplit._stored_model(model) -%}
-{%- if stored is none -%}
-{#- Reading the model makes this fail, should it run before the model exists. -#}
-SELECT * FROM {{ relation }}
-WHERE (SELECT error('sqlsplit: This query was compiled before its model was built. Compile it again.') FROM {{ model }})
-{%- else -%}
+{%- if stored is none %}{{ return(sqlsplit._stand_in(relation, model)) }}{% endif -%}
+{%- set columns = sqlsplit._columns(relation) -%}
+{%- set dialect = adapter.dispatch('_scoring', 'sqlsplit')(columns) -%}
+{%- set outputs = sqlsplit._outputs(stored, prefix) -%}
+{%- do sqlsplit._check_inputs(relation, columns, stored, outputs) -%}
 {%- set labels = range(1, stored.target.classes | length + 1) -%}
-{%- set outputs = [prefix ~ 'prediction'] -%}
-{%- for name in stored.scoring.columns %}{% do outputs.append(prefix ~ name) %}{% endfor -%}
-{%- do sqlsplit._check_inputs(relation, stored, outputs) -%}
+{%- set changed = "'sqlsplit: The model has changed since this query was compiled. Build it again.'" -%}
 WITH RECURSIVE sqlsplit_numbered AS MATERIALIZED (
-    SELECT *, row_number() OVER () AS sqlsplit_row FROM {{ relation }}
+    SELECT {{ dialect.numbered }}, row_number() OVER () AS sqlsplit_row FROM (SELECT * FROM {{ relation }}) AS sqlsplit_record
 ),
 sqlsplit_inputs AS MATERIALIZED (
     SELECT sqlsplit_row AS id
     {%- for feature in stored.features %},
-        {{ sqlsplit._input(feature) }} AS x{{ loop.index }}
+        {{ sqlsplit._input(feature, 'source.' ~ sqlsplit._column(columns, feature.name), dialect) }} AS x{{ loop.index }}
     {%- endfor %}
     FROM sqlsplit_numbered AS source
 ),
+sqlsplit_nodes AS (
+    SELECT *, array_position({{ sqlsplit._literal(stored.features | map(attribute='name') | list) }}, CAST(feature AS TEXT)) AS input
+    FROM {{ model }}
+),
 -- A row whose category no branch takes stops at the test, under the negative of its number.
 sqlsplit_tests AS MATERIALIZED (
-    SELECT test.node, test.threshold, coalesce(child.node, -1 - test.node) AS unseen,
-        list_position(CAST({{ sqlsplit._literal(stored.features | map(attribute='name') | list) }} AS VARCHAR[]), test.feature) AS input
+    SELECT test.node, test.input, test.threshold, coalesce(child.node, -1 - test.node) AS unseen
     {%- for feature in stored.features %}{% if feature.ordered and not feature.by_number %},
-        CAST(CASE WHEN input = {{ loop.index }} THEN test.threshold_text END AS {{ feature.type }}) AS limit{{ loop.index }}
+        {{ sqlsplit._cast('CASE WHEN test.input = ' ~ loop.index ~ ' THEN ' ~ sqlsplit._limit(feature, dialect) ~ ' END', feature.type) }} AS limit{{ loop.index }}
     {%- endif %}{% endfor %}
-    FROM {{ model }} AS test LEFT JOIN {{ model }} AS child ON child.parent = test.node AND child.takes_unseen
+    FROM sqlsplit_nodes AS test LEFT JOIN sqlsplit_nodes AS child ON child.parent = test.node AND child.takes_unseen
     WHERE test.feature IS NOT NULL
 ),
 -- Each branch is found by a key: 'missing', '0' and '1' for the sides of a threshold, or '=' and a category.
+-- A category is printed anew, as the database that stored it may have printed it differently.
+-- Nanoseconds are not, since rounding them would merge categories.
 sqlsplit_branches AS MATERIALIZED (
-    SELECT parent, node AS child, 'missing' AS key, missing_share AS share FROM {{ model }} WHERE missing_share > 0
-    UNION ALL SELECT parent, node, CAST(branch AS VARCHAR), 1 FROM {{ model }} WHERE categories IS NULL
-    UNION ALL SELECT parent, node, '=' || unnest(categories), 1 FROM {{ model }}
+    SELECT parent, node AS child, 'missing' AS key, missing_share AS share FROM sqlsplit_nodes WHERE missing_share > 0
+    UNION ALL SELECT parent, node, CAST(branch AS TEXT), 1 FROM sqlsplit_nodes WHERE categories IS NULL
+    UNION ALL SELECT parent, child, '=' || CASE WHEN input IS NULL THEN NULL
+    {%- for feature in stored.features %}{% if not feature.ordered and feature.family != 'text' and not feature.type.endswith('_NS') %}
+        WHEN input = {{ loop.index }} THEN CAST({{ sqlsplit._cast('category', feature.type) }} AS TEXT)
+    {%- endif %}{% endfor %} ELSE category END, 1
+    FROM (SELECT parent, node AS child, unnest(categories) AS category FROM sqlsplit_nodes) AS listed
+    JOIN sqlsplit_tests ON node = parent
 ),
 sqlsplit_walk AS (
-    SELECT id, node, 1e0 AS share FROM sqlsplit_inputs CROSS JOIN {{ model }} WHERE parent IS NULL
+    SELECT id, node, CAST(1 AS DOUBLE PRECISION) AS share FROM sqlsplit_inputs CROSS JOIN sqlsplit_nodes WHERE parent IS NULL
     UNION ALL
     SELECT id, coalesce(child, unseen), keyed.share * coalesce(branches.share, 1)
     FROM (
@@ -52,35 +63,41 @@ sqlsplit_walk AS (
         {%- for feature in stored.features %}
             WHEN input = {{ loop.index }} THEN {{ sqlsplit._key(feature, loop.index) }}
         {%- endfor %}
-            WHEN input IS NULL THEN error('sqlsplit: The model has changed since this query was compiled. Build it again.')
+            WHEN input IS NULL THEN {{ adapter.dispatch('_error', 'sqlsplit')(changed) }}
         END, 'missing') AS key
         FROM sqlsplit_walk JOIN sqlsplit_tests USING (node) JOIN sqlsplit_inputs USING (id)
     ) AS keyed LEFT JOIN sqlsplit_branches AS branches ON branches.parent = keyed.node AND branches.key = keyed.key
 ),
 sqlsplit_ends AS (
     SELECT CASE WHEN feature IS NULL THEN node ELSE -1 - node END AS node, prediction, probabilities,
-        vote / (SELECT sum(vote ORDER BY node) FROM {{ model }} WHERE parent IS NULL) AS say
-    FROM {{ model }}
+        vote / (SELECT sum(vote ORDER BY node) FROM sqlsplit_nodes WHERE parent IS NULL) AS say
+    FROM sqlsplit_nodes
 ),
 -- Whole numbers add up to the same in any order, so the threads cannot change a result.
 sqlsplit_votes AS (
-    SELECT id, min(prediction) AS leaf_prediction,
-    {%- for label in labels %}
-        {% if stored.trees == 1 and not stored.spreads -%}
-        min(probabilities[{{ label }}])
+    SELECT id, min(prediction) AS leaf_prediction
+    {%- for label in labels %},
+        {% if stored.blends -%}
+        CAST(sum({{ sqlsplit._cast('1e30 * share * say * probabilities[' ~ label ~ ']', 'HUGEINT') }}) AS DOUBLE PRECISION)
         {%- else -%}
-        CAST(sum(CAST(share * say * probabilities[{{ label }}] * 1e30 AS HUGEINT)) AS DOUBLE)
-        {%- endif %} AS v{{ label }},
+        min(probabilities[{{ label }}])
+        {%- endif %} AS v{{ label }}
     {%- endfor %}
-        list_sum([v{{ labels | join(', v') }}]) AS total
     FROM sqlsplit_walk JOIN sqlsplit_ends USING (node) GROUP BY id
 )
-SELECT source.* EXCLUDE (sqlsplit_row),
-    CAST({{ sqlsplit._choice(stored, cutoff, positive) }} AS {{ stored.target.type }}) AS {{ sqlsplit._identifier(outputs[0]) }}
+{%- if stored.blends %},
+sqlsplit_tallies AS MATERIALIZED (
+    SELECT *, {{ sqlsplit._total(('v' ~ labels | join(' v')).split()) }} AS total,
+        greatest({{ sqlsplit._merits(stored) | join(', ') }}) AS best
+    FROM sqlsplit_votes AS votes
+)
+{%- endif %}
+SELECT {{ dialect.own_columns }},
+    {{ sqlsplit._cast(sqlsplit._choice(stored, cutoff, positive), stored.target.type) }} AS {{ sqlsplit._identifier(outputs[0]) }}
 {%- for label in labels %},
     {{ sqlsplit._probability(stored, label) }} AS {{ sqlsplit._identifier(outputs[label]) }}
 {%- endfor %}
-FROM sqlsplit_numbered AS source JOIN sqlsplit_votes AS votes ON votes.id = source.sqlsplit_row
+FROM sqlsplit_numbered AS source
+JOIN {{ 'sqlsplit_tallies' if stored.blends else 'sqlsplit_votes' }} AS votes ON votes.id = source.sqlsplit_row
 ORDER BY source.sqlsplit_row
-{%- endif -%}
 {% endmacro %}

@@ -1,32 +1,51 @@
 {#- The expressions of the scoring query that depend on the model. -#}
 
-{% macro _check_inputs(relation, stored, outputs) %}
-    {#- A file, a common table or an unbuilt model has no columns to look up. DuckDB then names what is missing. -#}
-    {% set columns = [] if relation is string or relation.is_cte else adapter.get_columns_in_relation(relation) %}
-    {% set names = columns | map(attribute='name') | map('lower') | list %}
-    {% for feature in stored.features if names and feature.name | lower not in names %}
+{% macro _outputs(stored, prefix) %}
+    {% set outputs = [] %}
+    {% for name in ['prediction'] + stored.scoring.columns %}
+        {% do outputs.append(adapter.dispatch('_stored_name', 'sqlsplit')(prefix ~ name, '_' ~ loop.index0)) %}
+    {% endfor %}
+    {{ return(outputs) }}
+{% endmacro %}
+
+{% macro _check_inputs(relation, columns, stored, outputs) %}
+    {% for feature in stored.features if not sqlsplit._find(columns, feature.name) %}
         {{ sqlsplit._fail(relation ~ ' has no column ' ~ feature.name ~ ', which is a feature of the model.') }}
     {% endfor %}
-    {% for name in outputs if name | lower in names %}
+    {% set taken = columns | map('lower') | list %}
+    {% for name in outputs if name | lower in taken %}
         {{ sqlsplit._fail(relation ~ ' already has a column ' ~ name ~ '. Choose a prefix for the new columns.') }}
     {% endfor %}
 {% endmacro %}
 
+{#- A model names its types as DuckDB does. -#}
+{% macro _cast(value, type, function='CAST') %}
+    {{ return(function ~ '(' ~ value ~ ' AS ' ~ adapter.dispatch('_type', 'sqlsplit')(type) ~ ')') }}
+{% endmacro %}
+
 {#- An ordered value as its thresholds' type, and a category as its key. NaN becomes NULL. -#}
-{% macro _input(feature) -%}
-    {%- set value = 'source.' ~ sqlsplit._identifier(feature.name) -%}
-    {%- set typed = 'CAST(' ~ value ~ ' AS ' ~ feature.type ~ ')' -%}
-    {#- The factor is always 1. It stops DuckDB from ruling NaN out by Parquet statistics, which omit it. -#}
-    {%- set number = 'nullif(CAST(' ~ value ~ " AS DOUBLE) * sign(1 + random()), CAST('NaN' AS DOUBLE))" -%}
+{% macro _input(feature, value, dialect) -%}
+    {%- set typed = sqlsplit._cast(value, feature.type) -%}
+    {#- The factor stops DuckDB from ruling NaN out by Parquet statistics, which omit it. -#}
+    {%- set number = 'nullif(' ~ sqlsplit._cast(value, 'DOUBLE') ~ ' * ' ~ dialect.unforeseen_one ~ ', ' ~ sqlsplit._cast("'NaN'", 'DOUBLE') ~ ')' -%}
     {%- if feature.by_number -%}
         {{ number }}
     {%- else -%}
         CASE WHEN {{ number if feature.family in ('integer', 'float', 'decimal') else value }} IS NULL THEN NULL
         {%- if feature.ordered %} ELSE {{ typed }}
-        {%- elif feature.family == 'integer' %} WHEN {{ number }} <> floor({{ number }}) THEN 'unseen'
-            ELSE coalesce('=' || TRY_{{ typed }}, 'unseen')
-        {%- else %} ELSE ('=' || {{ typed }}) COLLATE "binary"
+        {%- elif feature.family == 'integer' %} WHEN {{ number }} <> floor({{ number }}) OR abs({{ number }}) > 4e38 THEN 'unseen'
+            ELSE coalesce('=' || {{ sqlsplit._cast(value, 'UHUGEINT' if feature.type == 'UHUGEINT' else 'HUGEINT', dialect.try_cast) }}, 'unseen')
+        {%- else %} ELSE ('=' || CAST({{ typed }} AS TEXT)) COLLATE {{ dialect.collation }}
         {%- endif %} END
+    {%- endif -%}
+{%- endmacro %}
+
+{#- A threshold's text, without digits that the database would round up. -#}
+{% macro _limit(feature, dialect) -%}
+    {%- if feature.type.endswith('_NS') -%}
+        regexp_replace(test.threshold_text, '([.][0-9]{ {{- dialect.second_digits -}} })[0-9]+', '\1')
+    {%- else -%}
+        test.threshold_text
     {%- endif -%}
 {%- endmacro %}
 
@@ -39,8 +58,27 @@
 {%- endmacro %}
 
 {% macro _probability(stored, label) -%}
-    votes.v{{ label }}{{ ' / votes.total' if stored.trees > 1 or stored.spreads }}
+    votes.v{{ label }}{{ ' / votes.total' if stored.blends }}
 {%- endmacro %}
+
+{#- What speaks for each class: its votes, weighed by any class weights or costs. -#}
+{% macro _merits(stored) %}
+    {% set merits = [] %}
+    {% for terms in stored.scoring.merits %}
+        {% set products = [] %}
+        {% for label, factor in terms %}
+            {% do products.append('votes.v' ~ (label | int + 1) ~ " * CAST('" ~ factor | float ~ "' AS DOUBLE PRECISION)") %}
+        {% endfor %}
+        {% do merits.append(sqlsplit._total(products or ['0'])) %}
+    {% endfor %}
+    {{ return(merits) }}
+{% endmacro %}
+
+{#- Added in halves, as databases limit the depth of an expression. -#}
+{% macro _total(terms) %}
+    {% set half = terms | length // 2 %}
+    {{ return('(' ~ sqlsplit._total(terms[:half]) ~ ' + ' ~ sqlsplit._total(terms[half:]) ~ ')' if half else terms[0]) }}
+{% endmacro %}
 
 {#- The predicted class, as text. -#}
 {% macro _choice(stored, cutoff, positive) -%}
@@ -50,20 +88,15 @@
         {%- if classes | length != 2 -%}
             {{ sqlsplit._fail('A cutoff needs two classes, and there are ' ~ classes | length ~ '.') }}
         {%- endif -%}
-        CASE WHEN {{ sqlsplit._probability(stored, place + 1) }} >= CAST('{{ cutoff | float }}' AS DOUBLE)
+        CASE WHEN {{ sqlsplit._probability(stored, place + 1) }} >= CAST('{{ cutoff | float }}' AS DOUBLE PRECISION)
         THEN {{ sqlsplit._literal(classes[place]) }} ELSE {{ sqlsplit._literal(classes[1 - place]) }} END
-    {%- elif stored.trees == 1 and not stored.spreads -%}
+    {%- elif not stored.blends -%}
         votes.leaf_prediction
     {%- else -%}
         {#- The first class whose merit ties with the best. -#}
-        [{{ sqlsplit._literal(classes) }}[list_position(
-            [sqlsplit_merit >= list_max(sqlsplit_merits) - votes.total * {{ sqlsplit._model_format().class_tie }}
-                FOR sqlsplit_merit IN sqlsplit_merits], true
-        )] FOR sqlsplit_merits IN [[
-        {%- for terms in stored.scoring.merits %}
-            list_sum([{% for label, factor in terms %}votes.v{{ label | int + 1 }} * CAST('{{ factor | float }}' AS DOUBLE), {% endfor %}]),
-        {%- endfor %}
-        ]]][1]
+        CASE {%- for merit in sqlsplit._merits(stored) %}
+            WHEN {{ merit }} >= votes.best - votes.total * {{ sqlsplit._model_format().class_tie }} THEN {{ sqlsplit._literal(classes[loop.index0]) }}
+        {%- endfor %} END
     {%- endif -%}
 {%- endmacro %}
 

@@ -5,42 +5,41 @@
     {% if model is string or not model.identifier %}
         {{ sqlsplit._fail('The model must be a ref() or source() of a table of nodes.') }}
     {% endif %}
-    {% if not execute %}
-        {{ return(none) }}
-    {% endif %}
-    {% set columns = adapter.get_columns_in_relation(model) | map(attribute='name') | list %}
+    {% set columns = sqlsplit._columns(model) %}
     {% if not columns %}
         {{ return(none) }}
     {% elif 'format_version' not in columns or 'model' not in columns %}
         {{ sqlsplit._fail(model ~ ' is not a sqlsplit model. The model comes first, then the rows to score.') }}
     {% endif %}
 
-    {#- As JSON, which dbt passes on unchanged. -#}
-    {% set query %}
-        SELECT CAST(json_object(
-            'version', max(format_version), 'headers', list(model) FILTER (model IS NOT NULL),
-            'numbers', list(DISTINCT feature) FILTER (threshold IS NOT NULL), 'tested', list(DISTINCT feature),
-            'rows', count(*), 'nodes', count(DISTINCT node)
-        ) AS VARCHAR) FROM {{ model }}
-    {% endset %}
-    {% set found = fromjson(run_query(query).rows[0][0]) %}
+    {% set version, rows, nodes, headers, text = run_query(
+        'SELECT max(format_version) AS version, count(*) AS all_rows, count(DISTINCT node) AS nodes,'
+        ~ ' count(model) AS headers, min(model) AS header FROM ' ~ model
+    ).rows[0] %}
     {% set format = sqlsplit._model_format() %}
-    {% if found.version is not none and found.version != format.version %}
-        {{ sqlsplit._fail(model ~ ' has format version ' ~ found.version ~ ', and this package reads version '
+    {% if version is not none and version != format.version %}
+        {{ sqlsplit._fail(model ~ ' has format version ' ~ version ~ ', and this package reads version '
             ~ format.version ~ '. Use the same release of sqlsplit for both.') }}
     {% endif %}
-    {% set header = fromjson(found.headers[0]) if (found.headers or []) | length == 1 %}
-    {% if not header or not found.rows == found.nodes == header.nodes %}
+    {% set header = fromjson(text) if headers == 1 %}
+    {% if not header or not rows == nodes == header.nodes %}
         {{ sqlsplit._fail(model ~ ' is damaged: rows are missing or changed. Build it again.') }}
     {% endif %}
 
+    {#- The sign in front keeps dbt from reading a name as a number or as NULL. -#}
+    {% set thresholds = {} %}
+    {% for name, count in run_query(
+        "SELECT '=' || feature AS name, count(threshold) AS numbers FROM " ~ model ~ ' WHERE feature IS NOT NULL GROUP BY feature'
+    ).rows %}
+        {% do thresholds.update({name[1:]: count}) %}
+    {% endfor %}
     {% set tested = [] %}
-    {% for feature in header.features if feature.name in found.tested %}
+    {% for feature in header.features if feature.name in thresholds %}
         {% set family = sqlsplit._family(feature.type, model) %}
-        {% do tested.append(dict(feature, family=family, by_number=feature.name in (found.numbers or []))) %}
+        {% do tested.append(dict(feature, family=family, by_number=thresholds[feature.name] > 0)) %}
     {% endfor %}
     {% do header.target.update(family=sqlsplit._family(header.target.type, model)) %}
-    {{ return(dict(header, features=tested)) }}
+    {{ return(dict(header, features=tested, blends=header.trees > 1 or header.spreads)) }}
 {% endmacro %}
 
 {#- A type is the only stored text that goes into SQL unquoted, so it must be a known one. -#}

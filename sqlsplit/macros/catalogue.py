@@ -1,17 +1,18 @@
 """The macros, each as the steps of one query."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from string import Template
 
 from sqlsplit.engine.sql import Steps, commas
 from sqlsplit.evaluation import curves
-from sqlsplit.macros.categories import category_steps
-from sqlsplit.macros.columns import SOURCE, STREAMED, as_text, fail, feature_steps, named
-from sqlsplit.macros.ordered_values import is_number
-from sqlsplit.macros.thresholds import threshold_steps
+from sqlsplit.macros.counting import count_steps
+from sqlsplit.macros.dialect import SOURCE, Dialect
 from sqlsplit.measures.impurity import ENTROPY, GINI, Impurity
 from sqlsplit.measures.scores import ALWAYS, ON_REQUEST, impurity_sql, score_steps
+
+_STREAMED = ("sqlsplit_source", "sqlsplit_rows", "ordered_values", "observations")
+"""The steps that are as large as the table, and so are read again rather than kept."""
 
 
 @dataclass(frozen=True)
@@ -24,177 +25,162 @@ class Macro:
     """The others, with their defaults."""
     steps: Steps
     result: str
+    fixed: dict[str, str] = field(default_factory=dict)
+    """SQL for arguments that the steps read, but that this macro does not take."""
 
-    def query(self, values: dict[str, str]) -> str:
-        """`values` has the SQL for each argument, for `segment` (a key to group by) and `groups` (its columns)."""
+    def query(self, dialect: Dialect, values: dict[str, str]) -> str:
+        """`values` has the SQL for each argument and for grouping: `segment` is a row's key, `groups` the columns
+        that a key stands for, and `with_groups` any join that they need.
+        """
+        keeping = {name: "NOT MATERIALIZED " if name in _STREAMED else dialect.keeping for name in self.steps}
         steps = ",\n".join(
-            f"{name} AS {'NOT MATERIALIZED ' * (name in STREAMED)}(\n{textwrap.indent(_tidy(step), '    ')}\n)"
+            f"{name} AS {keeping[name]}(\n{textwrap.indent(_tidy(step), '    ')}\n)"
             for name, step in self.steps.items()
         )
-        return Template(f"WITH {steps}\n{_tidy(self.result)}").substitute(values)
+        fixed = {name: Template(value).substitute(values) for name, value in self.fixed.items()}
+        return Template(dialect.spelled(f"WITH {steps}\n{_tidy(self.result)}")).substitute(values | fixed)
 
 
 def _tidy(step: str) -> str:
     return textwrap.dedent(step).strip()
 
 
-def _count_steps() -> Steps:
-    """They end in `counts`, for the measures to read."""
-    return {
-        **feature_steps(),
-        **category_steps(),
-        **threshold_steps(),
-        "kept": """
-            SELECT segment, feature FROM category_features UNION ALL
-            SELECT segment, feature FROM segments CROSS JOIN features LEFT JOIN searched USING (segment, feature)
-            WHERE ordered AND is_key IS NOT TRUE""",
-        "present": """
-            SELECT * FROM (SELECT * FROM by_category UNION ALL SELECT * FROM by_side)
-            SEMI JOIN kept USING (segment, feature)""",
-        "absent": """
-            SELECT segment, feature, NULL AS part, label, labels.weight - coalesce(sum(present.weight), 0) AS weight
-            FROM kept JOIN labels USING (segment) LEFT JOIN present USING (segment, feature, label)
-            GROUP BY segment, feature, label, labels.weight""",
-        "counts": """
-            SELECT *, weight AS copies FROM (SELECT * FROM present UNION ALL SELECT * FROM absent) WHERE weight > 0""",
-    }
-
-
-def _rank() -> Macro:
+def _rank(dialect: Dialect) -> Macro:
     return Macro(
         "rank",
         "How much each feature tells about the target, best first.",
         ("target",),
         {"features": "NULL", "exclude": "[]", "categorical": "[]"},
-        _count_steps() | score_steps(["segment"]),
+        count_steps(dialect) | score_steps(["segment"]),
         f"""
         SELECT ${{groups}}name AS feature, threshold, threshold_text, {commas(ALWAYS + ON_REQUEST)}
-        FROM scores JOIN features USING (feature) LEFT JOIN searched USING (segment, feature)
-        ORDER BY segment, round(adjusted_gain, 12) DESC, scores.feature""",
+        FROM scores JOIN features USING (feature) LEFT JOIN searched USING (segment, feature)$with_groups
+        WHERE (SELECT passed FROM checks)
+        ORDER BY scores.segment, round(adjusted_gain * 1e12) DESC, scores.feature""",
     )
 
 
-def _contingency() -> Macro:
-    arguments = {"features": "[$feature]", "exclude": "[]"}
-    steps = {name: _fill(step, arguments) for name, step in _count_steps().items()}
-    steps["originals"] = f"""
-            SELECT {as_text("given")} AS label, any_value(given) AS original
-            FROM (SELECT {named("target")} AS given FROM sqlsplit_source) GROUP BY 1"""
+def _contingency(dialect: Dialect) -> Macro:
+    originals = f"""
+            SELECT DISTINCT {dialect.as_text("original")} AS label, original
+            FROM (SELECT {dialect.column("target")} AS original FROM sqlsplit_source) AS given"""
     return Macro(
         "contingency",
         "The rows of each class in each of the parts that rank divides a feature into.",
         ("target", "feature"),
         {"categorical": "[]"},
-        steps,
+        count_steps(dialect) | {"originals": originals},
         """
         SELECT ${groups}part, original AS label, CAST(weight AS BIGINT) AS "rows"
-        FROM counts JOIN originals USING (label)
-        ORDER BY segment, part NULLS LAST, original""",
+        FROM counts JOIN originals USING (label)$with_groups WHERE (SELECT passed FROM checks)
+        ORDER BY counts.segment, part NULLS LAST, original""",
+        {"features": dialect.listed("$feature"), "exclude": dialect.listed("")},
     )
 
 
-def _fill(step: str, arguments: dict[str, str]) -> str:
-    for name, value in arguments.items():
-        step = step.replace(f"${name}", value)
-    return step
+def _labelled(dialect: Dialect, actual: str, *others: str) -> Steps:
+    """`sqlsplit_rows` has the rows with a label, as `actual` and as the text `label`, beside other columns."""
+    label = dialect.column(actual)
+    return SOURCE | {
+        "sqlsplit_rows": f"""
+            SELECT * FROM (
+                SELECT $segment, {commas([label, dialect.as_text(label), *map(dialect.column, others)])}
+                FROM sqlsplit_source
+            ) AS chosen (segment, {commas(["actual", "label", *others])}) WHERE label IS NOT NULL"""
+    }
 
 
-def _impurity(name: str, title: str, impurity: Impurity) -> Macro:
-    classes = f"""
-            SELECT $segment AS sqlsplit_segment, {as_text(named("column_name"))} AS sqlsplit_label,
-                CAST(count(*) AS DOUBLE) AS weight
-            FROM sqlsplit_source GROUP BY 1, 2"""
-    impurities = f"""
-            SELECT sqlsplit_segment AS segment, {impurity_sql(impurity, "weight")} AS {name}
-            FROM classes WHERE sqlsplit_label IS NOT NULL GROUP BY 1"""
+def _impurity(dialect: Dialect, name: str, title: str, impurity: Impurity) -> Macro:
+    steps = {
+        "classes": "SELECT segment, CAST(count(*) AS DOUBLE) AS weight FROM sqlsplit_rows GROUP BY segment, label",
+        "impurities": f"SELECT segment, {impurity_sql(impurity, 'weight')} AS {name} FROM classes GROUP BY segment",
+    }
     return Macro(
         name,
         f"The {title} of a column's values. Rows where it is missing are skipped.",
         ("column_name",),
         {},
-        SOURCE | {"classes": classes, "impurities": impurities},
-        f"SELECT ${{groups}}{name} FROM impurities ORDER BY segment",
+        _labelled(dialect, "column_name") | steps,
+        f"SELECT ${{groups}}{name} FROM impurities$with_groups ORDER BY impurities.segment",
     )
 
 
-def _pairs(other: str) -> Steps:
-    """`sqlsplit_rows` has the rows with a label, as `actual` and as the text `label`, beside another column."""
-    return SOURCE | {
-        "sqlsplit_rows": f"""
-            SELECT * FROM (
-                SELECT $segment, {named("actual")}, {as_text(named("actual"))}, {named(other)} FROM sqlsplit_source
-            ) AS chosen (segment, actual, label, {other}) WHERE label IS NOT NULL"""
-    }
-
-
-def _confusion() -> Macro:
+def _confusion(dialect: Dialect) -> Macro:
     pairs = f"""
-            SELECT segment, any_value(actual) AS actual, any_value(predicted) AS predicted, count(*) AS "rows"
-            FROM sqlsplit_rows GROUP BY segment, label, {as_text("predicted")}"""
+            SELECT segment, actual, CASE WHEN guess IS NOT NULL THEN predicted END AS predicted, count(*) AS "rows"
+            FROM (SELECT *, {dialect.as_text("predicted")} AS guess FROM sqlsplit_rows) AS guessed
+            GROUP BY 1, 2, 3, label, guess"""
     return Macro(
         "confusion",
         "The rows with each pair of an actual and a predicted class.",
         ("actual", "predicted"),
         {},
-        _pairs("predicted") | {"pairs": pairs},
-        'SELECT ${groups}actual, predicted, "rows" FROM pairs ORDER BY segment, actual, predicted',
+        _labelled(dialect, "actual", "predicted") | {"pairs": pairs},
+        'SELECT ${groups}actual, predicted, "rows" FROM pairs$with_groups ORDER BY pairs.segment, actual, predicted',
     )
 
 
-def _curve_steps() -> Steps:
+def _curve_steps(dialect: Dialect) -> Steps:
     wanted = "CAST($positive AS VARCHAR)"
-    classes = "array_to_string(list(label ORDER BY label)[:8], ', ')"
-    not_numbers = fail("'The score column ' || $score || ' must hold numbers.'")
-    unclear = fail(f"$actual || ' has the classes ' || {classes} || '. Say which is positive.'")
-    unknown = fail(f"'There is no class ' || {wanted} || '. Choose from ' || {classes} || '.'")
+    classes = "array_to_string((array_agg(label ORDER BY label))[1:8], ', ')"
+    not_numbers = dialect.fail("'The score column ' || $score || ' must hold numbers.'", "VARCHAR")
+    unclear = dialect.fail(f"$actual || ' has the classes ' || {classes} || '. Say which is positive.'", "VARCHAR")
+    unknown = dialect.fail(f"'There is no class ' || {wanted} || '. Choose from ' || {classes} || '.'", "VARCHAR")
+    positive = "(SELECT positive_label FROM chosen)"
     return {
-        **_pairs("score"),
+        **_labelled(dialect, "actual", "score"),
         "labels": f"""
-            SELECT label, any_value({is_number("typeof(score)")}) AS scored,
-                CASE WHEN any_value({is_number("typeof(actual)")}) THEN TRY_CAST(label AS DOUBLE) END AS number
+            SELECT label, bool_and({dialect.is_number("score")}) AS scored,
+                CASE WHEN bool_and({dialect.is_number("actual")}) THEN {dialect.parsed("label")} END AS number
             FROM sqlsplit_rows GROUP BY label""",
         "chosen": f"""
             SELECT CASE WHEN NOT bool_and(scored) THEN {not_numbers}
                 WHEN $positive IS NULL AND count(*) > 2 THEN {unclear}
-                WHEN $positive IS NULL OR count(*) < 2 THEN last(label ORDER BY number, label)
-                ELSE coalesce(min(label) FILTER (label = {wanted}), min(label) FILTER (lower(label) = lower({wanted})),
-                    min(label) FILTER (number = TRY_CAST({wanted} AS DOUBLE)), {unknown}) END AS positive_label
+                WHEN $positive IS NULL OR count(*) < 2 THEN (array_agg(label ORDER BY number DESC, label DESC))[1]
+                ELSE coalesce(min(label) FILTER (WHERE label = {wanted}),
+                    min(label) FILTER (WHERE lower(label) = lower({wanted})),
+                    min(label) FILTER (WHERE number = {dialect.parsed(wanted)}), {unknown}) END AS positive_label
             FROM labels""",
-        "points": """
-            SELECT segment, score, CAST(count(*) FILTER (label = positive_label) AS DOUBLE) AS positives,
-                count(*) - positives AS negatives
-            FROM sqlsplit_rows, chosen WHERE NOT coalesce(isnan(TRY_CAST(score AS DOUBLE)), score IS NULL)
+        # The first condition has the checks run before any score is read as a number.
+        "points": f"""
+            SELECT segment, score, CAST(count(*) FILTER (WHERE label = {positive}) AS DOUBLE) AS positives,
+                CAST(count(*) FILTER (WHERE label <> {positive}) AS DOUBLE) AS negatives
+            FROM sqlsplit_rows WHERE {positive} IS NOT NULL AND NOT coalesce({dialect.is_nan("score")}, score IS NULL)
             GROUP BY segment, score""",
         **curves.curve_steps("segment"),
     }
 
 
-def _roc() -> Macro:
+def _roc(dialect: Dialect) -> Macro:
     return Macro(
         "roc",
         "The ROC curve from (0, 0) to (1, 1), thinned to about a thousand points.",
         ("actual", "score"),
         {"positive": "NULL"},
-        _curve_steps() | {"thinned": curves.thinned("segment")},
+        _curve_steps(dialect) | {"thinned": curves.thinned("segment")},
         """
         SELECT ${groups}threshold, fpr, tpr FROM (
             SELECT segment, CAST('Infinity' AS DOUBLE) AS threshold, 0e0 AS fpr, 0e0 AS tpr FROM totals
-            UNION ALL SELECT segment, threshold, fpr, tpr FROM thinned
-        ) ORDER BY segment, threshold DESC, fpr, tpr""",
+            UNION ALL SELECT segment, CAST(threshold AS DOUBLE), fpr, tpr FROM thinned
+        ) AS ended$with_groups ORDER BY ended.segment, threshold DESC, fpr, tpr""",
     )
 
 
-def _auc() -> Macro:
+def _auc(dialect: Dialect) -> Macro:
     return Macro(
         "auc",
         "The area under the ROC curve, with ties pooled. NULL if the rows have only one class.",
         ("actual", "score"),
         {"positive": "NULL"},
-        _curve_steps(),
-        f"SELECT ${{groups}}{curves.AUC} AS auc FROM curve GROUP BY segment ORDER BY segment",
+        _curve_steps(dialect) | {"areas": f"SELECT segment, {curves.AUC} AS auc FROM running GROUP BY segment"},
+        "SELECT ${groups}auc FROM areas$with_groups ORDER BY areas.segment",
     )
 
 
-def macros() -> list[Macro]:
-    impurities = [_impurity("entropy", "entropy, in bits,", ENTROPY), _impurity("gini", "Gini impurity", GINI)]
-    return [_rank(), *impurities, _contingency(), _confusion(), _roc(), _auc()]
+def macros(dialect: Dialect) -> list[Macro]:
+    return [
+        _rank(dialect),
+        _impurity(dialect, "entropy", "entropy, in bits,", ENTROPY),
+        _impurity(dialect, "gini", "Gini impurity", GINI),
+        *(make(dialect) for make in (_contingency, _confusion, _roc, _auc)),
+    ]

@@ -7,6 +7,7 @@ from sqlsplit.engine.duck import explaining
 from sqlsplit.engine.sql import commas
 from sqlsplit.errors import ParameterError
 from sqlsplit.macros.catalogue import Macro, macros
+from sqlsplit.macros.duck.dialect import DuckDB
 
 _HEADER = """\
 -- sqlsplit's macros for DuckDB 2.0. Load them with `.read duckdb.sql`, then: FROM sqlsplit_rank('table', 'target');
@@ -18,7 +19,7 @@ _HEADER = """\
 def script(*, persistent: bool = False) -> str:
     """The statements that define the macros."""
     create = f"CREATE OR REPLACE {'' if persistent else 'TEMPORARY '}MACRO"
-    return "\n".join([*([] if persistent else [_HEADER]), *(_define(macro, create) for macro in macros())])
+    return "\n".join([*([] if persistent else [_HEADER]), *(_define(macro, create) for macro in macros(DuckDB()))])
 
 
 def install_macros(con: Any, *, persistent: bool = False) -> None:
@@ -36,7 +37,8 @@ def _define(macro: Macro, create: str) -> str:
     """An argument hides any column of the same name, so the query is in a second macro with odd names for them."""
     names = ["source", *macro.arguments, *macro.options]
     hidden = {name: f"sqlsplit_given_{name}" for name in names}
-    query = macro.query(hidden | {"source": f"query_table({hidden['source']})", "segment": "false", "groups": ""})
+    ungrouped = {"segment": "false", "groups": "", "with_groups": ""}
+    query = macro.query(DuckDB(), hidden | ungrouped | {"source": f"query_table({hidden['source']})"})
     signature = ["source", *macro.arguments, *(f'"{name}" := {default}' for name, default in macro.options.items())]
     return f"""\
 {create} __sqlsplit_{macro.name}({commas(hidden.values())}) AS TABLE

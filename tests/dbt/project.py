@@ -17,11 +17,12 @@ def dbt(folder, *arguments, fails=False):
     return done.stdout
 
 
-def write_project(folder, package, files):
-    """JSON is valid YAML."""
+def write_project(folder, package, files, output=None):
+    """`output` says where to connect, by default to a DuckDB file. JSON is valid YAML."""
+    output = output or {"type": "duckdb", "path": "shop.duckdb"}
     settings = {
         "dbt_project.yml": {"name": "shop", "profile": "shop", "models": {"+materialized": "table"}},
-        "profiles.yml": {"shop": {"target": "t", "outputs": {"t": {"type": "duckdb", "path": "shop.duckdb"}}}},
+        "profiles.yml": {"shop": {"target": "t", "outputs": {"t": output}}},
         "packages.yml": {"packages": [package]},
     }
     for name, content in (settings | files).items():

@@ -1,6 +1,8 @@
 """Tables that the macros must read as Python does. Each has its classes in the column `class`."""
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import sqlsplit
@@ -39,6 +41,7 @@ TYPES = {
     "running_key": "i",
     "text_key": "'id' || i",
 }
+DECLARED = ["decimal", "infinite", "date", "running_key", "text_key"]
 
 
 def create_all(con):
@@ -58,6 +61,20 @@ def create_all(con):
             CASE WHEN i % 31 > 0 THEN (i % 40 > 20) <> (i % 17 = 0) END AS class
         FROM (SELECT range AS i, CASE WHEN i % 23 > 0 THEN i % 40 END AS k FROM range(200))""")
     return [*frames, "odd_values", "typed"]
+
+
+def write_hidden_nan(path):
+    """A Parquet file whose statistics omit its NaNs, as pyarrow's do. Returns the same rows with NULL for NaN."""
+    k = np.arange(120) % 12
+    columns = {
+        "x": np.where(k < 3, np.nan, k),
+        "single": np.where(k % 4 == 0, np.nan, k).astype("float32"),
+        "constant_or_nan": np.where(k < 5, np.nan, 1.0),
+        "single_constant": np.where(k > 9, np.nan, 1).astype("float32"),
+        "class": np.where(k == 11, np.nan, (k < 3) | (k > 8)),
+    }
+    pq.write_table(pa.table(columns), path)
+    return pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
 
 
 def assert_ranks_as_python(found, source, con, **options):

@@ -28,7 +28,9 @@ def db():
 
 def test_the_committed_sql_is_up_to_date():
     folder = SCRIPT.parent
-    committed = {path.relative_to(folder).as_posix(): path for path in [SCRIPT, *folder.glob("macros/generated/*")]}
+    committed = {
+        path.relative_to(folder).as_posix(): path for path in [SCRIPT, *folder.glob("macros/generated/**/*.sql")]
+    }
     stale = [name for name, text in generated_files().items() if committed.pop(name).read_text() != text]
     assert not stale + list(committed), "Run `make sql`."
 
@@ -68,6 +70,22 @@ def test_bins_never_change_the_threshold(db, tmp_path, classes):
     table = table.assign(id=range(len(table)), tail=random.standard_cauchy(len(table)), rising=table.index / 7)
     table.to_parquet(path := tmp_path / "rows.parquet")
     tables.assert_ranks_as_python(db.sql(f"FROM sqlsplit_rank('{path}', 'class')").df(), path, db)
+
+
+def test_nan_is_seen_behind_parquet_statistics(db, tmp_path):
+    db.from_arrow(tables.write_hidden_nan(path := tmp_path / "rows.parquet")).create("plainly_missing")
+    tables.assert_ranks_as_python(db.sql(f"FROM sqlsplit_rank('{path}', 'class')").df(), "plainly_missing", db)
+    for call in (
+        "rank('{}', 'class', categorical := ['x', 'constant_or_nan'])",
+        "rank('{}', 'constant_or_nan')",
+        "contingency('{}', 'class', 'constant_or_nan')",
+        "entropy('{}', 'x')",
+        "confusion('{}', 'constant_or_nan', 'single')",
+        "roc('{}', 'class', 'x')",
+        "auc('{}', 'class', 'constant_or_nan')",
+    ):
+        found, expected = (db.sql(f"FROM sqlsplit_{call.format(rows)}").df() for rows in (path, "plainly_missing"))
+        pd.testing.assert_frame_equal(found, expected, obj=call)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-{#- The queries are DuckDB's. A project can supply another adapter's through its `dispatch` setting. -#}
+{#- The queries are DuckDB's and PostgreSQL's. A project can supply another adapter's through its `dispatch` setting. -#}
 
 {% macro default__rank() %}{{ sqlsplit._unsupported('rank', varargs) }}{% endmacro %}
 {% macro default__entropy() %}{{ sqlsplit._unsupported('entropy', varargs) }}{% endmacro %}
@@ -11,5 +11,5 @@
 
 {#- A macro accepts any arguments only if it uses varargs, so each passes them on. -#}
 {% macro _unsupported(name, arguments) %}
-    {{ sqlsplit._fail(name ~ ' needs DuckDB, and this is ' ~ adapter.type() ~ '. To score here, use `sqlsplit export --format dbt`.') }}
+    {{ sqlsplit._fail(name ~ ' needs DuckDB or PostgreSQL, and this is ' ~ adapter.type() ~ '. To score here, use `sqlsplit export --format dbt`.') }}
 {% endmacro %}

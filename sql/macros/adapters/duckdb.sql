@@ -1,0 +1,31 @@
+{#- The pieces that DuckDB needs written its own way. -#}
+
+{#- The columns to group by travel as one key. -#}
+{% macro _duckdb_grouping(group_by) %}
+    {% set names = [] %}
+    {% for name in group_by %}{% do names.append(sqlsplit._identifier(name)) %}{% endfor %}
+    {{ return({'segment': 'struct_pack(' ~ names | join(', ') ~ ')', 'groups': 'unnest(segment), '} if names else {'segment': 'false'}) }}
+{% endmacro %}
+
+{% macro duckdb___column_names(relation) %}
+    {{ return(adapter.get_columns_in_relation(relation) | map(attribute='name') | list) }}
+{% endmacro %}
+
+{% macro duckdb___stored_name(name, ending) %}{{ return(name) }}{% endmacro %}
+
+{% macro duckdb___list(items) %}{{ return('[' ~ items ~ ']') }}{% endmacro %}
+
+{% macro duckdb___type(type) %}{{ return(type) }}{% endmacro %}
+
+{% macro duckdb___error(message) %}{{ return('error(' ~ message ~ ')') }}{% endmacro %}
+
+{% macro duckdb___scoring(columns) %}
+    {{ return({
+        'numbered': '*',
+        'own_columns': 'source.* EXCLUDE (sqlsplit_row)',
+        'collation': '"binary"',
+        'second_digits': 9,
+        'try_cast': 'TRY_CAST',
+        'unforeseen_one': 'sign(1 + random())',
+    }) }}
+{% endmacro %}

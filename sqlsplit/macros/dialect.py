@@ -1,0 +1,90 @@
+"""The pieces that each database needs written its own way. All other steps are in SQL that they share.
+
+`$name` stands for a macro's argument. Where a step holds the user's columns, its own start with `sqlsplit_`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+from sqlsplit.data.columns import Family
+from sqlsplit.engine.sql import Steps, commas
+
+NUMBERS: tuple[Family, ...] = ("integer", "float", "decimal")
+
+SOURCE = {"sqlsplit_source": "SELECT * FROM $source"}
+"""It comes first, so that no step can hide a table of the same name."""
+
+
+class Dialect(ABC):
+    adapter: ClassVar[str]
+    """The name that dbt dispatches on."""
+    keeping: ClassVar[str] = ""
+    """What to write before a step that is smaller than the table."""
+
+    @abstractmethod
+    def preamble(self, arguments: Sequence[str]) -> str:
+        """The Jinja that starts a dbt macro with these arguments. It sets `grouping`, and what else the steps read."""
+
+    def spelled(self, query: str) -> str:
+        """The finished query, with its doubles as this database writes them."""
+        return query
+
+    @abstractmethod
+    def column(self, argument: str) -> str:
+        """The column of `sqlsplit_source` that the argument names."""
+
+    def listed(self, items: str) -> str:
+        return f"ARRAY[{items}]"
+
+    @abstractmethod
+    def is_number(self, value: str) -> str: ...
+
+    @abstractmethod
+    def is_nan(self, number: str) -> str: ...
+
+    @abstractmethod
+    def as_text(self, value: str) -> str:
+        """Text that equals only itself and sorts by code point, with NaN as NULL."""
+
+    @abstractmethod
+    def parsed(self, text: str) -> str:
+        """The double that the text spells, or NULL."""
+
+    @abstractmethod
+    def fail(self, message: str, type_: str) -> str:
+        """An expression of that type which stops the query, but only if it is reached."""
+
+    def small(self, columns: Sequence[str], rows: str) -> str:
+        """A query for columns of rows that are few, so that a join should hold them rather than the table."""
+        return f"SELECT {commas(columns)} FROM {rows}"
+
+    @abstractmethod
+    def reading_steps(self) -> Steps:
+        """They define `sqlsplit_rows (sqlsplit_segment, sqlsplit_label, ...)`, which has the labelled rows, and
+        `described (feature, name, type, family, is_target, is_declared)`, which has the target and chosen columns.
+        """
+
+    @abstractmethod
+    def category_steps(self) -> Steps:
+        """They end in `by_category (segment, feature, part, label, weight)`, without the missing values."""
+
+    @abstractmethod
+    def value_steps(self) -> Steps:
+        """They end in `ordered_values (segment, feature, label, number, exact)`.
+
+        `number` is a double that never reverses the order of two values, and NULL for a missing one. `exact` is the
+        value as text, only where `number` may take it for its neighbour or cannot be undone.
+        """
+
+    @abstractmethod
+    def in_order(self, number: str, exact: str) -> str:
+        """The sort keys of an ordered value."""
+
+    @abstractmethod
+    def shortened(self, number: str) -> str:
+        """The double rounded to 15 significant digits."""
+
+    @abstractmethod
+    def value_at(self, type_: str, number: str) -> str:
+        """Undoes `number`: the text of the greatest value of that type which does not exceed it."""

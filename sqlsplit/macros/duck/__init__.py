@@ -1,0 +1,1 @@
+"""What the macros need written for DuckDB alone."""

@@ -1,0 +1,111 @@
+"""DuckDB finds a table's columns within the query, so its macros also work without dbt."""
+
+from collections.abc import Sequence
+
+from sqlsplit.data.columns import FAMILIES
+from sqlsplit.engine.sql import Steps, commas
+from sqlsplit.macros.dialect import NUMBERS, Dialect
+from sqlsplit.macros.duck import values
+from sqlsplit.macros.duck.columns import EACH, UNFORESEEN_ONE, among, for_each, is_of, is_text
+
+_SLOTS = range(1, 33)
+"""A GROUP BY for each column is twice as fast as unnesting them all, so the first columns each get one, by position."""
+
+
+class DuckDB(Dialect):
+    adapter = "duckdb"
+
+    def preamble(self, arguments: Sequence[str]) -> str:
+        return "{%- set grouping = sqlsplit._duckdb_grouping(group_by) %}"
+
+    def column(self, argument: str) -> str:
+        return f"COLUMNS([${argument}])"
+
+    def listed(self, items: str) -> str:
+        return f"[{items}]"  # COLUMNS refuses the keyword.
+
+    def is_number(self, value: str) -> str:
+        return is_of(f"typeof({value})", *NUMBERS)
+
+    def is_nan(self, number: str) -> str:
+        return f"isnan(TRY_CAST({number} AS DOUBLE) * {UNFORESEEN_ONE})"
+
+    def as_text(self, value: str) -> str:
+        is_nan = f"{is_of(f'typeof({value})', 'float')} AND {self.is_nan(value)}"
+        return f'CASE WHEN {is_nan} THEN NULL ELSE CAST({value} AS VARCHAR) COLLATE "binary" END'
+
+    def parsed(self, text: str) -> str:
+        return f"TRY_CAST({text} AS DOUBLE)"
+
+    def fail(self, message: str, type_: str) -> str:
+        return f"error('sqlsplit: ' || {message})"
+
+    def small(self, columns: Sequence[str], rows: str) -> str:
+        # The planner takes what has passed through one list for small.
+        return f"SELECT unnest(list(struct_pack({commas(columns)})), max_depth := 2) FROM {rows}"
+
+    def reading_steps(self) -> Steps:
+        families = " ".join(f"WHEN {is_of('type', family)} THEN '{family}'" for family in FAMILIES if family != "text")
+        return {
+            # The target stays among the features, as COLUMNS fails obscurely when it finds none.
+            "sqlsplit_rows": f"""
+                SELECT * FROM (
+                    SELECT $segment AS sqlsplit_segment, {self.as_text(self.column("target"))} AS sqlsplit_label,
+                        COLUMNS(lambda name: lower(name) = lower($target)
+                            OR NOT {among("exclude", "name")} AND ($features IS NULL OR {among("features", "name")}))
+                    FROM sqlsplit_source
+                ) WHERE sqlsplit_label IS NOT NULL""",
+            # Reading the listed columns makes DuckDB name any that is not there.
+            "described": f"""
+                SELECT row_number() OVER () AS feature, column_name AS name, column_type AS type,
+                    CASE {families} WHEN {is_text("type")} THEN 'text' END AS family,
+                    lower(name) = lower($target) AS is_target, {among("categorical", "name")} AS is_declared
+                FROM (DESCRIBE SELECT {EACH} FROM sqlsplit_rows) WHERE EXISTS (DESCRIBE
+                    SELECT COLUMNS(list_concat([$target], $features, $exclude, $categorical)) FROM sqlsplit_source)""",
+        }
+
+    def category_steps(self) -> Steps:
+        type_ = f"typeof({EACH})"
+        declared = f"len($categorical) > 0 AND {among('categorical', f'alias({EACH})')}"
+        category = f"CASE WHEN {is_text(type_)} OR {type_} = 'BOOLEAN' OR {declared} THEN {self.as_text(EACH)} END"
+        rows = "sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label)"
+        slots, beyond = commas(f"c{slot}" for slot in _SLOTS), _SLOTS.stop
+        tallies = [f"SELECT kind, {n}, c{n}, count(*) FROM slots WHERE c{n} IS NOT NULL GROUP BY ALL" for n in _SLOTS]
+        rest = "SELECT kind, feature, part, count(*) AS weight FROM beyond_slots WHERE part IS NOT NULL GROUP BY ALL"
+        kind = ["sqlsplit_segment", "sqlsplit_label", "sqlsplit_kind"]
+        return {
+            # Grouping by a small number takes half the time of grouping by text.
+            "numbered": "SELECT segment, label, CAST(row_number() OVER () AS INT) AS kind FROM labels",
+            "kinds": self.small(kind, f"numbered AS renamed ({commas(kind)})"),
+            "slots": f"""
+                SELECT kind, {slots}
+                FROM (SELECT sqlsplit_kind, {category}, {commas(["NULL"] * len(_SLOTS))} FROM {rows})
+                    AS padded (kind, {slots})""",
+            "beyond_slots": f"""
+                SELECT kind, unnest(range({beyond}, len(parts) + 1)) AS feature, unnest(parts[{beyond}:]) AS part
+                FROM (SELECT sqlsplit_kind AS kind, {for_each(category)} AS parts FROM {rows}
+                    WHERE (SELECT max(feature) FROM features WHERE NOT ordered) >= {beyond})""",
+            "tallies": "\nUNION ALL ".join([rest, *tallies]),
+            "by_category": "SELECT segment, feature, part, label, weight FROM tallies JOIN numbered USING (kind)",
+        }
+
+    def value_steps(self) -> Steps:
+        return {
+            "ordered_values": f"""
+                SELECT segment, generate_subscripts(numbers, 1) AS feature, label,
+                    unnest(numbers) AS number, unnest(texts) AS exact
+                FROM (SELECT sqlsplit_segment AS segment, sqlsplit_label AS label,
+                    {for_each(values.number(EACH, "sqlsplit_one"))} AS numbers,
+                    {for_each(values.exact_text(EACH))} AS texts
+                    FROM sqlsplit_rows, (SELECT {UNFORESEEN_ONE} AS sqlsplit_one FROM features HAVING bool_or(ordered)))"""
+        }
+
+    def in_order(self, number: str, exact: str) -> str:
+        # A column's decimals all have one scale, so their digits compare as integers.
+        return f"{number}, TRY_CAST(replace({exact}, '.', '') AS HUGEINT) NULLS FIRST, {exact} NULLS FIRST"
+
+    def shortened(self, number: str) -> str:
+        return f"CAST(printf('%.15g', {number}) AS DOUBLE)"
+
+    def value_at(self, type_: str, number: str) -> str:
+        return values.value_at(type_, number)

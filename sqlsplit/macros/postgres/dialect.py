@@ -1,0 +1,125 @@
+"""PostgreSQL needs the columns' names, which dbt looks up. Their types it finds within the query.
+
+A row's features travel as one array of text, so the query hardly grows with the table's width, and no limit on
+columns or grouping sets comes into play.
+"""
+
+import re
+from collections.abc import Sequence
+
+from sqlsplit.engine.sql import Steps
+from sqlsplit.macros.dialect import NUMBERS, Dialect
+from sqlsplit.macros.postgres import values
+from sqlsplit.macros.postgres.values import canonical, is_of, type_of
+
+_DECIMAL = r"-?[0-9]+(?:[.][0-9]+)?"
+
+
+def _for_each(expression: str) -> str:
+    """An array with the expression's value for each of the Jinja list `chosen`."""
+    return f"ARRAY[{{% for column in chosen %}}{expression}{{{{ ', ' if not loop.last }}}}{{% endfor %}}]"
+
+
+def _unnested(ordered: bool) -> str:
+    """Each value of the ordered features, or of the others. The table is not read if there are none.
+
+    COALESCE keeps the join a left join, whose size the planner does not underrate.
+    """
+    wanted = "ordered" if ordered else "NOT ordered"
+    return f"""(
+                    SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, unnest(sqlsplit_values) AS value,
+                        generate_series(1, {{{{ chosen | length }}}}) AS feature
+                    FROM sqlsplit_rows WHERE (SELECT bool_or({wanted}) FROM features)
+                ) AS cells LEFT JOIN features USING (feature) WHERE coalesce({wanted}, false) AND value IS NOT NULL"""
+
+
+class Postgres(Dialect):
+    adapter = "postgres"
+    keeping = "MATERIALIZED "  # Or a nested loop may work the step out again for each row.
+
+    def preamble(self, arguments: Sequence[str]) -> str:
+        lines = [
+            "do sqlsplit._steady_planner()",
+            "set columns = sqlsplit._columns(relation)",
+            "set grouping = sqlsplit._postgres_grouping(columns, group_by)",
+        ]
+        if "target" in arguments:
+            wanted = "features, exclude" if "features" in arguments else "[feature], []"
+            lines.append(f"set chosen = sqlsplit._chosen(relation, columns, target, {wanted}, categorical)")
+            lines.append("if not chosen %}{{ return(sqlsplit._stand_in(relation, relation)) }}{% endif")
+        return "\n".join(f"{{%- {line} %}}" for line in lines)
+
+    def spelled(self, query: str) -> str:
+        # Left bare, 1e0 is a `numeric`, whose arithmetic is slow.
+        return re.sub(r"\b\d+(\.\d+)?e-?\d+\b", r"\g<0>::float8", query).replace(" AS DOUBLE)", " AS float8)")
+
+    def column(self, argument: str) -> str:
+        return f"{{{{ sqlsplit._column(columns, {argument}) }}}}"
+
+    def is_number(self, value: str) -> str:
+        return is_of(type_of(value), *NUMBERS)
+
+    def is_nan(self, number: str) -> str:
+        return f"CAST({number} AS DOUBLE) = 'NaN'"
+
+    def as_text(self, value: str) -> str:
+        return canonical(f'CAST({value} AS text) COLLATE "C"', type_of(value))
+
+    def parsed(self, text: str) -> str:
+        return f"CAST(substring({text} FROM '^(?:{_DECIMAL}(?:e[-+]?[0-9]+)?|-?Infinity)$$') AS DOUBLE)"
+
+    def fail(self, message: str, type_: str) -> str:
+        # A failed cast shows its text. The subquery keeps the planner from trying it in advance.
+        return f"CAST(CAST((SELECT 'sqlsplit: ') || {message} AS int) AS {type_})"
+
+    def reading_steps(self) -> Steps:
+        families = " ".join(f"WHEN {is_of('type', family)} THEN '{family}'" for family in values.TYPES)
+        return {
+            "sqlsplit_rows": f"""
+                SELECT * FROM (
+                    SELECT $segment AS sqlsplit_segment, {self.as_text(self.column("target"))} AS sqlsplit_label,
+                        {_for_each('CAST({{ column.sql }} AS text) COLLATE "C"')} AS sqlsplit_values
+                    FROM sqlsplit_source
+                ) AS chosen WHERE sqlsplit_label IS NOT NULL""",
+            "described": f"""
+                SELECT *, CASE {families}
+                    WHEN (SELECT typcategory IN ('S', 'E') FROM pg_type WHERE oid = type) THEN 'text' END AS family
+                FROM unnest(
+                    {_for_each("{{ sqlsplit._literal(column.name) }}")},
+                    (SELECT {_for_each(type_of("{{ column.sql }}"))} FROM sqlsplit_source LIMIT 1),
+                    {_for_each("{{ column.is_target }}")},
+                    {_for_each("{{ column.is_declared }}")}
+                ) WITH ORDINALITY AS listed (name, type, is_target, is_declared, feature)""",
+        }
+
+    def category_steps(self) -> Steps:
+        return {
+            "tallies": f"""
+                SELECT segment, feature, value, label, CAST(count(*) AS DOUBLE) AS weight
+                FROM {_unnested(ordered=False)}
+                GROUP BY segment, feature, value, label""",
+            "by_category": f"""
+                SELECT segment, feature, part, label, sum(weight) AS weight FROM (
+                    SELECT *, {canonical("value", "type")} AS part FROM tallies JOIN features USING (feature)
+                ) AS named WHERE part IS NOT NULL GROUP BY segment, feature, part, label""",
+        }
+
+    def value_steps(self) -> Steps:
+        return {
+            # OFFSET keeps the later steps from parsing a value anew each time they use it.
+            "ordered_values": f"""
+                SELECT segment, feature, label,
+                    {values.number("value", "type")} AS number,
+                    {values.exact_text("value", "type")} AS exact
+                FROM {_unnested(ordered=True)} AND value <> 'NaN' OFFSET 0"""
+        }
+
+    def in_order(self, number: str, exact: str) -> str:
+        digits = f"CASE WHEN {exact} IS NULL THEN CAST({number} AS numeric)"
+        return f"{number}, {digits} WHEN {exact} ~ '^{_DECIMAL}$$' THEN CAST({exact} AS numeric) END, {exact}"
+
+    def shortened(self, number: str) -> str:
+        return f"CAST(CAST({number} AS numeric) AS DOUBLE)"
+
+    def value_at(self, type_: str, number: str) -> str:
+        return values.value_at(type_, number)

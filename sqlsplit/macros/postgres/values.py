@@ -1,0 +1,77 @@
+"""Ordered values, which arrive as text beside their type, as doubles; and thresholds back."""
+
+from sqlsplit.data.columns import Family
+from sqlsplit.data.numbers import EXACT
+from sqlsplit.engine.sql import commas
+from sqlsplit.macros.dialect import NUMBERS
+
+TYPES: dict[Family, tuple[str, ...]] = {
+    "integer": ("int2", "int4", "int8"),
+    "float": ("float4", "float8"),
+    "decimal": ("numeric",),
+    "date": ("date",),
+    "time": ("time", "timetz"),
+    "timestamp": ("timestamp", "timestamptz"),
+    "interval": ("interval",),
+    "boolean": ("bool",),
+    "text": ("uuid",),
+}
+"""Text also takes in every string and enum type."""
+
+
+def type_of(value: str) -> str:
+    """COALESCE turns a domain into the type that it is made from."""
+    return f"pg_typeof(coalesce({value}, NULL))"
+
+
+def is_type(type_: str, *names: str) -> str:
+    listed = commas(f"'{name}'::regtype" for name in names)
+    return f"{type_} IN ({listed})"
+
+
+def is_of(type_: str, *families: Family) -> str:
+    return is_type(type_, *(name for family in families for name in TYPES[family]))
+
+
+def canonical(text: str, type_: str) -> str:
+    """One text for each value: a `numeric` keeps its zeros, so 1.0 and 1.00 print differently. NaN becomes NULL."""
+    return f"""CASE WHEN {text} = 'NaN' AND {is_of(type_, *NUMBERS)} THEN NULL
+                    WHEN {is_of(type_, "decimal")} THEN CAST(trim_scale(CAST({text} AS numeric)) AS text)
+                    ELSE {text} END COLLATE "C\""""
+
+
+def number(text: str, type_: str) -> str:
+    def microseconds(name: str) -> str:
+        return f"CAST(extract(epoch FROM CAST({text} AS {name})) * 1000000 AS DOUBLE)"
+
+    # Intervals compare as if a year had 360 days, but their epoch gives it 365.25.
+    surplus = f"extract(year FROM CAST({text} AS interval)) * {int(5.25 * 86_400 * 10**6)}"
+    return f"""CASE WHEN {is_type(type_, "float4")} THEN CAST(CAST({text} AS real) AS DOUBLE)
+                    WHEN {is_of(type_, *NUMBERS)} THEN CAST({text} AS DOUBLE)
+                    WHEN {is_type(type_, "date", "timestamp")} THEN {microseconds("timestamp")}
+                    WHEN {is_type(type_, "timestamptz")} THEN {microseconds("timestamptz")}
+                    WHEN {is_type(type_, "time")} THEN {microseconds("time")}
+                    WHEN {is_type(type_, "timetz")} THEN {microseconds("timetz")}
+                    ELSE {microseconds("interval")} - {surplus} END"""
+
+
+def exact_text(text: str, type_: str) -> str:
+    digits = f"length(ltrim(replace({canonical(text, type_)}, '.', ''), '-0'))"
+    return f"""CASE WHEN {is_of(type_, "float")} THEN NULL
+                    WHEN {is_of(type_, "integer")}
+                        THEN CASE WHEN CAST({text} AS bigint) NOT BETWEEN -{EXACT} AND {EXACT} THEN {text} END
+                    WHEN {is_of(type_, "decimal")} THEN CASE WHEN {digits} > 14 THEN {canonical(text, type_)} END
+                    WHEN {is_of(type_, "date")}
+                        THEN CASE WHEN CAST({text} AS date) NOT BETWEEN '0001-01-01' AND '9999-12-31' THEN {text} END
+                    WHEN {is_of(type_, "timestamp")} THEN
+                        CASE WHEN CAST({text} AS timestamp) NOT BETWEEN '1830-01-01' AND '2110-01-01' THEN {text} END
+                    WHEN {is_of(type_, "interval")} THEN CAST(justify_interval(CAST({text} AS interval)) AS text)
+                    WHEN {is_type(type_, "timetz")} THEN {text} END COLLATE "C\""""
+
+
+def value_at(type_: str, threshold: str) -> str:
+    moment = f"TIMESTAMP 'epoch' + floor({threshold}) * INTERVAL '1 microsecond'"
+    return f"""CASE WHEN {is_of(type_, *NUMBERS)} THEN CAST({threshold} AS text)
+                WHEN {is_type(type_, "date")} THEN CAST(CAST({moment} AS date) AS text)
+                WHEN {is_type(type_, "time")} THEN CAST(CAST({moment} AS time) AS text)
+                ELSE CAST({moment} AS text) || CASE WHEN {is_type(type_, "timestamptz")} THEN '+00' ELSE '' END END"""
