@@ -64,11 +64,18 @@ def create_sources(con):
     """Returns the names of the tables to rank, and each stored model with the table that it scores."""
     ranked, models = tables.create_all(con), kinds.fit_all()
     con.execute(kinds.STRANGERS)
+    con.execute("""CREATE TABLE many_classes AS
+        SELECT 'k' || range % 300 AS kind, range % 301 AS x, 'c' || range % 300 AS class FROM range(900)""")
+    ranked, models = [*ranked, "many_classes"], {**models, "many": (_many_classes(con), "many_classes")}
     for name, (model, _) in models.items():
         sqlsplit.save_table(model, f"model_{name}", con=con)
     for name, query in _DERIVED.items():
         con.execute(f"CREATE TABLE {name} AS {query}")
     return ranked, models
+
+
+def _many_classes(con):
+    return sqlsplit.C45(prune=None, max_depth=2).fit("many_classes", "class", features="x", con=con)
 
 
 def table_names(con):

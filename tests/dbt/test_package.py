@@ -1,5 +1,6 @@
 """The package on each database. PostgreSQL's results are copied to DuckDB, where Python works out its own."""
 
+import os
 import re
 from types import SimpleNamespace
 
@@ -24,8 +25,13 @@ ONLY_POSTGRES = f"""
         CASE WHEN k > 5 THEN INTERVAL '1 day' ELSE INTERVAL '24 hours' END AS same_span,
         CAST(CASE WHEN k > 5 THEN 'infinity' ELSE '2024-01-01' END AS date) AS endless,
         CASE WHEN k > 5 THEN 0.1 ELSE 0.0999999999999999999999 END AS close,
-        CAST(k % 2 AS char(3)) AS padded, to_json(k) AS document, k AS "{LONG}", round(CAST(k > 5 AS int), i % 2) AS class
+        CAST(k % 2 AS char(3)) AS padded, to_json(k) AS document, k AS "{LONG}",
+        round(CAST(k > 5 AS int), i % 2) AS class
     FROM (SELECT i, i % 12 AS k FROM generate_series(1, 120) AS i) AS numbers"""
+TRAINED_THERE = {
+    "own_numbers": (kinds.TEXTBOOK, "messy", {}),
+    "own_categories": (sqlsplit.ID3(), "typed", {"features": ["float", "zoned"], "categorical": ["float", "zoned"]}),
+}
 WIDE = ", ".join(f"CAST(hash(range, {n}) % 3 AS {'TEXT' if n % 2 else 'INT'}) AS c{n}" for n in range(1599))
 
 
@@ -46,6 +52,8 @@ def on_duckdb(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def on_postgres(tmp_path_factory, postgres):
+    if not os.environ.get("CI"):
+        pytest.importorskip("dbt.adapters.postgres")
     import psycopg
 
     with psycopg.connect(postgres.url, autocommit=True) as server:
@@ -61,6 +69,11 @@ def on_postgres(tmp_path_factory, postgres):
         server.execute(f"CREATE SCHEMA main; SET search_path = main; {ONLY_POSTGRES}")
         for name in (sources := shop.table_names(con)):
             copies.to_postgres(con, server, name)
+        for name, (learner, rows, options) in TRAINED_THERE.items():
+            model = learner.fit(rows, "class", con=server, **options)
+            sqlsplit.save_table(model, f"model_{name}", con=server)
+            sources.append(f"model_{name}")
+            models = models | {name: (model, rows)}
         calls = {
             "ranked_native": f"rank({source('native')}, 'class', exclude='{LONG}')",
             "ranked_wide": f"rank({source('wide')}, 'class')",

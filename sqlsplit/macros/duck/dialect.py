@@ -97,7 +97,8 @@ class DuckDB(Dialect):
                 FROM (SELECT sqlsplit_segment AS segment, sqlsplit_label AS label,
                     {for_each(values.number(EACH, "sqlsplit_one"))} AS numbers,
                     {for_each(values.exact_text(EACH))} AS texts
-                    FROM sqlsplit_rows, (SELECT {UNFORESEEN_ONE} AS sqlsplit_one FROM features HAVING bool_or(ordered)))"""
+                    FROM sqlsplit_rows,
+                        (SELECT {UNFORESEEN_ONE} AS sqlsplit_one FROM features HAVING bool_or(ordered)))"""
         }
 
     def in_order(self, number: str, exact: str) -> str:

@@ -123,7 +123,8 @@ ordered_values AS NOT MATERIALIZED (
         THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
         OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0
     ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) END)) AS texts
-        FROM sqlsplit_rows, (SELECT sign(1 + random()) AS sqlsplit_one FROM features HAVING bool_or(ordered)))
+        FROM sqlsplit_rows,
+            (SELECT sign(1 + random()) AS sqlsplit_one FROM features HAVING bool_or(ordered)))
 ),
 sample AS (
     SELECT feature, percentile_disc(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY number) AS usual
