@@ -1,11 +1,10 @@
-"""Writes scored rows to a file or a table, whole or not at all."""
+"""Writes scored rows to a file, whole or not at all."""
 
 import os
 
 import duckdb
 from sqlglot import exp
 
-from sqlsplit.data.sources import name_parts, stored_name
 from sqlsplit.engine.base import SCRATCH_PREFIX
 from sqlsplit.engine.duck import explaining, interruptibly
 from sqlsplit.engine.sql import column, named, sql, text
@@ -43,24 +42,3 @@ def _for_spreadsheets(rows: duckdb.DuckDBPyRelation) -> str:
             value = sql("regexp_replace($value, $start, '''\\1')", value=value, start=text(f"^{FORMULA}"))
         columns.append(named(value, defused(name), quoted=True))
     return exp.select(*columns).from_(_SCORED).sql("duckdb")
-
-
-def write_table(con: duckdb.DuckDBPyConnection, rows: duckdb.DuckDBPyRelation, name: str) -> None:
-    with explaining(con):
-        if name_parts(name)[-1].lower() in _tables_read(con, rows.sql_query()):
-            raise ParameterError(f"{name!r} is also an input. Choose another table for the output.")
-        _run(rows, f"CREATE OR REPLACE TABLE {stored_name(name).sql('duckdb')} AS SELECT * FROM {_SCORED}")
-
-
-def _tables_read(con: duckdb.DuckDBPyConnection, query: str) -> set[str]:
-    """Also through views, however many deep."""
-    views = con.execute("SELECT lower(view_name), sql FROM duckdb_views() WHERE NOT internal").fetchall()
-    read: set[str] = set()
-    pending = [query]
-    while pending:
-        # Unlike get_table_names, this only parses, so it copes with a query that reads files.
-        names = "SELECT value ->> '$' FROM json_tree(json_serialize_sql(CAST(? AS TEXT))) WHERE key = 'table_name'"
-        found = {name.lower() for (name,) in con.execute(names, [pending.pop()]).fetchall()} - read
-        pending += [create.partition(" AS ")[2] for view, create in views if view in found]
-        read |= found
-    return read

@@ -12,7 +12,8 @@ import click
 import sqlsplit
 from sqlsplit.cli import options
 from sqlsplit.cli.printing import print_json, print_table
-from sqlsplit.cli.results import write_rows, write_table
+from sqlsplit.cli.download import downloaded
+from sqlsplit.cli.results import write_rows
 from sqlsplit.cli.session import check_not_an_input, session
 from sqlsplit.engine.dialects import DIALECTS
 from sqlsplit.errors import ParameterError
@@ -49,15 +50,13 @@ def predict(model: str, output: str | None, into: str | None, **given: Any) -> N
         raise ParameterError("--into needs --db, and takes the place of --output.")
     fitted = sqlsplit.load(model)
     with session(given, writes=bool(into)) as (source, data):
-        rows = fitted.predict(source, **data)
         if into:
-            write_table(data["con"], rows, into)
-        elif output:
-            write_rows(rows, output)
-        else:
-            with tempfile.TemporaryDirectory() as folder:
-                write_rows(rows, file := Path(folder, "rows.csv"))
-                _print_file(file)
+            fitted.predict(source, into=into, **data)
+            return
+        with downloaded(fitted.predict(source, **data)) as rows, tempfile.TemporaryDirectory() as folder:
+            write_rows(rows, output or Path(folder, "rows.csv"))
+            if not output:
+                _print_file(Path(folder, "rows.csv"))
 
 
 def _print_file(file: Path) -> None:
