@@ -235,7 +235,7 @@ verdicts AS (
 limits AS (
     SELECT segment, feature, cuts, type, family, is_key, CASE WHEN next IS NOT NULL THEN exact END AS exact,
         CASE WHEN next IS NULL THEN NULL WHEN ranked THEN high
-            ELSE CASE WHEN high <= CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE) AND CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE) < next THEN CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE) WHEN high <= high / 2 + next / 2 AND high / 2 + next / 2 < next THEN high / 2 + next / 2 ELSE high END END AS number
+            ELSE CASE WHEN high <= CAST(printf('%.15g', CASE WHEN abs(high) > 5e-324 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324 THEN next / 2 ELSE 0 END) AS DOUBLE) AND CAST(printf('%.15g', CASE WHEN abs(high) > 5e-324 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324 THEN next / 2 ELSE 0 END) AS DOUBLE) < next THEN CAST(printf('%.15g', CASE WHEN abs(high) > 5e-324 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324 THEN next / 2 ELSE 0 END) AS DOUBLE) WHEN high <= CASE WHEN abs(high) > 5e-324 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324 THEN next / 2 ELSE 0 END AND CASE WHEN abs(high) > 5e-324 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324 THEN next / 2 ELSE 0 END < next THEN CASE WHEN abs(high) > 5e-324 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324 THEN next / 2 ELSE 0 END ELSE high END END AS number
     FROM winners LEFT JOIN cut_places USING (segment, feature, place)
     LEFT JOIN verdicts USING (segment, feature) LEFT JOIN features USING (feature)
 ),
@@ -626,7 +626,7 @@ verdicts AS (
 limits AS (
     SELECT segment, feature, cuts, type, family, is_key, CASE WHEN next IS NOT NULL THEN exact END AS exact,
         CASE WHEN next IS NULL THEN NULL WHEN ranked THEN high
-            ELSE CASE WHEN high <= CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE) AND CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE) < next THEN CAST(printf('%.15g', high / 2 + next / 2) AS DOUBLE) WHEN high <= high / 2 + next / 2 AND high / 2 + next / 2 < next THEN high / 2 + next / 2 ELSE high END END AS number
+            ELSE CASE WHEN high <= CAST(printf('%.15g', CASE WHEN abs(high) > 5e-324 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324 THEN next / 2 ELSE 0 END) AS DOUBLE) AND CAST(printf('%.15g', CASE WHEN abs(high) > 5e-324 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324 THEN next / 2 ELSE 0 END) AS DOUBLE) < next THEN CAST(printf('%.15g', CASE WHEN abs(high) > 5e-324 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324 THEN next / 2 ELSE 0 END) AS DOUBLE) WHEN high <= CASE WHEN abs(high) > 5e-324 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324 THEN next / 2 ELSE 0 END AND CASE WHEN abs(high) > 5e-324 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324 THEN next / 2 ELSE 0 END < next THEN CASE WHEN abs(high) > 5e-324 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324 THEN next / 2 ELSE 0 END ELSE high END END AS number
     FROM winners LEFT JOIN cut_places USING (segment, feature, place)
     LEFT JOIN verdicts USING (segment, feature) LEFT JOIN features USING (feature)
 ),

@@ -30,6 +30,6 @@
 
 {#- The query to give while `awaited` is not built. It fails, should it ever run. -#}
 {% macro _stand_in(relation, awaited) -%}
-    {%- set message = sqlsplit._literal('sqlsplit: This query was compiled before ' ~ awaited ~ ' was built. Compile it again.') -%}
+    {%- set message = sqlsplit._literal('This query was compiled before ' ~ awaited ~ ' was built. Compile it again.') -%}
     SELECT * FROM {{ relation }} WHERE (SELECT {{ adapter.dispatch('_error', 'sqlsplit')(message) }} FROM {{ awaited }} LIMIT 1) IS NULL
 {%- endmacro %}

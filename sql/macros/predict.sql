@@ -17,7 +17,7 @@
 {%- set outputs = sqlsplit._outputs(stored, prefix) -%}
 {%- do sqlsplit._check_inputs(relation, columns, stored, outputs) -%}
 {%- set labels = range(1, stored.target.classes | length + 1) -%}
-{%- set changed = "'sqlsplit: The model has changed since this query was compiled. Build it again.'" -%}
+{%- set changed = "'The model has changed since this query was compiled. Build it again.'" -%}
 WITH RECURSIVE sqlsplit_numbered AS MATERIALIZED (
     SELECT {{ dialect.numbered }}, row_number() OVER () AS sqlsplit_row FROM (SELECT * FROM {{ relation }}) AS sqlsplit_record
 ),

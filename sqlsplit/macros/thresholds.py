@@ -138,7 +138,8 @@ def _refining(dialect: Dialect) -> Steps:
 
 def _midpoint(dialect: Dialect, low: str, high: str) -> str:
     """As `sqlsplit.data.numbers.midpoint`."""
-    half = f"{low} / 2 + {high} / 2"
+    # PostgreSQL takes half of the least double for an error.
+    half = " + ".join(f"CASE WHEN abs({end}) > {double(math.ulp(0))} THEN {end} / 2 ELSE 0 END" for end in (low, high))
     tries = (f"WHEN {low} <= {it} AND {it} < {high} THEN {it}" for it in (dialect.shortened(half), half))
     return f"CASE {' '.join(tries)} ELSE {low} END"
 

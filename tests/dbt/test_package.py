@@ -25,6 +25,7 @@ ONLY_POSTGRES = f"""
         CASE WHEN k > 5 THEN INTERVAL '1 day' ELSE INTERVAL '24 hours' END AS same_span,
         CAST(CASE WHEN k > 5 THEN 'infinity' ELSE '2024-01-01' END AS date) AS endless,
         CASE WHEN k > 5 THEN 0.1 ELSE 0.0999999999999999999999 END AS close,
+        CAST(CASE WHEN k > 5 THEN '5e-324' ELSE '0' END AS float8) AS tiny,
         CAST(k % 2 AS char(3)) AS padded, to_json(k) AS document, k AS "{LONG}",
         round(CAST(k > 5 AS int), i % 2) AS class
     FROM (SELECT i, i % 12 AS k FROM generate_series(1, 120) AS i) AS numbers"""
@@ -194,10 +195,10 @@ def test_nan_is_seen_behind_parquet_statistics(on_duckdb):
 
 def test_postgres_values_are_equal_and_ordered_as_postgres_has_them(on_postgres):
     found = on_postgres.con.table("ranked_native").df().set_index("feature")
-    gains = {"span": 1, "endless": 1, "close": 1, "same_span": 0, "padded": 0}
+    gains = {"span": 1, "endless": 1, "close": 1, "tiny": 1, "same_span": 0, "padded": 0}
     assert found.gain.drop("scales").to_dict() == pytest.approx(gains)
     limits = {"span": "1 year", "endless": "2024-01-01", "close": "0.0999999999999999999999", "scales": "1.5"}
-    assert found.threshold_text.dropna().to_dict() == limits
+    assert found.threshold_text.dropna().to_dict() == limits | {"tiny": "0"}
 
 
 def test_the_widest_table_that_postgres_holds(on_postgres):

@@ -13,11 +13,7 @@
 
 {% macro duckdb___stored_name(name, ending) %}{{ return(name) }}{% endmacro %}
 
-{% macro duckdb___list(items) %}{{ return('[' ~ items ~ ']') }}{% endmacro %}
-
 {% macro duckdb___type(type) %}{{ return(type) }}{% endmacro %}
-
-{% macro duckdb___error(message) %}{{ return('error(' ~ message ~ ')') }}{% endmacro %}
 
 {% macro duckdb___scoring(columns) %}
     {{ return({

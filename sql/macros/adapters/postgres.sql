@@ -65,8 +65,6 @@
     {{ return(name if bytes | length <= 63 else bytes[:63 - ending | length].decode('utf-8', 'ignore') ~ ending) }}
 {% endmacro %}
 
-{% macro postgres___list(items) %}{{ return('ARRAY[' ~ items ~ ']') }}{% endmacro %}
-
 {% macro postgres___type(type) %}
     {{ return({
         'TINYINT': 'SMALLINT', 'UTINYINT': 'SMALLINT', 'USMALLINT': 'INTEGER', 'UINTEGER': 'BIGINT',
@@ -74,11 +72,6 @@
         'FLOAT': 'REAL', 'DOUBLE': 'DOUBLE PRECISION', 'VARCHAR': 'TEXT',
         'TIME_NS': 'TIME', 'TIMESTAMP_S': 'TIMESTAMP(0)', 'TIMESTAMP_MS': 'TIMESTAMP(3)', 'TIMESTAMP_NS': 'TIMESTAMP',
     }.get(type, type)) }}
-{% endmacro %}
-
-{#- A failed cast shows its text. The subquery keeps the planner from trying it in advance. -#}
-{% macro postgres___error(message) %}
-    {{ return('CAST(CAST((SELECT ' ~ message ~ ') AS INTEGER) AS TEXT)') }}
 {% endmacro %}
 
 {#- There is no EXCLUDE. Columns that cannot be listed travel together, as one record. -#}

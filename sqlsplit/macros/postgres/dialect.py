@@ -39,11 +39,11 @@ class Postgres(Dialect):
 
     def preamble(self, arguments: Sequence[str]) -> str:
         lines = [
-            "do sqlsplit._steady_planner()",
             "set columns = sqlsplit._columns(relation)",
             "set grouping = sqlsplit._postgres_grouping(columns, group_by)",
         ]
         if "target" in arguments:
+            lines.append("do sqlsplit._steady_planner()")
             wanted = "features, exclude" if "features" in arguments else "[feature], []"
             lines.append(f"set chosen = sqlsplit._chosen(relation, columns, target, {wanted}, categorical)")
             lines.append("if not chosen %}{{ return(sqlsplit._stand_in(relation, relation)) }}{% endif")
