@@ -11,8 +11,8 @@ import click
 
 import sqlsplit
 from sqlsplit.cli import options
-from sqlsplit.cli.printing import print_json, print_table
 from sqlsplit.cli.download import downloaded
+from sqlsplit.cli.printing import print_json, print_table
 from sqlsplit.cli.results import write_rows
 from sqlsplit.cli.session import check_not_an_input, session
 from sqlsplit.engine.dialects import DIALECTS

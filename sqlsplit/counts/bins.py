@@ -59,9 +59,14 @@ class Bins:
         rest = "ELSE" if core.count > 1 else f"WHEN {value} IS NOT NULL THEN"
         return f"CASE {' '.join(cases)} {rest} {core.sql(value)} END"
 
-    def finer(self, times: int) -> "Bins":
-        """With each bin of an evenly spread piece cut into so many."""
-        return _numbered([(p.low, p.high, p.count * times if p.count > 1 else 1) for p in self.pieces])
+    def finer(self, times: int, first: int) -> "Bins":
+        """Each bin becomes a run of so many codes, from `first`. Only those of evenly spread pieces use them all."""
+        return Bins(
+            tuple(
+                Piece(p.low, p.high, p.count * times if p.count > 1 else 1, first - 1 + p.offset * times)
+                for p in self.pieces
+            )
+        )
 
     def code(self, value: float) -> int:
         return self.pieces[bisect_left(self.pieces, value, key=lambda piece: piece.high)].code(value)
@@ -92,10 +97,6 @@ def fit_bins(quantiles: Sequence[float], common: Sequence[float], most: int) -> 
     ]
     while sum(count for _, _, count in spans) > most:
         spans = _give_up_a_bin(spans)
-    return _numbered(spans)
-
-
-def _numbered(spans: Sequence[tuple[float, float, int]]) -> Bins:
     pieces: list[Piece] = []
     for low, high, count in spans:
         pieces.append(Piece(low, high, count, pieces[-1].offset + pieces[-1].count if pieces else 0))

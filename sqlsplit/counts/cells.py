@@ -5,8 +5,9 @@ The position is NULL for the rows where the feature is missing.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from sqlsplit.counts.layout import Layout
+from sqlsplit.counts.layout import Layout, Slot
 from sqlsplit.engine.sql import bisect_case, commas, union
 from sqlsplit.engine.tallies import tally_each
 
@@ -33,42 +34,61 @@ def requested_cells(layout: Layout, requests: str) -> str:
         GROUP BY node, feature, position"""
 
 
-def tally_features(layout: Layout, features: Sequence[int], dialect: str) -> str:
-    """The codes of the features, tallied by class for the nodes that `scratch.seats` gives a small number."""
-    slots = {feature: layout.slots[feature] for feature in features}
+def bundle(layout: Layout, features: Sequence[int], most_bits: int) -> dict[Slot, list[int]]:
+    """Runs of features whose codes sit side by side, and can be tallied as one wider code."""
+    bundles: dict[Slot, list[int]] = {}
+    last = None
+    for feature in sorted(features, key=lambda index: (layout.slots[index].word, layout.slots[index].shift)):
+        slot, members = layout.slots[feature], [feature]
+        if (
+            last
+            and (last.word, last.shift + last.bits) == (slot.word, slot.shift)
+            and last.bits + slot.bits <= most_bits
+        ):
+            slot, members = replace(last, bits=last.bits + slot.bits), [*bundles.pop(last), feature]
+        bundles[last := slot] = members
+    return bundles
+
+
+def tally_bundles(layout: Layout, bundles: Mapping[int, Slot], places: int, dialect: str) -> str:
+    """Codes tallied by class, for the nodes that `scratch.seats` gives a small number.
+
+    `scratch.bundles` tells where in a bundle each feature's code is.
+    """
     # The `| 0` gathers the joined rows once, rather than once for each feature.
-    words = [f"p{word} | 0 AS p{word}" for word in sorted({slot.word for slot in slots.values()})]
-    codes = {f: _small(f"(p{slot.word} >> {slot.shift}) & {slot.mask}", slot.mask) for f, slot in slots.items()}
-    return _tally(layout, words, codes, "key AS feature", "", dialect)
+    words = [f"p{word} | 0 AS p{word}" for word in sorted({slot.word for slot in bundles.values()})]
+    codes = {key: (f"((p{slot.word} >> {slot.shift}) & {slot.mask})", slot.bits) for key, slot in bundles.items()}
+    tallies = tally_each(_seated(layout, words), codes, layout.amounts, places, dialect)
+    return _by_seat(layout, tallies, "(code >> shift) & mask", "JOIN scratch.bundles USING (key)")
 
 
-def tally_draws(layout: Layout, draws: range, dialect: str) -> str:
+def tally_draws(layout: Layout, draws: range, places: int, dialect: str) -> str:
     """The same where each node has its own features. `scratch.seats` locates them, and `scratch.draws` names them."""
-    largest = max(slot.mask for slot in layout.slots)
-    codes = [f"{_small(layout.code_sql(f'_{draw}'), largest)} AS code{draw}" for draw in draws]
-    named = "JOIN scratch.draws ON draws.draw = key AND draws.seat = place - place % " + str(layout.classes)
-    return _tally(layout, codes, {draw: f"code{draw}" for draw in draws}, "feature", named, dialect)
+    bits = max(slot.bits for slot in layout.slots)
+    seated = _seated(layout, [f"{layout.code_sql(f'_{draw}')} AS code{draw}" for draw in draws])
+    tallies = tally_each(seated, {draw: (f"code{draw}", bits) for draw in draws}, layout.amounts, places, dialect)
+    named = f"JOIN scratch.draws ON draws.draw = key AND draws.seat = place - place % {layout.classes}"
+    return _by_seat(layout, tallies, "code", named)
 
 
-def _small(code: str, largest: int) -> str:
-    return f"CAST({code} AS {'UTINYINT' if largest < 2**8 else 'USMALLINT' if largest < 2**16 else 'INT'})"
+def _seated(layout: Layout, inputs: list[str]) -> str:
+    columns = commas(["seat + label AS place", *inputs, *layout.amounts])
+    return f"SELECT {columns} FROM scratch.rows JOIN scratch.seats USING (node)"
 
 
-def _tally(layout: Layout, inputs: list[str], codes: Mapping[int, str], feature: str, join: str, dialect: str) -> str:
-    seated = f"""
-        SELECT seat + label AS place, {commas([*inputs, *layout.amounts])}
-        FROM scratch.rows JOIN scratch.seats USING (node)"""
+def _by_seat(layout: Layout, tallies: str, code: str, join: str) -> str:
     doubles = commas(f"CAST({name} AS DOUBLE) AS {name}" for name in layout.amounts or ["weight"])
     return f"""
-        SELECT place - place % {layout.classes} AS seat, place % {layout.classes} AS label, {feature},
-            CAST(code AS INT) AS code, {doubles}
-        FROM ({tally_each(seated, codes, layout.amounts, dialect)}) AS tallies {join}"""
+        SELECT place - place % {layout.classes} AS seat, place % {layout.classes} AS label, feature,
+            CAST({code} AS INT) AS code, {doubles}
+        FROM ({tallies}) AS tallies {join}"""
 
 
 def cells_from_tallies(layout: Layout, *, inherit: bool) -> str:
     """Cells from `scratch.tallies`, each added to or taken from the nodes that `scratch.flows` names.
 
     With `inherit`, the nodes in `scratch.heirs` start from their parent's cells, and so need no counting.
+    Each `stride` of the parent's bins makes one of theirs.
     """
     sums = layout.sums("w")
     signed = commas(
@@ -79,8 +99,11 @@ def cells_from_tallies(layout: Layout, *, inherit: bool) -> str:
         FROM scratch.tallies JOIN scratch.flows USING (seat)"""
     ]
     if inherit:
+        merged = (
+            f"CASE WHEN feature IN ({commas([-1, *layout.refinable])}) THEN floor(position / stride) ELSE position END"
+        )
         parts.append(
-            f"SELECT heir, feature, position, {commas(sums)} FROM scratch.cells JOIN scratch.heirs USING (node)"
+            f"SELECT heir, feature, {merged}, {commas(sums)} FROM scratch.cells JOIN scratch.heirs USING (node)"
         )
     return f"""
         SELECT * FROM (

@@ -22,6 +22,8 @@ class Coding:
     bins: Bins | None = None
     raw: bool = False
     """Whether the value itself is kept, for exact thresholds."""
+    droppable: int = 0
+    """How many low bits a code can lose, and still differ from the 0 of a missing value."""
 
     def sql(self, value: str) -> str:
         if self.bins:
@@ -48,7 +50,10 @@ class Coding:
 
 
 def choose_codings(dataset: Dataset, bins: int | None, *, exact: bool, finer: int = 1) -> tuple[Coding, ...]:
-    """Without `bins`, ordered features keep only their raw values. It reads `scratch.examples`."""
+    """Without `bins`, ordered features keep only their raw values. It reads `scratch.examples`.
+
+    For an exact search, each bin is cut into `finer`, which is a power of two.
+    """
     codings: dict[int, Coding] = {}
     for index, field in enumerate(dataset.fields):
         if not field.feature.ordered:
@@ -71,5 +76,10 @@ def _coding(quantiles: Quantiles, bins: int, exact: bool, finer: int) -> Coding:
     if not quantiles:
         return Coding(1)
     common = [value for value, _, share in quantiles if share > max(0.05, 4 / bins)]
-    fitted = fit_bins([value for value, marks, _ in quantiles for _ in range(marks)], common, bins).finer(finer)
-    return Coding(fitted.count, bins=fitted, raw=exact)
+    marked = [value for value, marks, _ in quantiles for _ in range(marks)]
+    if not exact:
+        fitted = fit_bins(marked, common, bins)
+        return Coding(fitted.count, bins=fitted)
+    unused = max(1, (bins + 1) // 8)  # So that bins can be merged until there are eight.
+    fitted = fit_bins(marked, common, bins + 1 - unused).finer(finer, first=unused * finer)
+    return Coding(fitted.count, bins=fitted, raw=True, droppable=(unused * finer).bit_length() - 1)

@@ -7,12 +7,17 @@ from dataclasses import dataclass
 from sqlsplit.counts.codings import choose_codings
 from sqlsplit.counts.layout import Layout
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import commas, double, sql
+from sqlsplit.engine.sql import commas, double
 from sqlsplit.errors import SourceError
 
 BINS_PAY_FROM = 50_000
 """Below this many rows, sorting raw values is quicker than binning them and refining."""
 SEARCH_BINS = 255
+FINENESS = 2.5
+"""A bound rules a bin out only if the bin is smaller than the noise in the counts, the root of the node's rows.
+
+So an exact search uses about this many times that root of bins.
+"""
 
 
 @dataclass(frozen=True)
@@ -21,8 +26,6 @@ class Encoding:
     class_weights: Sequence[float] = ()
     raw_only: bool = False
     """For a search that needs every distinct value."""
-    finer: int = 1
-    """Cuts each bin into this many. It pays where there are few nodes, and even useless features are refined."""
     fractional: bool = False
     """Whether rows will be divided."""
     resampled: bool = False
@@ -37,8 +40,9 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     weighted = bool(dataset.roles.weight or encoding.class_weights)
     # Leaves room for a bootstrap's weights to add up to more than the rows do.
     unit = 2.0 ** (50 - math.ceil(math.log2(dataset.tally.rows)))
+    finer = 2 ** min(max(round(math.log2(FINENESS * math.sqrt(dataset.tally.records) / SEARCH_BINS)), 0), 7)
     layout = Layout(
-        choose_codings(dataset, bins, exact=encoding.max_bins is None, finer=encoding.finer),
+        choose_codings(dataset, bins, exact=encoding.max_bins is None, finer=finer),
         ordered=tuple(feature.ordered for feature in dataset.features),
         has_missing=tuple(field.has_missing for field in dataset.fields),
         classes=dataset.classes,
@@ -63,8 +67,8 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     # The join also frees DuckDB from the source's row order. Keeping that order leaves half-empty row groups,
     # which the first UPDATE would stop to merge.
     query = f"SELECT {commas(columns)} FROM scratch.examples JOIN scratch.classes USING (label)"
-    dataset.engine.create(table, sql(query))
-    if dataset.engine.fetch(sql(f"SELECT count(*) FROM scratch.{table}")) != [(dataset.tally.records,)]:
+    dataset.engine.create(table, query)
+    if dataset.engine.fetch(f"SELECT count(*) FROM scratch.{table}") != [(dataset.tally.records,)]:
         raise SourceError("The source changed while it was being read. Try again, or fit on a copy of it.")
     return layout
 

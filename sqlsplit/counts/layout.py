@@ -13,6 +13,7 @@ from sqlsplit.engine.sql import bisect_case
 from sqlsplit.measures.formula import Formula, Number, names, total
 
 _WORD_BITS = 62
+_NARROW = 128  # Codes below this may share a tally.
 _BANK = 4  # Words to a bank.
 
 LOCATION = {"feature": "INT", "raw": "BOOLEAN", "bank": "INT", "shift": "BIGINT"} | {
@@ -30,7 +31,11 @@ class Slot:
 
     word: int = 0
     shift: int = 0
-    mask: int = 0
+    bits: int = 0
+
+    @property
+    def mask(self) -> int:
+        return (1 << self.bits) - 1
 
 
 @dataclass(frozen=True)
@@ -45,21 +50,28 @@ class Layout:
     """Whether rows have a `size` too, because their weight is not what minimum sizes count."""
     row_size: float
     """The size of one whole row."""
+    dropped: int = 0
+    """The low bits to ignore in the codes of refinable features. Each halves their bins."""
 
     @cached_property
     def slots(self) -> tuple[Slot, ...]:
-        slots, word, shift = [], 0, 0
-        for coding in self.codings:
-            bits = coding.size.bit_length()
+        """Narrow codes sit beside wide ones, so that the two can be tallied as one."""
+        by_size = sorted(range(len(self.codings)), key=lambda index: self.codings[index].size)
+        small = [index for index in by_size if 0 < self.codings[index].size < _NARROW]
+        paired = [index for pair in zip(small, reversed(small), strict=True) for index in pair]
+        slots, word, shift = {}, 0, 0
+        for index in dict.fromkeys(paired + by_size):
+            coding = self.codings[index]
+            bits, dropped = coding.size.bit_length(), min(self.dropped, coding.droppable)
             if shift + bits > _WORD_BITS:
                 word, shift = word + 1, 0
-            slots.append(Slot(word, shift, 2**bits - 1))
+            slots[index] = Slot(word, shift + dropped, bits - dropped)
             shift += bits
-        return tuple(slots)
+        return tuple(slots[index] for index in range(len(slots)))
 
     @property
     def words(self) -> list[str]:
-        return [f"p{word}" for word in range(self.slots[-1].word + 1)]
+        return [f"p{word}" for word in range(max(slot.word for slot in self.slots) + 1)]
 
     @property
     def raws(self) -> list[int]:

@@ -48,7 +48,7 @@ class Dataset:
 
     def with_rows(self, rows: str) -> "Dataset":
         """The same columns over other rows, such as a part of these."""
-        [(records, total)] = self.engine.fetch(sql(f"SELECT count(*), sum(copies) FROM ({rows}) AS chosen"))
+        [(records, total)] = self.engine.fetch(f"SELECT count(*), sum(copies) FROM ({rows}) AS chosen")
         tally = replace(self.tally, records=records, rows=total or 0)
         return replace(self, rows=rows, tally=tally, nesting=self.nesting + 1)
 
@@ -75,7 +75,7 @@ class Dataset:
         ranks = f"SELECT {rank_number(found.alias)} AS place, {found.alias} FROM ({self.rows}) AS chosen"
         wanted = commas(map(int, thresholds))
         query = f"SELECT DISTINCT place, CAST({found.alias} AS TEXT) FROM ({ranks}) AS ranks WHERE place IN ({wanted})"
-        values = self.engine.fetch_pairs(sql(query))
+        values = self.engine.fetch_pairs(query)
         return {threshold: values[int(threshold)] for threshold in thresholds}
 
     def _number(self, found: Field) -> Expr:

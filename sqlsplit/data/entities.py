@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from sqlsplit.data.columns import Column
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import chain, commas, sql
+from sqlsplit.engine.sql import chain, commas
 
 _KEY_NAME = re.compile(r"(^|[\W_])(?i:id|key|uuid|guid|no|number)$|[a-z](Id|ID|Key)$")
 _SAMPLE_ROWS = 50_000
@@ -46,7 +46,7 @@ def _suspects(dataset: Dataset) -> list[Column]:
     if not columns:
         return []
     counts = commas(f"approx_count_distinct({dataset.aliases[column]})" for column in columns)
-    [found] = dataset.engine.fetch(sql(f"SELECT {counts} FROM ({dataset.rows}) AS chosen"))
+    [found] = dataset.engine.fetch(f"SELECT {counts} FROM ({dataset.rows}) AS chosen")
     # The margins are wide, as these counts are rough.
     return [column for column, values in zip(columns, found, strict=True) if fewest(column) / 2 <= values <= 0.8 * rows]
 
@@ -76,7 +76,7 @@ def _strength(dataset: Dataset, column: Column) -> float:
     result = """
         SELECT count(*), sum(size), (SELECT sum(n) FROM tallies), avg(within), avg(between_)
         FROM pairs WHERE size > 1"""
-    [(entities, repeated, rows, within, between)] = dataset.engine.fetch(sql(chain(steps, result)))
+    [(entities, repeated, rows, within, between)] = dataset.engine.fetch(chain(steps, result))
     # Chance alone would make about this many entities disagree; a few prove nothing.
     if entities < _FEWEST_ENTITIES or repeated < rows / 2 or entities * (1 - between) < 8:
         return 0.0

@@ -51,9 +51,9 @@ def folds_by(dataset: Dataset, column: Column, most: int) -> Iterator[Fold]:
     """One fold for each value of the column."""
     alias, table = dataset.aliases[column], _table_name(dataset)
     numbered = f"SELECT {_columns(dataset)}, copies, {alias} AS fold, dense_rank() OVER (ORDER BY {alias}) AS part"
-    dataset.engine.create(table, sql(f"{numbered} FROM ({dataset.rows}) AS chosen"))
+    dataset.engine.create(table, f"{numbered} FROM ({dataset.rows}) AS chosen")
     query = f"SELECT DISTINCT part, CAST(fold AS TEXT) FROM scratch.{table} ORDER BY part LIMIT {most + 1}"
-    parts = dataset.engine.fetch(sql(query))
+    parts = dataset.engine.fetch(query)
     if not 2 <= len(parts) <= most or parts[-1][1] is None:
         raise DataError(f"The folds column {column.name!r} must have from 2 to {most} values, and none missing.")
     for part, name in parts:
@@ -72,7 +72,7 @@ def one_by_one(dataset: Dataset, seed: int) -> Dataset:
         SELECT {columns}, floor((copies + piece) / {_MOST_PIECES}) AS copies,
             row_number() OVER (ORDER BY upto, piece) AS id
         FROM scratch.{table} JOIN scratch.pieces ON piece >= {_MOST_PIECES} - copies"""
-    dataset.engine.create(table, sql(pieces))
+    dataset.engine.create(table, pieces)
     return dataset.with_rows(f"SELECT * FROM scratch.{table}")
 
 

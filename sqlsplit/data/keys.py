@@ -3,7 +3,6 @@
 from sqlsplit.data.labelled import Tally
 from sqlsplit.data.profile import Field
 from sqlsplit.engine import Engine
-from sqlsplit.engine.sql import sql
 
 ENOUGH_ROWS = 30
 NEARLY_ALL = 0.99
@@ -25,5 +24,5 @@ def is_key(engine: Engine, field: Field, tally: Tally) -> bool:
     # Any slice of a key is unique too, and a thin one is quick to check.
     thin = max(1, tally.records // 100_000)
     query = f"SELECT count(DISTINCT {field.alias}), sum(copies) FROM scratch.labelled"
-    [(distinct, seen)] = engine.fetch(sql(f"{query} WHERE hash({field.alias}) % {thin} = 0"))
+    [(distinct, seen)] = engine.fetch(f"{query} WHERE hash({field.alias}) % {thin} = 0")
     return bool(distinct and distinct >= NEARLY_ALL * seen)

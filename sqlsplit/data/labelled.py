@@ -96,7 +96,7 @@ def _tally(engine: Engine, source: Source, roles: Roles) -> Tally:
     if roles.weight:
         scaled = f"(weight / {double(heaviest)})"
         moments = f"SELECT sum(copies * {scaled}), sum(copies * {scaled} * {scaled}) FROM scratch.labelled"
-        [(total, squares)] = engine.fetch(sql(moments))
+        [(total, squares)] = engine.fetch(moments)
         # Rounded, as the order of a floating-point sum varies with the threads.
         evenness = float(f"{total * total / squares / rows:.6g}")
     return Tally(records, rows, everything - records, heaviest, evenness)

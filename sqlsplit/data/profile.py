@@ -10,7 +10,7 @@ from sqlsplit.data.columns import Column, Feature
 from sqlsplit.data.labelled import Tally
 from sqlsplit.data.numbers import fits_double, number
 from sqlsplit.engine import Engine
-from sqlsplit.engine.sql import commas, sql, union
+from sqlsplit.engine.sql import commas, union
 from sqlsplit.errors import DataError
 
 _AT_ONCE = 400  # PostgreSQL returns at most 1,664 figures.
@@ -42,7 +42,7 @@ def profile_ordered(engine: Engine, columns: Mapping[Column, str], tally: Tally)
             low, high = (number(column, f"{end}({alias})") for end in ("min", "max"))
             ends = [low, high] if column.family in ("integer", "date") else ["NULL", "NULL"]
             figures += [f"count({alias})", *ends, fits_double(column, alias)]
-        [found] = engine.fetch(sql(f"SELECT {commas(figures)} FROM scratch.labelled"))
+        [found] = engine.fetch(f"SELECT {commas(figures)} FROM scratch.labelled")
         for place, (column, alias) in enumerate(batch.items()):
             present, least, greatest, fits = found[4 * place : 4 * place + 4]
             span = (int(least), int(greatest)) if fits and least is not None else None
@@ -57,12 +57,12 @@ def profile_categories(engine: Engine, columns: Mapping[Column, str], tally: Tal
         f"SELECT {place} AS place, CAST({alias} AS TEXT) AS category FROM scratch.labelled GROUP BY {alias}"
         for place, alias in enumerate(columns.values())
     )
-    engine.create("categories", sql(listed))
-    sizes = engine.fetch(sql("SELECT place, count(category), count(*) FROM scratch.categories GROUP BY place"))
+    engine.create("categories", listed)
+    sizes = engine.fetch("SELECT place, count(category), count(*) FROM scratch.categories GROUP BY place")
     wanted = [place for place, distinct, _ in sizes if distinct <= limits.CATEGORIES]
     values = defaultdict(list)
     query = f"SELECT * FROM scratch.categories WHERE category IS NOT NULL AND place IN ({commas([-1, *wanted])})"
-    for place, category in engine.fetch(sql(query)):
+    for place, category in engine.fetch(query):
         values[place].append(category)
     engine.drop("categories")
     return {

@@ -14,7 +14,7 @@ from sqlglot import exp
 
 from sqlsplit import feedback
 from sqlsplit.engine import dialects
-from sqlsplit.engine.sql import Expr
+from sqlsplit.engine.sql import Expr, Query, parsed
 from sqlsplit.errors import EngineError, ParameterError, SourceError, suggest
 
 Row = tuple[Any, ...]
@@ -93,7 +93,7 @@ class Engine(ABC):
         """For an engine other than DuckDB, which reads files of all kinds."""
         raise SourceError(f"This database cannot read the file {path!r}. Name one of its tables, or leave it out.")
 
-    def fetch_apart(self, query: Expr) -> list[Row]:
+    def fetch_apart(self, query: Query) -> list[Row]:
         """Run a query that reads only files, where its failure cannot harm the caller's transaction."""
         return self.fetch(query)
 
@@ -104,10 +104,10 @@ class Engine(ABC):
     @abstractmethod
     def _execute(self, statement: str) -> list[Row]: ...
 
-    def fetch(self, query: Expr) -> list[Row]:
+    def fetch(self, query: Query) -> list[Row]:
         return self._run(self.render(query))
 
-    def stream(self, query: Expr) -> Iterable[Row]:
+    def stream(self, query: Query) -> Iterable[Row]:
         """For a result that may not fit in memory."""
         return self.fetch(query)
 
@@ -122,17 +122,17 @@ class Engine(ABC):
                     continue
             raise SourceError(f"{name} changed or disappeared while it was read. Try again, or use a copy.")
 
-    def fetch_pairs(self, query: Expr) -> dict[Any, Any]:
+    def fetch_pairs(self, query: Query) -> dict[Any, Any]:
         return dict(self.fetch(query))
 
-    def create(self, name: str, query: Expr) -> None:
+    def create(self, name: str, query: Query) -> None:
         """Store the query's rows as `scratch.<name>`. The query may read the table that it replaces."""
         self._define("TABLE", name, query)
 
-    def view(self, name: str, query: Expr) -> None:
+    def view(self, name: str, query: Query) -> None:
         self._define("VIEW", name, query)
 
-    def append(self, name: str, query: Expr) -> None:
+    def append(self, name: str, query: Query) -> None:
         self._run(f"INSERT INTO {SCRATCH_PREFIX}{name} {self.render(query)}")
 
     def load(self, name: str, types: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> None:
@@ -147,10 +147,10 @@ class Engine(ABC):
             self._run(f"DROP {kind} IF EXISTS {SCRATCH_PREFIX}{name}")
             del self._scratch[name]
 
-    def render(self, query: Expr) -> str:
-        return _render(Same(query), self.dialect, feedback.showing_sql())
+    def render(self, query: Query) -> str:
+        return _render(Same(parsed(query)), self.dialect, feedback.showing_sql())
 
-    def _define(self, kind: str, name: str, query: Expr) -> None:
+    def _define(self, kind: str, name: str, query: Query) -> None:
         if self._scratch.get(name, kind) != kind:
             self.drop(name)
         self._scratch[name] = kind

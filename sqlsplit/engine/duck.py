@@ -1,5 +1,6 @@
 """The DuckDB engine."""
 
+import re
 import shutil
 import tempfile
 import weakref
@@ -15,13 +16,14 @@ from sqlglot import exp
 
 from sqlsplit import feedback
 from sqlsplit.engine.base import SCRATCH_PREFIX, Engine, Row, no_such_table
-from sqlsplit.engine.sql import Expr, qualified, sql, text
+from sqlsplit.engine.sql import Expr, Query, qualified, sql, text
 from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError
 
 T = TypeVar("T")
 
 # Counting by node, class and bin is several times faster in an array than in a hash table.
 _ARRAY_KEY_BITS = 20
+_SCRATCH_TABLE = re.compile(r"\bscratch\.(\w+)(?: AS (\w+))?")
 
 
 def open_database(path: str = ":memory:", *, read_only: bool = False) -> duckdb.DuckDBPyConnection:
@@ -85,7 +87,7 @@ class DuckDB(Engine):
         for folder in self._folders:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def fetch_apart(self, query: Expr) -> list[Row]:
+    def fetch_apart(self, query: Query) -> list[Row]:
         statement = self.render(query)
         feedback.statement(statement)
         with explaining(), self._con.cursor() as cursor:
@@ -169,6 +171,12 @@ class DuckDB(Engine):
     def _unregister(self, name: str) -> None:
         with explaining():
             self._con.unregister(SCRATCH_PREFIX + name)
+
+    def render(self, query: Query) -> str:
+        """A template is DuckDB's SQL already, and parsing it would take longer than running it on a small table."""
+        if not isinstance(query, str) or feedback.showing_sql():
+            return super().render(query)
+        return _SCRATCH_TABLE.sub(lambda found: f"{SCRATCH_PREFIX}{found[1]} AS {found[2] or found[1]}", query)
 
     def _execute(self, statement: str) -> list[Row]:
         return interruptibly(self._con, lambda: self._con.execute(statement).fetchall())

@@ -17,7 +17,7 @@ from sqlglot import exp
 
 from sqlsplit.engine.base import SCRATCH_PREFIX, Engine, Row, no_such_table
 from sqlsplit.engine.postgres_results import Relation, explaining, run
-from sqlsplit.engine.sql import Expr, qualified, sql, text
+from sqlsplit.engine.sql import Expr, Query, qualified, sql, text
 from sqlsplit.errors import EngineError, ParameterError, SourceError
 
 _NAME_BYTES = 63
@@ -148,7 +148,7 @@ class Postgres(Engine):
                 )
         return self.render(query)
 
-    def create(self, name: str, query: Expr) -> None:
+    def create(self, name: str, query: Query) -> None:
         """Refills a table where it can: a dropped one would keep its disk space and locks until the rollback."""
         statement = self.render(query)
         if SCRATCH_PREFIX + name not in statement:
@@ -170,7 +170,7 @@ class Postgres(Engine):
             self._run(f"CREATE TEMPORARY TABLE {table} AS {statement}")
             self._scratch[name], self._shapes[name] = "TABLE", shape
 
-    def view(self, name: str, query: Expr) -> None:
+    def view(self, name: str, query: Query) -> None:
         self.drop(name)
         super().view(name, query)
 
@@ -179,7 +179,7 @@ class Postgres(Engine):
         if kind := self._scratch.pop(name, None):
             self._run(f"DROP {kind} IF EXISTS {SCRATCH_PREFIX}{name} CASCADE")
 
-    def stream(self, query: Expr) -> Iterator[Row]:
+    def stream(self, query: Query) -> Iterator[Row]:
         with explaining(), psycopg.Cursor(self._con, row_factory=tuple_row) as cursor:
             yield from cursor.stream(self.render(query))
 

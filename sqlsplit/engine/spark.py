@@ -28,7 +28,7 @@ from sqlsplit.engine.spark_plans import (
     settings_for,
     with_broadcasts,
 )
-from sqlsplit.engine.sql import Expr, qualified, sql
+from sqlsplit.engine.sql import Expr, Query, parsed, qualified, sql
 from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError
 
 _TYPES = {
@@ -146,19 +146,19 @@ class Spark(Engine):
             analysed = self._frame(self.render(query))._jdf.queryExecution().analyzed().toString()
         return {name.strip("`") for name in re.findall(r"SubqueryAlias \S+\.(`.*`|\w+)$", analysed, re.MULTILINE)}
 
-    def fetch(self, query: Expr) -> list[Row]:
+    def fetch(self, query: Query) -> list[Row]:
         with explaining():
             return [tuple(row) for row in self._staged(query).collect()]
 
-    def stream(self, query: Expr) -> Iterator[Row]:
+    def stream(self, query: Query) -> Iterator[Row]:
         with explaining():
-            yield from self.lazy(query).toLocalIterator()
+            yield from self.lazy(parsed(query)).toLocalIterator()
 
-    def create(self, name: str, query: Expr) -> None:
+    def create(self, name: str, query: Query) -> None:
         with explaining():
             self._store(name, self._staged(query))
 
-    def append(self, name: str, query: Expr) -> None:
+    def append(self, name: str, query: Query) -> None:
         with explaining():
             self._store(name, self._frame(f"TABLE {SCRATCH_PREFIX}{name}").union(self._staged(query)))
 
@@ -167,16 +167,16 @@ class Spark(Engine):
             self._name(name, self._logged(dialects.inline_table(types, rows, self.dialect)))
         self._bytes[name] = min(8 * len(types) * len(rows), SMALL_BYTES)
 
-    def view(self, name: str, query: Expr) -> None:
-        self._bytes[name] = largest_read(query, self._bytes)
+    def view(self, name: str, query: Query) -> None:
+        self._bytes[name] = largest_read(parsed(query), self._bytes)
         super().view(name, query)
 
     def drop(self, name: str) -> None:
         if stored := self._stored.pop(name, None):
             stored.unpersist(False)
 
-    def _staged(self, query: Expr) -> DataFrame:
-        *steps, (_, last) = self._stages(Same(query))
+    def _staged(self, query: Query) -> DataFrame:
+        *steps, (_, last) = self._stages(Same(parsed(query)))
         for name, step in steps:
             self._store(name, self._planned(step))
         return self._planned(last)

@@ -12,6 +12,8 @@ import sqlglot
 from sqlglot import exp
 
 Expr = exp.Expr
+Query = Expr | str
+"""An expression, or a template that has no placeholders."""
 Steps = dict[str, str]
 """Named steps of a query, each free to read those before it."""
 
@@ -37,6 +39,10 @@ def sql(template: str, /, **parts: Expr | Sequence[Expr]) -> Expr:
             operand = isinstance(placeholder.parent, exp.Binary | exp.Unary) and isinstance(part, exp.Binary)
             placeholder.replace(exp.Paren(this=_unattached(part)) if operand else _unattached(part))
     return tree
+
+
+def parsed(query: Query) -> Expr:
+    return _parse(query) if isinstance(query, str) else query
 
 
 def _unattached(part: Expr) -> Expr:

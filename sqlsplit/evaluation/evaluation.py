@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlsplit import feedback
 from sqlsplit.engine import Row
-from sqlsplit.engine.sql import chain, sql
+from sqlsplit.engine.sql import chain
 from sqlsplit.errors import listing
 from sqlsplit.evaluation import curves
 from sqlsplit.evaluation.figures import METRICS, Figures, all_labels, figures_by, point_steps
@@ -129,19 +129,18 @@ def evaluate_scored(scored: Scored, positive: object, method: str, folds: Sequen
     """Judge all the parts together. `folds` names them, if their own figures are wanted too."""
     engine, labels, focus = scored.engine, all_labels(scored), focus_of(scored, positive)
     pooled = figures_by(scored, labels, focus, "0")[0]
-    engine.create("curve", sql(chain(point_steps(scored, focus, "0"), "SELECT * FROM curve")))
+    engine.create("curve", chain(point_steps(scored, focus, "0"), "SELECT * FROM curve"))
     # On the scale where the average row weighs 1.
-    [(scale,)] = engine.fetch(sql(f"SELECT sum(copies) / sum(weight) FROM {scored.table()}"))
+    [(scale,)] = engine.fetch(f"SELECT sum(copies) / sum(weight) FROM {scored.table()}")
     steps = {"points": "SELECT * FROM scratch.curve", "curve": "SELECT * FROM scratch.curve"}
     points = {
-        "curve": engine.fetch(sql(chain(steps, curves.thinned("class")))),
+        "curve": engine.fetch(chain(steps, curves.thinned("class"))),
         "calibration": [
-            (c, upto, w * scale, *rest)
-            for c, upto, w, *rest in engine.fetch(sql(chain(steps, curves.calibration("class"))))
+            (c, upto, w * scale, *rest) for c, upto, w, *rest in engine.fetch(chain(steps, curves.calibration("class")))
         ],
         "lift": [
             (c, decile, w * scale, hits * scale)
-            for c, decile, w, hits in engine.fetch(sql(chain(steps, curves.lift("class"))))
+            for c, decile, w, hits in engine.fetch(chain(steps, curves.lift("class")))
         ],
     }
     if math.isnan(pooled.auc):

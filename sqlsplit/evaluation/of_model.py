@@ -38,7 +38,7 @@ def open_labelled(model: Classifier, given: object, options: RowOptions) -> Iter
         tally = define_labelled(engine, source, roles, tested)
         if tally.skipped:
             feedback.notice(tally.skipped_notice(roles))
-        [(labels,)] = engine.fetch(sql("SELECT count(DISTINCT label) FROM scratch.labelled"))
+        [(labels,)] = engine.fetch("SELECT count(DISTINCT label) FROM scratch.labelled")
         if labels > limits.CLASSES:
             raise DataError(f"{roles.target.name!r} has {labels:,} different values here. Is it the right column?")
         columns = commas(["$label AS label", "weight", "copies", *tested.values()])

@@ -57,6 +57,6 @@ class Scored:
     def table(self) -> str:
         if self._listed:
             self.engine.load("scored_leaves", self._types, self._listed)
-            self.engine.append(self._table, sql("SELECT * FROM scratch.scored_leaves"))
+            self.engine.append(self._table, "SELECT * FROM scratch.scored_leaves")
             self._listed = []
         return f"scratch.{self._table}"

@@ -71,7 +71,7 @@ def _judge(member: Classifier, rows: Dataset) -> tuple[_Side, _Side]:
     engine.create("judged", judged)
     totals = "SELECT wrong, sum(copies * weight), sum(copies), max(weight) FROM scratch.judged GROUP BY wrong"
     # Rounded, as the order of a floating-point sum varies with the threads.
-    sides = {wrong: _Side(*(float(f"{value:.9g}") for value in sums)) for wrong, *sums in engine.fetch(sql(totals))}
+    sides = {wrong: _Side(*(float(f"{value:.9g}") for value in sums)) for wrong, *sums in engine.fetch(totals)}
     return sides.get(False, _Side()), sides.get(True, _Side())
 
 
@@ -80,7 +80,7 @@ def _reweigh(rows: Dataset, right: _Side, wrong: _Side, nesting: int) -> Dataset
     moved = (right.weight - wrong.weight) / 4
     added, kept = moved / wrong.rows, 1 - moved / right.weight
     weight = f"CASE WHEN wrong THEN weight + {double(added)} ELSE weight * {double(kept)} END"
-    rows.engine.create("boosted", sql(f"SELECT {_columns(rows)}, {weight} AS weight FROM scratch.judged"))
+    rows.engine.create("boosted", f"SELECT {_columns(rows)}, {weight} AS weight FROM scratch.judged")
     rows = rows.without_groups()
     return replace(
         rows,

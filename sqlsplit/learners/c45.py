@@ -8,7 +8,6 @@ from typing import Self
 from sqlsplit import checks
 from sqlsplit.counts.encode import Encoding, encode
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import sql
 from sqlsplit.learners.base import Grown, Learner
 from sqlsplit.measures.impurity import ENTROPY
 from sqlsplit.pruning.error_based import collapse, prune_by_error
@@ -44,7 +43,7 @@ class C45(Learner):
     def search(self, dataset: Dataset, class_weights: Sequence[float]) -> Search:
         # Subtree raising sends the rows down again, so an unmoved copy is kept.
         layout = encode(dataset, Encoding(self.max_bins, class_weights, raw_only=True, fractional=True), "coded")
-        dataset.engine.create("rows", sql("SELECT * FROM scratch.coded"))
+        dataset.engine.create("rows", "SELECT * FROM scratch.coded")
         rules = self.split_rules(dataset)
         assert rules.quinlan
         quinlan = replace(rules.quinlan, gapless=list_values(dataset.engine, layout))

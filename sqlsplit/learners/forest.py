@@ -12,7 +12,6 @@ from sqlsplit.counts.layout import Layout
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.data.folds import one_by_one
-from sqlsplit.engine.sql import sql
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.learners.base import Grown, Learner, is_share
@@ -67,7 +66,7 @@ class RandomForest(Learner):
         step, roots = _trees_per_pass(units, layout), []
         for start in range(0, self.n_trees, step):
             trees = range(start, min(start + step, self.n_trees))
-            dataset.engine.create("rows", sql(bootstrap.resample(layout, trees)))
+            dataset.engine.create("rows", bootstrap.resample(layout, trees))
             grower = Grower(search, self._stops(dataset), self._draw(len(dataset.fields), trees))
             with feedback.stage("Growing", start // step, math.ceil(self.n_trees / step)):
                 roots += grower.grow(at_root=self._leak_check(dataset, layout) if not start else lambda: None)
@@ -112,7 +111,7 @@ class RandomForest(Learner):
         sample = units.with_rows(f"SELECT * FROM ({units.rows}) AS units WHERE id % {stride} = 0")
         scored = Scored(dataset.engine, dataset.target)
         scored.add(0, forest, sample, Bootstrap(self.seed, units.tally.records).out_of_bag("source.id", "tree"))
-        if not dataset.engine.fetch(sql(f"SELECT 1 FROM {scored.table()} LIMIT 1")):
+        if not dataset.engine.fetch(f"SELECT 1 FROM {scored.table()} LIMIT 1"):
             return None
         return evaluate_scored(scored, None, "out of bag")
 

@@ -1,6 +1,5 @@
 """Divides the rows by each feature, into the contingency tables that the measures read."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -27,14 +26,12 @@ def best_cuts(dataset: Dataset, by: str) -> dict[int, Cut]:
     if not indices:
         return {}
     ordered = replace(dataset, fields=tuple(dataset.fields[index] for index in indices))
-    # A bound rules a bin out only if the bin is smaller than the noise in the counts, the root of the rows.
-    finer = min(math.ceil(math.sqrt(dataset.tally.records) / 32), 128)
-    layout = encode(ordered, Encoding(finer=finer), "rows")
+    layout = encode(ordered, Encoding(), "rows")
     search = Search(ordered, layout, Rules(ENTROPY, "branch", per_feature=True))
     [root] = search.counter.roots()
     search.rules = replace(search.rules, impurity=_impurity(by, root.sums[: layout.classes]))
     found = {choice.split.feature: choice.split.threshold for choice in search.best([root])}
-    values = dataset.engine.fetch_pairs(sql("SELECT feature, count(position) FROM scratch.cells GROUP BY feature"))
+    values = dataset.engine.fetch_pairs("SELECT feature, count(position) FROM scratch.cells GROUP BY feature")
     cuts = {}
     for place, index in enumerate(indices):
         threshold = found.get(place)

@@ -13,7 +13,7 @@ from sqlsplit.data.leaks import warn_of_leaks
 from sqlsplit.data.options import DataOptions, RowOptions, assign_roles, check_names
 from sqlsplit.data.sources import kept, open_source
 from sqlsplit.engine import connect
-from sqlsplit.engine.sql import chain, commas, sql
+from sqlsplit.engine.sql import chain, commas
 from sqlsplit.measures.impurity import ENTROPY, GINI, Impurity
 from sqlsplit.measures.scores import ALWAYS, LOWEST_IS_BEST, ON_REQUEST, SCORES, impurity_sql, score_steps
 from sqlsplit.ranking.partition import Cut, best_cuts, define_counts
@@ -74,7 +74,7 @@ def score_counts(dataset: Dataset, cuts: Mapping[int, Cut]) -> list[dict[str, fl
     dataset.engine.load("searched", {"feature": "INT", "cuts": "BIGINT"}, [(i, cut.tried) for i, cut in cuts.items()])
     steps = {name: f"SELECT * FROM scratch.{name}" for name in ("counts", "searched")}
     steps |= score_steps(evenness=dataset.tally.evenness)
-    rows = dataset.engine.fetch(sql(chain(steps, f"SELECT {commas(SCORES)} FROM scores ORDER BY feature")))
+    rows = dataset.engine.fetch(chain(steps, f"SELECT {commas(SCORES)} FROM scores ORDER BY feature"))
     return [dict(zip(SCORES, row, strict=True)) for row in rows]
 
 
@@ -107,6 +107,6 @@ def _impurity(impurity: Impurity, given: object, column: str, options: RowOption
         tally = define_labelled(engine, source, roles, {})
         classes = f"SELECT sum(copies * {tally.importance}) AS weight FROM scratch.labelled GROUP BY label"
         [(value,)] = engine.fetch(
-            sql(chain({"classes": classes}, f"SELECT {impurity_sql(impurity, 'weight')} FROM classes"))
+            chain({"classes": classes}, f"SELECT {impurity_sql(impurity, 'weight')} FROM classes")
         )
         return float(value)

@@ -4,7 +4,7 @@ import math
 
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.folds import line_up
-from sqlsplit.engine.sql import chain, commas, double, sql
+from sqlsplit.engine.sql import chain, commas, double
 from sqlsplit.measures.formula import Formula, total
 
 NEIGHBOURS = 10
@@ -32,7 +32,7 @@ def relieff(dataset: Dataset, seed: int) -> list[float]:
     result = f"""
         SELECT id, label, {dataset.tally.importance} AS weight, {scaled}
         FROM taken JOIN scratch.places ON id * {pool} > upto - copies AND id * {pool} <= upto CROSS JOIN ranges"""
-    engine.create("pool", sql(chain(steps, result)))
+    engine.create("pool", chain(steps, result))
 
     differences = [_difference(dataset, i) for i in features]
     steps = {
@@ -51,7 +51,7 @@ def relieff(dataset: Dataset, seed: int) -> list[float]:
         SELECT {commas(f"sum({difference} * {say}) / (SELECT sum(weight) FROM probes)" for difference in differences)}
         FROM shared JOIN probes AS a ON a.id = probe JOIN scratch.pool AS b ON b.id = neighbour
         JOIN priors AS own ON own.label = a.label JOIN priors AS other ON other.label = b.label"""
-    [weights] = engine.fetch(sql(chain(steps, result)))
+    [weights] = engine.fetch(chain(steps, result))
     return [weight or 0.0 for weight in weights]
 
 

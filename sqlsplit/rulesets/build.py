@@ -37,7 +37,7 @@ def rules_from(tree: Classifier, dataset: Dataset, confidence: float) -> Classif
         engine.append("covers", sql(covers, pairs=pairs))
     counts, sizes = [[0.0] * dataset.classes for _ in rules], [0.0] * len(rules)
     for rule, label, weight, copies in engine.fetch(
-        sql("SELECT rule, label, sum(weight), sum(copies) FROM scratch.covers GROUP BY 1, 2")
+        "SELECT rule, label, sum(weight), sum(copies) FROM scratch.covers GROUP BY 1, 2"
     ):
         counts[rule][label], sizes[rule] = round(weight * scale, 9), sizes[rule] + copies
     trees = [_chain(root, rule, Node(tuple(own), size)) for rule, own, size in zip(rules, counts, sizes, strict=True)]

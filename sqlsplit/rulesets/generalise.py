@@ -39,7 +39,7 @@ def generalise(model: Classifier, rows: Dataset, rules: Sequence[Rule], scale: f
         types = {"rule": "INT", "kept": "BIGINT", "claimed": "INT"}
         engine.load("kept", types, [(number, kept[number], rules[number].label) for number in changing])
         near: dict[tuple[int, int], tuple[float, float]] = defaultdict(lambda: (0.0, 0.0))
-        near |= {(number, bit): (right, covered) for number, bit, right, covered in engine.fetch(sql(_NEARLY_MET))}
+        near |= {(number, bit): (right, covered) for number, bit, right, covered in engine.fetch(_NEARLY_MET)}
         still = []
         for number in changing:
             right, covered = near[number, 0]

@@ -41,7 +41,7 @@ def select(model: Classifier, rows: Dataset, rules: Sequence[Rule], scale: float
     engine.load("voters", {"rule": "INT", "claimed": "INT"}, records)
     laplace = f"(sum(CAST(label = claimed AS INT) * weight) * {scale!r} + 1) / (sum(weight) * {scale!r} + 2)"
     votes = engine.fetch_pairs(
-        sql(f"SELECT rule, round({laplace} * 1e6) FROM scratch.covers JOIN scratch.voters USING (rule) GROUP BY rule")
+        f"SELECT rule, round({laplace} * 1e6) FROM scratch.covers JOIN scratch.voters USING (rule) GROUP BY rule"
     )
 
     fallback = model.prediction(model.trees[0])
@@ -49,7 +49,7 @@ def select(model: Classifier, rows: Dataset, rules: Sequence[Rule], scale: float
     while votes:
         types = {"rule": "INT", "claimed": "INT", "vote": "DOUBLE", "fallback": "INT"}
         engine.load("voters", types, [(n, rules[n].label, vote, fallback) for n, vote in votes.items()])
-        worth = engine.fetch_pairs(sql(chain(_STEPS, _WORTH)))
+        worth = engine.fetch_pairs(chain(_STEPS, _WORTH))
         profits = {n: round(worth.get(n, 0) * scale, 6) - _ERRORS_PER_BIT * bits * len(rules[n].clauses) for n in votes}
         losers = sorted((profit, votes[n], n) for n, profit in profits.items() if profit <= 0)
         if not losers:

@@ -7,7 +7,7 @@ cheaper side then bounds the gain of every cut inside the bin, at a cost linear 
 
 from sqlsplit.counts.cells import add_up
 from sqlsplit.counts.layout import Layout
-from sqlsplit.engine.sql import Expr, chain, commas, double, sql
+from sqlsplit.engine.sql import chain, commas, double
 from sqlsplit.measures.formula import Formula, Number, names, total
 from sqlsplit.measures.impurity import TINY
 from sqlsplit.splits.candidates import WHOLE, Candidates
@@ -17,7 +17,7 @@ from sqlsplit.splits.winners import offers, score
 _MARGIN = 1e-10  # Well above both a tie and any rounding, so that no bin is ruled out by either.
 
 
-def contenders_query(layout: Layout, rules: Rules) -> Expr:
+def contenders_query(layout: Layout, rules: Rules) -> str:
     """`(node, feature, bin)` for each bin that may hold the winner, and with no bin for features that need none."""
     candidates = Candidates(layout, rules, "scratch.cells", carry_cell=True)
     steps = candidates.steps()
@@ -41,7 +41,7 @@ def contenders_query(layout: Layout, rules: Rules) -> Expr:
         UNION
         SELECT node, feature, NULL FROM scored JOIN best USING ({rules.contest})
         WHERE NOT {refinable} AND score >= best - {double(_MARGIN)}"""
-    return sql(chain(steps, result))
+    return chain(steps, result)
 
 
 def _ceiling(candidates: Candidates, before: list[Number], after: list[Number]) -> Number:
@@ -69,7 +69,7 @@ def _ceiling(candidates: Candidates, before: list[Number], after: list[Number]) 
     return gain / Formula(f"greatest(least({commas(candidates.split_info(*end) for end in ends)}), {double(TINY)})")
 
 
-def refined_query(layout: Layout) -> Expr:
+def refined_query(layout: Layout) -> str:
     """The contending features' cells, with each contending bin replaced by its raw values. Order by bin first."""
     sums, amounts = commas(layout.sums("w")), commas(["label", *layout.amounts])
     steps = {
@@ -92,4 +92,4 @@ def refined_query(layout: Layout) -> Expr:
         GROUP BY node, feature, bin, position
         UNION ALL
         SELECT * FROM lumps ANTI JOIN scratch.contenders USING (node, feature, bin)"""
-    return sql(chain(steps, result))
+    return chain(steps, result)

@@ -6,7 +6,6 @@ from functools import cache
 from sqlsplit.counts.counter import Batch, Counter, Group
 from sqlsplit.counts.layout import Layout
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import Expr
 from sqlsplit.splits import subsets
 from sqlsplit.splits.candidates import Candidates
 from sqlsplit.splits.choices import Choice, ChoiceReader
@@ -39,7 +38,7 @@ class Search:
             engine.create(name, query)
         return list(self._reader.read(engine.fetch(winners), {group.id: group.sums for group in batch.groups}))
 
-    def _build_queries(self, coarse: bool) -> tuple[dict[str, Expr], Expr]:
+    def _build_queries(self, coarse: bool) -> tuple[dict[str, str], str]:
         """The tables to make from the cells, and then the query for the winners."""
         layout, rules = self.layout, self.rules
         tables, cells, order = {}, "scratch.cells", "position"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlsplit.counts.layout import Layout
 from sqlsplit.engine import Engine
-from sqlsplit.engine.sql import chain, double, sql, union
+from sqlsplit.engine.sql import chain, double, union
 from sqlsplit.splits.quinlan import LEAST_GAP
 
 
@@ -19,13 +19,13 @@ def list_values(engine: Engine, layout: Layout) -> tuple[int, ...]:
         f"SELECT {i} AS feature, CAST(x{i} AS DOUBLE) AS value FROM scratch.coded WHERE x{i} IS NOT NULL GROUP BY x{i}"
         for i in layout.raws
     )
-    engine.create("known_values", sql(distinct))
+    engine.create("known_values", distinct)
     gaps = (
         "SELECT feature, value - lag(value) OVER (PARTITION BY feature ORDER BY value) AS gap FROM scratch.known_values"
     )
     crowded = f"count(CASE WHEN gap <= {double(LEAST_GAP * 1.001)} THEN 1 END) > 0.9 * count(gap)"
     query = chain({"gaps": gaps}, f"SELECT feature FROM gaps GROUP BY feature HAVING {crowded} ORDER BY feature")
-    return tuple(feature for (feature,) in engine.fetch(sql(query)))
+    return tuple(feature for (feature,) in engine.fetch(query))
 
 
 def values_up_to(engine: Engine, limits: Sequence[tuple[int, float]]) -> list[float]:
@@ -40,6 +40,5 @@ def values_up_to(engine: Engine, limits: Sequence[tuple[int, float]]) -> list[fl
             FROM merged""",
     }
     return [
-        value
-        for (value,) in engine.fetch(sql(chain(steps, "SELECT found FROM running WHERE place >= 0 ORDER BY place")))
+        value for (value,) in engine.fetch(chain(steps, "SELECT found FROM running WHERE place >= 0 ORDER BY place"))
     ]

@@ -1,6 +1,6 @@
 """The query that picks each node's best split."""
 
-from sqlsplit.engine.sql import Expr, Steps, chain, commas, double, sql, union
+from sqlsplit.engine.sql import Steps, chain, commas, double, union
 from sqlsplit.measures.formula import Formula, Number
 from sqlsplit.measures.impurity import TINY
 from sqlsplit.splits import quinlan
@@ -21,7 +21,7 @@ def offers(steps: Steps, columns: str) -> str:
     return union(f"SELECT {columns} FROM {name} WHERE allowed" for name in kinds)
 
 
-def winners_query(candidates: Candidates) -> Expr:
+def winners_query(candidates: Candidates) -> str:
     """A row for each winner and each of its *members*: its cell of missing values, and its categories' cells.
 
     Columns: node, feature, variant, cut, next, gain, merit, the member's place and position, `l` sums, `w` sums.
@@ -56,4 +56,4 @@ def winners_query(candidates: Candidates) -> Expr:
     result = f"""
         SELECT node, feature, variant, cut, next, gain, merit, place, position, {commas(layout.sums("l"))}, {sums}
         FROM winners LEFT JOIN members USING (node, feature)"""
-    return sql(chain(steps, result))
+    return chain(steps, result)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from sqlsplit.counts.cells import add_up
 from sqlsplit.counts.layout import LOCATION, Layout, Sums
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import commas, sql
+from sqlsplit.engine.sql import commas
 from sqlsplit.splits.split import Split
 
 
@@ -58,13 +58,13 @@ class Router:
         matches = f"rows.node = tests.node AND slot = first_slot + {self._slot}"
         if self._engine.updates_in_place and not (compact or self._spreads):
             update = f"UPDATE scratch.rows SET node = child FROM scratch.tests, scratch.branches WHERE {matches}"
-            self._engine.fetch(sql(update))
+            self._engine.fetch(update)
             return
         layout = self._layout
         amounts = [f"ceil({name} * share) AS {name}" if self._spreads else name for name in layout.amounts]
         columns = commas(["child AS node", *amounts, *layout.payload])
         rewrite = f"SELECT {columns} FROM scratch.rows, scratch.tests, scratch.branches WHERE {matches}"
-        self._engine.create("rows", sql(rewrite))
+        self._engine.create("rows", rewrite)
 
     def tally(self, moves: Sequence[Move]) -> dict[int, dict[int | None, list[Sums]]]:
         """For each node and branch, the sums of the slots that lead there. None stands for no branch."""
@@ -74,7 +74,7 @@ class Router:
             FROM scratch.rows JOIN scratch.tests USING (node) GROUP BY 1, 2"""
         branch_of = {move.node: dict(self._slots(move.split)) for move in moves}
         found: dict[int, dict[int | None, list[Sums]]] = {move.node: {} for move in moves}
-        for node, slot, *sums in self._engine.fetch(sql(query)):
+        for node, slot, *sums in self._engine.fetch(query):
             found[node].setdefault(branch_of[node].get(slot), []).append(tuple(sums))
         return found
 
