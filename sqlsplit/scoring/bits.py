@@ -1,6 +1,7 @@
 """Tests categories by bit masks. It reads less well than a list of names, but looks each value up only once."""
 
 from collections import defaultdict
+from functools import lru_cache
 
 from sqlglot import exp
 
@@ -10,16 +11,20 @@ from sqlsplit.scoring.conditions import value_of
 from sqlsplit.splits.split import Split
 from sqlsplit.trees.classifier import Classifier
 
-_BITS = 62
+BITS = 62
 
 
+@lru_cache(maxsize=2)
 def category_codes(model: Classifier) -> dict[int, dict[str, int]]:
-    """For each feature, a number from 1 for each category that the model tests."""
-    codes: dict[int, dict[str, int]] = defaultdict(dict)
-    for split in (node.split for root in model.trees for node in root.nodes() if node.split):
-        for name in (name for group in split.groups for name in group):
-            codes[split.feature].setdefault(name, len(codes[split.feature]) + 1)
-    return codes
+    """For each feature that is tested by category, a number from 1 for each category that the tests name."""
+    names: dict[int, set[str]] = defaultdict(set)
+    nodes = list(model.trees)
+    for node in nodes:
+        if node.split:
+            nodes += node.children
+            if node.split.groups:
+                names[node.split.feature].update(*node.split.groups)
+    return {index: {name: code for code, name in enumerate(sorted(names[index]), 1)} for index in sorted(names)}
 
 
 def code_of(model: Classifier, index: int, codes: dict[str, int], dialect: str) -> Expr:
@@ -29,7 +34,7 @@ def code_of(model: Classifier, index: int, codes: dict[str, int], dialect: str) 
 
 class Bits:
     def __init__(self, model: Classifier, dialect: str) -> None:
-        self._codes = {index: codes for index, codes in category_codes(model).items() if len(codes) <= _BITS}
+        self._codes = {index: codes for index, codes in category_codes(model).items() if len(codes) <= BITS}
         self.columns = [
             named(sql("CAST(1 AS BIGINT) << $code", code=code_of(model, index, codes, dialect)), _name(index))
             for index, codes in self._codes.items()

@@ -8,6 +8,7 @@ from sqlsplit.data.sources import Source, kept, open_source
 from sqlsplit.engine import Engine, dialects
 from sqlsplit.engine.sql import column, sql
 from sqlsplit.errors import DataError
+from sqlsplit.scoring.bits import category_codes
 from sqlsplit.trees.classifier import Classifier
 
 
@@ -24,15 +25,14 @@ def open_inputs(
     tested = {features[index].name for index in model.tested}
     floats = [found.name for found in source.columns if found.name in tested and found.family == "float"]
     source = replace(source, table=dialects.showing_nan(source.table, floats, engine.dialect))
-    return source, replace(model, features=tuple(features))
+    # The same model keeps what has been worked out about it.
+    return source, model if tuple(features) == model.features else replace(model, features=tuple(features))
 
 
 def _tested_features(model: Classifier) -> list[Feature]:
     """Each with the categories that its tests name, which a saved model holds nowhere else."""
-    names: dict[int, set[str]] = {index: set() for index in model.tested}
-    for split in (node.split for tree in model.trees for node in tree.nodes() if node.split):
-        names[split.feature].update(*split.groups)
-    return [replace(model.features[index], categories=tuple(sorted(names[index]))) for index in model.tested]
+    codes = category_codes(model)
+    return [replace(model.features[index], categories=tuple(codes.get(index, ()))) for index in model.tested]
 
 
 def match(engine: Engine, source: Source, learned: Feature, role: str) -> Feature:

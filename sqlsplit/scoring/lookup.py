@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from sqlsplit.engine import dialects
-from sqlsplit.engine.sql import Expr, cast, commas, constant, named, sql
+from sqlsplit.engine import dialects, widening
+from sqlsplit.engine.sql import Expr, cast, constant, named, sql
 from sqlsplit.scoring.bits import Bits
+from sqlsplit.scoring.flat import flat_of
 from sqlsplit.scoring.inline import descend, fits_inline
-from sqlsplit.scoring.walk import ROW, Walk
+from sqlsplit.scoring.step import Answers
+from sqlsplit.scoring.walk import walk_query
 from sqlsplit.trees.classifier import Classifier
 from sqlsplit.trees.nodes import Node
 
@@ -32,29 +34,23 @@ class Output:
 
 def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dialect: str) -> Expr:
     """The table's columns and the outputs. A missing value takes one branch, even if the model would spread it."""
-    model = replace(model, spreads=False)
+    model = replace(model, spreads=False) if model.spreads else model
+    types = {f"sqlsplit_answer{place}": output.listed_as for place, output in enumerate(outputs)}
+    read = [output.typed(exp.column(name)) for name, output in zip(types, outputs, strict=True)]
     if not fits_inline(model, voting=False):
-        walk = Walk(model, dialect)
-        return walk.query(
-            table,
-            _answers([(number, node) for number, _, node in walk.ends], outputs, dialect),
-            f"""SELECT $source, $outputs FROM sqlsplit_numbered AS source
-            JOIN sqlsplit_walk AS walk ON walk.id = source.{ROW}
-            JOIN sqlsplit_answers AS answers ON answers.{_LEAF} = walk.node
-            ORDER BY source.{ROW}""",
-            source=dialects.star_except("source", [ROW], dialect),
-            outputs=_read(outputs),
-        )
+        answers = Answers.of(flat_of(model), types, lambda _, node: [output.value(node) for output in outputs])
+        return walk_query(answers, table, [read], dialect)
 
     numbers = {node: number for number, node in enumerate(model.trees[0].leaves(), 1)}
     bits = Bits(model, dialect) if dialect == "duckdb" and len(numbers) > _READABLE_LEAVES else None
     leaf = descend(model, model.trees[0], lambda node: constant(numbers[node]), dialect, bits)
     if dialect != "duckdb":
+        rows = [(number, *(output.value(node) for output in outputs)) for node, number in numbers.items()]
         return sql(
             f"SELECT source.*, $outputs FROM $table AS source JOIN $answers AS answers ON answers.{_LEAF} = $leaf",
-            outputs=_read(outputs),
+            outputs=read,
             table=table,
-            answers=_answers([(number, node) for node, number in numbers.items()], outputs, dialect),
+            answers=dialects.inline_table({_LEAF: "INT"} | types, rows, dialect),
             leaf=leaf,
         )
     # Unlike a join, a look-up in a list keeps the rows in order.
@@ -67,19 +63,4 @@ def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dial
         )
         for output in outputs
     ]
-    helpers = [_LEAF]
-    if bits and bits.columns:
-        helpers += [column.alias for column in bits.columns]
-        table = sql("SELECT *, $bits FROM $table", bits=bits.columns, table=table)
-    template = f"SELECT * EXCLUDE ({commas(helpers)}), $outputs FROM (SELECT *, $leaf AS {_LEAF} FROM $table)"
-    return sql(template, outputs=picks, leaf=leaf, table=table)
-
-
-def _answers(leaves: Sequence[tuple[int, Node]], outputs: Sequence[Output], dialect: str) -> Expr:
-    types = {_LEAF: "INT"} | {f"sqlsplit_{place}": output.listed_as for place, output in enumerate(outputs)}
-    rows = [(number, *(output.value(node) for output in outputs)) for number, node in leaves]
-    return dialects.inline_table(types, rows, dialect)
-
-
-def _read(outputs: Sequence[Output]) -> list[Expr]:
-    return [output.typed(exp.column(f"sqlsplit_{place}", "answers")) for place, output in enumerate(outputs)]
+    return widening.row_by_row(table, [bits.columns if bits else [], [named(leaf, _LEAF)], picks], dialect)

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from sqlsplit import checks
-from sqlsplit.engine import dialects
 from sqlsplit.engine.sql import Expr, cast, commas, double, named, sql, text
+from sqlsplit.engine.widening import Layers
 from sqlsplit.errors import ParameterError, suggest
 from sqlsplit.measures.formula import Formula, total
 from sqlsplit.scoring.lookup import Output, lookup_query
@@ -87,10 +87,10 @@ def predict_query(
         ]
         return lookup_query(model, table, outputs, dialect)
 
-    return _from_votes(model, votes_query(model, table, dialect, counts_if), names, dialect, cutoff)
+    return votes_query(model, table, _from_votes(model, names, cutoff), dialect, counts_if)
 
 
-def _from_votes(model: Classifier, voted: Expr, names: list[str], dialect: str, cutoff: Cutoff | None) -> Expr:
+def _from_votes(model: Classifier, names: list[str], cutoff: Cutoff | None) -> Layers:
     votes, whole = [Formula(name) for name in vote_names(model)], Formula(_TOTAL)
     merits = [
         total([votes[c] if factor == 1 else votes[c] * factor for c, factor in model.merit_terms(label)])
@@ -106,10 +106,7 @@ def _from_votes(model: Classifier, voted: Expr, names: list[str], dialect: str, 
     columns = [cast(sql(f"CASE {cases} END", **labels), model.target.type), *(sql(str(v / whole)) for v in votes)]
     # A lone argument would make GREATEST an aggregate in SQLite.
     best = f"greatest({commas(merits)})" if len(merits) > 1 else merits[0]
-    return sql(
-        f"""SELECT $source, $outputs
-        FROM (SELECT *, {total(votes)} AS {_TOTAL}, {best} AS {_BEST} FROM $votes AS votes) AS voted""",
-        source=dialects.star_except("voted", [*vote_names(model), _TOTAL, _BEST], dialect),
-        outputs=[named(value, name, quoted=True) for value, name in zip(columns, names, strict=True)],
-        votes=voted,
-    )
+    return [
+        [named(sql(str(total(votes))).copy(), _TOTAL), named(sql(str(best)).copy(), _BEST)],
+        [named(value.copy(), name, quoted=True) for value, name in zip(columns, names, strict=True)],
+    ]

@@ -1,123 +1,119 @@
-"""Large models as tables of nodes, which a recursive query walks a level at a time.
+"""Large models as tables of nodes, which each pair of a row and a tree walks by joins, a level at a time."""
 
-Its planning time stays small however deep or many the trees are.
-"""
-
-from sqlglot import exp
-
-from sqlsplit.engine import dialects
-from sqlsplit.engine.sql import Expr, bisect_case, chain, commas, constant, named, sql
-from sqlsplit.scoring.bits import category_codes, code_of
-from sqlsplit.scoring.conditions import is_missing, value_of
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
-
-ROW = "sqlsplit_row"
-
-_TESTS = {
-    "node": "INT",
-    "feature": "INT",
-    "number": "DOUBLE",
-    "typed": "TEXT",
-    "first_slot": "BIGINT",
-    "unseen": "INT",
-}
-_BRANCHES = {"slot": "BIGINT", "child": "INT", "share": "DOUBLE"}
+from sqlsplit.engine import lists, widening
+from sqlsplit.engine.lists import Constants
+from sqlsplit.engine.sql import Expr, Steps, bisect_case, commas, sql
+from sqlsplit.engine.widening import ROW, Layers
+from sqlsplit.scoring.flat import DETOUR_TYPES, Flat
+from sqlsplit.scoring.fold import fold_query
+from sqlsplit.scoring.step import Answers, by_place, inputs_of, move, typed_cuts
 
 
-class Walk:
-    """Each test owns a run of slots: one for missing values, then one for each side or category."""
+def walk_query(answers: Answers, table: Expr, layers: Layers, dialect: str, counts_if: str = "") -> Expr:
+    """The table's columns and the last of the layers, which may read the answers by their names.
 
-    def __init__(self, model: Classifier, dialect: str) -> None:
-        self._model = model
+    `counts_if` is a condition on the `source` row and the number of a `tree`. A row for which none counts is left out.
+    """
+    flat = answers.flat
+    way = lists.way_to_follow(len(flat.levels) - 1, dialect)
+    if way == "fold":
+        return fold_query(answers, table, layers, dialect, counts_if)
+    walk = _Walk(flat, dialect, counts_if)
+    steps = walk.unrolled() if way == "joins" else walk.recursive()
+    steps |= {"sqlsplit_answered": _answered(answers, list(steps)[-1]), "sqlsplit_scored": "SELECT * FROM $scored AS scored"}
+    query = widening.by_number(
+        table,
+        inputs_of(flat, dialect),
+        steps,
+        [column.alias for column in layers[-1]],
+        dialect,
+        answers=lists.table({"node": Constants("INT", flat.ends), **answers.columns}, dialect),
+        scored=widening.stacked(sql("SELECT * FROM sqlsplit_answered").copy(), layers),
+        **walk.tables,
+    )
+    query.args["with_"].set("recursive", way == "recursion")
+    return query
+
+
+def _answered(answers: Answers, ends: str) -> str:
+    names, listed = list(answers.columns), "$answers"
+    if answers.unit is None:
+        return f"SELECT {commas([ROW, *names])} FROM {ends} JOIN {listed} AS answers USING (node)"
+    if answers.flat.model.spreads:
+        sums = [f"sum({answers.in_units(f'share * {name}')}) AS {name}" for name in names]
+    else:
+        listed = f"(SELECT node, {commas(f'{answers.in_units(name)} AS {name}' for name in names)} FROM {listed} AS listed)"
+        sums = [f"sum({name}) AS {name}" for name in names]
+    return f"SELECT {commas([ROW, *sums])} FROM {ends} JOIN {listed} AS answers USING (node) GROUP BY {ROW}"
+
+
+class _Walk:
+    """Steps whose last holds the `node` at which each walk ends, its `ROW`, and the `share` of the row that it has."""
+
+    def __init__(self, flat: Flat, dialect: str, counts_if: str) -> None:
+        self._flat = flat
         self._dialect = dialect
-        self._ids = {node: number for number, node in enumerate(n for root in model.trees for n in root.nodes())}
-        self._codes = category_codes(model)
-        # The features whose thresholds are not doubles.
-        self._typed = {node.split.feature for node in self._ids if node.split and isinstance(node.split.threshold, str)}
+        self._counted = f"JOIN sqlsplit_numbered AS source USING ({ROW}) WHERE {counts_if}" if counts_if else ""
+        self.tables: dict[str, Expr] = {}
 
-        self.ends: list[tuple[int, int, Node]] = []
-        """Each place where a walk can end: its id, its tree, and the node that answers there."""
-        self._tests: list[tuple[int, int, float | None, str | None, int, int]] = []
-        self._branches: list[tuple[int, int, float]] = []
-        self._free_slot = 0
-        for tree, root in enumerate(model.trees):
-            for node in root.nodes():
-                if node.split:
-                    self._add_test(tree, node)
-                else:
-                    self.ends.append((self._ids[node], tree, node))
-
-    def query(self, table: Expr, answers: Expr, result: str, **parts: Expr | list[Expr]) -> Expr:
-        """`result` may read `sqlsplit_numbered`, `sqlsplit_walk (id, node, share)` and `sqlsplit_answers`."""
-        model, dialect = self._model, self._dialect
-        inputs = [named(self._input(feature), f"x{feature}") for feature in model.tested]
-        limits = [
-            f"CAST(CASE WHEN feature = {index} THEN typed END AS {model.features[index].type}) AS limit{index}"
-            for index in sorted(self._typed)
-        ]
-        slot = bisect_case("feature", list(map(str, model.tested)), list(map(self._slot, model.tested)) or ["0"])
-        # Other engines may compute a common table twice. Sorted, the rows that swap numbers score alike.
-        order = "" if dialect == "duckdb" or not inputs else "ORDER BY $order"
+    def unrolled(self) -> Steps:
+        flat = self._flat
+        pairs = zip(by_place(flat, "number"), by_place(flat, "flag"), strict=True)
+        inputs = commas(f"{{'number': {number}, 'flag': {flag}}}" for number, flag in pairs)
+        typed = [f"sqlsplit_value{index}" for index in flat.typed]
+        carried = commas([ROW, "sqlsplit_list", *(f"walk.{name}" for name in typed)])
+        # Unlike a listed table, a range tells the planner its size, which keeps the walks on the streaming side.
         steps = {
-            "sqlsplit_tests": f"SELECT {commas(['*', *limits])} FROM $tests AS listed",
-            "sqlsplit_branches": "SELECT * FROM $branches AS listed",
-            "sqlsplit_answers": "SELECT * FROM $answers AS listed",
-            "sqlsplit_numbered": f"SELECT source.*, row_number() OVER ({order}) AS {ROW} FROM $table AS source",
-            "sqlsplit_inputs": f"SELECT {ROW} AS id, $inputs FROM sqlsplit_numbered",
-            "sqlsplit_walk": f"""
-                SELECT id, node, CAST(1 AS DOUBLE) AS share FROM sqlsplit_inputs CROSS JOIN $roots AS roots
-                UNION ALL
-                SELECT walk.id, coalesce(child, unseen), walk.share * coalesce(branches.share, 1)
-                FROM sqlsplit_walk AS walk
-                JOIN sqlsplit_tests AS tests ON tests.node = walk.node
-                JOIN sqlsplit_inputs AS inputs ON inputs.id = walk.id
-                LEFT JOIN sqlsplit_branches AS branches ON slot = first_slot + {slot}""",
+            "sqlsplit_level0": self._start(
+                carried,
+                f"(SELECT *, [{inputs}] AS sqlsplit_list FROM sqlsplit_inputs)",
+                f"range({len(flat.levels[0])}) AS trees (tree)",
+            )
         }
-        return sql(
-            chain(steps, result).replace("WITH", "WITH RECURSIVE", 1),
-            table=table,
-            inputs=inputs or [constant(0)],
-            order=[exp.Ordered(this=alias.this.copy()) for alias in inputs],
-            roots=dialects.inline_table({"node": "INT"}, [(self._ids[root],) for root in model.trees], dialect),
-            tests=dialects.inline_table(_TESTS, self._tests, dialect),
-            branches=dialects.inline_table(_BRANCHES, self._branches, dialect),
-            answers=answers,
-            **parts,
-        )
+        for depth, (level, columns) in enumerate(zip(flat.levels, flat.columns_by_level, strict=False)):
+            detours = [detour for detour in flat.detours if detour.origin in level]
+            listed = self._table(f"detours{depth}", lists.columns_of(DETOUR_TYPES, detours)) if detours else ""
+            moved, join = self._move("sqlsplit_list[place].number", "sqlsplit_list[place].flag", listed)
+            at = f"greatest(walk.node, {level.start})" if flat.ends[0] < level.start else "walk.node"
+            steps[f"sqlsplit_level{depth + 1}"] = f"""
+                SELECT {carried}, {moved} FROM sqlsplit_level{depth} AS walk
+                JOIN ({self._nodes(f"nodes{depth}", columns)}) AS nodes ON nodes.node = {at} {join}"""
+        return steps
 
-    def _input(self, index: int) -> Expr:
-        """A category as its slot, and an ordered value as it is."""
-        feature, dialect = self._model.features[index], self._dialect
-        if feature.ordered:
-            value = value_of(feature, dialect)
-            return dialects.without_nan(value, dialect) if feature.is_number else value
-        place = code_of(self._model, index, self._codes[index], dialect)
-        template = f"CASE WHEN $missing THEN 0 ELSE coalesce($place, {len(self._codes[index]) + 1}) END"
-        return sql(template, missing=is_missing(feature, dialect), place=place)
+    def recursive(self) -> Steps:
+        flat = self._flat
+        trees = self._table("trees", {"tree": Constants("INT", list(range(len(flat.levels[0]))))})
+        steps = {"sqlsplit_nodes": self._nodes("nodes", flat.columns)}
+        if flat.detours:
+            listed = self._table("detours", lists.columns_of(DETOUR_TYPES, flat.detours))
+            steps["sqlsplit_detours"] = f"SELECT * FROM {listed} AS listed"
+        places = [str(place) for place in range(1, len(flat.places) + 2)]
+        number, flag = (bisect_case("place", places, by_place(flat, kind)) for kind in ("number", "flag"))
+        moved, join = self._move(number, flag, "sqlsplit_detours" if flat.detours else "")
+        steps["sqlsplit_walk"] = f"""
+            {self._start(ROW, "sqlsplit_inputs", f"{trees} AS trees")}
+            UNION ALL
+            SELECT walk.{ROW}, {moved} FROM sqlsplit_walk AS walk
+            JOIN sqlsplit_nodes AS nodes ON nodes.node = walk.node AND jump > 0
+            JOIN sqlsplit_inputs AS inputs ON inputs.{ROW} = walk.{ROW} {join}"""
+        return steps
 
-    def _slot(self, index: int) -> str:
-        if not self._model.features[index].ordered:
-            return f"x{index}"
-        limit = f"limit{index}" if index in self._typed else "number"
-        return f"CASE WHEN x{index} IS NULL THEN 0 WHEN x{index} > {limit} THEN 2 ELSE 1 END"
+    def _start(self, carried: str, rows: str, trees: str) -> str:
+        share = ", CAST(1 AS DOUBLE) AS share" if self._flat.model.spreads else ""
+        start = f"SELECT {carried}, CAST(tree + 1 AS INT) AS node{share}"
+        return f"{start} FROM {rows} AS walk CROSS JOIN {trees} {self._counted}"
 
-    def _add_test(self, tree: int, node: Node) -> None:
-        assert node.split
-        split, first = node.split, self._free_slot
-        children = [self._ids[child] for child in node.children]
-        codes = self._codes[split.feature]
-        slots = [(codes[name], branch) for branch, group in enumerate(split.groups) for name in group]
-        slots = slots or [(branch + 1, branch) for branch in range(split.known_branches)]
-        self._branches += [(first + slot, children[branch], 1.0) for slot, branch in slots]
-        if self._model.spreads:
-            shares = [child.weight / node.weight for child in node.children]
-            self._branches += [(first, child, share) for child, share in zip(children, shares, strict=True) if share]
-            unseen = len(self._ids) + self._ids[node]
-            self.ends.append((unseen, tree, node))
-        else:
-            self._branches.append((first, children[node.missing_branch], 1.0))
-            unseen = children[node.default_branch]
-        number, typed = (None, split.threshold) if isinstance(split.threshold, str) else (split.threshold, None)
-        self._tests.append((self._ids[node], split.feature, number, typed, first, unseen))
-        self._free_slot += len(codes) + 2 if split.groups else 3
+    def _move(self, number: str, flag: str, detours: str) -> tuple[str, str]:
+        """The columns of a walk that change, and the join that they need."""
+        node = f"walk.node + {move(number, flag, {index: f'cut{index}' for index in self._flat.typed})}"
+        node, share = (f"coalesce(target, {node})", "share * coalesce(portion, 1)") if detours else (node, "share")
+        join = f"LEFT JOIN {detours} AS detours ON origin = walk.node AND detours.flag = {flag}" if detours else ""
+        return commas([f"{node} AS node"] + [f"{share} AS share"] * self._flat.model.spreads), join
+
+    def _nodes(self, name: str, columns: lists.Columns) -> str:
+        cuts = [f"{cut} AS cut{index}" for index, cut in typed_cuts(self._flat).items()]
+        return f"SELECT {commas(['*', *cuts])} FROM {self._table(name, columns)} AS listed"
+
+    def _table(self, name: str, columns: lists.Columns) -> str:
+        self.tables[name] = lists.table(columns, self._dialect)
+        return f"${name}"

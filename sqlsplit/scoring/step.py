@@ -1,0 +1,72 @@
+"""What every way of walking a flat model shares: a row's inputs, the move to the next node, and the answers."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlsplit.engine import lists
+from sqlsplit.engine.sql import Expr, double, sql
+from sqlsplit.scoring.bits import BITS, category_codes, code_of
+from sqlsplit.scoring.conditions import is_missing, value_of
+from sqlsplit.scoring.flat import BLANK, MISSING, Flat
+from sqlsplit.trees.nodes import Node
+
+
+@dataclass(frozen=True)
+class Answers:
+    flat: Flat
+    columns: lists.Columns
+    """A value for each of the flat model's ends."""
+    unit: int | None
+    """Votes are summed as whole numbers, this many to 1. Without it, each row reaches one end."""
+
+    @classmethod
+    def of(
+        cls,
+        flat: Flat,
+        types: Mapping[str, str],
+        answer: Callable[[int, Node], Sequence[str | float]],
+        unit: int | None = None,
+    ) -> "Answers":
+        """`answer` takes a tree's number and a node."""
+        rows = [answer(flat.trees[end - 1], node) for end in flat.ends if (node := flat.nodes[end - 1])]
+        return cls(flat, lists.columns_of(types, rows), unit)
+
+    def in_units(self, vote: str) -> str:
+        return f"round({vote} * {self.unit})"
+
+
+def inputs_of(flat: Flat, dialect: str) -> dict[str, Expr]:
+    """The columns that a walk reads of a row. Numbers and flags are never NULL."""
+    model, codes = flat.model, category_codes(flat.model)
+    inputs = {f"sqlsplit_number{BLANK}": sql("0e0").copy(), f"sqlsplit_flag{BLANK}": sql("CAST(0 AS BIGINT)").copy()}
+    for index, place in flat.places.items():
+        feature, number, flag = model.features[index], "0e0", "0"
+        parts = {"missing": is_missing(feature, dialect), "value": value_of(feature, dialect)}
+        if index in codes:
+            parts["code"] = code_of(model, index, codes[index], dialect)
+            flag = "coalesce(CAST(1 AS BIGINT) << $code, 0)" if len(codes[index]) <= BITS else "coalesce(2 * $code, 0)"
+        elif feature.is_number:
+            number = f"CASE WHEN $missing THEN {double(-math.inf)} ELSE CAST($value AS DOUBLE) END"
+        flag = f"CAST(CASE WHEN $missing THEN {MISSING} ELSE {flag} END AS BIGINT)"
+        inputs |= {f"sqlsplit_number{place}": sql(number, **parts), f"sqlsplit_flag{place}": sql(flag, **parts)}
+        if index in flat.typed:
+            inputs[f"sqlsplit_value{index}"] = parts["value"]
+    return inputs
+
+
+def by_place(flat: Flat, kind: str) -> list[str]:
+    """The names of the inputs' numbers, or of their flags."""
+    return [f"sqlsplit_{kind}{place}" for place in (BLANK, *flat.places.values())]
+
+
+def typed_cuts(flat: Flat, field: Callable[[str], str] = str) -> dict[int, str]:
+    """By feature, a node's threshold in that feature's own type. `field` reads a column of the node."""
+    return {index: f"CAST({field(f'text{index}')} AS {flat.model.features[index].type})" for index in flat.typed}
+
+
+def move(number: str, flag: str, cuts: Mapping[int, str], field: Callable[[str], str] = str) -> str:
+    """How far the next node is, unless a detour applies."""
+    tests = [f"{number} > {field('cut')}", f"({flag} & {field('mask')}) <> 0"]
+    tests += [f"coalesce(sqlsplit_value{index} > {cut}, false)" for index, cut in cuts.items()]
+    return f"{field('jump')} + CAST({' OR '.join(tests)} AS INT)"
