@@ -1,6 +1,7 @@
 """Long lists and tables of constants, and how each dialect best follows links through them."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,9 +10,11 @@ from typing import Literal
 from sqlglot import exp
 
 from sqlsplit.engine import dialects
-from sqlsplit.engine.sql import Expr, commas, named, sql, text
+from sqlsplit.engine.sql import Expr, cast, commas, constant, named, sql, text
 
 _MOST_JOINS = 64
+_LINE = 80
+_SQLITE_INFINITY = "9e999"
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,10 @@ class Constants:
 Columns = Mapping[str, Constants]
 
 
-def columns_of(types: Mapping[str, str], rows: Sequence[Sequence[str | float]]) -> Columns:
-    return {name: Constants(type_, [row[place] for row in rows]) for place, (name, type_) in enumerate(types.items())}
-
-
 def table(columns: Columns, dialect: str) -> Expr:
     """A query that returns the columns, which are of one length."""
+    if dialect == "sqlite":
+        return _sqlite_table(columns)
     if dialect != "duckdb":
         rows = list(zip(*(column.values for column in columns.values()), strict=True))
         return dialects.inline_table({name: column.type for name, column in columns.items()}, rows, dialect)
@@ -40,6 +41,40 @@ def table(columns: Columns, dialect: str) -> Expr:
     unpacked = [f"""unnest(from_json({name}, '["{column.type}"]')) AS {name}""" for name, column in columns.items()]
     texts = [named(text(column.json), name) for name, column in columns.items()]
     return sql(f"SELECT {commas(unpacked)} FROM (SELECT $texts) AS texts", texts=texts)
+
+
+def _sqlite_table(columns: Columns) -> Expr:
+    def spelled(value: str | float | None) -> str:
+        return number(value, "sqlite").name if isinstance(value, float) else json.dumps(value)
+
+    rows = zip(*(map(spelled, column.values) for column in columns.values()), strict=True)
+    document = text(f"[{','.join('[' + ','.join(row) + ']' for row in rows)}]")
+    read = [
+        named(cast(exp.Var(this=f"JSON_EXTRACT(value, '$[{place}]')"), column.type), name)
+        for place, (name, column) in enumerate(columns.items())
+    ]
+    return exp.select(*read).from_(exp.Anonymous(this="JSON_EACH", expressions=[document]), copy=False)
+
+
+def number(value: float, dialect: str) -> Expr:
+    if dialect == "sqlite" and math.isinf(value):  # It would read the name of infinity as 0.
+        return exp.Literal(this="-" * (value < 0) + _SQLITE_INFINITY, is_string=False)
+    return constant(float(value))
+
+
+def in_lines(expression: Expr, dialect: str) -> Expr:
+    """Changes the expression's lists of constants to print a line at a time, rather than an element at a time."""
+    for owner in list(expression.find_all(exp.Array, exp.In, exp.DataType, exp.Anonymous)):
+        items = owner.expressions
+        # A line break in a text would be indented along with its line.
+        if len(items) > 2 and all(isinstance(item, exp.Literal) and "\n" not in item.name for item in items):
+            lines = [""]
+            for item in items:
+                if len(lines[-1]) > _LINE:
+                    lines.append("")
+                lines[-1] += ", " * bool(lines[-1]) + dialects.render(exp.Paren(this=item), dialect, copy=False)[1:-1]
+            owner.set("expressions", [exp.Var(this=line) for line in lines])
+    return expression
 
 
 def array(column: Constants, dialect: str) -> Expr:

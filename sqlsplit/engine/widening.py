@@ -48,7 +48,7 @@ def by_number(
     """
     last = list(steps)[-1]
     # These may compute a common table twice. Sorted, the rows that swap numbers have the same inputs.
-    order = "ORDER BY $values" if dialect in ("snowflake", "bigquery") else ""
+    order = "ORDER BY $order" if dialect in ("snowflake", "bigquery") else ""
     # PostgreSQL cannot hide a column from `*`, but it can keep a whole row as one value.
     whole = ", sqlsplit_source AS sqlsplit_whole" if dialect == "postgres" else ""
     first = {
@@ -68,12 +68,13 @@ def by_number(
         result = f"""
             SELECT source.*, $added FROM sqlsplit_table AS source CROSS JOIN (
                 SELECT DISTINCT {commas(inputs)}, $added FROM sqlsplit_inputs JOIN {last} AS scored USING ({ROW})
-            ) AS scored WHERE ({commas(inputs)}) IS NOT DISTINCT FROM ($values)"""
+            ) AS scored WHERE ({commas(inputs)}) IS NOT DISTINCT FROM $values"""
     query = sql(
         chain(first | steps, result),
         table=table,
         inputs=[named(value.copy(), name) for name, value in inputs.items()],
-        values=list(inputs.values()),
+        order=list(inputs.values()),
+        values=exp.Tuple(expressions=[value.copy() for value in inputs.values()]),
         own=own,
         added=[column(name, "scored") for name in added],
         **parts,

@@ -7,8 +7,8 @@ from functools import reduce
 from sqlglot import exp
 
 from sqlsplit.data.columns import Feature
-from sqlsplit.engine import dialects
-from sqlsplit.engine.sql import Expr, cast, column, constant, text
+from sqlsplit.engine import dialects, lists
+from sqlsplit.engine.sql import Expr, cast, column, text
 from sqlsplit.splits.split import Split
 
 
@@ -27,8 +27,8 @@ def value_of(feature: Feature, dialect: str, categories: Sequence[str] = ()) -> 
     return value if as_it_is else cast(value, feature.type)
 
 
-def threshold_of(feature: Feature, threshold: float | str) -> Expr:
-    return cast(text(threshold), feature.type) if isinstance(threshold, str) else constant(float(threshold))
+def threshold_of(feature: Feature, threshold: float | str, dialect: str = "duckdb") -> Expr:
+    return cast(text(threshold), feature.type) if isinstance(threshold, str) else lists.number(threshold, dialect)
 
 
 def is_missing(feature: Feature, dialect: str) -> Expr:
@@ -38,7 +38,7 @@ def is_missing(feature: Feature, dialect: str) -> Expr:
 
 def is_one_of(feature: Feature, split: Split, categories: Sequence[str], dialect: str) -> Expr:
     value = value_of(feature, dialect, [name for group in split.groups for name in group])
-    return dialects.is_among(value, [feature.literal(name) for name in categories], dialect)
+    return lists.in_lines(dialects.is_among(value, [feature.literal(name) for name in categories], dialect), dialect)
 
 
 def takes(feature: Feature, split: Split, branch: int, dialect: str) -> Expr:
@@ -47,7 +47,7 @@ def takes(feature: Feature, split: Split, branch: int, dialect: str) -> Expr:
         return is_one_of(feature, split, split.groups[branch], dialect)
     if split.threshold is None:
         return exp.Not(this=is_missing(feature, dialect))
-    value, limit = value_of(feature, dialect), threshold_of(feature, split.threshold)
+    value, limit = value_of(feature, dialect), threshold_of(feature, split.threshold, dialect)
     if branch == 0:
         return exp.LTE(this=value, expression=limit)
     # NaN sorts above every number.

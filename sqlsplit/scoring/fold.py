@@ -1,47 +1,56 @@
 """Large models as arrays of nodes, which each row walks by itself in a loop."""
 
-from bisect import bisect_left
-from itertools import pairwise
+from collections import Counter
+from itertools import accumulate
 
 from sqlsplit.engine import lists, widening
 from sqlsplit.engine.lists import Constants
 from sqlsplit.engine.sql import Expr, commas, named, sql
 from sqlsplit.engine.widening import Layers
-from sqlsplit.scoring.flat import DETOUR_TYPES, Detour, Flat
+from sqlsplit.scoring.flat import Flat
 from sqlsplit.scoring.step import Answers, by_place, inputs_of, move, typed_cuts
 
 _ENDS = "sqlsplit_ends"
+# A walk is the number of its node. Where missing values are spread, it is a list of that and its share of the row.
 _NODE, _SHARE = "CAST(element_at(walk, 1) AS INT)", "element_at(walk, 2)"
 
 
 def fold_query(answers: Answers, table: Expr, layers: Layers, dialect: str, counts_if: str) -> Expr:
     """As `walk_query`."""
-    flat, numbers = answers.flat, range(1, len(answers.flat.nodes) + 1)
-    columns = {name: column for name, column in flat.columns.items() if name != "node"} | _detours(flat)
-    for name, column in answers.columns.items():
-        found, blank = dict(zip(flat.ends, column.values, strict=True)), None if answers.unit is None else 0
-        columns[name] = Constants(column.type, [found.get(number, blank) for number in numbers])
-    columns["trees"] = Constants("INT", list(range(len(flat.levels[0]))))
-    arrays = {name: lists.array(column, dialect) for name, column in columns.items()}
-
+    arrays = {name: lists.array(column, dialect) for name, column in _columns(answers).items()}
     trees = f"list_filter($trees, lambda tree: {counts_if})" if counts_if else "$trees"
     if counts_if:
         table = sql(f"SELECT * FROM $table AS source WHERE array_length({trees}) > 0", table=table, **arrays)
-    inputs = [named(value, name) for name, value in inputs_of(flat, dialect).items()]
-    ends = named(sql(_ends(flat, trees), **arrays), _ENDS)
+    inputs = [named(value, name) for name, value in inputs_of(answers.flat, dialect).items()]
+    ends = named(sql(_ends(answers.flat, trees), **arrays), _ENDS)
     answered = [named(sql(_answer(answers, name), **arrays), name) for name in answers.columns]
     return widening.row_by_row(table, [inputs, [ends], answered, *layers], dialect)
 
 
+def _columns(answers: Answers) -> lists.Columns:
+    flat, numbers = answers.flat, range(1, len(answers.flat.entries) + 1)
+    columns = {"trees": Constants("INT", list(range(len(flat.levels[0])))), **flat.columns}
+    for name, column in answers.columns.items():
+        found = dict(zip(flat.ends, column.values, strict=True))
+        columns[name] = Constants(column.type, [found.get(n, None if answers.unit is None else 0) for n in numbers])
+    if flat.model.spreads:
+        copies = Counter(entry.node for entry in flat.entries)
+        columns["copies"] = Constants("INT", [copies[number] for number in numbers])
+    if flat.detours:
+        starts = dict(zip(flat.detours, accumulate(map(len, flat.detours.values()), initial=1), strict=False))
+        columns["start"] = Constants("INT", [starts.get(entry.detour, 1) for entry in flat.entries])
+        columns["span"] = Constants("INT", [len(flat.detours.get(entry.detour, ())) for entry in flat.entries])
+        columns |= flat.detours_from(flat.detours)
+    return columns
+
+
 def _ends(flat: Flat, trees: str) -> str:
-    """The list of a row's finished walks. A walk is a node's number, and with detours also a share of the row."""
-    start = "[CAST(tree + 1 AS DOUBLE), 1e0]" if flat.detours else "tree + 1"
+    """The list of a row's finished walks."""
+    start = "[CAST(tree + 1 AS DOUBLE), 1e0]" if flat.model.spreads else "tree + 1"
     walks = f"list_transform({trees}, lambda tree: {start})"
-    if len(flat.levels) == 1:
+    if not (levels := len(flat.moving_levels)):
         return walks
-    walked = f"""
-        reduce(generate_series(1, {len(flat.levels) - 1}), {walks},
-            lambda walks, depth: {_step(flat)}, lambda walks: walks)"""
+    walked = f"reduce(generate_series(1, {levels}), {walks}, lambda walks, depth: {_step(flat)}, lambda walks: walks)"
     for kind in ("number", "flag"):
         walked = _let(f"{kind}s", f"[{commas(by_place(flat, kind))}]", walked)
     return walked
@@ -49,43 +58,29 @@ def _ends(flat: Flat, trees: str) -> str:
 
 def _step(flat: Flat) -> str:
     def field(name: str) -> str:
-        return f"element_at(${name}, node)"
+        return f"element_at(${name}, entry)"
 
-    place, flag = f"CAST({field('place')} AS INT)", "element_at(flags, place)"
-    moved = f"node + {move('element_at(numbers, place)', flag, typed_cuts(flat, field), field)}"
-    if not flat.detours:
-        return f"list_transform(walks, lambda node: {_let('place', place, moved)})"
-    detours = f"""
-        list_filter(generate_series({field("first")}, {field("last")}),
-            lambda d: element_at($origin, d) = node AND element_at($flag, d) = {flag})"""
-    step = f"""
-        CASE WHEN array_length(detours) = 0 THEN [[CAST({moved} AS DOUBLE), {_SHARE}]]
-        ELSE list_transform(detours, lambda d: [element_at($target, d), {_SHARE} * element_at($portion, d)]) END"""
-    step = _let("node", _NODE, _let("place", place, _let("detours", detours, step)))
-    return f"flatten(list_transform(walks, lambda walk: {step}))"
-
-
-def _detours(flat: Flat) -> lists.Columns:
-    """A node's detours lie from its `first` to its `last`. As a series cannot be empty, that may be another's."""
-    if not flat.detours:
-        return {}
-    origins = [detour.origin for detour in flat.detours]
-    firsts = [bisect_left(origins, number) + 1 for number in range(1, len(flat.nodes) + 2)]
-    return {
-        **lists.columns_of(DETOUR_TYPES | {"target": "DOUBLE"}, [*flat.detours, Detour(0, 0, 0, 0)]),
-        "first": Constants("INT", firsts[:-1]),
-        "last": Constants("INT", [max(first, after - 1) for first, after in pairwise(firsts)]),
-    }
+    flag = "element_at(flags, place)"
+    moved = move(flat.columns, "element_at(numbers, place)", flag, typed_cuts(flat, field), field)
+    if flat.detours:
+        found = f"nullif(array_position(slice($flag, {field('start')}, {field('span')}), {flag}), 0)"
+        moved += f" + coalesce(element_at($further, CAST({field('start')} + {found} - 1 AS INT)), 0)"
+    moved = _let("place", f"CAST({field('place')} AS INT)", moved)
+    if not flat.model.spreads:
+        return f"list_transform(walks, lambda entry: entry + {moved})"
+    entries = "generate_series(node, node + element_at($copies, node) - 1)"
+    walk = f"[CAST(node + {moved} AS DOUBLE), {_SHARE} * {field('portion')}]"
+    walks = _let("node", _NODE, f"list_transform({entries}, lambda entry: {walk})")
+    return f"flatten(list_transform(walks, lambda walk: {walks}))"
 
 
 def _answer(answers: Answers, name: str) -> str:
-    value = f"element_at(${name}, {_NODE if answers.flat.detours else 'walk'})"
     if answers.unit is None:
-        return _let("walk", f"element_at({_ENDS}, 1)", value)
-    vote = answers.in_units(f"{_SHARE} * {value}" if answers.flat.detours else value)
-    return f"reduce({_ENDS}, 0e0, lambda total, walk: total + {vote}, lambda total: total)"
+        return f"element_at(${name}, element_at({_ENDS}, 1))"
+    vote = f"{_SHARE} * element_at(${name}, {_NODE})" if answers.flat.model.spreads else f"element_at(${name}, walk)"
+    return f"reduce({_ENDS}, 0e0, lambda total, walk: total + {answers.in_units(vote)}, lambda total: total)"
 
 
 def _let(name: str, value: str, body: str) -> str:
-    """Works the value out once. As a column, the planner would move it into the loop."""
+    """Works the value out once. Were it a column, the planner might move it into the loop."""
     return f"element_at(list_transform([{value}], lambda {name}: {body}), 1)"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from sqlsplit.engine import dialects, widening
+from sqlsplit.engine import dialects, lists, widening
 from sqlsplit.engine.sql import Expr, cast, constant, named, sql
 from sqlsplit.scoring.bits import Bits
 from sqlsplit.scoring.flat import flat_of
@@ -50,7 +50,7 @@ def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dial
             f"SELECT source.*, $outputs FROM $table AS source JOIN $answers AS answers ON answers.{_LEAF} = $leaf",
             outputs=read,
             table=table,
-            answers=dialects.inline_table({_LEAF: "INT"} | types, rows, dialect),
+            answers=lists.in_lines(dialects.inline_table({_LEAF: "INT"} | types, rows, dialect), dialect),
             leaf=leaf,
         )
     # Unlike a join, a look-up in a list keeps the rows in order.
@@ -58,7 +58,7 @@ def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dial
         output.typed(
             sql(
                 f"list_extract($values, {_LEAF})",
-                values=exp.Array(expressions=[constant(output.value(n)) for n in numbers]),
+                values=lists.in_lines(exp.Array(expressions=[constant(output.value(n)) for n in numbers]), dialect),
             )
         )
         for output in outputs

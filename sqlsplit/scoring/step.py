@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlsplit.engine import lists
-from sqlsplit.engine.sql import Expr, double, sql
+from sqlsplit.engine.sql import Expr, sql
 from sqlsplit.scoring.bits import BITS, category_codes, code_of
 from sqlsplit.scoring.conditions import is_missing, value_of
 from sqlsplit.scoring.flat import BLANK, MISSING, Flat
@@ -29,8 +29,9 @@ class Answers:
         unit: int | None = None,
     ) -> "Answers":
         """`answer` takes a tree's number and a node."""
-        rows = [answer(flat.trees[end - 1], node) for end in flat.ends if (node := flat.nodes[end - 1])]
-        return cls(flat, lists.columns_of(types, rows), unit)
+        values = [value for number, node in flat.ends.items() for value in answer(flat.trees[number - 1], node)]
+        columns = {name: lists.Constants(types[name], values[place :: len(types)]) for place, name in enumerate(types)}
+        return cls(flat, columns, unit)
 
     def in_units(self, vote: str) -> str:
         return f"round({vote} * {self.unit})"
@@ -47,7 +48,8 @@ def inputs_of(flat: Flat, dialect: str) -> dict[str, Expr]:
             parts["code"] = code_of(model, index, codes[index], dialect)
             flag = "coalesce(CAST(1 AS BIGINT) << $code, 0)" if len(codes[index]) <= BITS else "coalesce(2 * $code, 0)"
         elif feature.is_number:
-            number = f"CASE WHEN $missing THEN {double(-math.inf)} ELSE CAST($value AS DOUBLE) END"
+            parts["lowest"] = lists.number(-math.inf, dialect)
+            number = "CASE WHEN $missing THEN $lowest ELSE CAST($value AS DOUBLE) END"
         flag = f"CAST(CASE WHEN $missing THEN {MISSING} ELSE {flag} END AS BIGINT)"
         inputs |= {f"sqlsplit_number{place}": sql(number, **parts), f"sqlsplit_flag{place}": sql(flag, **parts)}
         if index in flat.typed:
@@ -62,11 +64,19 @@ def by_place(flat: Flat, kind: str) -> list[str]:
 
 def typed_cuts(flat: Flat, field: Callable[[str], str] = str) -> dict[int, str]:
     """By feature, a node's threshold in that feature's own type. `field` reads a column of the node."""
-    return {index: f"CAST({field(f'text{index}')} AS {flat.model.features[index].type})" for index in flat.typed}
+    return {
+        index: f"CAST({field(f'text{index}')} AS {flat.model.features[index].type})" for index in sorted(flat.typed)
+    }
 
 
-def move(number: str, flag: str, cuts: Mapping[int, str], field: Callable[[str], str] = str) -> str:
-    """How far the next node is, unless a detour applies."""
-    tests = [f"{number} > {field('cut')}", f"({flag} & {field('mask')}) <> 0"]
-    tests += [f"coalesce(sqlsplit_value{index} > {cut}, false)" for index, cut in cuts.items()]
-    return f"{field('jump')} + CAST({' OR '.join(tests)} AS INT)"
+def move(
+    nodes: lists.Columns, number: str, flag: str, cuts: Mapping[int, str], field: Callable[[str], str] = str
+) -> str:
+    """How far the next node is, before any detour."""
+    flagged = [f"({flag} & {field(name)}) <> 0" for name in nodes if name.startswith("mask")]
+    typed = [f"coalesce(sqlsplit_value{index} > {cut}, false)" for index, cut in cuts.items()]
+    second = " OR ".join([f"{number} > {field('cut')}", *flagged[:1], *typed])
+    moved = f"{field('jump')} + CAST({second} AS INT)"
+    further = " + ".join(f"{2**bit} * CAST({test} AS INT)" for bit, test in enumerate(flagged) if bit)
+    # Most walks are at an ordered value or a leaf, and can skip these.
+    return f"{moved} + CASE WHEN {flag} = 0 THEN 0 ELSE {further} END" if further else moved

@@ -4,7 +4,7 @@ from sqlsplit.engine import lists, widening
 from sqlsplit.engine.lists import Constants
 from sqlsplit.engine.sql import Expr, Steps, bisect_case, commas, sql
 from sqlsplit.engine.widening import ROW, Layers
-from sqlsplit.scoring.flat import DETOUR_TYPES, Flat
+from sqlsplit.scoring.flat import Flat
 from sqlsplit.scoring.fold import fold_query
 from sqlsplit.scoring.step import Answers, by_place, inputs_of, move, typed_cuts
 
@@ -15,19 +15,22 @@ def walk_query(answers: Answers, table: Expr, layers: Layers, dialect: str, coun
     `counts_if` is a condition on the `source` row and the number of a `tree`. A row for which none counts is left out.
     """
     flat = answers.flat
-    way = lists.way_to_follow(len(flat.levels) - 1, dialect)
+    way = lists.way_to_follow(len(flat.moving_levels), dialect)
     if way == "fold":
         return fold_query(answers, table, layers, dialect, counts_if)
     walk = _Walk(flat, dialect, counts_if)
     steps = walk.unrolled() if way == "joins" else walk.recursive()
-    steps |= {"sqlsplit_answered": _answered(answers, list(steps)[-1]), "sqlsplit_scored": "SELECT * FROM $scored AS scored"}
+    steps |= {
+        "sqlsplit_answered": _answered(answers, list(steps)[-1]),
+        "sqlsplit_scored": "SELECT * FROM $scored AS scored",
+    }
     query = widening.by_number(
         table,
         inputs_of(flat, dialect),
         steps,
         [column.alias for column in layers[-1]],
         dialect,
-        answers=lists.table({"node": Constants("INT", flat.ends), **answers.columns}, dialect),
+        answers=lists.table({"node": Constants("INT", list(flat.ends)), **answers.columns}, dialect),
         scored=widening.stacked(sql("SELECT * FROM sqlsplit_answered").copy(), layers),
         **walk.tables,
     )
@@ -42,7 +45,9 @@ def _answered(answers: Answers, ends: str) -> str:
     if answers.flat.model.spreads:
         sums = [f"sum({answers.in_units(f'share * {name}')}) AS {name}" for name in names]
     else:
-        listed = f"(SELECT node, {commas(f'{answers.in_units(name)} AS {name}' for name in names)} FROM {listed} AS listed)"
+        listed = (
+            f"(SELECT node, {commas(f'{answers.in_units(name)} AS {name}' for name in names)} FROM {listed} AS listed)"
+        )
         sums = [f"sum({name}) AS {name}" for name in names]
     return f"SELECT {commas([ROW, *sums])} FROM {ends} JOIN {listed} AS answers USING (node) GROUP BY {ROW}"
 
@@ -54,6 +59,7 @@ class _Walk:
         self._flat = flat
         self._dialect = dialect
         self._counted = f"JOIN sqlsplit_numbered AS source USING ({ROW}) WHERE {counts_if}" if counts_if else ""
+        self._listed: Steps = {}
         self.tables: dict[str, Expr] = {}
 
     def unrolled(self) -> Steps:
@@ -71,44 +77,45 @@ class _Walk:
             )
         }
         for depth, (level, columns) in enumerate(zip(flat.levels, flat.columns_by_level, strict=False)):
-            detours = [detour for detour in flat.detours if detour.origin in level]
-            listed = self._table(f"detours{depth}", lists.columns_of(DETOUR_TYPES, detours)) if detours else ""
-            moved, join = self._move("sqlsplit_list[place].number", "sqlsplit_list[place].flag", listed)
-            at = f"greatest(walk.node, {level.start})" if flat.ends[0] < level.start else "walk.node"
+            moved, join = self._move(
+                columns, "sqlsplit_list[place].number", "sqlsplit_list[place].flag", f"detours{depth}"
+            )
+            at = f"greatest(walk.node, {level.start})" if next(iter(flat.ends)) < level.start else "walk.node"
             steps[f"sqlsplit_level{depth + 1}"] = f"""
                 SELECT {carried}, {moved} FROM sqlsplit_level{depth} AS walk
                 JOIN ({self._nodes(f"nodes{depth}", columns)}) AS nodes ON nodes.node = {at} {join}"""
-        return steps
+        return self._listed | steps
 
     def recursive(self) -> Steps:
         flat = self._flat
         trees = self._table("trees", {"tree": Constants("INT", list(range(len(flat.levels[0]))))})
         steps = {"sqlsplit_nodes": self._nodes("nodes", flat.columns)}
-        if flat.detours:
-            listed = self._table("detours", lists.columns_of(DETOUR_TYPES, flat.detours))
-            steps["sqlsplit_detours"] = f"SELECT * FROM {listed} AS listed"
         places = [str(place) for place in range(1, len(flat.places) + 2)]
         number, flag = (bisect_case("place", places, by_place(flat, kind)) for kind in ("number", "flag"))
-        moved, join = self._move(number, flag, "sqlsplit_detours" if flat.detours else "")
+        moved, join = self._move(flat.columns, number, flag, "detours")
         steps["sqlsplit_walk"] = f"""
             {self._start(ROW, "sqlsplit_inputs", f"{trees} AS trees")}
             UNION ALL
             SELECT walk.{ROW}, {moved} FROM sqlsplit_walk AS walk
-            JOIN sqlsplit_nodes AS nodes ON nodes.node = walk.node AND jump > 0
+            JOIN sqlsplit_nodes AS nodes ON nodes.node = walk.node AND jump <> 0
             JOIN sqlsplit_inputs AS inputs ON inputs.{ROW} = walk.{ROW} {join}"""
-        return steps
+        return self._listed | steps
 
     def _start(self, carried: str, rows: str, trees: str) -> str:
         share = ", CAST(1 AS DOUBLE) AS share" if self._flat.model.spreads else ""
         start = f"SELECT {carried}, CAST(tree + 1 AS INT) AS node{share}"
         return f"{start} FROM {rows} AS walk CROSS JOIN {trees} {self._counted}"
 
-    def _move(self, number: str, flag: str, detours: str) -> tuple[str, str]:
+    def _move(self, nodes: lists.Columns, number: str, flag: str, detours: str) -> tuple[str, str]:
         """The columns of a walk that change, and the join that they need."""
-        node = f"walk.node + {move(number, flag, {index: f'cut{index}' for index in self._flat.typed})}"
-        node, share = (f"coalesce(target, {node})", "share * coalesce(portion, 1)") if detours else (node, "share")
-        join = f"LEFT JOIN {detours} AS detours ON origin = walk.node AND detours.flag = {flag}" if detours else ""
-        return commas([f"{node} AS node"] + [f"{share} AS share"] * self._flat.model.spreads), join
+        flat, join = self._flat, ""
+        node = f"walk.node + {move(nodes, number, flag, {index: f'cut{index}' for index in sorted(flat.typed)})}"
+        if "detour" in nodes:
+            listed = self._table(detours, flat.detours_from(nodes["detour"].values))
+            self._listed[f"sqlsplit_{detours}"] = f"SELECT * FROM {listed} AS listed"
+            join = f"LEFT JOIN sqlsplit_{detours} AS detours ON origin = detour AND detours.flag = {flag}"
+            node += " + coalesce(further, 0)"
+        return commas([f"{node} AS node"] + ["share * portion AS share"] * flat.model.spreads), join
 
     def _nodes(self, name: str, columns: lists.Columns) -> str:
         cuts = [f"{cut} AS cut{index}" for index, cut in typed_cuts(self._flat).items()]
