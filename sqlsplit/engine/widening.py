@@ -50,10 +50,10 @@ def by_number(
     # These may compute a common table twice. Sorted, the rows that swap numbers have the same inputs.
     order = "ORDER BY $order" if dialect in ("snowflake", "bigquery") else ""
     # PostgreSQL cannot hide a column from `*`, but it can keep a whole row as one value.
-    whole = ", sqlsplit_source AS sqlsplit_whole" if dialect == "postgres" else ""
+    whole = ", sqlsplit_given AS sqlsplit_whole" if dialect == "postgres" else ""
     first = {
         "sqlsplit_numbered": f"""
-            SELECT *, row_number() OVER ({order}) AS {ROW}{whole} FROM $table AS sqlsplit_source""",
+            SELECT *, row_number() OVER ({order}) AS {ROW}{whole} FROM $table AS sqlsplit_given""",
         "sqlsplit_inputs": f"SELECT {ROW}, $inputs FROM sqlsplit_numbered",
     }
     own = dialects.star_except("source", [ROW], dialect)
