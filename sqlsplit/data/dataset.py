@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from sqlsplit import feedback, limits
+from sqlsplit.data.categories import list_categories
 from sqlsplit.data.columns import Column, Feature
 from sqlsplit.data.keys import is_key
 from sqlsplit.data.labelled import Tally, aliases, define_labelled
@@ -15,6 +16,8 @@ from sqlsplit.data.sources import kept, open_source
 from sqlsplit.engine import Engine, connect, dialects
 from sqlsplit.engine.sql import Expr, commas, named, sql
 from sqlsplit.errors import DataError, ParameterError, listing
+
+_ALL_ROWS = "SELECT * FROM scratch.labelled"
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,10 @@ class Dataset:
     tally: Tally
     aliases: Mapping[Column, str]
     options: DataOptions
+    tallied: bool = False
+    """Whether `scratch.categories` counts the categories of these rows by label."""
     notices: list[str] = field(default_factory=list)
-    rows: str = "SELECT * FROM scratch.labelled"
+    rows: str = _ALL_ROWS
     """The query for the rows to learn from, which may be a part of the labelled ones."""
     nesting: int = 0
     """How many times rows have been held out on the way to these."""
@@ -50,7 +55,7 @@ class Dataset:
         """The same columns over other rows, such as a part of these."""
         [(records, total)] = self.engine.fetch(f"SELECT count(*), sum(copies) FROM ({rows}) AS chosen")
         tally = replace(self.tally, records=records, rows=total or 0)
-        return replace(self, rows=rows, tally=tally, nesting=self.nesting + 1)
+        return replace(self, rows=rows, tally=tally, tallied=False, nesting=self.nesting + 1)
 
     def without_groups(self) -> "Dataset":
         """The same rows, taken as independent of each other and of time."""
@@ -89,14 +94,15 @@ def place_of(feature: Feature, alias: str, dialect: str) -> Expr:
 
 
 @contextmanager
-def open_dataset(source: object, target: str, options: DataOptions) -> Iterator[Dataset]:
+def open_dataset(source: object, target: str, options: DataOptions, *, tallied: bool = False) -> Iterator[Dataset]:
+    """With `tallied`, the read that finds the categories also counts them by label."""
     check_names(options, DataOptions)
     with connect(options.get("con"), source) as engine:
         feedback.progress("Reading", 0)
-        yield _describe(engine, source, target, options)
+        yield _describe(engine, source, target, options, tallied)
 
 
-def _describe(engine: Engine, given: object, target: str, options: DataOptions) -> Dataset:
+def _describe(engine: Engine, given: object, target: str, options: DataOptions, tallied: bool) -> Dataset:
     source = open_source(engine, given, keep=True)
     roles = assign_roles(source.columns, target, options)
     chosen, unusable = _choose(source.columns, roles, options)
@@ -110,7 +116,10 @@ def _describe(engine: Engine, given: object, target: str, options: DataOptions) 
     tally = define_labelled(engine, source, roles, names)
     ordered = {column: names[column] for column in chosen if column.has_order and column not in categorical}
     others = {column: names[column] for column in [roles.target, *chosen] if column not in ordered}
-    fields = profile_categories(engine, others, tally)
+    list_categories(engine, _ALL_ROWS, list(others.values()), tally.amounts(roles) if tallied else "")
+    fields = profile_categories(engine, others)
+    if not tallied and any(found.distinct > limits.CATEGORIES for found in fields.values()):
+        engine.drop("categories")
     label = fields.pop(roles.target)
     check_target(label, tally, declared_categorical=roles.target in categorical)
     fields |= profile_ordered(engine, ordered, tally)
@@ -124,7 +133,7 @@ def _describe(engine: Engine, given: object, target: str, options: DataOptions) 
             f"{limits.CATEGORIES:,}. Merge the rare ones, or leave the column out."
         )
     usable = tuple(fields[column] for column in chosen if column not in keys + crowded)
-    dataset = Dataset(engine, roles, label.feature, usable, tally, names, options)
+    dataset = Dataset(engine, roles, label.feature, usable, tally, names, options, tallied)
     for left_out, reason in (
         (unusable, "nested or binary values"),
         (keys, "looks like a key; name it in features to use it"),

@@ -27,6 +27,11 @@ class Tally:
         """SQL for a row's weight as a share of the greatest, which neither overflows nor depends on the scale."""
         return f"(weight / {double(self.heaviest)})"
 
+    def amounts(self, roles: Roles) -> str:
+        """SQL aggregates for a set of rows' `weight` and `copies`."""
+        copies = "sum(copies)" if roles.frequency else "count(*)"
+        return f"{f'sum(copies * {self.importance})' if roles.weight else copies} AS weight, {copies} AS copies"
+
     def skipped_notice(self, roles: Roles) -> str:
         weighed = " or a weight of zero" if roles.weight or roles.frequency else ""
         return f"Skipped {self.skipped:,} of the rows for having no {roles.target.name!r}{weighed}."

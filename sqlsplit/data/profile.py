@@ -10,10 +10,13 @@ from sqlsplit.data.columns import Column, Feature
 from sqlsplit.data.labelled import Tally
 from sqlsplit.data.numbers import fits_double, number
 from sqlsplit.engine import Engine
-from sqlsplit.engine.sql import commas, union
+from sqlsplit.engine.sql import commas
 from sqlsplit.errors import DataError
 
 _AT_ONCE = 400  # PostgreSQL returns at most 1,664 figures.
+
+MANY_WHOLE_LABELS, MANY_OTHER_LABELS = (20, 100), (4, 12)
+"""An ordered target looks continuous with more values than the first in a tiny table, or the second in any."""
 
 
 @dataclass(frozen=True)
@@ -51,26 +54,24 @@ def profile_ordered(engine: Engine, columns: Mapping[Column, str], tally: Tally)
     return fields
 
 
-def profile_categories(engine: Engine, columns: Mapping[Column, str], tally: Tally) -> dict[Column, Field]:
-    """Columns with too many values come back without their categories."""
-    listed = union(
-        f"SELECT {place} AS place, CAST({alias} AS TEXT) AS category FROM scratch.labelled GROUP BY {alias}"
-        for place, alias in enumerate(columns.values())
-    )
-    engine.create("categories", listed)
-    sizes = engine.fetch("SELECT place, count(category), count(*) FROM scratch.categories GROUP BY place")
-    wanted = [place for place, distinct, _ in sizes if distinct <= limits.CATEGORIES]
+def profile_categories(engine: Engine, columns: Mapping[Column, str]) -> dict[Column, Field]:
+    """From `scratch.categories`. Columns with too many values come back without their categories."""
+    listed = "(SELECT DISTINCT alias, category FROM scratch.categories) AS listed"
+    counted = engine.fetch(f"SELECT alias, count(category), count(*) FROM {listed} GROUP BY alias")
+    sizes = {alias: (known, known < groups) for alias, known, groups in counted}
+    crowded = commas(["''", *(f"'{alias}'" for alias, known, _ in counted if known > limits.CATEGORIES)])
     values = defaultdict(list)
-    query = f"SELECT * FROM scratch.categories WHERE category IS NOT NULL AND place IN ({commas([-1, *wanted])})"
-    for place, category in engine.fetch(query):
-        values[place].append(category)
-    engine.drop("categories")
-    return {
-        column: Field(
-            Feature(column.name, column.type, False, column.sort(values[place])), alias, groups > known, known
+    for alias, category in engine.fetch(
+        f"SELECT * FROM {listed} WHERE category IS NOT NULL AND alias NOT IN ({crowded})"
+    ):
+        values[alias].append(category)
+    fields = {}
+    for column, alias in columns.items():
+        known, has_missing = sizes[alias]
+        fields[column] = Field(
+            Feature(column.name, column.type, False, column.sort(values[alias])), alias, has_missing, known
         )
-        for (place, known, groups), (column, alias) in zip(sorted(sizes), columns.items(), strict=True)
-    }
+    return fields
 
 
 def near_twins(feature: Feature) -> list[str]:
@@ -86,7 +87,7 @@ def check_target(target: Field, tally: Tally, *, declared_categorical: bool) -> 
     name, classes = target.feature.name, target.feature.categories
     if target.feature.has_order and not declared_categorical:
         whole = target.feature.is_number and all(float(label).is_integer() for label in classes)
-        many, too_many = (20, 100) if whole else (4, 12)
+        many, too_many = MANY_WHOLE_LABELS if whole else MANY_OTHER_LABELS
         if target.distinct > too_many or target.distinct > max(many, tally.rows / 2):
             raise DataError(
                 f"The target {name!r} looks continuous: it has {target.distinct:,} different values, and sqlsplit "

@@ -20,6 +20,7 @@ from sqlsplit.scoring.predict import positive_class
 from sqlsplit.splits.rules import Rules
 from sqlsplit.splits.search import Search
 from sqlsplit.trees.classifier import Classifier, restore_values, weigh_classes
+from sqlsplit.trees.garbage import collection_paused
 from sqlsplit.trees.grower import Grower
 from sqlsplit.trees.nodes import Node
 from sqlsplit.trees.stops import Stops, keep_best_first
@@ -89,6 +90,7 @@ class Learner(ABC):
         class_weights = self.class_weights(dataset)
         return self._grow(Grower(self.search(dataset, class_weights), self._stops(dataset)), class_weights)
 
+    @collection_paused()
     def finish(self, grown: Grown) -> Classifier:
         """Cut back and prune trees that this learner grew, or one with the same `growth` and looser limits."""
         deepest = self.max_depth or limits.DEPTH

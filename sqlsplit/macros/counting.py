@@ -2,6 +2,7 @@
 
 from sqlsplit import limits
 from sqlsplit.data.keys import ENOUGH_ROWS, NEARLY_ALL
+from sqlsplit.data.profile import MANY_OTHER_LABELS, MANY_WHOLE_LABELS
 from sqlsplit.engine.sql import Steps
 from sqlsplit.macros.dialect import SOURCE, Dialect
 from sqlsplit.macros.thresholds import threshold_steps
@@ -55,8 +56,8 @@ def _feature_steps(dialect: Dialect) -> Steps:
             FROM (SELECT *, {dialect.parsed("label")} AS number FROM labels) AS parsed""",
         "checks": f"""
             SELECT CASE WHEN classes = 0 THEN {no_rows}
-                WHEN may_be_quantity AND classes > CASE WHEN whole THEN least(100, greatest(20, all_rows / 2))
-                    ELSE least(12, greatest(4, all_rows / 2)) END THEN {continuous}
+                WHEN may_be_quantity AND classes > CASE WHEN whole THEN {_too_many(*MANY_WHOLE_LABELS)}
+                    ELSE {_too_many(*MANY_OTHER_LABELS)} END THEN {continuous}
                 WHEN classes > {limits.CLASSES} THEN {too_many} ELSE true END AS passed
             FROM target""",
         "features": f"""
@@ -84,3 +85,7 @@ def _keeping_steps(dialect: Dialect) -> Steps:
                     AND coalesce(different, 0) >= {NEARLY_ALL} * all_rows)
                 WHEN $features IS NOT NULL THEN {dialect.fail(crowded, "BOOLEAN")} END""",
     }
+
+
+def _too_many(in_a_tiny_table: int, in_any: int) -> str:
+    return f"least({in_any}, greatest({in_a_tiny_table}, all_rows / 2))"

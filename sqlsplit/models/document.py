@@ -65,7 +65,9 @@ def _node_entry(node: Node) -> dict[str, Any]:
 def from_document(document: object, origin: str) -> Classifier:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ModelError(f"{origin} is not a sqlsplit model.")
-    if document.get("version") != VERSION:
+    if not isinstance(document.get("version"), int):
+        raise ModelError(f"{origin} is damaged: it has no format version. Restore it, or fit it again.")
+    if document["version"] != VERSION:
         raise ModelError(
             f"{origin} has format version {document.get('version')!r}, and this sqlsplit reads version {VERSION}. "
             "Upgrade sqlsplit."

@@ -18,15 +18,15 @@ _BENEFIT_OF_DOUBT = 0.1 + QUINLAN_TIE
 def collapse(root: Node) -> None:
     """Remove the subtrees that make no fewer errors on the training rows than a leaf would."""
     errors: dict[Node, float] = {}
-    for node in reversed(root.nodes()):
-        errors[node] = sum(errors[child] for child in node.children) if node.split else node.errors
-    for node, _ in root.walk():
+    for node in reversed(tests := _tests_from_above(root, {})):
+        errors[node] = sum([errors[child] if child.split else child.errors for child in node.children if child.rows])
+    for node in tests:
         if errors[node] >= node.errors - 1e-3:
             node.make_leaf()
 
 
 def estimated_errors(node: Node, confidence: float) -> float:
-    return node.errors + _excess(node.weight, node.errors, confidence) if node.weight else 0.0
+    return node.errors + _excess(node.weight, node.errors, confidence) if node.rows else 0.0
 
 
 def _excess(weight: float, errors: float, confidence: float) -> float:
@@ -53,7 +53,7 @@ def prune_by_error(root: Node, confidence: float, recount: Recount | None = None
 
     def settle(node: Node, raised: Node | None) -> None:
         as_leaf = estimated_errors(node, confidence)
-        as_is = sum(settled[child] for child in node.children) if node.split else as_leaf
+        as_is = sum([settled[c] if c.split else estimated_errors(c, confidence) for c in node.children if c.rows])
         as_raised = sum(estimated_errors(leaf, confidence) for leaf in raised.leaves()) if raised else math.inf
         if as_leaf <= min(as_is, as_raised) + _BENEFIT_OF_DOUBT:
             node.make_leaf()
@@ -63,10 +63,10 @@ def prune_by_error(root: Node, confidence: float, recount: Recount | None = None
         else:
             settled[node] = as_is
 
-    while root not in settled:
+    while root.split and root not in settled:
         waiting = []
-        for node in _unsettled_from_below(root, settled):
-            if all(child in settled for child in node.children):
+        for node in reversed(_tests_from_above(root, settled)):
+            if all(child in settled for child in node.children if child.split):
                 heaviest = _heaviest_child(node)
                 if recount and heaviest and heaviest.split:
                     waiting.append((node, heaviest.copy()))
@@ -90,13 +90,15 @@ def prune_globally(root: Node) -> None:
     root.split, root.children = pruned.split, pruned.children
 
 
-def _unsettled_from_below(root: Node, settled: dict[Node, float]) -> list[Node]:
-    nodes = [root]
+def _tests_from_above(root: Node, settled: dict[Node, float]) -> list[Node]:
+    """The nodes with a split that are not settled."""
+    nodes = [root] if root.split else []
     for node in nodes:
-        nodes += [child for child in node.children if child not in settled]
-    return nodes[::-1]
+        nodes += [child for child in node.children if child.split and child not in settled]
+    return nodes
 
 
 def _heaviest_child(node: Node) -> Node | None:
-    most = max((child.weight for child in node.children), default=0)
-    return next((child for child in reversed(node.children) if child.weight > most - QUINLAN_TIE), None)
+    weights = {child: child.weight for child in node.children if child.rows}
+    most = max(weights.values(), default=0)
+    return next((child for child in reversed(weights) if weights[child] > most - QUINLAN_TIE), None)

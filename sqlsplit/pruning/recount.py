@@ -66,11 +66,11 @@ class Recounter:
         moves = []
         below: dict[int, Node] = {}
         for number, node in sorted(level.items()):
-            ids = [next(self._ids) if child in wanted else None for child in node.children]
-            if node.split and any(ids):
+            ids = {branch: next(self._ids) for branch, child in enumerate(node.children) if child in wanted}
+            if node.split and ids:
                 parts = shares(self._grower.search.layout, [child.counts for child in node.children])
                 moves.append(Move(number, node.split, ids, parts))
-                below |= {id_: child for id_, child in zip(ids, node.children, strict=True) if id_}
+                below |= {id_: node.children[branch] for branch, id_ in ids.items()}
         if moves:
             self._grower.router.move(moves, compact=True)
         return below

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from sqlsplit.counts.encode import Encoding, encode
+from sqlsplit.data.categories import list_categories
 from sqlsplit.data.dataset import Dataset, place_of
-from sqlsplit.engine.sql import Expr, sql, union
+from sqlsplit.engine.sql import Expr, named, sql
 from sqlsplit.measures.chance import MANY_CUTS
 from sqlsplit.measures.impurity import ENTROPY, GINI, Impurity
 from sqlsplit.scoring.conditions import threshold_of
@@ -50,32 +51,27 @@ def _impurity(by: str, totals: tuple[float, ...]) -> Impurity:
 def define_counts(dataset: Dataset, cuts: Mapping[int, Cut]) -> None:
     """Store `scratch.counts (feature, part, label, weight, copies)`, all in numbers.
 
-    A part is a category's place from 1, or 1 and 2 for the sides of a threshold, or NULL for missing values.
+    A part is a category's number, or 1 and 2 for the sides of a threshold, or NULL for missing values.
     """
-    engine, tally = dataset.engine, dataset.tally
-    copies = "sum(copies)" if dataset.roles.frequency else "count(*)"
-    weight = f"sum(copies * {tally.importance})" if dataset.roles.weight else copies
-    for start in range(0, len(dataset.fields), 64):
-        queries, parts = [], {"label": place_of(dataset.target, "label", engine.dialect)}
-        for index, field in list(enumerate(dataset.fields))[start : start + 64]:
-            value = f"$side{index}" if index in cuts else field.alias
-            grouped = (
-                f"SELECT {value} AS value, label, {weight} AS weight, {copies} AS copies FROM chosen GROUP BY 1, 2"
-            )
-            queries.append(
-                f"SELECT {index} AS feature, $part{index} AS part, label, weight, copies FROM ({grouped}) AS grouped"
-            )
-            if index in cuts:
-                parts |= {f"side{index}": _side(dataset, index, cuts[index]), f"part{index}": sql("value")}
-            else:
-                parts[f"part{index}"] = place_of(field.feature, "value", engine.dialect)
-        # Each branch reads only its own column, which is quicker than sharing one read of them all.
-        template = f"""
-            WITH chosen AS NOT MATERIALIZED ({dataset.rows})
-            SELECT feature, part, $label - 1 AS label, CAST(copies AS DOUBLE) AS copies,
-                weight * sum(copies) OVER (PARTITION BY feature) / sum(weight) OVER (PARTITION BY feature) AS weight
-            FROM ({union(queries)}) AS tallies"""
-        (engine.append if start else engine.create)("counts", sql(template, **parts))
+    engine, label = dataset.engine, place_of(dataset.target, "label", dataset.engine.dialect)
+    listed = [(field.alias, index) for index, field in enumerate(dataset.fields)]
+    engine.load("features", {"alias": "TEXT", "feature": "INT"}, listed)
+    counts = """
+        SELECT feature, $label - 1 AS label, CAST(copies AS DOUBLE) AS copies,
+            CASE WHEN category IS NOT NULL THEN dense_rank() OVER (PARTITION BY feature ORDER BY category) END AS part,
+            weight * sum(copies) OVER (PARTITION BY feature) / sum(weight) OVER (PARTITION BY feature) AS weight
+        FROM scratch.categories JOIN scratch.features USING (alias)"""
+    pending = {
+        field.alias: _side(dataset, index, cuts[index]) if index in cuts else sql(field.alias)
+        for index, field in enumerate(dataset.fields)
+        if index in cuts or not dataset.tallied
+    }
+    if pending:
+        parts = [named(part, alias) for alias, part in pending.items()]
+        engine.view("parts", sql(f"SELECT label, weight, copies, $parts FROM ({dataset.rows}) AS chosen", parts=parts))
+        amounts = dataset.tally.amounts(dataset.roles)
+        list_categories(engine, "SELECT * FROM scratch.parts", list(pending), amounts, more=dataset.tallied)
+    engine.create("counts", sql(counts, label=label))
 
 
 def _side(dataset: Dataset, index: int, cut: Cut) -> Expr:

@@ -44,7 +44,7 @@ def rank(
     checks.whole("seed", seed, 0, 2**63 - 1)
     for measure in asked:
         checks.one_of("Each of measures", measure, MEASURES)
-    with open_dataset(source, target, options) as dataset:
+    with open_dataset(source, target, options, tallied=True) as dataset:
         return rank_dataset(dataset, by, asked, seed)
 
 

@@ -80,7 +80,7 @@ class Candidates:
         return f"""
             SELECT node, feature, {commas(f"{w} AS {m}" for w, m in zip(sums, layout.sums("m"), strict=True))},
                 {base} AS base, {layout.weight(sums)} AS weight, {layout.size(sums)} AS size
-            FROM {self.cells} JOIN nodes USING (node) WHERE position IS NULL"""
+            FROM {self.cells} JOIN nodes USING (node) WHERE position IS NULL AND {any(layout.has_missing)}"""
 
     def _less(self, whole: Number, part: Number) -> Number:
         # Spread rows are rounded one by one, so a difference can be a hair below zero.

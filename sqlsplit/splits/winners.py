@@ -5,7 +5,7 @@ from sqlsplit.measures.formula import Formula, Number
 from sqlsplit.measures.impurity import TINY
 from sqlsplit.splits import quinlan
 from sqlsplit.splits.candidates import Candidates
-from sqlsplit.splits.rules import QUINLAN_TIE, TIE, Rules
+from sqlsplit.splits.rules import BY_VALUE, QUINLAN_TIE, TIE, Rules
 
 
 def score(rules: Rules) -> Number:
@@ -41,11 +41,13 @@ def winners_query(candidates: Candidates) -> str:
         QUALIFY row_number() OVER (PARTITION BY {rules.contest} ORDER BY feature, cut, variant) = 1"""
 
     sums = commas(layout.sums("w"))
-    by_value = commas([-1, *layout.features(ordered=False)]) if rules.by_value else -1
+    by_value = layout.features(ordered=False) if rules.by_value else []
+    # Saying which features can have members at all spares a read of every cell.
+    possible = commas([-1, *by_value, *(index for index, flag in enumerate(layout.has_missing) if flag)])
     members = [
         f"""SELECT node, feature, 0 AS place, position, {sums}
         FROM {candidates.cells} JOIN winners USING (node, feature)
-        WHERE position IS NULL OR feature IN ({by_value}) AND cut = 0"""
+        WHERE feature IN ({possible}) AND (position IS NULL OR variant = {BY_VALUE})"""
     ]
     if "arranged" in steps:
         members.append(

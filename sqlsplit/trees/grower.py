@@ -10,6 +10,7 @@ from sqlsplit.counts.layout import Sums
 from sqlsplit.splits.choices import Choice, shares
 from sqlsplit.splits.rules import QUINLAN_TIE, TIE
 from sqlsplit.splits.search import Search
+from sqlsplit.trees.garbage import collection_paused
 from sqlsplit.trees.nodes import Node
 from sqlsplit.trees.router import Move, Router
 from sqlsplit.trees.stops import Stops, keep_best_first
@@ -24,6 +25,7 @@ class Bud(Group):
 
     node: Node
     tree: int
+    branch: int = 0
     depth: int = 0
     weak_above: int = 0
 
@@ -48,10 +50,13 @@ class Grower:
         ]
 
     def node(self, sums: Sums, tree: int = 0) -> Node:
-        layout = self._layout
-        counts = tuple([weight / self._row_weights[tree] for weight in sums[: layout.classes]])
+        layout, row_weight = self._layout, self._row_weights[tree]
+        if not any(sums):  # Most of C4.5's branches.
+            return Node(sums[: layout.classes], 0.0)
+        counts = tuple([weight / row_weight for weight in sums[: layout.classes]])
         return Node(counts, layout.size(sums) / layout.row_size)
 
+    @collection_paused()
     def grow(self, at_root: Callable[[], None] = lambda: None) -> list[Node]:
         """`at_root` is called while `scratch.cells` holds the cells of the roots."""
         level = self.roots
@@ -105,7 +110,9 @@ class Grower:
         bud.node.children = [self.node(sums, bud.tree) for sums in choice.branches]
         weak_above = bud.weak_above + 1 if self.stops.weak(bud.node) else 0
         children = []
-        for sums, node in zip(choice.branches, bud.node.children, strict=True):
+        for branch, (sums, node) in enumerate(zip(choice.branches, bud.node.children, strict=True)):
+            if not node.rows:
+                continue
             child = Bud(
                 id=next(self._ids),
                 parent=bud.id,
@@ -113,6 +120,7 @@ class Grower:
                 records=bud.records * node.rows / bud.node.rows,
                 node=node,
                 tree=bud.tree,
+                branch=branch,
                 depth=bud.depth + 1,
                 weak_above=weak_above,
             )
@@ -122,8 +130,9 @@ class Grower:
 
     def _can_split(self, bud: Bud) -> bool:
         stops, node = self.stops, bud.node
-        mixed = sum(weight > self._slack for weight in node.counts) > 1
-        if not mixed or node.rows < stops.min_split - self._slack or bud.weak_above > stops.patience:
+        if node.rows < stops.min_split - self._slack or bud.weak_above > stops.patience:
+            return False
+        if len([weight for weight in node.counts if weight > self._slack]) < 2:
             return False
         if bud.depth >= limits.DEPTH:
             self.search.dataset.notice(f"The tree stopped growing at the depth limit of {limits.DEPTH:,}.")
@@ -131,8 +140,8 @@ class Grower:
 
     def _move(self, bud: Bud, children: list[Bud]) -> Move:
         assert bud.node.split
-        if not self.search.spreads:
-            # Finished children may still be counted, to be subtracted from their parent.
-            return Move(bud.id, bud.node.split, [child.id for child in children])
-        ids = [child.id if child.open else None for child in children]
-        return Move(bud.id, bud.node.split, ids, shares(self._layout, [child.sums for child in children]))
+        # Unless rows are spread, finished children may still be counted, to be subtracted from their parent.
+        spreads = self.search.spreads
+        ids = {child.branch: child.id for child in children if child.open or not spreads}
+        parts = shares(self._layout, [node.counts for node in bud.node.children]) if spreads else ()
+        return Move(bud.id, bud.node.split, ids, parts)

@@ -5,8 +5,8 @@ category. A row finds its slot by arithmetic, and its child by a join.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from sqlsplit.counts.cells import add_up
 from sqlsplit.counts.layout import LOCATION, Layout, Sums
@@ -19,8 +19,8 @@ from sqlsplit.splits.split import Split
 class Move:
     node: int
     split: Split
-    children: Sequence[int | None] = ()
-    """None where the rows are no longer needed."""
+    children: Mapping[int, int] = field(default_factory=dict)
+    """By branch, for those whose rows are still needed."""
     shares: Sequence[float] = ()
     """Of the missing values, where they are spread."""
 
@@ -42,18 +42,18 @@ class Router:
         self._layout = layout
         self._spreads = spreads
         self._codes = [{value: code for code, value in enumerate(f.categories, 1)} for f in dataset.features]
+        self._locations = [layout.locate(index) for index in range(len(layout.codings))]
         self._slot = _slot_sql(layout)
 
     def move(self, moves: Sequence[Move], *, compact: bool) -> None:
         """With `compact`, or where it cannot be helped, the rows that do not move are dropped."""
         branches = []
         for move, first in zip(moves, self._load_tests(moves), strict=True):
-            for slot, branch in self._slots(move.split):
-                branches.append((first + slot, move.children[branch], 1.0))
-            if self._spreads:
-                branches += [(first, child, share) for child, share in zip(move.children, move.shares, strict=True)]
-        needed = [branch for branch in branches if branch[1] is not None and branch[2]]
-        self._engine.load("branches", {"slot": "BIGINT", "child": "INT", "share": "DOUBLE"}, needed)
+            for branch, child in move.children.items():
+                branches += [(first + slot, child, 1.0) for slot in self._slots(move.split, branch)]
+                if self._spreads and move.shares[branch]:
+                    branches.append((first, child, move.shares[branch]))
+        self._engine.load("branches", {"slot": "BIGINT", "child": "INT", "share": "DOUBLE"}, branches)
 
         matches = f"rows.node = tests.node AND slot = first_slot + {self._slot}"
         if self._engine.updates_in_place and not (compact or self._spreads):
@@ -72,7 +72,12 @@ class Router:
         query = f"""
             SELECT node, {self._slot} AS slot, {add_up(self._layout)}
             FROM scratch.rows JOIN scratch.tests USING (node) GROUP BY 1, 2"""
-        branch_of = {move.node: dict(self._slots(move.split)) for move in moves}
+        branch_of = {
+            move.node: {
+                slot: branch for branch in range(move.split.known_branches) for slot in self._slots(move.split, branch)
+            }
+            for move in moves
+        }
         found: dict[int, dict[int | None, list[Sums]]] = {move.node: {} for move in moves}
         for node, slot, *sums in self._engine.fetch(query):
             found[node].setdefault(branch_of[node].get(slot), []).append(tuple(sums))
@@ -86,15 +91,15 @@ class Router:
             threshold = math.inf if split.threshold is None else float(split.threshold)
             cut = None if split.groups else coding.code(threshold)
             doubtful = cut if coding.raw else -1
-            tests.append((move.node, *self._layout.locate(split.feature), cut, doubtful, threshold, firsts[-1]))
+            tests.append((move.node, *self._locations[split.feature], cut, doubtful, threshold, firsts[-1]))
             firsts.append(firsts[-1] + (coding.size + 1 if split.groups else 3))
         details = {"cut": "BIGINT", "doubtful": "BIGINT", "threshold": "DOUBLE", "first_slot": "BIGINT"}
         self._engine.load("tests", {"node": "INT", **LOCATION, **details}, tests)
         return firsts[:-1]
 
-    def _slots(self, split: Split) -> list[tuple[int, int]]:
-        """Pairs of a slot and its branch."""
+    def _slots(self, split: Split, branch: int) -> list[int]:
         codes = self._codes[split.feature]
-        pairs = [(codes[value], branch) for branch, group in enumerate(split.groups) for value in group]
-        pairs = pairs or [(branch + 1, branch) for branch in range(split.known_branches)]
-        return pairs if split.missing is None else [(0, split.missing), *pairs]
+        slots = [0] if branch == split.missing else []
+        if branch < split.known_branches:
+            slots += [codes[value] for value in split.groups[branch]] if split.groups else [branch + 1]
+        return slots

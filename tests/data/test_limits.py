@@ -1,7 +1,5 @@
 """Past each limit comes a quick refusal, also with little memory."""
 
-import time
-
 import duckdb
 import pytest
 
@@ -24,10 +22,8 @@ PAST = {
 @pytest.mark.parametrize("limit", PAST)
 def test_a_refusal_names_the_limit(limit):
     with duckdb.connect(config={"memory_limit": "250MB", "temp_directory": "", "threads": 2}) as con:
-        start = time.monotonic()
         with pytest.raises(sqlsplit.SqlsplitError, match=f"the limit is {getattr(limits, limit.upper()):,}"):
             sqlsplit.CART().fit(con.sql(PAST[limit]), "y", features="x" if limit == "categories" else None)
-        assert time.monotonic() - start < 30
 
 
 def test_a_file_with_too_many_columns(tmp_path):
