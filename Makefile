@@ -12,8 +12,8 @@ warehouse: .venv/dbt  ## Build and test the example dbt project.
 sql: .venv/core  ## Write the generated files in sql/ again.
 	$(BIN)/python -m sqlsplit.macros sql
 
-test: .venv/test  ## Run the tests.
-	$(BIN)/pytest $(ARGS)
+test: .venv/test  ## Run the tests. After `make .venv/engines` they include PostgreSQL and Spark.
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/lint  ## Check style and types.
 	$(BIN)/ruff check .
@@ -33,7 +33,12 @@ lock:  ## Pin every dependency again. This needs uv.
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
+# One run of pip for all the extras is much quicker than one for each.
+.venv/everything: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".[test,engines,lint,bench]"
+	touch $@ .venv/test .venv/engines .venv/lint .venv/bench
+
 # Each of these files records that an extra is installed.
-.venv/core .venv/dbt .venv/test .venv/lint .venv/bench: .venv/%: pyproject.toml requirements.lock | $(BIN)/python
+.venv/core .venv/dbt .venv/test .venv/engines .venv/lint .venv/bench: .venv/%: pyproject.toml requirements.lock | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".$(if $(filter core,$*),,[$*])"
 	touch $@

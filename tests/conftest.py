@@ -22,6 +22,14 @@ def forced_bins(monkeypatch):
     monkeypatch.setattr(encode, "SEARCH_BINS", 4)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Only one worker starts Spark, and each module's fixtures are built once."""
+    for item in items:
+        on_spark = "spark" in item.fixturenames or "spark" in item.name
+        item.add_marker(pytest.mark.xdist_group("spark" if on_spark else item.path.stem))
+
+
 def _require(present, needs):
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"This needs {needs}.")

@@ -13,7 +13,7 @@ from sqlsplit.errors import SourceError
 BINS_PAY_FROM = 50_000
 """Below this many rows, sorting raw values is quicker than binning them and refining."""
 SEARCH_BINS = 255
-FINENESS = 2.5
+FINENESS = 3.2
 """A bound rules a bin out only if the bin is smaller than the noise in the counts, the root of the node's rows.
 
 So an exact search uses about this many times that root of bins.

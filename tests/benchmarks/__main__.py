@@ -10,6 +10,7 @@ from tests.benchmarks.cases import CASES
 from tests.benchmarks.timing import measure
 
 _ENOUGH_SECONDS = 15
+_QUICK_ROWS = 300
 
 
 def run(case, repeats, most_rows):
@@ -34,18 +35,31 @@ def run(case, repeats, most_rows):
         )
 
 
+def check(cases):
+    """Runs each function that the cases name once, on few rows, only to see that it still works."""
+    first = {contender[1]: (case, contender[2]) for case in reversed(cases) for contender in case.ours + case.peers}
+    for function, (case, parameters) in first.items():
+        (data := case.data.of(_QUICK_ROWS)).write()
+        shallow = {"max_depth": 2} if "max_depth" in parameters else {}
+        print(f"{function}: {measure(function, data, parameters | shallow)[0]:.2f} s", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help=f"default: all of {', '.join(case.name for case in CASES)}")
     parser.add_argument("--repeats", type=int, default=3, help=f"a contender stops early after {_ENOUGH_SECONDS} s")
     parser.add_argument("--rows", type=int, default=math.inf, help="use at most so many rows, for a quick look")
+    parser.add_argument("--quick", action="store_true", help="only check that every contender runs")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - {case.name for case in CASES}:
         parser.error(f"no such case: {', '.join(unknown)}")
+    cases = [case for case in CASES if case.name in arguments.cases or not arguments.cases]
+    if arguments.quick:
+        check(cases)
+        return
     print("| Case | Program | Seconds | Speed over fastest peer | Accuracy | Peak GB |\n|---|---|--:|--:|--:|--:|")
-    for case in CASES:
-        if case.name in arguments.cases or not arguments.cases:
-            run(case, arguments.repeats, arguments.rows)
+    for case in cases:
+        run(case, arguments.repeats, arguments.rows)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ def fit(label="sqlsplit", **parameters):
 
 
 DEPTH_8 = {"prune": None, "max_depth": 8}
+BINS = {"max_bins": 255}
 EXACT, BINNED = fit("exact", **DEPTH_8), fit("max_bins=255", max_bins=255, **DEPTH_8)
 SCIKIT_LEARN = "scikit-learn", "peers.scikit_learn", {"max_depth": 8}
 XGBOOST_EXACT = "XGBoost exact", "peers.xgboost", {"method": "exact"}
@@ -61,7 +62,7 @@ CASES = [
         [("scikit-learn", "peers.scikit_learn_predict", {"max_depth": 8})],
     ),
     Case("auc", MIXED, [("sqlsplit", "ours.auc", {})], [("scikit-learn", "peers.auc", {})]),
-    Case("tune", MIXED.of(500_000), [("sqlsplit", "ours.tune", {})], [("GridSearchCV", "peers.grid_search", {})]),
+    Case("tune", MIXED.of(2 * MILLION), [("sqlsplit", "ours.tune", {})], [("GridSearchCV", "peers.grid_search", {})]),
     Case(
         "forest",
         MIXED.of(2 * MILLION),
@@ -85,6 +86,21 @@ CASES = [
     *(
         Case(f"{k}-classes", Workload(f"{k}-classes", MILLION, classes=k), [EXACT, BINNED], [SCIKIT_LEARN])
         for k in (7, 26)
+    ),
+    Case(
+        "postgres",
+        MIXED.of(2 * MILLION),
+        [("exact", "engines.in_postgres", DEPTH_8), ("max_bins=255", "engines.in_postgres", DEPTH_8 | BINS)],
+        [("export, scikit-learn", "engines.export_to_scikit_learn", {"max_depth": 8})],
+    ),
+    *(
+        Case(
+            name,
+            MIXED,
+            [("max_bins=255", "engines.on_spark", DEPTH_8 | BINS | cluster)],
+            [("MLlib", "engines.mllib", {"max_depth": 8} | BINS | cluster)],
+        )
+        for name, cluster in (("spark", {}), ("spark-executors", {"separate": True}))
     ),
     Case(
         "50-million",

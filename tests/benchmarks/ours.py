@@ -23,6 +23,10 @@ def fit(data, clock, learner="CART", source="parquet", memory_limit=None, **para
         with clock:
             rows = pd.read_parquet(rows) if source == "pandas" else rows
             model = getattr(sqlsplit, learner)(**parameters).fit(rows, "y", con=con)
+    return accuracy(data, model)
+
+
+def accuracy(data, model):
     return model.evaluate(duckdb.read_parquet(data.test).limit(50_000)).accuracy
 
 

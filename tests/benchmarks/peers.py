@@ -20,7 +20,12 @@ WEKA = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 def load(path, *, codes, like=None):
     """Features and label. Text becomes categories, as in `like`, and with `codes` plain numbers."""
     text = [field.name for field in pq.read_schema(path) if field.type in (pa.string(), pa.large_string())]
-    frame = pq.read_table(path, read_dictionary=text).to_pandas(ignore_metadata=True)
+    return prepare(pq.read_table(path, read_dictionary=text), codes=codes, like=like)
+
+
+def prepare(table, *, codes, like=None):
+    text = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
+    frame = table.to_pandas(ignore_metadata=True)
     label, kinds = frame.pop("y"), like or {name: frame[name].cat.categories for name in text}
     for name in text:
         column = frame[name].cat.set_categories(kinds[name]) if like else frame[name]
@@ -28,12 +33,12 @@ def load(path, *, codes, like=None):
     return frame, label, kinds
 
 
-def _accuracy(data, predict, kinds, *, codes):
+def accuracy(data, predict, kinds, *, codes):
     features, label, _ = load(data.test, codes=codes, like=kinds)
     return float((predict(features[:50_000]) == label[:50_000]).mean())
 
 
-def _scikit_learn(forest, **parameters):
+def tree_or_forest(forest, **parameters):
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.tree import DecisionTreeClassifier
 
@@ -43,16 +48,16 @@ def _scikit_learn(forest, **parameters):
 
 
 def scikit_learn(data, clock, forest=False, **parameters):
-    model = _scikit_learn(forest, **parameters)
+    model = tree_or_forest(forest, **parameters)
     with clock:
         features, label, kinds = load(data.train, codes=True)
         model.fit(features, label)
-    return _accuracy(data, model.predict, kinds, codes=True)
+    return accuracy(data, model.predict, kinds, codes=True)
 
 
 def scikit_learn_predict(data, clock, forest=False, **parameters):
     features, label, kinds = load(data.test, codes=True)
-    model = _scikit_learn(forest, **parameters).fit(features, label)
+    model = tree_or_forest(forest, **parameters).fit(features, label)
     with clock:
         model.predict_proba(load(data.train, codes=True, like=kinds)[0]).argmax(axis=1)
 
@@ -66,7 +71,7 @@ def lightgbm(data, clock):
         model = lightgbm.train(
             parameters | {"verbose": -1, "num_threads": THREADS}, lightgbm.Dataset(features, label), 1
         )
-    return _accuracy(data, lambda rows: model.predict(rows) > 0.5, kinds, codes=False)
+    return accuracy(data, lambda rows: model.predict(rows) > 0.5, kinds, codes=False)
 
 
 def xgboost(data, clock, method):
@@ -79,7 +84,7 @@ def xgboost(data, clock, method):
     with clock:
         features, label, kinds = load(data.train, codes=codes)
         model.fit(features, label)
-    return _accuracy(data, model.predict, kinds, codes=codes)
+    return accuracy(data, model.predict, kinds, codes=codes)
 
 
 def ydf(data, clock):
@@ -93,7 +98,7 @@ def ydf(data, clock):
             label="y", max_depth=9, validation_ratio=0.0, features=semantics, include_all_columns=True
         )
         model = learner.train(features.assign(y=label), verbose=0)
-    return _accuracy(data, lambda rows: model.predict(rows) > 0.5, kinds, codes=True)
+    return accuracy(data, lambda rows: model.predict(rows) > 0.5, kinds, codes=True)
 
 
 def weka(data, clock):
@@ -142,11 +147,11 @@ def auc(data, clock):
 def grid_search(data, clock):
     from sklearn.model_selection import GridSearchCV
 
-    search = GridSearchCV(_scikit_learn(False), {"max_depth": range(1, 11)}, scoring="neg_brier_score", n_jobs=THREADS)
+    search = GridSearchCV(tree_or_forest(False), {"max_depth": range(1, 11)}, scoring="neg_brier_score", n_jobs=THREADS)
     with _worker_processes(), clock:
         features, label, kinds = load(data.train, codes=True)
         search.fit(features, label)
-    return _accuracy(data, search.predict, kinds, codes=True)
+    return accuracy(data, search.predict, kinds, codes=True)
 
 
 _SCRIPT = """

@@ -31,11 +31,15 @@ class Workload:
 
     @property
     def test(self):
-        return str(FOLDER / f"{self.name}-test.parquet")
+        return str(FOLDER / f"{self.name}-test-{self._test_rows}.parquet")
+
+    @property
+    def _test_rows(self):
+        return 200_000 if self.rows >= 1_000 else self.rows
 
     def write(self):
         FOLDER.mkdir(exist_ok=True)
-        for path, rows, seed in ((self.train, self.rows, 1), (self.test, 200_000, 0)):
+        for path, rows, seed in ((self.train, self.rows, 1), (self.test, self._test_rows, 0)):
             if not Path(path).exists():
                 with pq.ParquetWriter(f"{path}.part", self._table(1, 0).schema) as writer:
                     for start in range(0, rows, _CHUNK):

@@ -21,9 +21,9 @@ PAST = {
 
 @pytest.mark.parametrize("limit", PAST)
 def test_a_refusal_names_the_limit(limit):
-    with duckdb.connect(config={"memory_limit": "250MB", "temp_directory": "", "threads": 2}) as con:
-        with pytest.raises(sqlsplit.SqlsplitError, match=f"the limit is {getattr(limits, limit.upper()):,}"):
-            sqlsplit.CART().fit(con.sql(PAST[limit]), "y", features="x" if limit == "categories" else None)
+    con = duckdb.connect(config={"memory_limit": "250MB", "temp_directory": "", "threads": 2})
+    with pytest.raises(sqlsplit.SqlsplitError, match=f"the limit is {getattr(limits, limit.upper()):,}"):
+        sqlsplit.CART().fit(con.sql(PAST[limit]), "y", features="x" if limit == "categories" else None)
 
 
 def test_a_file_with_too_many_columns(tmp_path):
