@@ -1,4 +1,4 @@
-"""Long lists and tables of constants, and how each dialect best follows links through them."""
+"""A model's constants as each dialect reads them, and how it best follows links through long lists of them."""
 
 import json
 import math
@@ -53,13 +53,29 @@ def _sqlite_table(columns: Columns) -> Expr:
         named(cast(exp.Var(this=f"JSON_EXTRACT(value, '$[{place}]')"), column.type), name)
         for place, (name, column) in enumerate(columns.items())
     ]
-    return exp.select(*read).from_(exp.Anonymous(this="JSON_EACH", expressions=[document]), copy=False)
+    # With a limit, the rows are stored and indexed. Otherwise each look-up would scan the text.
+    return sql(
+        "SELECT $read FROM $each LIMIT -1", read=read, each=exp.Anonymous(this="JSON_EACH", expressions=[document])
+    )
 
 
 def number(value: float, dialect: str) -> Expr:
     if dialect == "sqlite" and math.isinf(value):  # It would read the name of infinity as 0.
         return exp.Literal(this="-" * (value < 0) + _SQLITE_INFINITY, is_string=False)
     return constant(float(value))
+
+
+def in_order(operand: str, type_: str, dialect: str) -> str:
+    """A template for the operand as a value of the type, fit to be compared with another by size."""
+    if dialect == "sqlite" and type_.startswith("TIME"):
+        # Its casts drop fractions of a second, and it reads no time zone that lacks minutes.
+        return f"coalesce(julianday({operand}), julianday({operand} || ':00'))"
+    return f"CAST({operand} AS {type_})"
+
+
+def most_nesting(dialect: str) -> int:
+    """How many CASE expressions may lie within each other. SQLite's parser has a small stack."""
+    return 12 if dialect == "sqlite" else 100
 
 
 def in_lines(expression: Expr, dialect: str) -> Expr:

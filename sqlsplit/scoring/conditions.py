@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from sqlsplit.data.columns import Feature
 from sqlsplit.engine import dialects, lists
-from sqlsplit.engine.sql import Expr, cast, column, text
+from sqlsplit.engine.sql import Expr, cast, column, sql, text
 from sqlsplit.splits.split import Split
 
 
@@ -24,11 +24,19 @@ def value_of(feature: Feature, dialect: str, categories: Sequence[str] = ()) -> 
         plain = {unicodedata.normalize("NFD", name).encode("ascii", "ignore").lower() for name in categories}
         return dialects.exact_text(value, dialect) if len(plain) < len(categories) else cast(value, "TEXT")
     as_it_is = feature.is_number and (feature.ordered or feature.family == "integer")
-    return value if as_it_is else cast(value, feature.type)
+    if as_it_is:
+        return value
+    return _in_order(value, feature, dialect) if feature.ordered else cast(value, feature.type)
+
+
+def _in_order(value: Expr, feature: Feature, dialect: str) -> Expr:
+    return sql(lists.in_order("$value", feature.type, dialect), value=value)
 
 
 def threshold_of(feature: Feature, threshold: float | str, dialect: str = "duckdb") -> Expr:
-    return cast(text(threshold), feature.type) if isinstance(threshold, str) else lists.number(threshold, dialect)
+    return (
+        _in_order(text(threshold), feature, dialect) if isinstance(threshold, str) else lists.number(threshold, dialect)
+    )
 
 
 def is_missing(feature: Feature, dialect: str) -> Expr:

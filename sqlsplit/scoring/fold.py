@@ -22,7 +22,7 @@ def fold_query(answers: Answers, table: Expr, layers: Layers, dialect: str, coun
     if counts_if:
         table = sql(f"SELECT * FROM $table AS source WHERE array_length({trees}) > 0", table=table, **arrays)
     inputs = [named(value, name) for name, value in inputs_of(answers.flat, dialect).items()]
-    ends = named(sql(_ends(answers.flat, trees), **arrays), _ENDS)
+    ends = named(sql(_ends(answers.flat, trees, dialect), **arrays), _ENDS)
     answered = [named(sql(_answer(answers, name), **arrays), name) for name in answers.columns]
     return widening.row_by_row(table, [inputs, [ends], answered, *layers], dialect)
 
@@ -44,24 +44,25 @@ def _columns(answers: Answers) -> lists.Columns:
     return columns
 
 
-def _ends(flat: Flat, trees: str) -> str:
+def _ends(flat: Flat, trees: str, dialect: str) -> str:
     """The list of a row's finished walks."""
     start = "[CAST(tree + 1 AS DOUBLE), 1e0]" if flat.model.spreads else "tree + 1"
     walks = f"list_transform({trees}, lambda tree: {start})"
     if not (levels := len(flat.moving_levels)):
         return walks
-    walked = f"reduce(generate_series(1, {levels}), {walks}, lambda walks, depth: {_step(flat)}, lambda walks: walks)"
+    step = _step(flat, dialect)
+    walked = f"reduce(generate_series(1, {levels}), {walks}, lambda walks, depth: {step}, lambda walks: walks)"
     for kind in ("number", "flag"):
         walked = _let(f"{kind}s", f"[{commas(by_place(flat, kind))}]", walked)
     return walked
 
 
-def _step(flat: Flat) -> str:
+def _step(flat: Flat, dialect: str) -> str:
     def field(name: str) -> str:
         return f"element_at(${name}, entry)"
 
     flag = "element_at(flags, place)"
-    moved = move(flat.columns, "element_at(numbers, place)", flag, typed_cuts(flat, field), field)
+    moved = move(flat.columns, "element_at(numbers, place)", flag, typed_cuts(flat, dialect, field), field)
     if flat.detours:
         found = f"nullif(array_position(slice($flag, {field('start')}, {field('span')}), {flag}), 0)"
         moved += f" + coalesce(element_at($further, CAST({field('start')} + {found} - 1 AS INT)), 0)"

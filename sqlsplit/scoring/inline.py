@@ -5,6 +5,7 @@ from functools import reduce
 
 from sqlglot import exp
 
+from sqlsplit.engine import lists
 from sqlsplit.engine.sql import Expr, constant
 from sqlsplit.scoring.bits import Bits
 from sqlsplit.scoring.conditions import either, is_missing, is_one_of, takes
@@ -15,17 +16,19 @@ from sqlsplit.trees.nodes import Node
 _MOST_NODES = 2_000
 _MOST_DEPTH = 30
 _MOST_CATEGORIES = 62
+_BLEND_NESTING = 3  # Each level of a tree that spreads missing values nests this deep.
 _VOTE_COST = 10  # A node that adds to a vote takes about this many times as long to plan.
 
 
-def fits_inline(model: Classifier, *, voting: bool) -> bool:
+def fits_inline(model: Classifier, dialect: str, *, voting: bool) -> bool:
     """In a vote, the trees are written out once for each class."""
     size = 0
+    most_depth = min(_MOST_DEPTH, lists.most_nesting(dialect) // (_BLEND_NESTING if model.spreads else 1))
     for tree in model.trees:
         for node, depth in tree.walk():
             size += _VOTE_COST * len(model.labels) if voting else 1
             groups = node.split.groups if node.split else ()
-            if size > _MOST_NODES or depth > _MOST_DEPTH or sum(map(len, groups)) > _MOST_CATEGORIES:
+            if size > _MOST_NODES or depth > most_depth or sum(map(len, groups)) > _MOST_CATEGORIES:
                 return False
     return True
 

@@ -37,7 +37,7 @@ def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dial
     model = replace(model, spreads=False) if model.spreads else model
     types = {f"sqlsplit_answer{place}": output.listed_as for place, output in enumerate(outputs)}
     read = [output.typed(exp.column(name)) for name, output in zip(types, outputs, strict=True)]
-    if not fits_inline(model, voting=False):
+    if not fits_inline(model, dialect, voting=False):
         answers = Answers.of(flat_of(model), types, lambda _, node: [output.value(node) for output in outputs])
         return walk_query(answers, table, [read], dialect)
 

@@ -62,11 +62,10 @@ def by_place(flat: Flat, kind: str) -> list[str]:
     return [f"sqlsplit_{kind}{place}" for place in (BLANK, *flat.places.values())]
 
 
-def typed_cuts(flat: Flat, field: Callable[[str], str] = str) -> dict[int, str]:
+def typed_cuts(flat: Flat, dialect: str, field: Callable[[str], str] = str) -> dict[int, str]:
     """By feature, a node's threshold in that feature's own type. `field` reads a column of the node."""
-    return {
-        index: f"CAST({field(f'text{index}')} AS {flat.model.features[index].type})" for index in sorted(flat.typed)
-    }
+    features = flat.model.features
+    return {index: lists.in_order(field(f"text{index}"), features[index].type, dialect) for index in sorted(flat.typed)}
 
 
 def move(

@@ -23,7 +23,7 @@ def votes_query(model: Classifier, table: Expr, layers: Layers, dialect: str, co
     These may read the votes for each class, which are in proportion to its probability. `counts_if` is a condition
     on the `source` row and the number of a `tree`.
     """
-    if counts_if or not fits_inline(model, voting=True):
+    if counts_if or not fits_inline(model, dialect, voting=True):
         return walk_query(_answers(model), table, layers, dialect, counts_if)
     follow = blend if model.spreads else descend
 

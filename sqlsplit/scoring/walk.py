@@ -93,13 +93,15 @@ class _Walk:
         places = [str(place) for place in range(1, len(flat.places) + 2)]
         number, flag = (bisect_case("place", places, by_place(flat, kind)) for kind in ("number", "flag"))
         moved, join = self._move(flat.columns, number, flag, "detours")
-        steps["sqlsplit_walk"] = f"""
+        # Snowflake wants the columns of a recursive table named.
+        columns = commas([ROW, "node"] + ["share"] * flat.model.spreads)
+        steps[f"sqlsplit_walk ({columns})"] = f"""
             {self._start(ROW, "sqlsplit_inputs", f"{trees} AS trees")}
             UNION ALL
             SELECT walk.{ROW}, {moved} FROM sqlsplit_walk AS walk
             JOIN sqlsplit_nodes AS nodes ON nodes.node = walk.node AND jump <> 0
             JOIN sqlsplit_inputs AS inputs ON inputs.{ROW} = walk.{ROW} {join}"""
-        return self._listed | steps
+        return self._listed | steps | {"sqlsplit_ends": "SELECT * FROM sqlsplit_walk"}
 
     def _start(self, carried: str, rows: str, trees: str) -> str:
         share = ", CAST(1 AS DOUBLE) AS share" if self._flat.model.spreads else ""
@@ -118,7 +120,7 @@ class _Walk:
         return commas([f"{node} AS node"] + ["share * portion AS share"] * flat.model.spreads), join
 
     def _nodes(self, name: str, columns: lists.Columns) -> str:
-        cuts = [f"{cut} AS cut{index}" for index, cut in typed_cuts(self._flat).items()]
+        cuts = [f"{cut} AS cut{index}" for index, cut in typed_cuts(self._flat, self._dialect).items()]
         return f"SELECT {commas(['*', *cuts])} FROM {self._table(name, columns)} AS listed"
 
     def _table(self, name: str, columns: lists.Columns) -> str:

@@ -1,0 +1,163 @@
+"""The SQL of every kind of model, run on every engine that can be had."""
+
+import math
+import re
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+import sqlglot
+
+from sqlsplit import C45, C50, CART, ID3, Model, RandomForest
+from sqlsplit.data.columns import Feature
+from sqlsplit.engine import lists
+from sqlsplit.scoring import inline
+from sqlsplit.splits.split import Split
+from sqlsplit.trees.nodes import Node
+from tests.engine.conftest import pg  # noqa: F401
+from tests.engine.databases import Database
+from tests.scoring import oracle
+
+ODD = ["a,a", "O'Hara", "back\\slash", "", "NULL", "${x} {{ x }}", "line\nbreak", "100%", "é", "A,A", "Infinity"]
+
+
+def awkward(rows, more_categories):
+    """Missing and infinite values, many categories, and thresholds that a double cannot hold."""
+    odd = ", ".join(sqlglot.exp.convert(text).sql("duckdb") for text in [*ODD, "new"])
+    draws = ", ".join(f"CAST(hash(range, {rows}, '{name}') % 999983 AS INT) AS {name}" for name in "abcdef")
+    return f"""
+        SELECT id,
+            CAST(CASE a % 13 WHEN 0 THEN NULL WHEN 1 THEN 'nan' WHEN 2 THEN '-inf' WHEN 3 THEN 'inf'
+                ELSE CAST(a % 100 / 7 AS TEXT) END AS DOUBLE) AS "distance, km",
+            CASE WHEN b % 9 > 0 THEN 'v' || b % {70 + more_categories} END AS node,
+            CASE WHEN c % 7 > 0 THEN [{odd}][1 + c % {len(ODD) + more_categories}] END AS "select",
+            CASE WHEN d % 7 > 0 THEN TIMESTAMP '2020-01-01' + to_milliseconds(d % 30 * 250) END AS source,
+            CASE WHEN e % 17 > 0 THEN {2**53} + e % 10 END AS big,
+            f % 2 = 0 AS flag,
+            [{odd}][2 + (CAST(a % 100 > 50 AS INT) + CAST(b % 70 % 3 = 0 AS INT) + CAST(c % 11 < 4 AS INT)
+                + CAST(d % 30 > 9 AS INT) + CAST(e % 10 > 4 AS INT) + f % 2) // 2 % 3] AS y
+        FROM (SELECT range AS id, {draws} FROM range({rows}))"""
+
+
+ROWS = f"FROM ({awkward(150, 1)}), range(2) SELECT COLUMNS(lambda name: name <> 'range')"
+"""Each row twice."""
+
+
+@cache
+def fitted(learner, exclude=()):
+    return learner.fit(duckdb.sql(awkward(600, 0)), "y", exclude=["id", *exclude])
+
+
+def by_hand(trees, type_="BIGINT"):
+    """A model over `id`."""
+    model = fitted(CART(max_depth=1)).classifier
+    kind, features = "forest" if len(trees) > 1 else "tree", (Feature("id", type_, True),)
+    return Model(replace(model, kind=kind, features=features, trees=tuple(trees), votes=(1.0,) * len(trees)))
+
+
+def leaf(label):
+    return Node(tuple(float(label % 3 == place) for place in range(3)), 1)
+
+
+def chain(thresholds):
+    """A tree whose classes take turns between the thresholds."""
+    node = leaf(len(thresholds))
+    for place, threshold in reversed(list(enumerate(thresholds))):
+        node = Node((1, 1, 1), 3, Split(0, float(threshold)), [leaf(place), node])
+    return node
+
+
+SMALL = {
+    "tree": lambda: fitted(CART(prune=None, max_depth=4), ("node",)),
+    "spreading tree": lambda: fitted(C45(prune=None, max_depth=1), ("node",)),
+    "few votes": lambda: fitted(RandomForest(n_trees=2, max_depth=2, out_of_bag=False), ("node",)),
+    "most nested": lambda: by_hand([chain(range(inline._MOST_DEPTH))]),
+}
+LARGE = {
+    "large tree": lambda: fitted(CART(prune=None)),
+    "many branches": lambda: fitted(ID3(max_depth=3)),
+    "boosted": lambda: fitted(C50(trials=2, prune=None, max_depth=4)),
+    "rules": lambda: fitted(C50(rules=True, max_depth=3), ("node",)),
+    "forest": lambda: fitted(RandomForest(n_trees=3, max_depth=6, out_of_bag=False)),
+    "deep": lambda: by_hand([chain(range(-1400, 100))]),
+    "stumps": lambda: by_hand([Node((1, 1, 1), 3, Split(0, n / 8), [leaf(n), leaf(n // 5)]) for n in range(1200)]),
+}
+MODELS = SMALL | LARGE
+
+
+@cache
+def expected(kind):
+    model, rows = MODELS[kind]().classifier, duckdb.sql(f"{ROWS} ORDER BY id")
+    return np.array([oracle.probabilities(model, dict(zip(rows.columns, r, strict=True))) for r in rows.fetchall()])
+
+
+def check(kind, found):
+    model, names = MODELS[kind](), [f"probability_{label}" for label in MODELS[kind]().classes]
+    assert list(found) == [*duckdb.sql(ROWS).columns, "prediction", *names]
+    found = found.sort_values("id")
+    assert found[names].to_numpy(float) == pytest.approx(expected(kind), abs=1e-9)
+    assert found.prediction.tolist() == [model.classes[best] for best in expected(kind).round(9).argmax(axis=1)]
+
+
+@pytest.fixture(params=MODELS)
+def kind(request, monkeypatch):
+    if request.param in LARGE:
+        monkeypatch.setattr(inline, "_MOST_NODES", 0)
+    return request.param
+
+
+class SQLite:
+    dialect = "sqlite"
+
+    def __init__(self, con):
+        self.con = con
+
+    def put(self, query):
+        rows = duckdb.sql(query)
+        self.con.execute("CREATE TABLE t (" + ", ".join(f'"{name}"' for name in rows.columns) + ")")
+        values = [[str(value) if isinstance(value, datetime) else value for value in row] for row in rows.fetchall()]
+        self.con.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(rows.columns))})", values)
+        return "t"
+
+    def query(self, statement):
+        return pd.read_sql(statement, self.con)
+
+
+@pytest.fixture(params=["duckdb", "duckdb recursing", "sqlite", "postgres", "spark"])
+def database(request, tmp_path, monkeypatch):
+    dialect, *recursing = request.param.split()
+    if recursing:
+        monkeypatch.setattr(lists, "_MOST_JOINS", 0)
+    if dialect == "sqlite":
+        with closing(sqlite3.connect(":memory:")) as con:
+            yield SQLite(con)
+    else:
+        fixture = {"duckdb": "con", "postgres": "pg", "spark": "spark"}[dialect]
+        yield Database(dialect, request.getfixturevalue(fixture), tmp_path)
+
+
+def test_every_kind_of_model(database, kind):
+    check(kind, database.query(MODELS[kind]().to_sql(database.put(ROWS), database.dialect)))
+
+
+@pytest.mark.parametrize("most_nodes", [100, 0])
+def test_thresholds_keep_their_precision(database, most_nodes, monkeypatch):
+    monkeypatch.setattr(inline, "_MOST_NODES", most_nodes)
+    values = [-math.inf, 0.0, 5e-324, 0.1, 0.3, math.nextafter(0.3, 1), 1e308, 1.7e308, math.inf]
+    model = by_hand([chain(values[:-1])], "DOUBLE")
+    table = database.put(f"SELECT CAST(unnest({list(map(repr, values))}) AS DOUBLE) AS id")
+    found = database.query(model.to_sql(table, database.dialect, leaf=True)).sort_values("id")
+    assert list(found) == ["id", "prediction", *(f"probability_{label}" for label in model.classes), "leaf", "rule"]
+    assert found.prediction.tolist() == [model.classes[place % 3] for place in range(len(values))]
+    assert found[["leaf", "rule"]].to_numpy().tolist() == model.rules()[["leaf", "rule"]].to_numpy().tolist()
+
+
+def test_lists_print_a_line_at_a_time():
+    lines = SMALL["tree"]().to_sql("t").splitlines()
+    assert not [line for line in lines if re.fullmatch(r"\s*[0-9.e-]+,", line)]
