@@ -68,7 +68,9 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     # which the first UPDATE would stop to merge.
     query = f"SELECT {commas(columns)} FROM scratch.examples JOIN scratch.classes USING (label)"
     dataset.engine.create(table, query)
-    if dataset.engine.fetch(f"SELECT count(*) FROM scratch.{table}") != [(dataset.tally.records,)]:
+    # A value that the codings do not know leaves its word NULL.
+    [counts] = dataset.engine.fetch(f"SELECT {commas(f'count({word})' for word in layout.words)} FROM scratch.{table}")
+    if set(counts) != {dataset.tally.records}:
         raise SourceError("The source changed while it was being read. Try again, or fit on a copy of it.")
     return layout
 

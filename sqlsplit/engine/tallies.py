@@ -14,26 +14,36 @@ def tally_each(rows: str, codes: Mapping[int, tuple[str, int]], amounts: list[st
     A code comes with its number of bits, and is never NULL. Without amounts, the rows are counted as `weight`.
     """
     sums = commas(f"sum({name}) AS {name}" for name in amounts) or "count(*) AS weight"
-    if dialect == "postgres":  # Grouping sets fill all their hash tables in one pass.
-        columns = commas(["place", *amounts, *(f"CAST({code} AS INT) AS c{key}" for key, (code, _) in codes.items())])
-        return f"""
-            SELECT place, CASE {" ".join(f"WHEN c{key} IS NOT NULL THEN {key}" for key in codes)} END AS key,
-                coalesce({commas(f"c{key}" for key in codes)}) AS code, {sums}
-            FROM (SELECT {columns} FROM ({rows}) AS seated) AS coded
-            GROUP BY GROUPING SETS ({commas(f"(c{key}, place)" for key in codes)})"""
-    if dialect == "spark":  # One narrow key stays in the generated hash table.
-        cells = commas(f"(CAST(place AS BIGINT) << 32) | ({code} << 13) | {key}" for key, (code, _) in codes.items())
+    if dialect != "duckdb":
+        # These hash one whole number much faster than three.
+        cells = {key: f"high | ({code} << 13) | {key}" for key, (code, _) in codes.items()}
+        rows = f"SELECT CAST(place AS BIGINT) << 32 AS high, seated.* FROM ({rows}) AS seated"
+        tallied = (_by_grouping_sets if dialect == "postgres" else _by_unnesting)(rows, cells, amounts, sums)
         return f"""
             SELECT CAST(cell >> 32 AS INT) AS place, CAST(cell & {2**13 - 1} AS INT) AS key,
-                (cell >> 13) & {2**19 - 1} AS code, {sums}
-            FROM (SELECT {commas([f"unnest([{cells}]) AS cell", *amounts])} FROM ({rows}) AS seated) AS cells
-            GROUP BY cell"""
+                CAST((cell >> 13) & {2**19 - 1} AS INT) AS code, {commas(amounts or ["weight"])}
+            FROM ({tallied}) AS tallied"""
     # A GROUP BY of its own, on two small integers, lets DuckDB count in an array.
     each = (
         f"SELECT place, {key} AS key, {_narrow(*code, places)} AS code, {sums} FROM seated GROUP BY code, place"
         for key, code in codes.items()
     )
     return f"WITH seated AS MATERIALIZED ({rows}) {union(each)}"
+
+
+def _by_grouping_sets(rows: str, cells: Mapping[int, str], amounts: list[str], sums: str) -> str:
+    """All the hash tables are filled in one pass. The OFFSET keeps the planner from expecting a group for each row."""
+    names = [f"c{key}" for key in cells]
+    columns = commas([*amounts, *(f"{cell} AS c{key}" for key, cell in cells.items())])
+    return f"""
+        SELECT coalesce({commas(names)}) AS cell, {sums}
+        FROM (SELECT {columns} FROM ({rows} OFFSET 0) AS seated OFFSET 0) AS cells
+        GROUP BY GROUPING SETS ({commas(f"({name})" for name in names)})"""
+
+
+def _by_unnesting(rows: str, cells: Mapping[int, str], amounts: list[str], sums: str) -> str:
+    columns = commas([f"unnest([{commas(cells.values())}]) AS cell", *amounts])
+    return f"SELECT cell, {sums} FROM (SELECT {columns} FROM ({rows}) AS seated) AS cells GROUP BY cell"
 
 
 def _narrow(code: str, bits: int, places: int) -> str:
