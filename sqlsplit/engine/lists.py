@@ -43,6 +43,11 @@ def table(columns: Columns, dialect: str) -> Expr:
     return sql(f"SELECT {commas(unpacked)} FROM (SELECT $texts) AS texts", texts=texts)
 
 
+def short_table(types: Mapping[str, str], rows: Sequence[Sequence[str | float]], dialect: str) -> Expr:
+    """A query that returns the rows, written as VALUES for people to read. Trino's form is the standard's."""
+    return dialects.inline_table(types, rows, "trino" if dialect in ("postgres", "spark") else dialect)
+
+
 def _sqlite_table(columns: Columns) -> Expr:
     def spelled(value: str | float | None) -> str:
         return number(value, "sqlite").name if isinstance(value, float) else json.dumps(value)
@@ -71,6 +76,11 @@ def in_order(operand: str, type_: str, dialect: str) -> str:
         # Its casts drop fractions of a second, and it reads no time zone that lacks minutes.
         return f"coalesce(julianday({operand}), julianday({operand} || ':00'))"
     return f"CAST({operand} AS {type_})"
+
+
+def picks_from_lists(dialect: str) -> bool:
+    """Whether a short list of constants is better read by its places than joined to."""
+    return dialect == "duckdb"
 
 
 def most_nesting(dialect: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from sqlsplit.engine import dialects
-from sqlsplit.engine.sql import Expr, Steps, chain, column, commas, named, sql
+from sqlsplit.engine.sql import Expr, Steps, chain, column, commas, constant, named, sql
 
 ROW = "sqlsplit_row"
 
@@ -73,7 +73,7 @@ def by_number(
         chain(first | steps, result),
         table=table,
         inputs=[named(value.copy(), name) for name, value in inputs.items()],
-        order=list(inputs.values()),
+        order=[value for value in inputs.values() if value.find(exp.Column)] or [constant(0.0)],
         values=exp.Tuple(expressions=[value.copy() for value in inputs.values()]),
         own=own,
         added=[column(name, "scored") for name in added],

@@ -42,15 +42,16 @@ def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dial
         return walk_query(answers, table, [read], dialect)
 
     numbers = {node: number for number, node in enumerate(model.trees[0].leaves(), 1)}
-    bits = Bits(model, dialect) if dialect == "duckdb" and len(numbers) > _READABLE_LEAVES else None
+    bits = Bits(model, dialect) if lists.picks_from_lists(dialect) and len(numbers) > _READABLE_LEAVES else None
     leaf = descend(model, model.trees[0], lambda node: constant(numbers[node]), dialect, bits)
-    if dialect != "duckdb":
+    if not lists.picks_from_lists(dialect):
+        listed = lists.short_table if len(numbers) <= _READABLE_LEAVES else dialects.inline_table
         rows = [(number, *(output.value(node) for output in outputs)) for node, number in numbers.items()]
         return sql(
             f"SELECT source.*, $outputs FROM $table AS source JOIN $answers AS answers ON answers.{_LEAF} = $leaf",
             outputs=read,
             table=table,
-            answers=lists.in_lines(dialects.inline_table({_LEAF: "INT"} | types, rows, dialect), dialect),
+            answers=listed({_LEAF: "INT"} | types, rows, dialect),
             leaf=leaf,
         )
     # Unlike a join, a look-up in a list keeps the rows in order.

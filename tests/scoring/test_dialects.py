@@ -85,6 +85,7 @@ LARGE = {
     "boosted": lambda: fitted(C50(trials=2, prune=None, max_depth=4)),
     "rules": lambda: fitted(C50(rules=True, max_depth=3), ("node",)),
     "forest": lambda: fitted(RandomForest(n_trees=3, max_depth=6, out_of_bag=False)),
+    "only roots": lambda: by_hand([leaf(0), leaf(1), leaf(1)]),
     "deep": lambda: by_hand([chain(range(-1400, 100))]),
     "stumps": lambda: by_hand([Node((1, 1, 1), 3, Split(0, n / 8), [leaf(n), leaf(n // 5)]) for n in range(1200)]),
 }
@@ -156,6 +157,17 @@ def test_thresholds_keep_their_precision(database, most_nodes, monkeypatch):
     assert list(found) == ["id", "prediction", *(f"probability_{label}" for label in model.classes), "leaf", "rule"]
     assert found.prediction.tolist() == [model.classes[place % 3] for place in range(len(values))]
     assert found[["leaf", "rule"]].to_numpy().tolist() == model.rules()[["leaf", "rule"]].to_numpy().tolist()
+
+
+def test_threads_change_no_bit(con, monkeypatch):
+    monkeypatch.setattr(inline, "_MOST_NODES", 0)
+    con.execute(f"CREATE TABLE t AS {awkward(10_000, 1)}")
+    results = []
+    for threads in (1, 4):
+        con.execute(f"SET threads = {threads}")
+        results.append(LARGE["boosted"]().predict("t", con=con).select("id, COLUMNS('probability')").fetchall())
+    assert results[0] == results[1]
+    assert [row[0] for row in results[0]] == list(range(10_000))
 
 
 def test_lists_print_a_line_at_a_time():
