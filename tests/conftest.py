@@ -42,6 +42,15 @@ def postgres():
         yield server
 
 
+@pytest.fixture
+def pg(postgres):
+    """A connection whose open transaction is rolled back afterwards."""
+    import psycopg
+
+    with psycopg.connect(postgres.url) as con, con.transaction(force_rollback=True):
+        yield con
+
+
 @pytest.fixture(scope="session")
 def spark():
     _require(shutil.which("java") and find_spec("pyspark"), "Java 17 and the spark extra")

@@ -148,7 +148,9 @@ class Engine(ABC):
             del self._scratch[name]
 
     def render(self, query: Query) -> str:
-        return _render(Same(parsed(query)), self.dialect, feedback.showing_sql())
+        # Templates come back at every level of a tree. An expression may be a whole forest, and is not kept.
+        render = _render_template if isinstance(query, str) else _render
+        return render(query, self.dialect, feedback.showing_sql())
 
     def _define(self, kind: str, name: str, query: Query) -> None:
         if self._scratch.get(name, kind) != kind:
@@ -167,22 +169,8 @@ def no_such_table(parts: Sequence[str], catalog: Iterable[Sequence[str]]) -> Sou
     return SourceError(f"There is no table or view {'.'.join(parts)!r}. {remedy}")
 
 
-class Same:
-    """Compares expressions by identity, so that a statement that runs at every level is rendered once."""
-
-    def __init__(self, query: Expr) -> None:
-        self.query = query
-
-    def __hash__(self) -> int:
-        return id(self.query)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Same) and other.query is self.query
-
-
-@lru_cache(maxsize=128)
-def _render(key: Same, dialect: str, pretty: bool) -> str:
-    query = key.query.copy()
+def _render(given: Query, dialect: str, pretty: bool) -> str:
+    query = parsed(given).copy()
     for table in query.find_all(exp.Table):
         # Users' names are always quoted, so their own schema called scratch is left alone.
         if table.db == "scratch" and not table.args["db"].quoted:
@@ -190,3 +178,6 @@ def _render(key: Same, dialect: str, pretty: bool) -> str:
             table.set("this", exp.to_identifier(SCRATCH_PREFIX + table.name))
             table.set("db", None)
     return dialects.render(query, dialect, pretty=pretty, copy=False)
+
+
+_render_template = lru_cache(maxsize=128)(_render)

@@ -8,7 +8,7 @@ import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from py4j.protocol import Py4JError
@@ -18,7 +18,7 @@ from sqlglot import exp
 
 from sqlsplit import feedback
 from sqlsplit.engine import dialects
-from sqlsplit.engine.base import SCRATCH_PREFIX, Engine, Row, Same, no_such_table
+from sqlsplit.engine.base import SCRATCH_PREFIX, Engine, Row, no_such_table
 from sqlsplit.engine.spark_plans import (
     SETTINGS,
     SMALL_BYTES,
@@ -50,7 +50,6 @@ class Spark(Engine):
         super().__init__(con)
         self._session = con
         self._cores = con.sparkContext.defaultParallelism
-        self._stages = lru_cache(16)(lambda key: list(in_stages(key.query)))
         self._stored: dict[str, Any] = {}
         self._bytes: dict[str, int] = {}
         self._settings: dict[str, str] = {}
@@ -176,7 +175,7 @@ class Spark(Engine):
             stored.unpersist(False)
 
     def _staged(self, query: Query) -> DataFrame:
-        *steps, (_, last) = self._stages(Same(parsed(query)))
+        *steps, (_, last) = in_stages(parsed(query))
         for name, step in steps:
             self._store(name, self._planned(step))
         return self._planned(last)

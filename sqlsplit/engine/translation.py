@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from sqlsplit.engine.sql import Expr, cast, sql
+from sqlsplit.engine.sql import Expr, cast, sql, text
 
 Rewrite = Callable[[Any], Expr | None]
 """Returns what takes the node's place, or None if the node stays."""
@@ -55,8 +55,8 @@ def _is_date(node: Expr) -> bool:
     return isinstance(node, exp.Cast) and node.is_type("date")
 
 
-def _postgres_double(node: exp.Literal) -> Expr | None:
-    """Even with an exponent, a number would be a slow `numeric`."""
+def _double(node: exp.Literal) -> Expr | None:
+    """Even with an exponent, a number would be a decimal, which is slow and compares differently."""
     return cast(node, "DOUBLE") if node.is_number and "e" in node.name.lower() else None
 
 
@@ -72,9 +72,15 @@ def _postgres_alias(node: exp.From) -> None:
         node.this.set("alias", exp.TableAlias(this=exp.to_identifier("unnamed")))
 
 
-def _spark_text(node: exp.Literal) -> Expr | None:
+def _spark_text(node: Expr) -> Expr | None:
     """Spark fills in `${name}` even inside quotes. An escaped brace is still a brace."""
     return exp.Var(this=node.sql("spark").replace("${", "$\\{")) if node.is_string and "${" in node.name else None
+
+
+def _spark_name(node: exp.Identifier) -> Expr | None:
+    """The same for a name, which takes escapes only as a string."""
+    spelled = _spark_text(text(node.sql("spark"))) if "${" in node.name else None
+    return spelled and exp.Var(this=f"IDENTIFIER({spelled.name})")
 
 
 def _spark_select(node: exp.Select) -> None:
@@ -114,7 +120,7 @@ _SHARED: dict[object, Rewrite] = {
 _REWRITES: Mapping[str, Mapping[object, Rewrite]] = {
     "postgres": _SHARED
     | {
-        exp.Literal: _postgres_double,
+        exp.Literal: _double,
         exp.Select: _postgres_anti_join,
         exp.From: _postgres_alias,
         exp.TryCast: lambda node: exp.Cast(this=node.this, to=node.to),
@@ -124,10 +130,12 @@ _REWRITES: Mapping[str, Mapping[object, Rewrite]] = {
         "hash": _as(f"hash_record_extended(ROW($arguments), 0) & {_POSITIVE}"),
         "epoch_us": _as("extract(epoch FROM $first) * 1000000"),
     },
+    "snowflake": {exp.Literal: _double},
     "spark": _SHARED
     | {
         exp.Literal: _spark_text,
         exp.Select: _spark_select,
+        exp.Identifier: _spark_name,
         exp.CTE: _spark_cte,
         # These would give a BIGINT, whose square can overflow.
         exp.Floor: _as("CAST($node AS DOUBLE)"),

@@ -7,7 +7,7 @@ from sqlsplit.data.columns import Column, Feature, find
 from sqlsplit.data.sources import Source, kept, open_source
 from sqlsplit.engine import Engine, dialects
 from sqlsplit.engine.sql import column, sql
-from sqlsplit.errors import DataError
+from sqlsplit.errors import DataError, EngineError
 from sqlsplit.scoring.bits import category_codes
 from sqlsplit.trees.classifier import Classifier
 
@@ -49,8 +49,13 @@ def _check_converts(engine: Engine, source: Source, found: Column, type_: str) -
     template = f"""
         SELECT CAST($value AS TEXT) FROM $table
         WHERE $value IS NOT NULL AND TRY_CAST($value AS {type_}) IS NULL LIMIT 1"""
-    for (value,) in engine.fetch(sql(template, table=source.table, value=column(found.name))):
-        raise DataError(f"The model reads {found.name!r} as {type_}, but here it holds {value!r}. Mend the column.")
+    reads = f"The model reads {found.name!r} as {type_}"
+    try:
+        misfits = engine.fetch(sql(template, table=source.table, value=column(found.name)))
+    except EngineError as error:  # PostgreSQL cannot try a cast.
+        raise DataError(f"{reads}. {error}") from error
+    for (value,) in misfits:
+        raise DataError(f"{reads}, but here it holds {value!r}. Mend the column.")
 
 
 def check_free(source: Source, names: Sequence[str]) -> None:

@@ -143,12 +143,12 @@ def test_an_unseen_category_gets_a_prediction(database, tmp_path):
 
 def test_values_and_labels_are_not_read_as_syntax(database, tmp_path):
     values = ["a,a", "A,A", "O'Hara", "back\\slash", "", "NULL", "{{ x }}", "<script>", "100%", "%s", "$x", "é", "a,a "]
-    train = frame([None, "${x}", *values], ["none", "brace", *values[::-1]])
+    train = frame([None, "${x}", *values], ["none", "${env:HOME}", *values[::-1]])
     assert predictions(database, tmp_path, train, learner=ID3())[0] == train.y.tolist()
 
 
 def test_names_are_not_read_as_syntax(database, tmp_path):
-    names = ["distance, km", "a.b", 'say "hi"', "select", "âge", "rowid", "node", "n", "back`tick", "100%"]
+    names = ["distance, km", "a.b", 'say "hi"', "select", "âge", "rowid", "node", "n", "back`tick", "${x}"]
     train = pd.DataFrame({name: [0, 0, 1, 1] if place % 2 else list("pqpq") for place, name in enumerate(names)})
     found, model = predictions(database, tmp_path, train.assign(row=range(4), y=list("abba")))
     assert (found, model.features, model.n_leaves) == (list("abba"), names, 4)  # The labels are a XOR.

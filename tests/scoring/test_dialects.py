@@ -20,7 +20,6 @@ from sqlsplit.engine import lists
 from sqlsplit.scoring import inline
 from sqlsplit.splits.split import Split
 from sqlsplit.trees.nodes import Node
-from tests.engine.conftest import pg  # noqa: F401
 from tests.engine.databases import Database
 from tests.scoring import oracle
 
