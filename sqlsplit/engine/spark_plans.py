@@ -24,6 +24,8 @@ SETTINGS = {
     "spark.sql.constraintPropagation.enabled": "false",
     "spark.sql.variable.substitute": "false",
     "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.codegen.hugeMethodLimit": "8000",  # The JVM would only interpret a longer method.
+    "spark.sql.optimizer.mapLookupHashThreshold": "8",
     "spark.sql.codegen.aggregate.fastHashMap.capacityBit": "19",
 }
 

@@ -15,13 +15,14 @@ def tally_each(rows: str, codes: Mapping[int, tuple[str, int]], amounts: list[st
     """
     sums = commas(f"sum({name}) AS {name}" for name in amounts) or "count(*) AS weight"
     if dialect != "duckdb":
-        # These hash one whole number much faster than three.
-        cells = {key: f"high | ({code} << 13) | {key}" for key, (code, _) in codes.items()}
-        rows = f"SELECT CAST(place AS BIGINT) << 32 AS high, seated.* FROM ({rows}) AS seated"
+        # These hash one dense whole number much faster than three.
+        low, high = max(codes).bit_length(), max(codes).bit_length() + max(bits for _, bits in codes.values())
+        rows = f"SELECT CAST(place AS BIGINT) << {high} AS high, seated.* FROM ({rows}) AS seated"
+        cells = {key: f"high | ({code} << {low}) | {key}" for key, (code, _) in codes.items()}
         tallied = (_by_grouping_sets if dialect == "postgres" else _by_unnesting)(rows, cells, amounts, sums)
         return f"""
-            SELECT CAST(cell >> 32 AS INT) AS place, CAST(cell & {2**13 - 1} AS INT) AS key,
-                CAST((cell >> 13) & {2**19 - 1} AS INT) AS code, {commas(amounts or ["weight"])}
+            SELECT CAST(cell >> {high} AS INT) AS place, CAST(cell & {2**low - 1} AS INT) AS key,
+                CAST((cell & {2**high - 1}) >> {low} AS INT) AS code, {commas(amounts or ["weight"])}
             FROM ({tallied}) AS tallied"""
     # A GROUP BY of its own, on two small integers, lets DuckDB count in an array.
     each = (
