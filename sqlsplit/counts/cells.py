@@ -65,7 +65,7 @@ def tally_bundles(layout: Layout, bundles: Mapping[int, Slot], places: int, dial
 def tally_draws(layout: Layout, draws: range, places: int, dialect: str) -> str:
     """The same where each node has its own features. `scratch.seats` locates them, and `scratch.draws` names them."""
     bits = max(slot.bits for slot in layout.slots)
-    seated = _seated(layout, [f"{layout.code_sql(f'_{draw}')} AS code{draw}" for draw in draws])
+    seated = _seated(layout, [f"{layout.code_sql(suffix=f'_{draw}')} AS code{draw}" for draw in draws])
     tallies = tally_each(seated, {draw: (f"code{draw}", bits) for draw in draws}, layout.amounts, places, dialect)
     named = f"JOIN scratch.draws ON draws.draw = key AND draws.seat = place - place % {layout.classes}"
     return _by_seat(layout, tallies, "code", named)

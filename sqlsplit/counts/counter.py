@@ -12,6 +12,7 @@ from sqlsplit.engine import Engine
 from sqlsplit.engine.sql import commas
 
 _ROWS_PER_COUNT = 64
+_MOST_BINS = 2**16
 _MOST_COUNTS = 2**14
 _EVERY_FEATURE = "SELECT * FROM scratch.wanted CROSS JOIN scratch.locations"
 _DRAWN_FEATURES = "SELECT * FROM scratch.wanted JOIN scratch.locations USING (feature)"
@@ -75,7 +76,7 @@ class Counter:
             bool(self._coded)
             and not (drawn and self._uncoded)
             and records >= encode.BINS_PAY_FROM
-            and bins < 0.4 * records
+            and bins < 0.7 * records
         )
         batches = list(self._batches(wanted, coarse))
         if drawn or len(batches) > 1:
@@ -99,6 +100,8 @@ class Counter:
             return encode.SEARCH_BINS
         finest = 1 << max(self._layout.codings[index].size.bit_length() for index in self._layout.refinable)
         wanted = encode.FINENESS * sum(group.records**1.5 for group in groups) / records
+        # Beyond this, the counts would not stay in the processor's cache.
+        wanted = min(wanted, max(_MOST_BINS / len(groups), encode.SEARCH_BINS))
         # An heir can merge its parent's bins, but not divide them.
         least = self._held_dropped if self._held else 0
         dropped = min(max(round(math.log2(finest / wanted)), least), self._droppable)
@@ -148,7 +151,7 @@ class Counter:
 
         # Each feature in a statement has an array of counts in each thread.
         array_bytes = (64 * len(counted) * layout.classes) << min(max(slot.bits for slot in layout.slots), 12)
-        at_once = max(1, min(64, engine.memory // (16 * array_bytes)))
+        at_once = max(1, min(64, engine.memory // (4 * array_bytes)))
         tallies = self._tally_features if counted[0].features is None else self._tally_draws
         for place, query in enumerate(tallies(seats, at_once)):
             (engine.append if place else engine.create)("tallies", query)

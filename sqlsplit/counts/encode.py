@@ -26,6 +26,8 @@ class Encoding:
     class_weights: Sequence[float] = ()
     raw_only: bool = False
     """For a search that needs every distinct value."""
+    finest: int = 16
+    """Into how many a bin of an exact search may be cut. More take room in every row, and pay only near the root."""
     fractional: bool = False
     """Whether rows will be divided."""
     resampled: bool = False
@@ -40,9 +42,9 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     weighted = bool(dataset.roles.weight or encoding.class_weights)
     # Leaves room for a bootstrap's weights to add up to more than the rows do.
     unit = 2.0 ** (50 - math.ceil(math.log2(dataset.tally.rows)))
-    finer = 2 ** min(max(round(math.log2(FINENESS * math.sqrt(dataset.tally.records) / SEARCH_BINS)), 0), 7)
+    finer = 2 ** max(round(math.log2(FINENESS * math.sqrt(dataset.tally.records) / SEARCH_BINS)), 0)
     layout = Layout(
-        choose_codings(dataset, bins, exact=encoding.max_bins is None, finer=finer),
+        choose_codings(dataset, bins, exact=encoding.max_bins is None, finer=min(finer, encoding.finest)),
         ordered=tuple(feature.ordered for feature in dataset.features),
         has_missing=tuple(field.has_missing for field in dataset.fields),
         classes=dataset.classes,

@@ -4,7 +4,8 @@ A row holds its `node`, its `label`, its codes packed into words `p0`, `p1`, ...
 Weights are whole numbers kept in doubles: below 2^53 they add and subtract exactly, in any order.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from sqlsplit.counts.codings import Coding
 from sqlsplit.engine.sql import bisect_case
 from sqlsplit.measures.formula import Formula, Number, names, total
 
-_WORD_BITS = 62
+_WORD_BITS = 63
 _NARROW = 128  # Codes below this may share a tally.
 _BANK = 4  # Words to a bank.
 
@@ -55,18 +56,18 @@ class Layout:
 
     @cached_property
     def slots(self) -> tuple[Slot, ...]:
-        """Narrow codes sit beside wide ones, so that the two can be tallied as one."""
-        by_size = sorted(range(len(self.codings)), key=lambda index: self.codings[index].size)
-        small = [index for index in by_size if 0 < self.codings[index].size < _NARROW]
-        paired = [index for pair in zip(small, reversed(small), strict=True) for index in pair]
-        slots, word, shift = {}, 0, 0
-        for index in dict.fromkeys(paired + by_size):
+        """Each code takes the first word with room. Of the narrow ones, the least sit beside the greatest."""
+        by_size = sorted(range(len(self.codings)), key=lambda index: -self.codings[index].size)
+        wide = [index for index in by_size if self.codings[index].size >= _NARROW]
+        narrow = [index for index in by_size if 0 < self.codings[index].size < _NARROW]
+        paired = [index for pair in zip(narrow, reversed(narrow), strict=True) for index in pair]
+        slots, filled = {}, [0] * len(self.codings)
+        for index in dict.fromkeys(wide + paired + by_size):
             coding = self.codings[index]
             bits, dropped = coding.size.bit_length(), min(self.dropped, coding.droppable)
-            if shift + bits > _WORD_BITS:
-                word, shift = word + 1, 0
-            slots[index] = Slot(word, shift + dropped, bits - dropped)
-            shift += bits
+            word = next(word for word, taken in enumerate(filled) if taken + bits <= _WORD_BITS)
+            slots[index] = Slot(word, filled[word] + dropped, bits - dropped)
+            filled[word] += bits
         return tuple(slots[index] for index in range(len(slots)))
 
     @property
@@ -104,18 +105,16 @@ class Layout:
     def size(self, sums: Sequence[Number]) -> Number:
         return sums[-1] if self.has_size else total(sums)
 
-    def code_sql(self, suffix: str = "") -> str:
+    def code_sql(self, features: Iterable[int] = (), suffix: str = "") -> str:
         """A row's code for the feature that the `LOCATION` columns describe, whose names may have a suffix.
 
-        Masking several words at once is quicker than choosing one of them with a CASE.
+        Given the possible features, it reads only their words. Masking several is quicker than choosing by CASE.
         """
-        banks = [
-            " | ".join(
-                f"({word} & mask{place}{suffix})" for place, word in enumerate(self.words[start : start + _BANK])
-            )
-            for start in range(0, len(self.words), _BANK)
-        ]
-        return f"(({bisect_case(f'bank{suffix}', [str(bank) for bank in range(len(banks))], banks)}) >> shift{suffix})"
+        banks = defaultdict(list)
+        for word in sorted({self.slots[index].word for index in features} or range(len(self.words))):
+            banks[str(word // _BANK)].append(f"(p{word} & mask{word % _BANK}{suffix})")
+        masked = [" | ".join(words) for words in banks.values()]
+        return f"(({bisect_case(f'bank{suffix}', list(banks), masked)}) >> shift{suffix})"
 
     def raw_sql(self, features: Sequence[int]) -> str:
         """A row's raw value for whichever of these features is in the column `feature`."""

@@ -56,7 +56,7 @@ class ChoiceReader:
 
     def _choice(self, node: int, feature: int, rows: list[Row], total: Sums) -> Choice:
         variant, cut, following, gain, merit = rows[0][2:7]
-        cells = {row[_POSITION]: row[_SUMS + self._width :] for row in rows if row[_PLACE] is not None}
+        cells = {row[_POSITION]: row[_SUMS + self._width :] for row in rows if row[_PLACE] == 0}
         missing: Sums | None = cells.pop(None, None)
         takes_side = self._rules.missing == "side"
         threshold: float | None = None
@@ -98,10 +98,10 @@ class ChoiceReader:
         categories = self._features[feature].categories
         groups: list[list[str]] = [[], []]
         missing_side = None
-        for code, place in sorted((int(row[_POSITION] or 0), row[_PLACE]) for row in rows if row[_PLACE]):
+        for code, place in sorted([(row[_POSITION] or 0, row[_PLACE]) for row in rows if row[_PLACE]]):
             side = 0 if (cut >> (place - 1) & 1 if variant == MASK else place <= cut) else 1
             if code:
-                groups[side].append(categories[code - 1])
+                groups[side].append(categories[int(code) - 1])
             else:
                 missing_side = side
         return groups, missing_side

@@ -5,6 +5,8 @@ class's rows paid the average price of moving the bin's whole weight in that one
 cheaper side then bounds the gain of every cut inside the bin, at a cost linear in the number of classes.
 """
 
+from collections.abc import Sequence
+
 from sqlsplit.counts.cells import add_up
 from sqlsplit.counts.layout import Layout
 from sqlsplit.engine.sql import chain, commas, double
@@ -69,19 +71,23 @@ def _ceiling(candidates: Candidates, before: list[Number], after: list[Number]) 
     return gain / Formula(f"greatest(least({commas(candidates.split_info(*end) for end in ends)}), {double(TINY)})")
 
 
-def refined_query(layout: Layout) -> str:
-    """The contending features' cells, with each contending bin replaced by its raw values. Order by bin first."""
+def refined_query(layout: Layout, features: Sequence[int]) -> str:
+    """The contending features' cells, with each contending bin replaced by its raw values. Order by bin first.
+
+    `features` are those that have such a bin.
+    """
     sums, amounts = commas(layout.sums("w")), commas(["label", *layout.amounts])
+    code, position = layout.code_sql(features), layout.raw_sql(features or layout.refinable[:1])
     steps = {
         "spans": """
             SELECT node, feature, min(bin) AS first_bin, max(bin) AS last_bin
             FROM scratch.contenders GROUP BY node, feature""",
         "nearby": f"""
-            SELECT node, feature, {layout.code_sql()} AS bin, {layout.raw_sql(layout.refinable)} AS position, {amounts}
+            SELECT node, feature, {code} AS bin, {position} AS position, {amounts}
             FROM scratch.rows JOIN (
                 SELECT * FROM spans JOIN scratch.locations USING (feature) WHERE first_bin IS NOT NULL
             ) AS requests USING (node)
-            WHERE {layout.code_sql()} BETWEEN first_bin AND last_bin""",
+            WHERE {code} BETWEEN first_bin AND last_bin AND {bool(features)}""",
         "lumps": f"""
             SELECT node, feature, CAST(position AS BIGINT) AS bin, position, {sums}
             FROM scratch.cells JOIN spans USING (node, feature)""",

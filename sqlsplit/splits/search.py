@@ -1,7 +1,6 @@
 """Runs the split search for a level of nodes."""
 
 from collections.abc import Sequence
-from functools import cache
 
 from sqlsplit.counts.counter import Batch, Counter, Group
 from sqlsplit.counts.layout import Layout
@@ -22,7 +21,6 @@ class Search:
         self.spreads = rules.missing == "spread" and any(layout.has_missing)
         self.counter = Counter(dataset.engine, layout, additive=not self.spreads)
         self._reader = ChoiceReader(layout, rules, dataset.features)
-        self._queries = cache(self._build_queries)
         if subsets.needs_full_search(layout, rules):
             dataset.engine.load("masks", {"categories": "BIGINT", "mask": "INT"}, subsets.MASKS)
 
@@ -31,22 +29,19 @@ class Search:
         return [choice for batch in self.counter.count(level) for choice in self._best_in(batch)]
 
     def _best_in(self, batch: Batch) -> list[Choice]:
-        engine = self.dataset.engine
         self._load_nodes(batch.groups)
-        preparations, winners = self._queries(batch.coarse)
-        for name, query in preparations.items():
-            engine.create(name, query)
-        return list(self._reader.read(engine.fetch(winners), {group.id: group.sums for group in batch.groups}))
-
-    def _build_queries(self, coarse: bool) -> tuple[dict[str, str], str]:
-        """The tables to make from the cells, and then the query for the winners."""
-        layout, rules = self.layout, self.rules
-        tables, cells, order = {}, "scratch.cells", "position"
-        if coarse and layout.refinable:
-            tables["contenders"] = contenders_query(layout, rules)
-            tables["refined"] = refined_query(layout)
+        cells, order = "scratch.cells", "position"
+        if batch.coarse and self.layout.refinable:
+            self._refine()
             cells, order = "scratch.refined", "bin, position"
-        return tables, winners_query(Candidates(layout, rules, cells, order))
+        winners = self.dataset.engine.fetch(winners_query(Candidates(self.layout, self.rules, cells, order)))
+        return list(self._reader.read(winners, {group.id: group.sums for group in batch.groups}))
+
+    def _refine(self) -> None:
+        engine = self.dataset.engine
+        engine.create("contenders", contenders_query(self.layout, self.rules))
+        found = engine.fetch("SELECT DISTINCT feature FROM scratch.contenders WHERE bin IS NOT NULL")
+        engine.create("refined", refined_query(self.layout, sorted(feature for (feature,) in found)))
 
     def _load_nodes(self, groups: Sequence[Group]) -> None:
         layout, engine = self.layout, self.dataset.engine

@@ -67,6 +67,7 @@ class Grower:
             families = self._split(level)
             if level is self.roots:
                 at_root()
+            families = [family for family in families if any(child.open for child in family[1])]
             level = [child for _, children in families for child in children]
             if live := sum(bud.records for bud in level if bud.open):
                 moved = sum(bud.records for bud in level)

@@ -25,12 +25,13 @@ class Move:
     """Of the missing values, where they are spread."""
 
 
-def _slot_sql(layout: Layout) -> str:
+def _slot_sql(layout: Layout, moves: Sequence[Move]) -> str:
     """Codes settle most rows. Only those in the `doubtful` bin, which holds the threshold, need their raw value."""
-    code = layout.code_sql()
+    features = sorted({move.split.feature for move in moves})
+    code = layout.code_sql(features)
     cases = f"WHEN cut IS NULL THEN {code}"
-    if layout.raws:
-        side = f"coalesce(CAST({layout.raw_sql(layout.raws)} > threshold AS INT) + 1, 0)"
+    if raws := [index for index in features if layout.codings[index].raw]:
+        side = f"coalesce(CAST({layout.raw_sql(raws)} > threshold AS INT) + 1, 0)"
         cases += f" WHEN {code} = doubtful THEN {side}"
     known = f"CAST({code} > 0 AS INT)" if any(layout.has_missing) else "1"
     return f"CASE {cases} ELSE {known} + CAST({code} > cut AS INT) END"
@@ -43,7 +44,6 @@ class Router:
         self._spreads = spreads
         self._codes = [{value: code for code, value in enumerate(f.categories, 1)} for f in dataset.features]
         self._locations = [layout.locate(index) for index in range(len(layout.codings))]
-        self._slot = _slot_sql(layout)
 
     def move(self, moves: Sequence[Move], *, compact: bool) -> None:
         """With `compact`, or where it cannot be helped, the rows that do not move are dropped."""
@@ -55,7 +55,7 @@ class Router:
                     branches.append((first, child, move.shares[branch]))
         self._engine.load("branches", {"slot": "BIGINT", "child": "INT", "share": "DOUBLE"}, branches)
 
-        matches = f"rows.node = tests.node AND slot = first_slot + {self._slot}"
+        matches = f"rows.node = tests.node AND slot = first_slot + {_slot_sql(self._layout, moves)}"
         if self._engine.updates_in_place and not (compact or self._spreads):
             update = f"UPDATE scratch.rows SET node = child FROM scratch.tests, scratch.branches WHERE {matches}"
             self._engine.fetch(update)
@@ -70,7 +70,7 @@ class Router:
         """For each node and branch, the sums of the slots that lead there. None stands for no branch."""
         self._load_tests(moves)
         query = f"""
-            SELECT node, {self._slot} AS slot, {add_up(self._layout)}
+            SELECT node, {_slot_sql(self._layout, moves)} AS slot, {add_up(self._layout)}
             FROM scratch.rows JOIN scratch.tests USING (node) GROUP BY 1, 2"""
         branch_of = {
             move.node: {
