@@ -99,7 +99,7 @@ class Counter:
         if not self._layout.refinable:
             return encode.SEARCH_BINS
         finest = 1 << max(self._layout.codings[index].size.bit_length() for index in self._layout.refinable)
-        wanted = encode.FINENESS * sum(group.records**1.5 for group in groups) / records
+        wanted = sum(group.records * encode.useful_bins(group.records) for group in groups) / records
         # Beyond this, the counts would not stay in the processor's cache.
         wanted = min(wanted, max(_MOST_BINS / len(groups), encode.SEARCH_BINS))
         # An heir can merge its parent's bins, but not divide them.

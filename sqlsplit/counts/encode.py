@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlsplit.counts.codings import choose_codings
-from sqlsplit.counts.layout import Layout
+from sqlsplit.counts.layout import PAIRING, Layout
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.engine.sql import commas, double
 from sqlsplit.errors import SourceError
@@ -13,11 +13,14 @@ from sqlsplit.errors import SourceError
 BINS_PAY_FROM = 50_000
 """Below this many rows, sorting raw values is quicker than binning them and refining."""
 SEARCH_BINS = 255
-FINENESS = 3.2
-"""A bound rules a bin out only if the bin is smaller than the noise in the counts, the root of the node's rows.
 
-So an exact search uses about this many times that root of bins.
-"""
+
+def useful_bins(records: float) -> float:
+    """For an exact search in a node of this size.
+
+    A bound rules a bin out only if the bin is smaller than the noise in the counts, which is the root of the rows.
+    """
+    return 3.2 * math.sqrt(records)
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     weighted = bool(dataset.roles.weight or encoding.class_weights)
     # Leaves room for a bootstrap's weights to add up to more than the rows do.
     unit = 2.0 ** (50 - math.ceil(math.log2(dataset.tally.rows)))
-    finer = 2 ** max(round(math.log2(FINENESS * math.sqrt(dataset.tally.records) / SEARCH_BINS)), 0)
+    finer = 2 ** max(round(math.log2(useful_bins(dataset.tally.records) / SEARCH_BINS)), 0)
     layout = Layout(
         choose_codings(dataset, bins, exact=encoding.max_bins is None, finer=min(finer, encoding.finest)),
         ordered=tuple(feature.ordered for feature in dataset.features),
@@ -51,6 +54,7 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
         has_weight=weighted or encoding.fractional or encoding.resampled or bool(dataset.roles.frequency),
         has_size=weighted,
         row_size=unit if encoding.fractional else 1.0,
+        pairable=not (weighted or encoding.fractional) and dataset.tally.rows < PAIRING / 2,
     )
     size = f"copies * {double(layout.row_size)}"
     importance = f"{dataset.tally.importance} * factor"

@@ -17,6 +17,9 @@ _WORD_BITS = 63
 _NARROW = 128  # Codes below this may share a tally.
 _BANK = 4  # Words to a bank.
 
+PAIRING = 2**26
+"""One double holds two whole numbers below this, and adds them as exactly as it would each."""
+
 LOCATION = {"feature": "INT", "raw": "BOOLEAN", "bank": "INT", "shift": "BIGINT"} | {
     f"mask{place}": "BIGINT" for place in range(_BANK)
 }
@@ -51,6 +54,8 @@ class Layout:
     """Whether rows have a `size` too, because their weight is not what minimum sizes count."""
     row_size: float
     """The size of one whole row."""
+    pairable: bool
+    """Whether every sum is below `PAIRING`."""
     dropped: int = 0
     """The low bits to ignore in the codes of refinable features. Each halves their bins."""
 

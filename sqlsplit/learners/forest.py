@@ -22,7 +22,7 @@ from sqlsplit.splits.search import Search
 from sqlsplit.trees.classifier import Classifier
 from sqlsplit.trees.grower import Draw, Grower
 
-_ROWS_PER_PASS = 3_000_000
+_ROWS_PER_PASS = 6_000_000
 _OUT_OF_BAG_ROWS = 10_000
 
 

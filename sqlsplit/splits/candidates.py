@@ -12,6 +12,7 @@ from sqlsplit.measures.formula import Formula, Number
 from sqlsplit.measures.impurity import ENTROPY
 from sqlsplit.splits import quinlan
 from sqlsplit.splits.rules import BY_VALUE, MISSING_LEFT, MISSING_RIGHT, Rules
+from sqlsplit.splits.running import with_running_sums
 from sqlsplit.splits.subsets import subset_steps
 
 WHOLE = Formula("whole")
@@ -87,13 +88,12 @@ class Candidates:
         return Formula(f"greatest({whole - part}, 0e0)") if self.rules.missing == "spread" else whole - part
 
     def _running(self) -> str:
-        sums, left = self.layout.sums("w"), self.layout.sums("l")
-        return f"""
-            SELECT {commas(["node", "feature", "position AS cut", *self._carried])}, lead(position) OVER so_far AS next,
-                {commas(f"sum({w}) OVER so_far AS {name}" for w, name in zip(sums, left, strict=True))}
+        columns = ["node", "feature", "position AS cut", "lead(position) OVER so_far AS next", *map(str, self._carried)]
+        rest = f"""
             FROM {self.cells}
             WHERE feature IN ({commas(self.layout.features(ordered=True))}) AND position IS NOT NULL
             WINDOW so_far AS (PARTITION BY node, feature ORDER BY {self.order} ROWS UNBOUNDED PRECEDING)"""
+        return with_running_sums(self.layout, columns, rest)
 
     def _thresholds(self) -> list[str]:
         def select(variant: int, left: list[object], source: str) -> str:

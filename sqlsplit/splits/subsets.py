@@ -3,6 +3,7 @@
 from sqlsplit.counts.layout import Layout
 from sqlsplit.engine.sql import Steps, commas
 from sqlsplit.splits.rules import MASK, Rules
+from sqlsplit.splits.running import with_running_sums
 
 SEARCH_IN_FULL = 8
 """Up to this many categories, every subset is tried."""
@@ -28,20 +29,19 @@ def subset_steps(layout: Layout, rules: Rules, cells: str) -> tuple[Steps, list[
         favoured = f"CASE favoured {' '.join(f'WHEN {c} THEN w{c}' for c in range(layout.classes))} END"
     else:
         orderings, favoured = "CROSS JOIN (SELECT 0 AS variant) AS ordering", f"w{layout.classes - 1}"
+    columns = ["node", "feature", "variant", "categories", "smallest", "position", *map(str, sums)]
+    arrangement = f"""
+        FROM {cells} JOIN options USING (node, feature) {orderings}
+        WHERE {wanted}
+        WINDOW so_far AS (
+            PARTITION BY node, feature, variant
+            ORDER BY {favoured} / ({layout.weight(sums)}), coalesce(position, 0) ROWS UNBOUNDED PRECEDING
+        )"""
     steps = {
         "options": f"""
             SELECT node, feature, count(*) AS categories, min({layout.size(sums)}) AS smallest
             FROM {cells} WHERE {wanted} GROUP BY node, feature HAVING count(*) > 1""",
-        "arranged": f"""
-            SELECT node, feature, variant, categories, smallest, position, {commas(sums)},
-                row_number() OVER so_far AS place,
-                {commas(f"sum({w}) OVER so_far AS {name}" for w, name in zip(sums, left, strict=True))}
-            FROM {cells} JOIN options USING (node, feature) {orderings}
-            WHERE {wanted}
-            WINDOW so_far AS (
-                PARTITION BY node, feature, variant
-                ORDER BY {favoured} / ({layout.weight(sums)}), coalesce(position, 0) ROWS UNBOUNDED PRECEDING
-            )""",
+        "arranged": with_running_sums(layout, [*columns, "row_number() OVER so_far AS place"], arrangement),
         "prefixes": f"""
             SELECT node, feature, variant, CAST(place AS DOUBLE) AS cut, categories, {commas(left)}
             FROM arranged WHERE place < categories""",
