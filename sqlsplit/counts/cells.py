@@ -4,12 +4,8 @@ A cell is `(node, feature, position, w0, w1, ...)`: the sums of the node's rows 
 The position is NULL for the rows where the feature is missing.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-
-from sqlsplit.counts.layout import Layout, Slot
+from sqlsplit.counts.layout import Layout
 from sqlsplit.engine.sql import bisect_case, commas, union
-from sqlsplit.engine.tallies import tally_each
 
 
 def class_sums(layout: Layout, *, tallied: bool = False) -> list[str]:
@@ -32,56 +28,6 @@ def requested_cells(layout: Layout, requests: str) -> str:
             FROM scratch.rows JOIN ({requests}) AS requests USING (node)
         ) AS pairs
         GROUP BY node, feature, position"""
-
-
-def bundle(layout: Layout, features: Sequence[int], most_bits: int) -> dict[Slot, list[int]]:
-    """Runs of features whose codes sit side by side, and can be tallied as one wider code."""
-    bundles: dict[Slot, list[int]] = {}
-    last = None
-    for feature in sorted(features, key=lambda index: (layout.slots[index].word, layout.slots[index].shift)):
-        slot, members = layout.slots[feature], [feature]
-        if (
-            last
-            and (last.word, last.shift + last.bits) == (slot.word, slot.shift)
-            and last.bits + slot.bits <= most_bits
-        ):
-            slot, members = replace(last, bits=last.bits + slot.bits), [*bundles.pop(last), feature]
-        bundles[last := slot] = members
-    return bundles
-
-
-def tally_bundles(layout: Layout, bundles: Mapping[int, Slot], places: int, dialect: str) -> str:
-    """Codes tallied by class, for the nodes that `scratch.seats` gives a small number.
-
-    `scratch.bundles` tells where in a bundle each feature's code is.
-    """
-    # The `| 0` gathers the joined rows once, rather than once for each feature.
-    words = [f"p{word} | 0 AS p{word}" for word in sorted({slot.word for slot in bundles.values()})]
-    codes = {key: (f"((p{slot.word} >> {slot.shift}) & {slot.mask})", slot.bits) for key, slot in bundles.items()}
-    tallies = tally_each(_seated(layout, words), codes, layout.amounts, places, dialect)
-    return _by_seat(layout, tallies, "(code >> shift) & mask", "JOIN scratch.bundles USING (key)")
-
-
-def tally_draws(layout: Layout, draws: range, places: int, dialect: str) -> str:
-    """The same where each node has its own features. `scratch.seats` locates them, and `scratch.draws` names them."""
-    bits = max(slot.bits for slot in layout.slots)
-    seated = _seated(layout, [f"{layout.code_sql(suffix=f'_{draw}')} AS code{draw}" for draw in draws])
-    tallies = tally_each(seated, {draw: (f"code{draw}", bits) for draw in draws}, layout.amounts, places, dialect)
-    named = f"JOIN scratch.draws ON draws.draw = key AND draws.seat = place - place % {layout.classes}"
-    return _by_seat(layout, tallies, "code", named)
-
-
-def _seated(layout: Layout, inputs: list[str]) -> str:
-    columns = commas(["seat + label AS place", *inputs, *layout.amounts])
-    return f"SELECT {columns} FROM scratch.rows JOIN scratch.seats USING (node)"
-
-
-def _by_seat(layout: Layout, tallies: str, code: str, join: str) -> str:
-    doubles = commas(f"CAST({name} AS DOUBLE) AS {name}" for name in layout.amounts or ["weight"])
-    return f"""
-        SELECT place - place % {layout.classes} AS seat, place % {layout.classes} AS label, feature,
-            CAST({code} AS INT) AS code, {doubles}
-        FROM ({tallies}) AS tallies {join}"""
 
 
 def cells_from_tallies(layout: Layout, *, inherit: bool) -> str:

@@ -2,35 +2,20 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sqlsplit.counts import encode
-from sqlsplit.counts.cells import add_up, bundle, cells_from_tallies, requested_cells, tally_bundles, tally_draws
-from sqlsplit.counts.layout import LOCATION, Layout, Sums
+from sqlsplit.counts.cells import add_up, cells_from_tallies, requested_cells
+from sqlsplit.counts.groups import Group
+from sqlsplit.counts.layout import LOCATION, Layout
+from sqlsplit.counts.tallies import tally
 from sqlsplit.engine import Engine
 from sqlsplit.engine.sql import commas
 
-_ROWS_PER_COUNT = 64
-_MOST_BINS = 2**16
-_MOST_COUNTS = 2**14
+_MOST_BINS = 2**16  # Of one feature, over all nodes.
 _EVERY_FEATURE = "SELECT * FROM scratch.wanted CROSS JOIN scratch.locations"
 _DRAWN_FEATURES = "SELECT * FROM scratch.wanted JOIN scratch.locations USING (feature)"
-
-
-@dataclass(eq=False, slots=True, kw_only=True)
-class Group:
-    """The rows at one node of the working table."""
-
-    id: int
-    parent: int | None = None
-    sums: Sums
-    records: float
-    """About how many rows of the working table it has."""
-    open: bool = True
-    """Whether it is to be split."""
-    features: Sequence[int] | None = None
-    """Those it may be split on, if not all."""
 
 
 @dataclass(frozen=True)
@@ -45,18 +30,15 @@ class Counter:
         """`additive` says that a node's cells are exactly the sum of its children's."""
         self._engine = engine
         self._layout = layout
-        self._coded = [index for index, coding in enumerate(layout.codings) if coding.size]
         self._uncoded = [index for index, coding in enumerate(layout.codings) if not coding.size]
         self._additive = additive and not self._uncoded
         self._held: set[int] = set()  # The nodes whose coarse cells are in scratch.cells.
         self._droppable = max(coding.droppable for coding in layout.codings)
         self._held_dropped = 0
-        self._members: list[tuple[int, int, int, int]] = []
         self._locate()
 
     def _locate(self) -> None:
-        self._locations = [self._layout.locate(index) for index in range(len(self._layout.codings))]
-        self._engine.load("locations", LOCATION, self._locations)
+        self._engine.load("locations", LOCATION, self._layout.locations)
 
     def roots(self) -> list[Group]:
         """The nodes that the working table's rows are at, with their sums."""
@@ -73,7 +55,7 @@ class Counter:
         bins = sum(min(group.records, most) for group in wanted)
         drawn = wanted[0].features is not None
         coarse = (
-            bool(self._coded)
+            bool(self._layout.coded)
             and not (drawn and self._uncoded)
             and records >= encode.BINS_PAY_FROM
             and bins < 0.7 * records
@@ -111,11 +93,9 @@ class Counter:
         return finest >> dropped
 
     def _batches(self, groups: Sequence[Group], coarse: bool) -> Iterator[list[Group]]:
-        codings = self._layout.codings
-        shifts = [min(self._layout.dropped, coding.droppable) for coding in codings]
-        sizes = [
-            (c.size >> shift) + 1 for c, shift in zip(codings, shifts, strict=True) if c.size and (coarse or not c.raw)
-        ]
+        codings, slots = self._layout.codings, self._layout.slots
+        counted = [index for index in self._layout.coded if coarse or not codings[index].raw]
+        sizes = [min(codings[index].size, slots[index].mask) + 1 for index in counted]
         # Scoring holds several copies of a cell at once.
         budget = self._engine.memory / (80 * (self._layout.classes + 4))
         batch: list[Group] = []
@@ -149,49 +129,11 @@ class Counter:
             listed = [(parent, heir.id, stride) for parent, heir in heirs.items()]
             engine.load("heirs", {"node": "INT", "heir": "INT", "stride": "DOUBLE"}, listed)
 
-        # Each feature in a statement has an array of counts in each thread.
-        array_bytes = (64 * len(counted) * layout.classes) << min(max(slot.bits for slot in layout.slots), 12)
-        at_once = max(1, min(64, engine.memory // (4 * array_bytes)))
-        tallies = self._tally_features if counted[0].features is None else self._tally_draws
-        for place, query in enumerate(tallies(seats, at_once)):
-            (engine.append if place else engine.create)("tallies", query)
+        tally(engine, layout, seats)
         engine.create("cells", cells_from_tallies(layout, inherit=bool(heirs)))
         if self._uncoded:
             requests = f"{_EVERY_FEATURE} WHERE feature IN ({commas(self._uncoded)})"
             engine.append("cells", requested_cells(layout, requests))
-
-    def _tally_features(self, seats: Mapping[Group, int], at_once: int) -> Iterator[str]:
-        self._engine.load("seats", {"node": "INT", "seat": "INT"}, [(group.id, seat) for group, seat in seats.items()])
-        layout, places = self._layout, len(seats) * self._layout.classes
-        # A wider code saves a tally, for as long as its counts stay in the cache and far fewer than the rows.
-        counts = min(sum(group.records for group in seats) / _ROWS_PER_COUNT, _MOST_COUNTS)
-        bundles = bundle(layout, self._coded, int(math.log2(counts / places)))
-        members = [
-            (key, feature, layout.slots[feature].shift - slot.shift, layout.slots[feature].mask)
-            for key, (slot, features) in enumerate(bundles.items())
-            for feature in features
-        ]
-        if members != self._members:
-            self._engine.load("bundles", dict.fromkeys(["key", "feature", "shift", "mask"], "INT"), members)
-            self._members = members
-        numbered = list(enumerate(bundles))
-        for start in range(0, len(numbered), at_once):
-            yield tally_bundles(layout, dict(numbered[start : start + at_once]), places, self._engine.dialect)
-
-    def _tally_draws(self, seats: Mapping[Group, int], at_once: int) -> Iterator[str]:
-        drawn = {seat: (group.id, group.features or ()) for group, seat in seats.items()}
-        named = [(seat, *draw) for seat, (_, features) in drawn.items() for draw in enumerate(features)]
-        self._engine.load("draws", {"seat": "INT", "draw": "INT", "feature": "INT"}, named)
-        count = len(drawn[0][1])
-        for start in range(0, count, at_once):
-            draws = range(start, min(start + at_once, count))
-            types = {f"{name}_{draw}": type_ for draw in draws for name, type_ in LOCATION.items()}
-            located = [
-                (node, seat, *(value for draw in draws for value in self._locations[features[draw]]))
-                for seat, (node, features) in drawn.items()
-            ]
-            self._engine.load("seats", {"node": "INT", "seat": "INT", **types}, located)
-            yield tally_draws(self._layout, draws, len(seats) * self._layout.classes, self._engine.dialect)
 
     def _heirs(self, level: Sequence[Group]) -> dict[int | None, Group]:
         """For each parent, the child whose cells are cheaper to get by subtraction than by counting."""

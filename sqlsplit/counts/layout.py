@@ -80,6 +80,10 @@ class Layout:
         return [f"p{word}" for word in range(max(slot.word for slot in self.slots) + 1)]
 
     @property
+    def coded(self) -> list[int]:
+        return [index for index, coding in enumerate(self.codings) if coding.size]
+
+    @property
     def raws(self) -> list[int]:
         return [index for index, coding in enumerate(self.codings) if coding.raw]
 
@@ -131,8 +135,11 @@ class Layout:
         code = f"CAST(NULLIF({self.code_sql()}, 0) AS DOUBLE)"
         return f"CASE WHEN raw THEN {self.raw_sql(self.raws)} ELSE {code} END" if self.raws else code
 
-    def locate(self, feature: int) -> tuple[int, ...]:
-        """The values of the `LOCATION` columns."""
-        slot = self.slots[feature]
-        masks = [slot.mask << slot.shift if place == slot.word % _BANK else 0 for place in range(_BANK)]
-        return feature, self.codings[feature].raw, slot.word // _BANK, slot.shift, *masks
+    @cached_property
+    def locations(self) -> list[tuple[int, ...]]:
+        """Each feature's values for the `LOCATION` columns."""
+        found = []
+        for feature, slot in enumerate(self.slots):
+            masks = [slot.mask << slot.shift if place == slot.word % _BANK else 0 for place in range(_BANK)]
+            found.append((feature, self.codings[feature].raw, slot.word // _BANK, slot.shift, *masks))
+        return found

@@ -28,8 +28,8 @@ def by_contents(numbers: Sequence[str], seed: int) -> str:
 
 
 def shuffled(ticket: str) -> str:
-    """An order for the tickets of `by_contents`, whose first digits still follow the numbers' sizes."""
-    return f"{ticket} % 16777213 * {2**38} + {ticket} % {2**38 - 45}"
+    """An order for the tickets of `by_contents`, which still rise in even steps where a column does."""
+    return f"{by_pair(ticket, f'({ticket} >> 31)', 0)} * {2**32} + {ticket} % {2**32 - 5}"
 
 
 def by_pair(first: str, second: str, seed: int) -> str:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from sqlsplit.counts.counter import Batch, Counter, Group
+from sqlsplit.counts.counter import Batch, Counter
+from sqlsplit.counts.groups import Group
 from sqlsplit.counts.layout import Layout
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.splits import subsets

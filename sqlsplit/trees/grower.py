@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from sqlsplit import feedback, limits
-from sqlsplit.counts.counter import Group
+from sqlsplit.counts.groups import Group
 from sqlsplit.counts.layout import Sums
 from sqlsplit.splits.choices import Choice, shares
 from sqlsplit.splits.rules import QUINLAN_TIE, TIE

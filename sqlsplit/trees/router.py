@@ -43,7 +43,6 @@ class Router:
         self._layout = layout
         self._spreads = spreads
         self._codes = [{value: code for code, value in enumerate(f.categories, 1)} for f in dataset.features]
-        self._locations = [layout.locate(index) for index in range(len(layout.codings))]
 
     def move(self, moves: Sequence[Move], *, compact: bool) -> None:
         """With `compact`, or where it cannot be helped, the rows that do not move are dropped."""
@@ -91,7 +90,7 @@ class Router:
             threshold = math.inf if split.threshold is None else float(split.threshold)
             cut = None if split.groups else coding.code(threshold)
             doubtful = cut if coding.raw else -1
-            tests.append((move.node, *self._locations[split.feature], cut, doubtful, threshold, firsts[-1]))
+            tests.append((move.node, *self._layout.locations[split.feature], cut, doubtful, threshold, firsts[-1]))
             firsts.append(firsts[-1] + (coding.size + 1 if split.groups else 3))
         details = {"cut": "BIGINT", "doubtful": "BIGINT", "threshold": "DOUBLE", "first_slot": "BIGINT"}
         self._engine.load("tests", {"node": "INT", **LOCATION, **details}, tests)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sqlsplit
-from sqlsplit.counts import encode
+from sqlsplit.counts import encode, tallies
 from sqlsplit.engine.duck import DuckDB
 from tests.splits.oracle import assert_no_split_is_better, binary_splits, id3_splits
 from tests.synthetic import messy, shape
@@ -56,6 +56,8 @@ def test_bins_and_batches_change_nothing(learner, classes, monkeypatch):
     plain = shape(learner.fit(table, "label", weight="weight"))
     monkeypatch.setattr(encode, "BINS_PAY_FROM", 0)
     monkeypatch.setattr(encode, "SEARCH_BINS", 16)
+    assert shape(learner.fit(table, "label", weight="weight")) == plain
+    monkeypatch.setattr(tallies, "_ROWS_PER_COUNT", 0.01)  # Narrow codes are then tallied together.
     assert shape(learner.fit(table, "label", weight="weight")) == plain
     monkeypatch.setattr(DuckDB, "memory", 500_000)
     assert shape(learner.fit(table, "label", weight="weight")) == plain
