@@ -1,28 +1,49 @@
 """Brings a server's scored rows to this machine, when the user asks for them as a file."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import duckdb
 
-from sqlsplit.data.sources import open_source
-from sqlsplit.engine import connect
+from sqlsplit.data.columns import Column
+from sqlsplit.engine import connect, dialects
 from sqlsplit.engine.duck import open_database
-from sqlsplit.engine.sql import sql
+from sqlsplit.engine.sql import Expr, cast, column, commas, named, sql
 
 
 @contextmanager
 def downloaded(rows: Any) -> Iterator[duckdb.DuckDBPyRelation]:
-    """They pass through a file, so that they need not fit in memory."""
+    """The server writes them as JSON, and they pass through a file, so that they need not fit in memory."""
     if isinstance(rows, duckdb.DuckDBPyRelation):
         yield rows
         return
     with connect(None, rows) as engine, open_database() as con:
-        source = open_source(engine, rows)
-        types = {column.name: column.type if column.family else "JSON" for column in source.columns}
-        with (file := engine.scratch_folder() / "rows.jsonl").open("w") as lines:
-            for row in engine.stream(sql("SELECT * FROM $rows AS scored", rows=source.table)):
-                print(json.dumps(dict(zip(types, row, strict=True)), default=str), file=lines)
-        yield con.read_json(str(file), columns=types, format="newline_delimited")
+        table, _ = engine.foreign_table(rows, "given")
+        columns = [Column(*found) for found in engine.columns(table).items()]
+        query = sql(
+            "SELECT $json FROM (SELECT $sent FROM $table AS scored) AS sent",
+            json=dialects.row_as_json("sent", engine.dialect),
+            sent=list(map(_sent, columns)),
+            table=table,
+        )
+        with (file := engine.scratch_folder() / "rows.jsonl").open("w", encoding="utf-8") as lines:
+            lines.writelines(f"{line}\n" for (line,) in engine.stream(query))
+        # A type that DuckDB lacks, or spells differently, comes as its text.
+        types = {c.name: "VARCHAR" if c.family in (None, "decimal", "interval") else c.type for c in columns}
+        received = con.read_json(str(file), columns=types, format="newline_delimited")
+        yield received.project(commas(_restored(found).sql("duckdb") for found in columns))
+
+
+def _sent(found: Column) -> Expr:
+    """As a JSON number, a long decimal would be rounded."""
+    value = column(found.name)
+    is_decimal = found.type.startswith(("DECIMAL", "NUMERIC"))
+    return named(cast(value, "TEXT") if is_decimal else value, found.name, quoted=True)
+
+
+def _restored(found: Column) -> Expr:
+    """A decimal that is NaN becomes missing."""
+    value = column(found.name)
+    typed = sql(f"TRY_CAST($value AS {found.type})", value=value) if found.family == "decimal" else value
+    return named(typed, found.name, quoted=True)

@@ -49,6 +49,8 @@ class Column:
 
     @classmethod
     def of(cls, name: str, type_: str) -> "Column":
+        if type_ == "NUMERIC":  # PostgreSQL's number of any length.
+            return cls(name, "DOUBLE")
         return cls(name, "VARCHAR" if re.fullmatch(READ_AS_TEXT, type_, re.DOTALL) else type_)
 
     @cached_property

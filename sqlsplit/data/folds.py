@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from sqlsplit.data import lottery
 from sqlsplit.data.columns import Column
 from sqlsplit.data.dataset import Dataset, place_of
-from sqlsplit.data.numbers import number
+from sqlsplit.data.numbers import number, rank_number
 from sqlsplit.engine.sql import Expr, chain, commas, double, sql
 from sqlsplit.errors import DataError
 
@@ -113,8 +113,8 @@ def _ticket(dataset: Dataset, seed: int) -> tuple[str, dict[str, Expr]]:
         if not field.feature.ordered:
             parts[field.alias] = place_of(field.feature, field.alias, dialect)
             numbers.append(f"${field.alias}")
-        elif field.feature.is_number or not field.ranked:
-            numbers.append(number(field.feature, field.alias))
+        else:
+            numbers.append(rank_number(field.alias) if field.ranked else number(field.feature, field.alias))
     return lottery.by_contents(numbers, seed), parts
 
 

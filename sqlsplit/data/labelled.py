@@ -25,7 +25,7 @@ class Tally:
     @property
     def importance(self) -> str:
         """SQL for a row's weight as a share of the greatest, which neither overflows nor depends on the scale."""
-        return f"(weight / {double(self.heaviest)})"
+        return _importance(self.heaviest)
 
     def amounts(self, roles: Roles) -> str:
         """SQL aggregates for a set of rows' `weight` and `copies`."""
@@ -35,6 +35,11 @@ class Tally:
     def skipped_notice(self, roles: Roles) -> str:
         weighed = " or a weight of zero" if roles.weight or roles.frequency else ""
         return f"Skipped {self.skipped:,} of the rows for having no {roles.target.name!r}{weighed}."
+
+
+def _importance(heaviest: float) -> str:
+    # PostgreSQL fails where the square of a share would round to zero.
+    return f"(greatest(weight, {double(heaviest * 1e-100)}) / {double(heaviest)})"
 
 
 def aliases(source: Source) -> dict[Column, str]:
@@ -99,7 +104,7 @@ def _tally(engine: Engine, source: Source, roles: Roles) -> Tally:
         raise DataError(f"The frequencies add up to more than {limits.ROWS:,} rows. Pass them as weight instead.")
     evenness = 1.0
     if roles.weight:
-        scaled = f"(weight / {double(heaviest)})"
+        scaled = _importance(heaviest)
         moments = f"SELECT sum(copies * {scaled}), sum(copies * {scaled} * {scaled}) FROM scratch.labelled"
         [(total, squares)] = engine.fetch(moments)
         # Rounded, as the order of a floating-point sum varies with the threads.

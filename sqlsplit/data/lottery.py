@@ -19,11 +19,13 @@ def by_contents(numbers: Sequence[str], seed: int) -> str:
 
     Its source is the last digits of each number's fourth root.
     """
-    offsets = random.Random(seed)
+    scales = random.Random(seed)
     terms = []
     for number in numbers:
         bounded = f"least(greatest(CAST({number} AS DOUBLE), -1e18), 1e18)"
-        terms.append(f"CAST(floor(sqrt(sqrt(abs({bounded} + {double(offsets.random())}))) * {2**47}) AS BIGINT)")
+        # Each column has its own two scales, one for each sign.
+        size = f"abs({bounded}) * {double(2 + scales.random())} + {bounded} * {double(1 + scales.random())}"
+        terms.append(f"CAST(floor(sqrt(sqrt({size})) * {2**46}) AS BIGINT)")
     return _mixed(terms)
 
 

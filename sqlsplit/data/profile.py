@@ -43,14 +43,16 @@ def profile_ordered(engine: Engine, columns: Mapping[Column, str], tally: Tally)
         figures = []
         for column, alias in batch.items():
             low, high = (number(column, f"{end}({alias})") for end in ("min", "max"))
-            ends = [low, high] if column.family in ("integer", "date") else ["NULL", "NULL"]
-            figures += [f"count({alias})", *ends, fits_double(column, alias)]
+            fits = fits_double(column, alias)
+            spanned = column.family in ("integer", "date")
+            ends = [f"CASE WHEN {fits} THEN {end} END" if spanned else "NULL" for end in (low, high)]
+            figures += [f"count({alias})", *ends, fits]
         [found] = engine.fetch(f"SELECT {commas(figures)} FROM scratch.labelled")
         for place, (column, alias) in enumerate(batch.items()):
-            present, least, greatest, fits = found[4 * place : 4 * place + 4]
-            span = (int(least), int(greatest)) if fits and least is not None else None
+            present, least, greatest, fit = found[4 * place : 4 * place + 4]
+            span = (int(least), int(greatest)) if least is not None else None
             feature = Feature(column.name, column.type, ordered=True)
-            fields[column] = Field(feature, alias, present < tally.records, span=span, ranked=fits is False)
+            fields[column] = Field(feature, alias, present < tally.records, span=span, ranked=fit is False)
     return fields
 
 

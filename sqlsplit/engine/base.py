@@ -86,8 +86,8 @@ class Engine(ABC):
         """Write a table of the user's, whole or not at all. It is the engine's last work."""
 
     @abstractmethod
-    def _tables_read(self, query: Expr) -> set[str]:
-        """Their bare names, also through views."""
+    def _reads(self, query: Expr, table: exp.Table) -> bool:
+        """Also through views."""
 
     def parquet_table(self, path: str) -> tuple[Expr, bool]:
         """For an engine other than DuckDB, which reads files of all kinds."""
@@ -138,8 +138,8 @@ class Engine(ABC):
     def load(self, name: str, types: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> None:
         self.create(name, dialects.inline_table(types, rows, self.dialect))
 
-    def _check_not_read(self, table: Expr, query: Expr) -> None:
-        if table.name.lower() in {name.lower() for name in self._tables_read(query)}:
+    def _check_not_read(self, table: exp.Table, query: Expr) -> None:
+        if self._reads(query, table):
             raise ParameterError(f"{table.name!r} is also an input. Choose another table for the output.")
 
     def drop(self, name: str) -> None:

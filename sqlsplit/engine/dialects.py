@@ -137,5 +137,13 @@ def place_among(value: Expr, options: Sequence[Expr], dialect: str) -> Expr:
     return _call("LIST_POSITION", exp.Array(expressions=list(options)), value)
 
 
+def row_as_json(table: str, dialect: str) -> Expr:
+    if dialect == "postgres":
+        return exp.Var(this=f"CAST(row_to_json({table}.*) AS TEXT)")
+    seconds = "yyyy-MM-dd HH:mm:ss.SSSSSS"  # Spark's default stops at milliseconds.
+    formats = f"map('timestampFormat', '{seconds}XXX', 'timestampNTZFormat', '{seconds}')"
+    return exp.Var(this=f"to_json(struct({table}.*), {formats})")
+
+
 def _call(function: str, *arguments: Expr) -> Expr:
     return exp.Anonymous(this=function, expressions=list(arguments))

@@ -148,7 +148,7 @@ class DuckDB(Engine):
         self._check_not_read(table, query)
         self._run(f"CREATE OR REPLACE TABLE {self.render(table)} AS {self.render(query)}")
 
-    def _tables_read(self, query: Expr) -> set[str]:
+    def _reads(self, query: Expr, table: exp.Table) -> bool:
         views = self._execute("SELECT lower(view_name), sql FROM duckdb_views() WHERE NOT internal")
         relations = [rows for rows in self._foreign.values() if isinstance(rows, duckdb.DuckDBPyRelation)]
         read: set[str] = set()
@@ -160,7 +160,7 @@ class DuckDB(Engine):
             found = {name for (name,) in names} - read
             pending += [create.partition(" AS ")[2] for view, create in views if view in found]
             read |= found
-        return read
+        return table.name.lower() in read
 
     def _held(self, name: str) -> duckdb.DuckDBPyRelation:
         rows = self._foreign[name]

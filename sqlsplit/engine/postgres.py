@@ -4,7 +4,7 @@ All its work is one transaction, or a savepoint in the caller's, that is rolled 
 scratch tables and settings whatever happens, and an error never aborts the caller's transaction.
 """
 
-import re
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -43,7 +43,7 @@ _TYPES = {
     "bigint": "BIGINT",
     "real": "FLOAT",
     "double precision": "DOUBLE",
-    "numeric": "DOUBLE",
+    "numeric": "NUMERIC",
     "boolean": "BOOLEAN",
     "date": "DATE",
     "time without time zone": "TIME",
@@ -62,6 +62,8 @@ class Postgres(Engine):
     updates_in_place = False
 
     def __init__(self, con: psycopg.Connection[Any]) -> None:
+        if not isinstance(con, psycopg.Connection):
+            raise ParameterError(f"con must be a psycopg Connection, not {type(con).__name__}.")
         super().__init__(con)
         self._con = con
         self._shapes: dict[str, object] = {}
@@ -127,9 +129,16 @@ class Postgres(Engine):
     def lazy(self, query: Expr) -> Relation:
         return Relation(self._con, self._result(query))
 
-    def _tables_read(self, query: Expr) -> set[str]:
-        [(plan,)] = self._execute(f"EXPLAIN (VERBOSE, FORMAT XML) {self.render(query)}")
-        return set(re.findall(r"<Relation-Name>(.*?)</", plan))
+    def _reads(self, query: Expr, table: exp.Table) -> bool:
+        [(plan,)] = self._execute(f"EXPLAIN (VERBOSE, FORMAT JSON) {self.render(query)}")
+        listed, name = (text(value).sql(self.dialect) for value in (json.dumps(plan), self.render(table)))
+        scans = f"""
+            SELECT 1 FROM (
+                SELECT to_regclass(quote_ident(scan ->> 'Schema') || '.' || quote_ident(scan ->> 'Relation Name')) AS id
+                FROM jsonb_path_query({listed}, 'strict $.** ? (exists (@."Relation Name"))') AS scan
+            ) AS scans
+            WHERE to_regclass({name}) IN (SELECT id UNION SELECT pg_partition_ancestors(id))"""
+        return bool(self._execute(scans))
 
     def replace_table(self, table: exp.Table, query: Expr) -> None:
         statement, name = self._result(query), self.render(table)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _REMEDIES = {
-    "25006": "Learning needs temporary tables, so it cannot run in a read-only transaction or on a standby.",
+    "25006": "All but predict need temporary tables, and so cannot run in a read-only transaction or on a standby.",
     "42501": "The role needs SELECT on the source, and TEMPORARY on the database.",
     "54011": "Use fewer columns or classes.",
     "54000": "Use fewer columns or classes.",

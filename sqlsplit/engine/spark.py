@@ -31,6 +31,7 @@ from sqlsplit.engine.spark_plans import (
 from sqlsplit.engine.sql import Expr, Query, parsed, qualified, sql
 from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError
 
+_RAW_TEXT = "spark.sql.parser.escapedStringLiterals"
 _TYPES = {
     "int": "INTEGER",
     "string": "VARCHAR",
@@ -122,6 +123,9 @@ class Spark(Engine):
         return self._bytes[SOURCE] > SMALL_BYTES // 8 and optimised.deterministic() and not computes
 
     def lazy(self, query: Expr) -> DataFrame:
+        """It belongs to the caller's session, and so is parsed by that session's settings."""
+        if self._session.conf.get(_RAW_TEXT) == "true":
+            raise ParameterError(f"{_RAW_TEXT} would garble the model's values. Set it to false.")
         feedback.statement(statement := self.render(query))
         with explaining():
             return self._session.sql(statement)
@@ -132,6 +136,9 @@ class Spark(Engine):
         name = self.render(table)
         draft = self.render(qualified([*(part.name for part in table.parts[:-1]), f"sqlsplit_{uuid.uuid4().hex}"]))
         with explaining():
+            catalog = self._session.catalog
+            if catalog.tableExists(name) and catalog.getTable(name).tableType in ("VIEW", "TEMPORARY"):
+                raise ParameterError(f"{table.name!r} is a view. Choose another name for the table.")
             try:
                 self._run(f"CREATE TABLE {draft} AS {self.render(query)}")
                 self._run(f"DROP TABLE IF EXISTS {name}")
@@ -140,10 +147,11 @@ class Spark(Engine):
                 raise
             self._run(f"ALTER TABLE {draft} RENAME TO {name}")
 
-    def _tables_read(self, query: Expr) -> set[str]:
+    def _reads(self, query: Expr, table: exp.Table) -> bool:
         with explaining():
             analysed = self._frame(self.render(query))._jdf.queryExecution().analyzed().toString()
-        return {name.strip("`") for name in re.findall(r"SubqueryAlias \S+\.(`.*`|\w+)$", analysed, re.MULTILINE)}
+        stored = re.findall(r"SubqueryAlias \S+\.(`.*`|\w+)$", analysed, re.MULTILINE)
+        return table.name.lower() in {name.strip("`").lower() for name in stored}
 
     def fetch(self, query: Query) -> list[Row]:
         with explaining():

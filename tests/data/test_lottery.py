@@ -13,7 +13,7 @@ def assert_even_and_unrelated(first, second):
     assert stats.chisquare(table.ravel()).pvalue > 0.001
 
 
-@pytest.mark.parametrize("value", ["n", "n * 1e-6", "n * 1e6 + 1.7e15", "-n"])
+@pytest.mark.parametrize("value", ["n", "n * 1e-6", "n * 1e-20", "n * 1e6 + 1.7e15", "-n"])
 def test_the_order_of_rows_ignores_their_values(con, value):
     ticket = lottery.by_contents([value, "NULL", "'inf'"], seed=1)
     order = f"SELECT {lottery.shuffled('ticket')} AS place FROM (SELECT {ticket} AS ticket FROM range(20000) AS t(n))"

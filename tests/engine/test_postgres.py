@@ -9,6 +9,7 @@ import pytest
 
 import sqlsplit
 from sqlsplit import CART, SqlsplitError
+from sqlsplit.cli.download import downloaded
 from tests.synthetic import shape
 
 psycopg = pytest.importorskip("psycopg")
@@ -62,10 +63,11 @@ def test_its_own_types(pg):
     columns = """
         (CASE WHEN n % 2 = 0 THEN 'sad' ELSE 'glad' END)::mood AS mood, (n % 2)::numeric / 3 AS free,
         CASE WHEN n % 2 = 0 THEN 'NaN' ELSE 1.5 END::numeric(4, 1) AS fixed, (n % 2)::char(3) AS padded,
-        make_interval(days => n % 2) AS span, make_time(n % 2, 0, 0) AS clock, '{}'::jsonb AS nested, n % 2 AS y"""
+        make_interval(days => n % 2) AS span, make_time(n % 2, 0, 0) AS clock, '{}'::jsonb AS nested,
+        CASE WHEN n % 2 = 0 THEN 'infinity' ELSE '2024-01-01' END::date AS day, n % 2 AS y"""
     pg.execute(f"CREATE TABLE t AS SELECT {columns} FROM generate_series(1, 20) AS n")
     ranked = sqlsplit.rank("t", "y", con=pg)
-    assert ranked.gain.tolist() == pytest.approx([1] * 6)
+    assert ranked.gain.tolist() == pytest.approx([1] * 7)
     for feature in ranked.feature:
         assert CART().fit("t", "y", features=[feature], con=pg).evaluate("t", con=pg).accuracy == 1
 
@@ -82,6 +84,38 @@ def test_a_name_that_would_be_cut_is_refused(pg):
     model = CART().fit(pd.DataFrame({"x": [1, 2], "y": ["a" * 60 + "1", "a" * 60 + "2"]}), "y")
     with pytest.raises(SqlsplitError, match="63 bytes"):
         model.predict("t", con=pg)
+
+
+def test_a_negligible_weight(pg):
+    pg.execute(f"CREATE TABLE t AS SELECT *, CASE WHEN x = 0 THEN 1e-170 ELSE 1 END::float8 AS w FROM ({ROWS}) AS rows")
+    assert CART().fit("t", "y", weight="w", con=pg).evaluate("t", weight="w", con=pg).accuracy == pytest.approx(1)
+
+
+def test_a_table_that_is_read_is_known_by_its_identity(pg):
+    pg.execute('CREATE TABLE "a&b" (x int) PARTITION BY RANGE (x); CREATE TABLE part PARTITION OF "a&b" DEFAULT')
+    pg.execute("CREATE SCHEMA other")
+    model = CART().fit(pd.DataFrame({"x": [1, 2], "y": ["a", "b"]}), "y")
+    for source in ("a&b", "part"):
+        with pytest.raises(SqlsplitError, match="also an input"):
+            model.predict(source, con=pg, into="a&b")
+    model.predict("part", con=pg, into="other.part")
+    assert pg.execute("SELECT count(prediction) FROM other.part").fetchall() == [(0,)]
+
+
+def test_only_a_connection_will_do(pg):
+    with pytest.raises(SqlsplitError, match="not Cursor"):
+        sqlsplit.rank("t", "y", con=pg.cursor())
+
+
+def test_downloaded_rows_keep_their_values(pg):
+    pg.execute("""CREATE TABLE t AS SELECT 1 AS x, '\\x01'::bytea AS raw, 1234567890123456789012.123 AS long,
+        'NaN'::numeric(5, 1) AS nan, 0.25::numeric(30, 20) AS fine, 'infinity'::date AS day, interval '2 days' AS span,
+        ARRAY[1, 2] AS list, E'a\\nb' AS sent, '-Infinity'::float8 AS low""")
+    model = CART().fit(pd.DataFrame({"x": [1, 2], "y": ["a", "b"]}), "y")
+    with downloaded(model.predict("t", con=pg)) as rows:
+        [found] = rows.select("CAST(COLUMNS(*) AS TEXT)").fetchall()
+    expected = ("1", "\\x01", "1234567890123456789012.123", None, "0.25" + "0" * 18, "infinity", "2 days", "[1,2]")
+    assert found[:10] == (*expected, "a\nb", "-inf")
 
 
 def command(*arguments):

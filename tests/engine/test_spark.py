@@ -1,9 +1,13 @@
 """What is particular to Spark: its session is left alone, and large tables are worked on in parallel."""
 
+import math
+
+import pandas as pd
 import pytest
 
 import sqlsplit
 from sqlsplit import CART, SqlsplitError
+from sqlsplit.cli.download import downloaded
 from tests.synthetic import planted, shape
 
 pytest.importorskip("pyspark")
@@ -36,3 +40,21 @@ def test_a_large_table_gives_the_same_tree(spark, tmp_path, monkeypatch, forced_
     rows.to_parquet(file := tmp_path / "rows.parquet")
     assert shape(learner.fit(file, "label", con=spark)) == shape(learner.fit(rows, "label"))
     assert sqlsplit.entropy(rows, "colour", con=spark) == pytest.approx(sqlsplit.entropy(rows, "colour"))
+
+
+def test_a_view_is_not_replaced(spark):
+    spark.sql("CREATE VIEW kept AS SELECT 1 AS a")
+    (rows := spark.range(2).selectExpr("id AS x", "id AS y")).createTempView("passing")
+    model = CART().fit(pd.DataFrame({"x": [0, 1], "y": [0, 1]}), "y")
+    for name in ("kept", "passing"):
+        with pytest.raises(SqlsplitError, match="is a view"):
+            model.predict(rows, into=name)
+    assert spark.table("kept").columns == ["a"]
+
+
+def test_downloaded_rows_keep_their_values(spark):
+    moment = "TIMESTAMP '2024-06-01 12:00:00.000001+00:00'"
+    rows = spark.sql(f"SELECT named_struct('u', 1) AS nested, {moment} AS moment, 1.10 AS price, double('inf') AS x")
+    with downloaded(rows) as local:
+        found = local.select("nested, epoch_us(moment), CAST(price AS TEXT), x").fetchall()
+    assert found == [('{"u":1}', 1717243200000001, "1.10", math.inf)]
