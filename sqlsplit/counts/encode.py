@@ -29,8 +29,8 @@ class Encoding:
     class_weights: Sequence[float] = ()
     raw_only: bool = False
     """For a search that needs every distinct value."""
-    finest: int = 16
-    """Into how many a bin of an exact search may be cut. More take room in every row, and pay only near the root."""
+    root_only: bool = False
+    """For a search of one node. It can afford finer bins, and needs them if it refines even useless features."""
     fractional: bool = False
     """Whether rows will be divided."""
     resampled: bool = False
@@ -46,8 +46,10 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     # Leaves room for a bootstrap's weights to add up to more than the rows do.
     unit = 2.0 ** (50 - math.ceil(math.log2(dataset.tally.rows)))
     finer = 2 ** max(round(math.log2(useful_bins(dataset.tally.records) / SEARCH_BINS)), 0)
+    # In a tree, more would take room in every row, and pay only near the root.
+    finer = min(4 * finer, 128) if encoding.root_only else min(finer, 16)
     layout = Layout(
-        choose_codings(dataset, bins, exact=encoding.max_bins is None, finer=min(finer, encoding.finest)),
+        choose_codings(dataset, bins, exact=encoding.max_bins is None, finer=finer),
         ordered=tuple(feature.ordered for feature in dataset.features),
         has_missing=tuple(field.has_missing for field in dataset.fields),
         classes=dataset.classes,

@@ -27,7 +27,7 @@ def best_cuts(dataset: Dataset, by: str) -> dict[int, Cut]:
     if not indices:
         return {}
     ordered = replace(dataset, fields=tuple(dataset.fields[index] for index in indices))
-    layout = encode(ordered, Encoding(finest=128), "rows")
+    layout = encode(ordered, Encoding(root_only=True), "rows")
     search = Search(ordered, layout, Rules(ENTROPY, "branch", per_feature=True))
     [root] = search.counter.roots()
     search.rules = replace(search.rules, impurity=_impurity(by, root.sums[: layout.classes]))
