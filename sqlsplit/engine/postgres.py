@@ -143,10 +143,12 @@ class Postgres(Engine):
     def replace_table(self, table: exp.Table, query: Expr) -> None:
         statement, name = self._result(query), self.render(table)
         self._check_not_read(table, query)
-        self._undo.close()  # This alone must outlast the rollback.
-        with explaining(), self._con.transaction():
-            self._run(f"DROP TABLE IF EXISTS {name}")
-            self._run(f"CREATE TABLE {name} AS {statement}")
+        # This alone must outlast the rollback, and must not slip into another thread's transaction.
+        with self._turn:
+            self._undo.close()
+            with explaining(), self._con.transaction():
+                self._run(f"DROP TABLE IF EXISTS {name}")
+                self._run(f"CREATE TABLE {name} AS {statement}")
 
     def _result(self, query: Expr) -> str:
         for alias in query.find_all(exp.Alias):

@@ -32,6 +32,7 @@ from sqlsplit.engine.sql import Expr, Query, parsed, qualified, sql
 from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError
 
 _RAW_TEXT = "spark.sql.parser.escapedStringLiterals"
+_COSTLY_STEP = r"^[ :+-]*\w*(Join|Aggregate|Window|Limit|Sample|Python|Pandas)|JDBCRelation"
 _TYPES = {
     "int": "INTEGER",
     "string": "VARCHAR",
@@ -119,7 +120,7 @@ class Spark(Engine):
         """Whether it only reads stored rows. A small source is copied anyway, to be worked on in one task."""
         optimised = rows._jdf.queryExecution().optimizedPlan()
         self._bytes[SOURCE] = int(str(optimised.stats().sizeInBytes()))
-        computes = re.search(r"Join|Aggregate|Window|Limit|Sample|Python|JDBC", optimised.toString())
+        computes = re.search(_COSTLY_STEP, optimised.toString(), re.MULTILINE)
         return self._bytes[SOURCE] > SMALL_BYTES // 8 and optimised.deterministic() and not computes
 
     def lazy(self, query: Expr) -> DataFrame:
