@@ -84,7 +84,8 @@ class Counter:
         wanted = sum(group.records * encode.useful_bins(group.records) for group in groups) / records
         # Beyond this, the counts would not stay in the processor's cache.
         wanted = min(wanted, max(_MOST_BINS / len(groups), encode.SEARCH_BINS))
-        wanted = finest if len(groups) == 1 else wanted
+        if len(groups) == 1:  # Its cells are few beside its rows, so it can use finer bins where the codes have them.
+            wanted = max(wanted, records / 64)
         # An heir can merge its parent's bins, but not divide them.
         least = self._held_dropped if self._held else 0
         dropped = min(max(round(math.log2(finest / wanted)), least), self._droppable)
