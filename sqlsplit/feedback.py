@@ -54,6 +54,14 @@ def stage(task: str, index: int, count: int) -> Iterator[None]:
         yield
 
 
+def in_stages(task: str, results: Iterator[T], count: int) -> Iterator[T]:
+    """The next `count` results, the work for each reported as one stage."""
+    for index in range(count):
+        with stage(task, index, count):
+            result = next(results)
+        yield result
+
+
 @contextmanager
 def _setting(variable: ContextVar[T], value: T) -> Iterator[None]:
     token = variable.set(value)

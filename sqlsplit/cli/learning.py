@@ -16,12 +16,13 @@ from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.figures import METRICS
 from sqlsplit.learners.catalogue import LEARNERS
+from sqlsplit.learners.forest import RandomForest
 from sqlsplit.models.model import Model
 from sqlsplit.ranking.rank import MEASURES
 from sqlsplit.report.files import check_path, write_report
 from sqlsplit.report.findings import TOO_FEW_ROWS, Findings, held_out_quality, study
 from sqlsplit.selection.tune import tune_dataset
-from sqlsplit.selection.validation import Plan, validate
+from sqlsplit.selection.validation import Plan, fit_and_validate, validate
 
 _TUNED = "The settings were chosen on the held-out rows that judge them, so the figures may be a little optimistic."
 
@@ -83,13 +84,13 @@ def fit(
     with session(given) as (source, data), asked.open(source, target, data) as dataset:
         plan = (asked if chosen else Plan.suited_to(dataset, asked.seed)) if evaluate else None
         dataset = with_entity(dataset) if evaluate else dataset
-        with feedback.stage("Fitting", 0, 1 + evaluate):
-            model = learner.model(dataset)
-        with feedback.stage("Evaluating", 1, 2):
-            if chosen and plan:
-                quality: Evaluation | None = validate(learner, dataset, plan, positive)
-            else:
-                quality = held_out_quality(model, dataset, plan, positive)
+        quality: Evaluation | None
+        if plan and (chosen or not isinstance(learner, RandomForest)):
+            model, quality = fit_and_validate(learner, dataset, plan, positive)
+        else:
+            with feedback.stage("Fitting", 0, 1):
+                model = learner.model(dataset)
+            quality = held_out_quality(model, dataset, plan, positive)
         if evaluate and not quality:
             feedback.notice(f"{TOO_FEW_ROWS} Use --folds to try anyway.")
         findings = study(model, dataset, plan, quality) if report else Findings()

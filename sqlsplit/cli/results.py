@@ -1,6 +1,7 @@
 """Writes scored rows to a file, whole or not at all."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 from sqlglot import exp
@@ -31,7 +32,8 @@ def write_rows(rows: duckdb.DuckDBPyRelation, path: PathLike) -> None:
 
 
 def _run(rows: duckdb.DuckDBPyRelation, statement: str) -> None:
-    interruptibly(rows._con, lambda: rows.query(_SCORED, statement))
+    with ThreadPoolExecutor(1) as worker:
+        interruptibly(rows._con, worker, lambda: rows.query(_SCORED, statement))
 
 
 def _for_spreadsheets(rows: duckdb.DuckDBPyRelation) -> str:

@@ -60,7 +60,9 @@ def cells_from_tallies(layout: Layout, *, inherit: bool) -> str:
         WHERE {layout.size(sums)} > 0"""
 
 
-def cells_by_class(layout: Layout) -> str:
-    """`scratch.cells` as `(feature, position, label, weight)`."""
+def cells_by_class(layout: Layout, first_node: int) -> str:
+    """`scratch.cells` from that node on, as `(feature, position, label, weight)`."""
     weight = bisect_case("label", [str(c) for c in range(layout.classes)], [f"w{c}" for c in range(layout.classes)])
-    return f"SELECT feature, position, label, {weight} AS weight FROM scratch.cells CROSS JOIN scratch.classes"
+    return f"""
+        SELECT feature, position, label, {weight} AS weight
+        FROM scratch.cells CROSS JOIN scratch.classes WHERE node >= {first_node}"""

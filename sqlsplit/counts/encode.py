@@ -38,14 +38,14 @@ class Encoding:
 
 
 def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> Layout:
-    """Write `scratch.<table>`, with every row at node 0."""
+    """Write `scratch.<table>`, with every row at its root."""
     dataset.define_examples(*carried)
-    worth_binning = dataset.tally.records >= BINS_PAY_FROM and not encoding.raw_only
+    worth_binning = dataset.largest.records >= BINS_PAY_FROM and not encoding.raw_only
     bins = encoding.max_bins or (SEARCH_BINS if worth_binning else None)
     weighted = bool(dataset.roles.weight or encoding.class_weights)
     # Leaves room for a bootstrap's weights to add up to more than the rows do.
-    unit = 2.0 ** (50 - math.ceil(math.log2(dataset.tally.rows)))
-    finer = 2 ** max(round(math.log2(useful_bins(dataset.tally.records) / SEARCH_BINS)), 0)
+    unit = 2.0 ** (50 - math.ceil(math.log2(dataset.largest.rows)))
+    finer = 2 ** max(round(math.log2(useful_bins(dataset.largest.records) / SEARCH_BINS)), 0)
     # In a tree, more would take room in every row, and pay only near the root.
     finer = min(4 * finer, 128) if encoding.root_only else min(finer, 16)
     layout = Layout(
@@ -56,13 +56,13 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
         has_weight=weighted or encoding.fractional or encoding.resampled or bool(dataset.roles.frequency),
         has_size=weighted,
         row_size=unit if encoding.fractional else 1.0,
-        pairable=not (weighted or encoding.fractional) and dataset.tally.rows < PAIRING / 2,
+        pairable=not (weighted or encoding.fractional) and dataset.largest.rows < PAIRING / 2,
     )
     size = f"copies * {double(layout.row_size)}"
     importance = f"{dataset.tally.importance} * factor"
     weight = f"copies * greatest(round({importance} * {double(unit)}), 1)" if weighted else size
     columns = [
-        "0 AS node",
+        "node",
         *(f"CAST({amount} AS DOUBLE) AS {name}" for name, amount in zip(layout.amounts, (weight, size), strict=False)),
         "CAST(label AS SMALLINT) AS label",
         *(f"{_pack(layout, word)} AS {name}" for word, name in enumerate(layout.words)),

@@ -119,6 +119,10 @@ class Feature(Column):
         """The categories as Python values."""
         return [self.parse(category) for category in self.categories]
 
+    @property
+    def literals(self) -> list[Expr]:
+        return [self.literal(category) for category in self.categories]
+
 
 def find(columns: Iterable[Column], name: object, role: str) -> Column:
     """The column of that name. An exact match wins, then one in another letter case or Unicode form."""

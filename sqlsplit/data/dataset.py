@@ -37,6 +37,8 @@ class Dataset:
     """The query for the rows to learn from, which may be a part of the labelled ones."""
     nesting: int = 0
     """How many times rows have been held out on the way to these."""
+    stacked: tuple[Tally, ...] = ()
+    """Where the rows are several parts, each for a tree of its own: the tally of each."""
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -45,6 +47,11 @@ class Dataset:
     @property
     def classes(self) -> int:
         return len(self.target.categories)
+
+    @property
+    def largest(self) -> Tally:
+        """Of the rows that any one tree learns from."""
+        return max(self.stacked, key=lambda tally: tally.rows, default=self.tally)
 
     def notice(self, message: str) -> None:
         if message not in self.notices:
@@ -62,12 +69,13 @@ class Dataset:
         return replace(self, roles=replace(self.roles, group=None, time=None), options={**self.options, "group": False})
 
     def define_examples(self, *carried: str) -> None:
-        """Define `scratch.examples`, all in numbers: the class from 0, and feature i as `x<i>`.
+        """Define `scratch.examples`, all in numbers: the root `node`, the class from 0, and feature i as `x<i>`.
 
         A category is its place from 1, and a missing value is NULL.
         """
         values = [named(self._number(found), f"x{index}") for index, found in enumerate(self.fields)]
-        columns = commas(["$label - 1 AS label", "weight", "copies", *carried, "$numbers"])
+        node = "node" if self.stacked else "0 AS node"
+        columns = commas([node, "$label - 1 AS label", "weight", "copies", *carried, "$numbers"])
         template = f"SELECT {columns} FROM ({self.rows}) AS chosen"
         label = place_of(self.target, "label", self.engine.dialect)
         self.engine.view("examples", sql(template, label=label, numbers=values))
@@ -90,7 +98,7 @@ class Dataset:
 
 
 def place_of(feature: Feature, alias: str, dialect: str) -> Expr:
-    return dialects.place_among(sql(alias), [feature.literal(value) for value in feature.categories], dialect)
+    return dialects.known_place(sql(alias), feature.literals, dialect)
 
 
 @contextmanager

@@ -11,7 +11,8 @@ from sqlsplit.data import lottery
 from sqlsplit.data.columns import Column
 from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.data.numbers import number, rank_number
-from sqlsplit.engine.sql import Expr, chain, commas, double, sql
+from sqlsplit.engine import dialects
+from sqlsplit.engine.sql import Expr, chain, commas, double, named, sql
 from sqlsplit.errors import DataError
 
 _MOST_PIECES = 100
@@ -22,6 +23,10 @@ class Fold:
     name: object
     train: Dataset
     test: Dataset
+
+    @property
+    def usable(self) -> bool:
+        return bool(self.train.tally.rows and self.test.tally.rows)
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,8 @@ def hold_out(dataset: Dataset, share: float, seed: int) -> Fold:
 def folds_by(dataset: Dataset, column: Column, most: int) -> Iterator[Fold]:
     """One fold for each value of the column."""
     alias, table = dataset.aliases[column], _table_name(dataset)
-    numbered = f"SELECT {_columns(dataset)}, copies, {alias} AS fold, dense_rank() OVER (ORDER BY {alias}) AS part"
-    dataset.engine.create(table, f"{numbered} FROM ({dataset.rows}) AS chosen")
+    numbered = "SELECT *, dense_rank() OVER (ORDER BY fold) AS part FROM $rows AS chosen"
+    dataset.engine.create(table, sql(numbered, rows=_compacted(dataset, f"{alias} AS fold")))
     query = f"SELECT DISTINCT part, CAST(fold AS TEXT) FROM scratch.{table} ORDER BY part LIMIT {most + 1}"
     parts = dataset.engine.fetch(query)
     if not 2 <= len(parts) <= most or parts[-1][1] is None:
@@ -80,7 +85,7 @@ def line_up(dataset: Dataset, seed: int) -> str:
     """Store the rows with `upto`, the last of their places in the line, and return the table's name."""
     roles, table = dataset.roles, _table_name(dataset)
     ticket, parts = _ticket(dataset, seed)
-    steps = {"drawn": f"SELECT *, $label AS class, {ticket} AS ticket FROM ({dataset.rows}) AS chosen"}
+    steps = {"drawn": f"SELECT *, $label AS class, {ticket} AS ticket FROM $rows AS chosen"}
     if roles.group:
         # Whole groups take one place each. A row without a group is one by itself.
         entity = f"coalesce('=' || CAST({dataset.aliases[roles.group]} AS TEXT), CAST(ticket AS TEXT))"
@@ -94,14 +99,15 @@ def line_up(dataset: Dataset, seed: int) -> str:
         # The engine's own hash parts the rows that differ only beyond a ticket's precision.
         finest = commas(["0", *(field.alias for field in dataset.fields if field.feature.ordered)])
         order = f"class, {lottery.shuffled('ticket')}, hash(hash({finest}), {seed})"
-        more, source = [f"sum(copies) OVER (ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS upto"], "drawn"
+        count = "sum(copies)" if roles.frequency else "row_number()"
+        more, source = [f"CAST({count} OVER (ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS upto"], "drawn"
     if roles.time:
         # Rows of one moment stay together; those without one count as the earliest.
         moments = f"ORDER BY {dataset.aliases[roles.time]} NULLS FIRST"
         middle = f"sum(copies) OVER ({moments}) - sum(copies) OVER (PARTITION BY {dataset.aliases[roles.time]}) / 2"
         more.append(f"({middle}) / sum(copies) OVER () AS elapsed")
     result = f"SELECT {_columns(dataset)}, copies, {commas(more)} FROM {source}"
-    dataset.engine.create(table, sql(chain(steps, result), **parts))
+    dataset.engine.create(table, sql(chain(steps, result), rows=_compacted(dataset), **parts))
     return table
 
 
@@ -141,6 +147,20 @@ def _table_name(dataset: Dataset) -> str:
     return f"lined_up{dataset.nesting}"
 
 
+def _compacted(dataset: Dataset, *more: str) -> Expr:
+    """The rows as they are best sorted and stored."""
+    known = {"label": dataset.target.literals} | {field.alias: field.feature.literals for field in dataset.fields}
+    columns = [
+        named(dialects.compacted(sql(name), known.get(name, ()), dataset.engine.dialect), name)
+        for name in _names(dataset)
+    ]
+    return sql(f"SELECT {commas(['$columns', 'copies', *more])} FROM ({dataset.rows}) AS chosen", columns=columns)
+
+
 def _columns(dataset: Dataset) -> str:
+    return commas(_names(dataset))
+
+
+def _names(dataset: Dataset) -> list[str]:
     roles = [dataset.aliases[role] for role in (dataset.roles.group, dataset.roles.time) if role]
-    return commas(["label", "weight", *dict.fromkeys([field.alias for field in dataset.fields] + roles)])
+    return ["label", "weight", *dict.fromkeys([field.alias for field in dataset.fields] + roles)]

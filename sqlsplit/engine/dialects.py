@@ -132,9 +132,26 @@ def place_among(value: Expr, options: Sequence[Expr], dialect: str) -> Expr:
         return exp.Case(this=value, ifs=cases)
     if len(options) > 4 and options[0].is_string:
         # A cast to an ENUM is a hash look-up, where LIST_POSITION would try each option in turn.
-        enum = exp.DataType(this=exp.DataType.Type.ENUM, expressions=list(options))
-        return sql("CAST(ENUM_CODE($member) AS INT) + 1", member=exp.TryCast(this=value, to=enum))
+        return sql("CAST(ENUM_CODE($member) AS INT) + 1", member=_member(value, options))
     return _call("LIST_POSITION", exp.Array(expressions=list(options)), value)
+
+
+def known_place(value: Expr, options: Sequence[Expr], dialect: str) -> Expr:
+    """As `place_among`, but quicker, for a value that is one of the options or NULL."""
+    member = compacted(value, options, dialect)
+    return place_among(value, options, dialect) if member is value else _call("ENUM_CODE", member)
+
+
+def compacted(value: Expr, options: Sequence[Expr], dialect: str) -> Expr:
+    """A value that is one of the options or NULL, in the type that is cheapest to store, sort and find the place of."""
+    if dialect != "duckdb" or not options or not options[0].is_string:
+        return value
+    # An unused member takes the code 0, as adding 1 to each code would take half as long again.
+    return _member(value, [text(max(option.name for option in options) + " (unused)"), *options])
+
+
+def _member(value: Expr, options: Sequence[Expr]) -> Expr:
+    return exp.TryCast(this=value, to=exp.DataType(this=exp.DataType.Type.ENUM, expressions=list(options)))
 
 
 def row_as_json(table: str, dialect: str) -> Expr:

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Sequence, Sized
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -55,10 +55,12 @@ class DuckDB(Engine):
         self._con: duckdb.DuckDBPyConnection = con
         self._foreign: dict[str, object] = {}
         self._folders: list[str] = []
+        self._worker = ThreadPoolExecutor(1)
 
     @contextmanager
     def _working(self) -> Iterator[None]:
         with ExitStack() as undo:
+            undo.callback(self._worker.shutdown)
             # In a transaction that the engine has aborted, the setting could not be put back.
             if not self._in_transaction():
                 [(bits,)] = self._execute("SELECT current_setting('perfect_ht_threshold')")
@@ -91,7 +93,7 @@ class DuckDB(Engine):
         statement = self.render(query)
         feedback.statement(statement)
         with explaining(), self._con.cursor() as cursor:
-            return interruptibly(cursor, lambda: cursor.execute(statement).fetchall())
+            return interruptibly(cursor, self._worker, lambda: cursor.execute(statement).fetchall())
 
     @cached_property
     def memory(self) -> int:
@@ -179,7 +181,7 @@ class DuckDB(Engine):
         return _SCRATCH_TABLE.sub(lambda found: f"{SCRATCH_PREFIX}{found[1]} AS {found[2] or found[1]}", query)
 
     def _execute(self, statement: str) -> list[Row]:
-        return interruptibly(self._con, lambda: self._con.execute(statement).fetchall())
+        return interruptibly(self._con, self._worker, lambda: self._con.execute(statement).fetchall())
 
 
 @contextmanager
@@ -198,10 +200,10 @@ def explaining(con: duckdb.DuckDBPyConnection | None = None) -> Iterator[None]:
         raise KeyboardInterrupt from None
 
 
-def interruptibly(con: duckdb.DuckDBPyConnection, job: Callable[[], T]) -> T:
+def interruptibly(con: duckdb.DuckDBPyConnection, worker: Executor, job: Callable[[], T]) -> T:
     """Run a statement on another thread. While DuckDB waits for its own threads, it does not notice Ctrl-C."""
-    with explaining(con), ThreadPoolExecutor(1) as pool:
-        outcome = pool.submit(job)
+    with explaining(con):
+        outcome = worker.submit(job)
         try:
             return outcome.result()
         finally:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self, Unpack
 
@@ -13,6 +13,7 @@ from sqlsplit.counts.layout import Layout
 from sqlsplit.data.dataset import Dataset, open_dataset, place_of
 from sqlsplit.data.leaks import warn_of_leaks
 from sqlsplit.data.options import DataOptions
+from sqlsplit.data.stacks import in_batches, stack
 from sqlsplit.engine.sql import sql
 from sqlsplit.errors import ParameterError, suggest
 from sqlsplit.models.model import Model
@@ -81,14 +82,24 @@ class Learner(ABC):
             return self.model(dataset)
 
     def model(self, dataset: Dataset) -> Model:
-        return Model(self.learn(dataset))
+        return next(self.models([dataset]))
 
     def learn(self, dataset: Dataset) -> Classifier:
         return self.finish(self.grow(dataset))
 
     def grow(self, dataset: Dataset) -> Grown:
-        class_weights = self.class_weights(dataset)
-        return self._grow(Grower(self.search(dataset, class_weights), self._stops(dataset)), class_weights)
+        [grown] = self._grow_stacked([dataset])
+        return grown
+
+    def models(self, parts: Sequence[Dataset]) -> Iterator[Model]:
+        """A model from each part of the same rows. Use each before taking the next."""
+        if not self.shares_growth:
+            return (Model(self.learn(part)) for part in parts)
+        return (self._model(grown, part) for grown, part in zip(self.grow_each(parts), parts, strict=True))
+
+    def grow_each(self, parts: Sequence[Dataset]) -> Iterator[Grown]:
+        for batch in in_batches(parts):
+            yield from self._grow_stacked(batch) if self._can_stack(batch) else map(self.grow, batch)
 
     @collection_paused()
     def finish(self, grown: Grown) -> Classifier:
@@ -161,18 +172,33 @@ class Learner(ABC):
     def _prune(self, root: Node, grown: Grown) -> Node:
         return root
 
-    def _grow(self, grower: Grower, class_weights: tuple[float, ...]) -> Grown:
-        dataset = grower.search.dataset
-        return Grown(dataset, grower.grow(self._leak_check(dataset, grower.search.layout)), class_weights, grower)
+    def _model(self, grown: Grown, given: Dataset) -> Model:
+        return Model(self.finish(grown))
 
-    def _leak_check(self, dataset: Dataset, layout: Layout) -> Callable[[], None]:
-        """It reads the root's cells. Parts of the rows, such as folds, need no check of their own."""
-        return lambda: None if dataset.nesting else warn_of_leaks(dataset, cells_by_class(layout))
+    def _prepared(self, dataset: Dataset) -> Dataset:
+        return dataset
+
+    def _can_stack(self, parts: Sequence[Dataset]) -> bool:
+        """Whether one search serves all the parts, and finds for each just what its own would."""
+        fitted_to_rows = self.max_bins or self.class_weight == "balanced" or is_share(self.min_samples_leaf)
+        return not fitted_to_rows and not any(field.ranked for field in parts[0].fields)
+
+    def _grow_stacked(self, given: Sequence[Dataset]) -> list[Grown]:
+        parts = [self._prepared(part) for part in given]
+        class_weights = self.class_weights(parts[0])
+        grower = Grower(self.search(stack(parts), class_weights))
+        stops = [self._stops(part, root.node, class_weights) for part, root in zip(parts, grower.roots, strict=True)]
+        roots = grower.grow(stops, self._leak_check(parts[-1], grower.search.layout, len(parts) - 1))
+        return [Grown(part, [root], class_weights, grower) for part, root in zip(parts, roots, strict=True)]
+
+    def _leak_check(self, dataset: Dataset, layout: Layout, first_root: int = 0) -> Callable[[], None]:
+        """It reads the roots' cells. Parts of the rows, such as folds, need no check of their own."""
+        return lambda: None if dataset.nesting else warn_of_leaks(dataset, cells_by_class(layout, first_root))
 
     def _min_leaf(self, dataset: Dataset) -> int:
         return _rows(self.min_samples_leaf or 1, dataset)
 
-    def _stops(self, dataset: Dataset) -> Stops:
+    def _stops(self, dataset: Dataset, root: Node, class_weights: Sequence[float]) -> Stops:
         return Stops(
             max_depth=self.max_depth or limits.DEPTH,
             min_split=max(_rows(self.min_samples_split, dataset), 2 * self._min_leaf(dataset)),

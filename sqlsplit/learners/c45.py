@@ -61,8 +61,11 @@ class C45(Learner):
         quinlan = Quinlan(max(self.min_cases, min_leaf), many if len(many) < len(dataset.fields) else ())
         return Rules(ENTROPY, "spread", ratio=True, by_value=True, min_leaf=min_leaf, quinlan=quinlan)
 
-    def _stops(self, dataset: Dataset) -> Stops:
-        stops = super()._stops(dataset)
+    def _can_stack(self, parts: Sequence[Dataset]) -> bool:
+        return False  # Its thresholds and its pruning go back to the part's own rows.
+
+    def _stops(self, dataset: Dataset, root: Node, class_weights: Sequence[float]) -> Stops:
+        stops = super()._stops(dataset, root, class_weights)
         return replace(stops, min_split=max(stops.min_split, 2 * self.min_cases))
 
     def _prune(self, root: Node, grown: Grown) -> Node:

@@ -1,5 +1,6 @@
 """CART."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -16,8 +17,8 @@ from sqlsplit.pruning.held_out import choose_alpha
 from sqlsplit.pruning.penalised import prune_by_description_length, prune_unprofitable
 from sqlsplit.splits.rules import Rules
 from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.grower import Grower
 from sqlsplit.trees.nodes import Node
+from sqlsplit.trees.stops import Stops
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -61,20 +62,6 @@ class CART(Learner):
     def _holds_out(self) -> bool:
         return self.ccp_alpha is None and self.prune in ("auto", "cost_complexity")
 
-    def grow(self, dataset: Dataset) -> Grown:
-        if self._holds_out:
-            dataset = _without_key(with_entity(dataset))
-        if self._method != "auto":
-            return super().grow(dataset)
-        class_weights = self.class_weights(dataset)
-        grower = Grower(self.search(dataset, class_weights), self._stops(dataset))
-        evidence = _evidence(dataset, class_weights, grower.roots[0].node)
-        # Looking past weak splits finds features that only matter together.
-        grower.stops = replace(
-            grower.stops, hopeless=evidence.hopeless, weak=lambda node: evidence.profit(node) <= 0, patience=2
-        )
-        return self._grow(grower, class_weights)
-
     def default_grid(self) -> dict[str, list[Any]]:
         sizes = [2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 48, 64, 128, 256]
         return {} if self.max_leaf_nodes else {"max_leaf_nodes": sizes}
@@ -91,6 +78,17 @@ class CART(Learner):
             min_leaf=self._min_leaf(dataset),
             discount_chance=self._method == "auto",
         )
+
+    def _prepared(self, dataset: Dataset) -> Dataset:
+        return _without_key(with_entity(dataset)) if self._holds_out else dataset
+
+    def _stops(self, dataset: Dataset, root: Node, class_weights: Sequence[float]) -> Stops:
+        stops = super()._stops(dataset, root, class_weights)
+        if self._method != "auto":
+            return stops
+        evidence = _evidence(dataset, class_weights, root)
+        # Looking past weak splits finds features that only matter together.
+        return replace(stops, hopeless=evidence.hopeless, weak=lambda node: evidence.profit(node) <= 0, patience=2)
 
     def _prune(self, root: Node, grown: Grown) -> Node:
         dataset = grown.dataset
@@ -115,13 +113,14 @@ class CART(Learner):
         if self.ccp_alpha is not None or not root.split:
             return path.prune(root, self.ccp_alpha or 0)
 
-        def before_this_step(rows: Dataset) -> Classifier:
-            return replace(self, prune="auto" if self.prune == "auto" else None).learn(rows.without_groups())
+        def before_this_step(parts: Sequence[Dataset]) -> Iterator[Classifier]:
+            learner = replace(self, prune="auto" if self.prune == "auto" else None)
+            return map(learner.finish, learner.grow_each([part.without_groups() for part in parts]))
 
         return path.prune(root, choose_alpha(dataset, path, impurity, before_this_step))
 
 
-def _evidence(dataset: Dataset, class_weights: tuple[float, ...], root: Node) -> Evidence:
+def _evidence(dataset: Dataset, class_weights: Sequence[float], root: Node) -> Evidence:
     return Evidence(root, len(dataset.fields), dataset.tally.evenness, class_weights)
 
 

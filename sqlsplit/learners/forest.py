@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -52,11 +53,6 @@ class RandomForest(Learner):
         elif not is_share(self.max_features):
             checks.whole("max_features", self.max_features, 1, optional=True)
 
-    def model(self, dataset: Dataset) -> Model:
-        grown = self.grow(dataset)
-        forest = self.finish(grown)
-        return Model(forest, self._judge(forest, dataset, grown.dataset) if self.out_of_bag else None)
-
     def grow(self, dataset: Dataset) -> Grown:
         class_weights = self.class_weights(dataset)
         units = one_by_one(dataset, self.seed)
@@ -67,9 +63,10 @@ class RandomForest(Learner):
         for start in range(0, self.n_trees, step):
             trees = range(start, min(start + step, self.n_trees))
             dataset.engine.create("rows", bootstrap.resample(layout, trees))
-            grower = Grower(search, self._stops(dataset), self._draw(len(dataset.fields), trees))
+            grower = Grower(search, self._draw(len(dataset.fields), trees))
+            stops = [self._stops(dataset, root.node, class_weights) for root in grower.roots]
             with feedback.stage("Growing", start // step, math.ceil(self.n_trees / step)):
-                roots += grower.grow(at_root=self._leak_check(dataset, layout) if not start else lambda: None)
+                roots += grower.grow(stops, self._leak_check(dataset, layout) if not start else lambda: None)
         return Grown(units, roots, class_weights, grower)
 
     def finish(self, grown: Grown) -> Classifier:
@@ -85,6 +82,14 @@ class RandomForest(Learner):
     def split_rules(self, dataset: Dataset) -> Rules:
         ratio = self.criterion == "gain_ratio"
         return Rules(CRITERIA[self.criterion], "side", ratio, subsets=True, min_leaf=self._min_leaf(dataset))
+
+    def _model(self, grown: Grown, given: Dataset) -> Model:
+        forest = self.finish(grown)
+        judged = self.out_of_bag and not given.nesting  # A fold has test rows of its own.
+        return Model(forest, self._judge(forest, given, grown.dataset) if judged else None)
+
+    def _can_stack(self, parts: Sequence[Dataset]) -> bool:
+        return False  # Its own trees fill the statements.
 
     def _min_leaf(self, dataset: Dataset) -> int:
         if self.min_samples_leaf is not None:

@@ -16,7 +16,7 @@ from sqlsplit.trees.classifier import Classifier
 def winnow(learn: Callable[[Dataset], Classifier], dataset: Dataset) -> Dataset:
     """Keep the features that a tree from half of the rows would miss on the other half, unless the rest matter."""
     half = hold_out(dataset, 0.5, seed=0)
-    if not (half.train.tally.rows and half.test.tally.rows):
+    if not half.usable:
         return dataset
     tree = learn(half.train)
     whole, *without = _errors([(tree, half.test), *((tree, _hiding(half.test, index)) for index in tree.tested)])

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
@@ -18,25 +18,27 @@ from sqlsplit.trees.nodes import Node
 _ONE_SPLIT_FROM = 100_000
 
 
-def choose_alpha(dataset: Dataset, path: Path, impurity: Impurity, learn: Callable[[Dataset], Classifier]) -> float:
+def choose_alpha(
+    dataset: Dataset, path: Path, impurity: Impurity, learn: Callable[[Sequence[Dataset]], Iterator[Classifier]]
+) -> float:
     """The highest price whose Brier score is within half a standard error of the best. `learn` must not prune."""
     alphas = sorted({step.alpha for step in path.steps})
     # Each subtree on the path is stood for by the middle of its range of prices.
     candidates = [math.sqrt(low * high) for low, high in pairwise(alphas)] + [math.inf]
     large = dataset.tally.rows >= _ONE_SPLIT_FROM
     folds = [hold_out(dataset, 0.25, seed=0)] if large else list(k_folds(dataset, 5, seed=0))
+    folds = [fold for fold in folds if fold.usable]
+    if not folds:
+        return 0.0
     # The changes, from each candidate to the next, in the sum of the rows' losses and of their squares.
     changes = [[0.0, 0.0] for _ in range(len(candidates) + 1)]
     weight = rows = 0.0
-    for place, fold in enumerate(folds):
-        if fold.train.tally.rows and fold.test.tally.rows:
-            with feedback.stage("Pruning", place, len(folds)):
-                model = replace(learn(fold.train), smoothing=1.0)
-            held = counts_by_node(model, fold.test)
-            _add_losses(changes, candidates, model, held, impurity)
-            weight, rows = weight + sum(held[model.trees[0]]), rows + fold.test.tally.rows
-    if not weight:
-        return 0.0
+    learned = feedback.in_stages("Pruning", learn([fold.train for fold in folds]), len(folds))
+    for fold, unsmoothed in zip(folds, learned, strict=True):
+        model = replace(unsmoothed, smoothing=1.0)
+        held = counts_by_node(model, fold.test)
+        _add_losses(changes, candidates, model, held, impurity)
+        weight, rows = weight + sum(held[model.trees[0]]), rows + fold.test.tally.rows
     means, squares = ([total / weight for total in accumulate(column)][:-1] for column in zip(*changes, strict=True))
     best = min(range(len(means)), key=means.__getitem__)
     error = math.sqrt(max(squares[best] - means[best] ** 2, 0) / (rows * dataset.tally.evenness))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from statistics import fmean, stdev
 
 from sqlsplit import feedback
@@ -50,11 +51,14 @@ def run_trials(
     scored = Scored(dataset.engine, dataset.target)
     families = list(_families(trials))
     parts: list[list[Figures]] = []  # For each part that is scored, the list that its figures join.
-    for step, (fold, (ancestor, family)) in enumerate((fold, family) for fold in folds for family in families):
-        with feedback.stage("Trying", step, len(folds) * len(families)):
-            grown = ancestor.grow(fold.train) if ancestor.shares_growth else None
+    steps = [(family, fold) for _, family in families for fold in folds]
+    trains = [fold.train for fold in folds]
+    growths = chain.from_iterable(
+        ancestor.grow_each(trains) if ancestor.shares_growth else [None] * len(folds) for ancestor, _ in families
+    )
+    for (family, fold), grown in zip(steps, feedback.in_stages("Trying", growths, len(steps)), strict=True):
         # Where each row reaches one leaf, one count of the whole tree serves every cut of it.
-        whole = ancestor.as_grown(grown) if grown and len(grown.roots) == 1 else None
+        whole = family[0].learner.as_grown(grown) if grown and len(grown.roots) == 1 else None
         held = counts_by_node(whole, fold.test) if whole and whole.is_plain else None
         for trial in family:
             model = trial.learner.finish(grown) if grown else trial.learner.learn(fold.train)

@@ -15,6 +15,7 @@ from sqlsplit.errors import DataError, ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.learners.base import Learner
+from sqlsplit.models.model import Model
 from sqlsplit.scoring.predict import cutoff_of
 
 _MOST_FOLDS = 1_000
@@ -58,7 +59,7 @@ class Plan:
             folds = list(folds_by(dataset, find(dataset.aliases, self.folds, "folds"), _MOST_FOLDS))
         else:
             folds = list(k_folds(dataset, self.folds, self.seed))
-        if usable := [fold for fold in folds if fold.train.tally.rows and fold.test.tally.rows]:
+        if usable := [fold for fold in folds if fold.usable]:
             return usable
         raise DataError("There are too few rows, groups or moments in time to hold any out.")
 
@@ -104,10 +105,23 @@ def validate(
 ) -> Evaluation:
     scored = Scored(dataset.engine, dataset.target, cutoff_of(dataset.target.values, cutoff, positive))
     folds = plan.divide(dataset)
+    models = feedback.in_stages("Validating", learner.models([fold.train for fold in folds]), len(folds))
+    return _judge(models, folds, scored, positive, plan.describe(dataset))
+
+
+def fit_and_validate(learner: Learner, dataset: Dataset, plan: Plan, positive: object) -> tuple[Model, Evaluation]:
+    """A model from all the rows, grown beside those of the folds."""
+    folds = plan.divide(dataset)
+    # It comes last, as its pruning may deal the rows out anew.
+    models = feedback.in_stages("Fitting", learner.models([*(fold.train for fold in folds), dataset]), len(folds) + 1)
+    quality = _judge(models, folds, Scored(dataset.engine, dataset.target), positive, plan.describe(dataset))
+    return next(models), quality
+
+
+def _judge(models: Iterator[Model], folds: list[Fold], scored: Scored, positive: object, method: str) -> Evaluation:
     for part, fold in enumerate(folds):
-        with feedback.stage("Validating", part, len(folds)):
-            scored.add(part, learner.learn(fold.train), fold.test)
-    return evaluate_scored(scored, positive, plan.describe(dataset), [fold.name for fold in folds])
+        scored.add(part, next(models).classifier, fold.test)
+    return evaluate_scored(scored, positive, method, [fold.name for fold in folds])
 
 
 def check_learner(learner: object) -> None:

@@ -33,11 +33,11 @@ class Bud(Group):
 class Grower:
     """Grows a tree from each node that the rows of `scratch.rows` are at. The nodes are numbered from 0."""
 
-    def __init__(self, search: Search, stops: Stops, draw: Draw | None = None) -> None:
+    def __init__(self, search: Search, draw: Draw | None = None) -> None:
         self.search = search
         self.router = Router(search.dataset, search.layout, spreads=search.spreads)
         self._layout = layout = search.layout
-        self.stops = stops
+        self._stops: Sequence[Stops] = ()
         self._draw = draw
         # Spread rows have fractional sizes, which C4.5 compares with a tolerance.
         self._slack = QUINLAN_TIE if search.rules.quinlan else 0.0
@@ -57,9 +57,9 @@ class Grower:
         return Node(counts, layout.size(sums) / layout.row_size)
 
     @collection_paused()
-    def grow(self, at_root: Callable[[], None] = lambda: None) -> list[Node]:
-        """`at_root` is called while `scratch.cells` holds the cells of the roots."""
-        level = self.roots
+    def grow(self, stops: Sequence[Stops], at_root: Callable[[], None]) -> list[Node]:
+        """Each tree has its own stops. `at_root` is called while `scratch.cells` holds the last root's cells."""
+        self._stops, level = stops, self.roots
         for bud in level:
             bud.open = self._can_split(bud)
         stored = everything = sum(bud.records for bud in level)
@@ -74,7 +74,7 @@ class Grower:
                 compact = moved < stored / 2
                 stored = moved if compact else stored
                 self.router.move([self._move(*family) for family in families], compact=compact)
-                feedback.progress("Growing", max(level[0].depth / self.stops.max_depth, 1 - live / everything))
+                feedback.progress("Growing", max(level[0].depth / stops[0].max_depth, 1 - live / everything))
         return [root.node for root in self.roots]
 
     def _split(self, level: list[Bud]) -> list[tuple[Bud, list[Bud]]]:
@@ -84,10 +84,10 @@ class Grower:
         for choice in self._choose(level):
             bud = buds[choice.node]
             decrease = choice.gain * bud.node.weight / self.roots[bud.tree].node.weight
-            if decrease >= self.stops.min_decrease - TIE:
+            if decrease >= self._stops[bud.tree].min_decrease - TIE:
                 bud.node.decrease = round(decrease, 12)
                 families.append((bud, self._attach(bud, choice)))
-        if most := self.stops.max_leaves:
+        if most := self._stops[0].max_leaves:
             hopeful = set().union(*(keep_best_first(root.node, most) for root in self.roots))
             families = [(bud, children) for bud, children in families if bud.node.split]
             for _, children in families:
@@ -109,7 +109,7 @@ class Grower:
     def _attach(self, bud: Bud, choice: Choice) -> list[Bud]:
         bud.node.split = choice.split
         bud.node.children = [self.node(sums, bud.tree) for sums in choice.branches]
-        weak_above = bud.weak_above + 1 if self.stops.weak(bud.node) else 0
+        weak_above = bud.weak_above + 1 if self._stops[bud.tree].weak(bud.node) else 0
         children = []
         for branch, (sums, node) in enumerate(zip(choice.branches, bud.node.children, strict=True)):
             if not node.rows:
@@ -130,7 +130,7 @@ class Grower:
         return children
 
     def _can_split(self, bud: Bud) -> bool:
-        stops, node = self.stops, bud.node
+        stops, node = self._stops[bud.tree], bud.node
         if node.rows < stops.min_split - self._slack or bud.weak_above > stops.patience:
             return False
         if len([weight for weight in node.counts if weight > self._slack]) < 2:

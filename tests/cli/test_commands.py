@@ -103,7 +103,7 @@ def test_a_terminal_gets_a_progress_bar():
         sqlsplit.cli.main()"""
     command = [sys.executable, "-c", hasty, "fit", PENGUINS, "-t", "species", "-a", "c45"]
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
-    assert b"Evaluating" in os.read(screen, 100_000)
+    assert b"Fitting" in os.read(screen, 100_000)
     os.close(screen)
     os.close(terminal)
 

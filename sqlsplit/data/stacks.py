@@ -1,0 +1,35 @@
+"""Stacks small parts of the rows, such as folds, so that one run of statements grows a tree from each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.engine.sql import commas, union
+
+# Beyond these, the time goes into the rows rather than into planning, and stacking would only take memory.
+_MOST_VALUES = 8_000_000
+_MOST_PARTS = 16
+
+
+def in_batches(parts: Sequence[Dataset]) -> Iterator[list[Dataset]]:
+    """Runs of the parts that are worth stacking."""
+    batch: list[Dataset] = []
+    for part in parts:
+        values = sum(each.tally.records for each in (*batch, part)) * len(part.fields)
+        if batch and (len(batch) == _MOST_PARTS or values > min(_MOST_VALUES, part.engine.memory / 200)):
+            yield batch
+            batch = []
+        batch.append(part)
+    yield batch
+
+
+def stack(parts: Sequence[Dataset]) -> Dataset:
+    """The rows of all the parts, each with its part's number as its `node`. The parts have the same fields."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    columns = commas(["label", "weight", "copies", *(field.alias for field in first.fields)])
+    rows = union(f"SELECT {node} AS node, {columns} FROM ({part.rows}) AS part" for node, part in enumerate(parts))
+    tallies = tuple(part.tally for part in parts)
+    total = replace(first.tally, records=sum(t.records for t in tallies), rows=sum(t.rows for t in tallies))
+    return replace(first, rows=rows, tally=total, stacked=tallies)
