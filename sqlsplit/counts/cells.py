@@ -19,15 +19,22 @@ def add_up(layout: Layout, *, tallied: bool = False) -> str:
     return commas(f"sum({part}) AS w{index}" for index, part in enumerate(class_sums(layout, tallied=tallied)))
 
 
-def requested_cells(layout: Layout, requests: str) -> str:
+def requested_cells(layout: Layout, requests: str, *, only_raw: bool = False) -> str:
     """Cells at full detail, for the `(node, LOCATION)` pairs that the query `requests` lists."""
-    return f"""
+    # Counted apart, the two kinds need no test of which a row is, and a small table keeps two threads busy.
+    positions = {"raw": layout.raw_sql(layout.raws)} if layout.raws else {}
+    if len(layout.raws) < len(layout.codings) and not only_raw:
+        positions["NOT raw"] = f"CAST(NULLIF({layout.code_sql()}, 0) AS DOUBLE)"
+    return union(
+        f"""
         SELECT node, feature, position, {add_up(layout)}
         FROM (
-            SELECT node, feature, {layout.position_sql()} AS position, {commas(["label", *layout.amounts])}
-            FROM scratch.rows JOIN ({requests}) AS requests USING (node)
+            SELECT node, feature, {position} AS position, {commas(["label", *layout.amounts])}
+            FROM scratch.rows JOIN ({requests} WHERE {kind}) AS requests USING (node)
         ) AS pairs
         GROUP BY node, feature, position"""
+        for kind, position in positions.items()
+    )
 
 
 def cells_from_tallies(layout: Layout, *, inherit: bool) -> str:

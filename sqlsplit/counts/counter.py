@@ -11,7 +11,6 @@ from sqlsplit.counts.groups import Group
 from sqlsplit.counts.layout import LOCATION, Layout
 from sqlsplit.counts.tallies import tally
 from sqlsplit.engine import Engine
-from sqlsplit.engine.sql import commas
 
 _MOST_BINS = 2**16  # Of one feature, over all nodes.
 _EVERY_FEATURE = "SELECT * FROM scratch.wanted CROSS JOIN scratch.locations"
@@ -30,7 +29,7 @@ class Counter:
         """`additive` says that a node's cells are exactly the sum of its children's."""
         self._engine = engine
         self._layout = layout
-        self._uncoded = [index for index, coding in enumerate(layout.codings) if not coding.size]
+        self._uncoded = len(layout.coded) < len(layout.codings)
         self._additive = additive and not self._uncoded
         self._held: set[int] = set()  # The nodes whose coarse cells are in scratch.cells.
         self._droppable = max(coding.droppable for coding in layout.codings)
@@ -54,11 +53,10 @@ class Counter:
         most = self._choose_bins(wanted, records)
         bins = sum(min(group.records, most) for group in wanted)
         drawn = wanted[0].features is not None
+        # Beside features without codes, tallies are one more statement rather than a cheaper one.
+        pay_from = encode.BINS_PAY_FROM * (2 if self._uncoded else 1)
         coarse = (
-            bool(self._layout.coded)
-            and not (drawn and self._uncoded)
-            and records >= encode.BINS_PAY_FROM
-            and bins < 0.7 * records
+            bool(self._layout.coded) and not (drawn and self._uncoded) and records >= pay_from and bins < 0.7 * records
         )
         batches = list(self._batches(wanted, coarse))
         if drawn or len(batches) > 1:
@@ -134,8 +132,7 @@ class Counter:
         tally(engine, layout, seats)
         engine.create("cells", cells_from_tallies(layout, inherit=bool(heirs)))
         if self._uncoded:
-            requests = f"{_EVERY_FEATURE} WHERE feature IN ({commas(self._uncoded)})"
-            engine.append("cells", requested_cells(layout, requests))
+            engine.append("cells", requested_cells(layout, _EVERY_FEATURE, only_raw=True))
 
     def _heirs(self, level: Sequence[Group]) -> dict[int | None, Group]:
         """For each parent, the child whose cells are cheaper to get by subtraction than by counting."""

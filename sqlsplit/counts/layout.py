@@ -130,11 +130,6 @@ class Layout:
         values = [f"CAST(x{index} AS DOUBLE)" for index in features]
         return bisect_case("feature", [str(index) for index in features], values)
 
-    def position_sql(self) -> str:
-        """A row's raw value for a feature that has one and else its code, or NULL where it is missing."""
-        code = f"CAST(NULLIF({self.code_sql()}, 0) AS DOUBLE)"
-        return f"CASE WHEN raw THEN {self.raw_sql(self.raws)} ELSE {code} END" if self.raws else code
-
     @cached_property
     def locations(self) -> list[tuple[int, ...]]:
         """Each feature's values for the `LOCATION` columns."""
