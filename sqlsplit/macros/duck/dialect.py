@@ -77,9 +77,10 @@ class DuckDB(Dialect):
             # Grouping by a small number takes half the time of grouping by text.
             "numbered": "SELECT segment, label, CAST(row_number() OVER () AS INT) AS kind FROM labels",
             "kinds": self.small(kind, f"numbered AS renamed ({commas(kind)})"),
+            # The `| 0` gathers the joined numbers once, rather than once for each column.
             "slots": f"""
                 SELECT kind, {slots}
-                FROM (SELECT sqlsplit_kind, {category}, {commas(["NULL"] * len(_SLOTS))} FROM {rows})
+                FROM (SELECT sqlsplit_kind | 0, {category}, {commas(["NULL"] * len(_SLOTS))} FROM {rows})
                     AS padded (kind, {slots})""",
             "beyond_slots": f"""
                 SELECT kind, unnest(range({beyond}, len(parts) + 1)) AS feature, unnest(parts[{beyond}:]) AS part
