@@ -66,7 +66,7 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
         *(f"CAST({amount} AS DOUBLE) AS {name}" for name, amount in zip(layout.amounts, (weight, size), strict=False)),
         "CAST(label AS SMALLINT) AS label",
         *(f"{_pack(layout, word)} AS {name}" for word, name in enumerate(layout.words)),
-        *(f"x{index}" for index in layout.raws),
+        *(f"{_narrowed(index, dataset.fields[index].span)} AS x{index}" for index in layout.raws),
         *carried,
     ]
     factors = encoding.class_weights or [1.0] * dataset.classes
@@ -81,6 +81,14 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     if set(counts) != {dataset.tally.records}:
         raise SourceError("The source changed while it was being read. Try again, or fit on a copy of it.")
     return layout
+
+
+def _narrowed(index: int, span: tuple[int, int] | None) -> str:
+    """Raw values are most of the table, and whole numbers seldom need all their bytes."""
+    for bits, type_ in ((15, "SMALLINT"), (31, "INT")):
+        if span and max(map(abs, span)) < 2**bits:
+            return f"CAST(x{index} AS {type_})"
+    return f"x{index}"
 
 
 def _pack(layout: Layout, word: int) -> str:
