@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlsplit.counts.codings import choose_codings
 from sqlsplit.counts.layout import PAIRING, Layout
@@ -51,7 +51,7 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     layout = Layout(
         choose_codings(dataset, bins, exact=encoding.max_bins is None, finer=finer),
         ordered=tuple(feature.ordered for feature in dataset.features),
-        has_missing=tuple(field.has_missing for field in dataset.fields),
+        has_missing=tuple(field.may_be_missing for field in dataset.fields),
         classes=dataset.classes,
         has_weight=weighted or encoding.fractional or encoding.resampled or bool(dataset.roles.frequency),
         has_size=weighted,
@@ -76,11 +76,23 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     # which the first UPDATE would stop to merge.
     query = f"SELECT {commas(columns)} FROM scratch.examples JOIN scratch.classes USING (label)"
     dataset.engine.create(table, query)
+    return _checked(dataset, layout, table)
+
+
+def _checked(dataset: Dataset, layout: Layout, table: str) -> Layout:
+    """The layout, now that the table shows which features do have missing values."""
+    unsure = [index for index, field in enumerate(dataset.fields) if field.feature.family == "float"]
+    figures = [f"count({word})" for word in layout.words]
+    for index in unsure:
+        slot = layout.slots[index]
+        codes = f"min(p{slot.word} & {slot.mask << slot.shift}) = 0"
+        figures.append(f"count(x{index}) < count(*)" if layout.codings[index].raw else codes)
+    found = dataset.engine.aggregate(figures, f"scratch.{table}")
     # A value that the codings do not know leaves its word NULL.
-    [counts] = dataset.engine.fetch(f"SELECT {commas(f'count({word})' for word in layout.words)} FROM scratch.{table}")
-    if set(counts) != {dataset.tally.records}:
+    if set(found[: len(layout.words)]) != {dataset.tally.records}:
         raise SourceError("The source changed while it was being read. Try again, or fit on a copy of it.")
-    return layout
+    seen = dict(zip(unsure, found[len(layout.words) :], strict=True))
+    return replace(layout, has_missing=tuple(seen.get(index, flag) for index, flag in enumerate(layout.has_missing)))
 
 
 def _narrowed(index: int, span: tuple[int, int] | None) -> str:

@@ -11,8 +11,8 @@ from sqlsplit.engine.sql import commas
 from sqlsplit.engine.tallies import tally_each
 
 # Codes are tallied together for as long as their counts stay in the cache, and far fewer than the rows.
-_MOST_COUNTS = 2**14
-_ROWS_PER_COUNT = 64
+_MOST_COUNTS = 2**15
+_ROWS_PER_COUNT = 32
 
 
 def tally(engine: Engine, layout: Layout, seats: Mapping[Group, int]) -> None:

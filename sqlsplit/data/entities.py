@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from sqlsplit.data.columns import Column
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import chain, commas
+from sqlsplit.engine.sql import chain
 
 _KEY_NAME = re.compile(r"(^|[\W_])(?i:id|key|uuid|guid|no|number)$|[a-z](Id|ID|Key)$")
 _SAMPLE_ROWS = 50_000
@@ -43,10 +43,8 @@ def _suspects(dataset: Dataset) -> list[Column]:
 
     known = {f.alias: f.span[1] - f.span[0] + 1 if f.span else f.distinct or rows for f in dataset.fields}
     columns = [c for c, alias in dataset.aliases.items() if c not in taken and known.get(alias, rows) >= fewest(c)]
-    if not columns:
-        return []
-    counts = commas(f"approx_count_distinct({dataset.aliases[column]})" for column in columns)
-    [found] = dataset.engine.fetch(f"SELECT {counts} FROM ({dataset.rows}) AS chosen")
+    counts = [f"approx_count_distinct({dataset.aliases[column]})" for column in columns]
+    found = dataset.engine.aggregate(counts, f"({dataset.rows}) AS chosen")
     # The margins are wide, as these counts are rough.
     return [column for column, values in zip(columns, found, strict=True) if fewest(column) / 2 <= values <= 0.8 * rows]
 

@@ -21,14 +21,12 @@ def rank_number(alias: str) -> str:
 
 
 def fits_double(column: Column, alias: str) -> str:
-    """An aggregate that tells whether `number` keeps all the column's values apart, and can be undone."""
+    """An aggregate that tells whether `number` keeps all the values apart, and can be undone. Floats always fit."""
 
     def within(low: str, high: str) -> str:
         return f"min({alias}) >= {low} AND max({alias}) <= {high}"
 
     match column.family:
-        case "float":
-            return "true"
         case "integer":
             return within(str(-EXACT), str(EXACT))
         case "decimal":

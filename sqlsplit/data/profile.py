@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 from sqlsplit import limits
 from sqlsplit.data.columns import Column, Feature
@@ -12,8 +13,6 @@ from sqlsplit.data.numbers import fits_double, number
 from sqlsplit.engine import Engine
 from sqlsplit.engine.sql import commas
 from sqlsplit.errors import DataError
-
-_AT_ONCE = 400  # PostgreSQL returns at most 1,664 figures.
 
 MANY_WHOLE_LABELS, MANY_OTHER_LABELS = (20, 100), (4, 12)
 """An ordered target looks continuous with more values than the first in a tiny table, or the second in any."""
@@ -25,7 +24,7 @@ class Field:
 
     feature: Feature
     alias: str
-    has_missing: bool
+    may_be_missing: bool
     distinct: int = 0
     """For categories."""
     span: tuple[int, int] | None = None
@@ -35,24 +34,20 @@ class Field:
 
 
 def profile_ordered(engine: Engine, columns: Mapping[Column, str], tally: Tally) -> dict[Column, Field]:
+    """The figures often come straight from a file's statistics. To rule out a float's NaN would take a read."""
+    profiled = {column: alias for column, alias in columns.items() if column.family != "float"}
+    figures = []
+    for column, alias in profiled.items():
+        fits, spanned = fits_double(column, alias), column.family in ("integer", "date")
+        ends = [f"CASE WHEN {fits} THEN {number(column, f'{end}({alias})')} END" for end in ("min", "max")]
+        figures += [f"count({alias})", *(ends if spanned else ["NULL", "NULL"]), fits]
+    found = iter(engine.aggregate(figures, "scratch.labelled"))
     fields = {}
-    # Apart, because the other figures often come straight from a file's statistics, while NaN must be looked for.
-    kinds = [[column for column in columns if (column.family == "float") == floats] for floats in (False, True)]
-    for chosen in (kind[start : start + _AT_ONCE] for kind in kinds for start in range(0, len(kind), _AT_ONCE)):
-        batch = {column: columns[column] for column in chosen}
-        figures = []
-        for column, alias in batch.items():
-            low, high = (number(column, f"{end}({alias})") for end in ("min", "max"))
-            fits = fits_double(column, alias)
-            spanned = column.family in ("integer", "date")
-            ends = [f"CASE WHEN {fits} THEN {end} END" if spanned else "NULL" for end in (low, high)]
-            figures += [f"count({alias})", *ends, fits]
-        [found] = engine.fetch(f"SELECT {commas(figures)} FROM scratch.labelled")
-        for place, (column, alias) in enumerate(batch.items()):
-            present, least, greatest, fit = found[4 * place : 4 * place + 4]
-            span = (int(least), int(greatest)) if least is not None else None
-            feature = Feature(column.name, column.type, ordered=True)
-            fields[column] = Field(feature, alias, present < tally.records, span=span, ranked=fit is False)
+    for column, alias in columns.items():
+        present, least, greatest, fit = islice(found, 4) if column in profiled else (0, None, None, True)
+        span = (int(least), int(greatest)) if least is not None else None
+        feature = Feature(column.name, column.type, ordered=True)
+        fields[column] = Field(feature, alias, present < tally.records, span=span, ranked=fit is False)
     return fields
 
 

@@ -14,11 +14,12 @@ from sqlglot import exp
 
 from sqlsplit import feedback
 from sqlsplit.engine import dialects
-from sqlsplit.engine.sql import Expr, Query, parsed
+from sqlsplit.engine.sql import Expr, Query, commas, parsed
 from sqlsplit.errors import EngineError, ParameterError, SourceError, suggest
 
 Row = tuple[Any, ...]
 SCRATCH_PREFIX = "__sqlsplit_"
+_MOST_FIGURES = 1_600  # PostgreSQL returns at most 1,664 columns.
 
 # A connection has one set of temporary tables and one pending result, so threads take turns on it.
 _turns: weakref.WeakValueDictionary[int, threading.RLock] = weakref.WeakValueDictionary()
@@ -124,6 +125,11 @@ class Engine(ABC):
 
     def fetch_pairs(self, query: Query) -> dict[Any, Any]:
         return dict(self.fetch(query))
+
+    def aggregate(self, figures: Sequence[str], table: str) -> list[Any]:
+        """The value of each aggregate over the table, however many they are."""
+        batches = (figures[start : start + _MOST_FIGURES] for start in range(0, len(figures), _MOST_FIGURES))
+        return [value for batch in batches for value in self.fetch(f"SELECT {commas(batch)} FROM {table}")[0]]
 
     def create(self, name: str, query: Query) -> None:
         """Store the query's rows as `scratch.<name>`. The query may read the table that it replaces."""

@@ -74,4 +74,4 @@ def _difference(dataset: Dataset, index: int) -> Formula:
         known, unknown = f"abs({a} - {b})", f"0.5e0 + abs(coalesce({a}, {b}, 1e0) - 0.5e0)"
     else:
         known, unknown = f"CAST({a} <> {b} AS INT)", double(1 - 1 / max(len(field.feature.categories), 1))
-    return Formula(f"coalesce({known}, {unknown})" if field.has_missing else known)
+    return Formula(f"coalesce({known}, {unknown})" if field.may_be_missing else known)
