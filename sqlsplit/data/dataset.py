@@ -13,7 +13,7 @@ from sqlsplit.data.numbers import number, rank_number, value_at
 from sqlsplit.data.options import DataOptions, Roles, assign_roles, check_names, find_all
 from sqlsplit.data.profile import Field, check_target, near_twins, profile_categories, profile_ordered
 from sqlsplit.data.sources import kept, open_source
-from sqlsplit.engine import Engine, connect, dialects
+from sqlsplit.engine import Engine, connect, membership
 from sqlsplit.engine.sql import Expr, commas, named, sql
 from sqlsplit.errors import DataError, ParameterError, listing
 
@@ -98,7 +98,7 @@ class Dataset:
 
 
 def place_of(feature: Feature, alias: str, dialect: str) -> Expr:
-    return dialects.known_place(sql(alias), feature.literals, dialect)
+    return membership.known_place(sql(alias), feature.literals, dialect)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from sqlsplit.data import lottery
 from sqlsplit.data.columns import Column
 from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.data.numbers import number, rank_number
-from sqlsplit.engine import dialects
+from sqlsplit.engine import membership
 from sqlsplit.engine.sql import Expr, chain, commas, double, named, sql
 from sqlsplit.errors import DataError
 
@@ -84,8 +84,7 @@ def one_by_one(dataset: Dataset, seed: int) -> Dataset:
 def line_up(dataset: Dataset, seed: int) -> str:
     """Store the rows with `upto`, the last of their places in the line, and return the table's name."""
     roles, table = dataset.roles, _table_name(dataset)
-    ticket, parts = _ticket(dataset, seed)
-    steps = {"drawn": f"SELECT *, $label AS class, {ticket} AS ticket FROM $rows AS chosen"}
+    steps = {"drawn": _drawn(dataset, seed)}
     if roles.group:
         # Whole groups take one place each. A row without a group is one by itself.
         entity = f"coalesce('=' || CAST({dataset.aliases[roles.group]} AS TEXT), CAST(ticket AS TEXT))"
@@ -107,21 +106,25 @@ def line_up(dataset: Dataset, seed: int) -> str:
         middle = f"sum(copies) OVER ({moments}) - sum(copies) OVER (PARTITION BY {dataset.aliases[roles.time]}) / 2"
         more.append(f"({middle}) / sum(copies) OVER () AS elapsed")
     result = f"SELECT {_columns(dataset)}, copies, {commas(more)} FROM {source}"
-    dataset.engine.create(table, sql(chain(steps, result), rows=_compacted(dataset), **parts))
+    dataset.engine.create(table, chain(steps, result))
     return table
 
 
-def _ticket(dataset: Dataset, seed: int) -> tuple[str, dict[str, Expr]]:
-    """A template for a row's lottery ticket, and its parts, among which is the number of the row's `label`."""
+def _drawn(dataset: Dataset, seed: int) -> str:
+    """A query for the rows, each with the number of its `class` and its lottery `ticket`."""
     dialect = dataset.engine.dialect
-    parts, numbers = {"label": place_of(dataset.target, "label", dialect)}, [f"round({dataset.tally.importance} * 1e9)"]
+    places, numbers = [named(place_of(dataset.target, "label", dialect), "class")], []
     for field in dataset.fields:
         if not field.feature.ordered:
-            parts[field.alias] = place_of(field.feature, field.alias, dialect)
-            numbers.append(f"${field.alias}")
+            numbers.append(f"{field.alias}_place")
+            places.append(named(place_of(field.feature, field.alias, dialect), numbers[-1]))
         else:
             numbers.append(rank_number(field.alias) if field.ranked else number(field.feature, field.alias))
-    return lottery.by_contents(numbers, seed), parts
+    dataset.engine.view(
+        "placed", sql("SELECT *, $places FROM $rows AS chosen", places=places, rows=_compacted(dataset))
+    )
+    ticket = lottery.by_contents([f"round({dataset.tally.importance} * 1e9)", *numbers], seed)
+    return f"SELECT *, {ticket} AS ticket FROM scratch.placed"
 
 
 def _fold(dataset: Dataset, table: str, name: object, share: _Share) -> Fold:
@@ -151,7 +154,7 @@ def _compacted(dataset: Dataset, *more: str) -> Expr:
     """The rows as they are best sorted and stored."""
     known = {"label": dataset.target.literals} | {field.alias: field.feature.literals for field in dataset.fields}
     columns = [
-        named(dialects.compacted(sql(name), known.get(name, ()), dataset.engine.dialect), name)
+        named(membership.compacted(sql(name), known.get(name, ()), dataset.engine.dialect), name)
         for name in _names(dataset)
     ]
     return sql(f"SELECT {commas(['$columns', 'copies', *more])} FROM ({dataset.rows}) AS chosen", columns=columns)

@@ -51,8 +51,8 @@ def clean_value(source: Column, dialect: str) -> Expr:
     value = column(source.name)
     if source.family == "float":
         return cast(dialects.without_nan(value, dialect), source.type)
-    if source.family == "decimal" and dialects.decimals_hold_nan(dialect):
-        return sql("NULLIF($value, 'NaN')", value=value)
+    if source.family == "decimal":
+        return dialects.decimal_without_nan(value, dialect)
     return dialects.exact_text(value, dialect) if source.family == "text" else value
 
 

@@ -45,7 +45,7 @@ def profile_ordered(engine: Engine, columns: Mapping[Column, str], tally: Tally)
     fields = {}
     for column, alias in columns.items():
         present, least, greatest, fit = islice(found, 4) if column in profiled else (0, None, None, True)
-        span = (int(least), int(greatest)) if least is not None else None
+        span = (int(least), int(greatest)) if least is not None and greatest is not None else None
         feature = Feature(column.name, column.type, ordered=True)
         fields[column] = Field(feature, alias, present < tally.records, span=span, ranked=fit is False)
     return fields

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Self
 from sqlglot import exp
 
 from sqlsplit import feedback
-from sqlsplit.engine import dialects
+from sqlsplit.engine import constants, dialects
 from sqlsplit.engine.sql import Expr, Query, commas, parsed
 from sqlsplit.errors import EngineError, ParameterError, SourceError, suggest
 
@@ -142,7 +142,7 @@ class Engine(ABC):
         self._run(f"INSERT INTO {SCRATCH_PREFIX}{name} {self.render(query)}")
 
     def load(self, name: str, types: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> None:
-        self.create(name, dialects.inline_table(types, rows, self.dialect))
+        self.create(name, constants.table(constants.of_rows(types, rows), self.dialect))
 
     def _check_not_read(self, table: exp.Table, query: Expr) -> None:
         if self._reads(query, table):

@@ -1,18 +1,17 @@
-"""The few expressions that sqlglot cannot carry from one dialect to another, or not at full speed."""
+"""What sqlglot cannot carry from one dialect to another: a few expressions, and which shapes of query suit each."""
 
-import json
-import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Literal
 
 import sqlglot
 from sqlglot import exp
 
-from sqlsplit.engine.sql import Expr, cast, column, constant, named, sql, text
+from sqlsplit.engine.sql import Expr, cast, column, named, sql
 from sqlsplit.engine.translation import translate
 from sqlsplit.errors import ParameterError, suggest
 
 DIALECTS = ("duckdb", "postgres", "spark", "snowflake", "bigquery", "trino", "sqlite")
+_MOST_JOINS = 64
 
 
 def render(query: Expr, dialect: str, *, pretty: bool = False, copy: bool = True) -> str:
@@ -20,46 +19,6 @@ def render(query: Expr, dialect: str, *, pretty: bool = False, copy: bool = True
         raise ParameterError(f"There is no dialect {dialect!r}. {suggest(str(dialect), DIALECTS)}")
     query = translate(query.copy() if copy else query, dialect)
     return query.sql(dialect, pretty=pretty, copy=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
-
-
-def inline_table(types: Mapping[str, str], rows: Sequence[Sequence[Any]], dialect: str) -> Expr:
-    """A query that returns `rows`, whose columns have the given names and types."""
-    if dialect == "duckdb":
-        # One JSON string a column parses many times faster than VALUES.
-        columns = list(zip(*rows, strict=True)) or [()] * len(types)
-        return exp.Select(
-            expressions=[
-                named(_call("UNNEST", _call("FROM_JSON", text(json.dumps(values)), text(f'["{type_}"]'))), name)
-                for (name, type_), values in zip(types.items(), columns, strict=True)
-            ]
-        )
-    if dialect in ("postgres", "spark"):
-        return _from_json(types, rows, dialect)
-    # SQLite cannot name the columns of VALUES, so the names are those that it gives them.
-    names = [f"column{place + 1}" for place in range(len(types))]
-    body = [exp.Tuple(expressions=[constant(value) for value in row]) for row in rows or [[None] * len(types)]]
-    values = exp.values(body, alias="listed", columns=None if dialect == "sqlite" else names)
-    typed = [
-        named(cast(exp.column(source), type_), name) for source, (name, type_) in zip(names, types.items(), strict=True)
-    ]
-    query = exp.select(*typed).from_(values, copy=False)
-    return query if rows else query.where(exp.false(), copy=False)
-
-
-def _from_json(types: Mapping[str, str], rows: Sequence[Sequence[Any]], dialect: str) -> Expr:
-    spelled = {name: render(exp.DataType.build(type_, dialect="duckdb"), dialect) for name, type_ in types.items()}
-    records = [
-        {
-            name: json.dumps(value) if value in (math.inf, -math.inf) else value
-            for name, value in zip(types, row, strict=True)
-        }
-        for row in rows
-    ]
-    document = render(exp.Paren(this=text(json.dumps(records, separators=(",", ":")))), dialect)
-    fields = ", ".join(f"{column(name).sql(dialect)} {type_}" for name, type_ in spelled.items())
-    if dialect == "postgres":
-        return exp.select("*").from_(exp.Var(this=f"json_to_recordset{document} AS listed ({fields})"))
-    return exp.Select(expressions=[exp.Var(this=f"inline(from_json({document}, 'ARRAY<STRUCT<{fields}>>'))")])
 
 
 def without_nan(value: Expr, dialect: str) -> Expr:
@@ -73,8 +32,8 @@ def without_nan(value: Expr, dialect: str) -> Expr:
     return sql("NULLIF($value, CAST('NaN' AS DOUBLE))", value=value)
 
 
-def decimals_hold_nan(dialect: str) -> bool:
-    return dialect == "postgres"
+def decimal_without_nan(value: Expr, dialect: str) -> Expr:
+    return sql("NULLIF($value, 'NaN')", value=value) if dialect == "postgres" else value
 
 
 def showing_nan(table: Expr, floats: Sequence[str], dialect: str) -> Expr:
@@ -106,54 +65,6 @@ def star_except(table: str, hidden: Sequence[str], dialect: str) -> Expr:
     return exp.Column(this=star, table=exp.to_identifier(table))
 
 
-def is_among(value: Expr, options: Sequence[Expr], dialect: str) -> Expr:
-    if len(options) == 1:
-        return exp.EQ(this=value, expression=options[0])
-    if dialect == "duckdb" and len(options) > 4:
-        # DuckDB plans a longer IN as a join over all rows, even inside a branch that few rows reach.
-        return _call("LIST_CONTAINS", exp.Array(expressions=list(options)), value)
-    return exp.In(this=value, expressions=list(options))
-
-
-def place_among(value: Expr, options: Sequence[Expr], dialect: str) -> Expr:
-    """The place of the value among the options, from 1; NULL when it is not there."""
-    if not options:
-        return cast(exp.Null(), "INT")
-    if dialect == "postgres" and len(options) > 8 and options[0].is_string:
-        # The keys of a jsonb value are found by bisection, where CASE would try each option in turn.
-        places = text(json.dumps({option.name: place for place, option in enumerate(options, 1)}))
-        found = _call("jsonb_object_field", cast(places, "JSONB"), value)
-        return cast(found, "INT")
-    if dialect == "spark" and len(options) > 8:
-        pairs = [part for place, option in enumerate(options, 1) for part in (option, constant(place))]
-        return _call("try_element_at", _call("map", *pairs), value)
-    if dialect != "duckdb":
-        cases = [exp.If(this=option, true=constant(place)) for place, option in enumerate(options, 1)]
-        return exp.Case(this=value, ifs=cases)
-    if len(options) > 4 and options[0].is_string:
-        # A cast to an ENUM is a hash look-up, where LIST_POSITION would try each option in turn.
-        return sql("CAST(ENUM_CODE($member) AS INT) + 1", member=_member(value, options))
-    return _call("LIST_POSITION", exp.Array(expressions=list(options)), value)
-
-
-def known_place(value: Expr, options: Sequence[Expr], dialect: str) -> Expr:
-    """As `place_among`, but quicker, for a value that is one of the options or NULL."""
-    member = compacted(value, options, dialect)
-    return place_among(value, options, dialect) if member is value else _call("ENUM_CODE", member)
-
-
-def compacted(value: Expr, options: Sequence[Expr], dialect: str) -> Expr:
-    """A value that is one of the options or NULL, in the type that is cheapest to store, sort and find the place of."""
-    if dialect != "duckdb" or not options or not options[0].is_string:
-        return value
-    # An unused member takes the code 0, as adding 1 to each code would take half as long again.
-    return _member(value, [text(max(option.name for option in options) + " (unused)"), *options])
-
-
-def _member(value: Expr, options: Sequence[Expr]) -> Expr:
-    return exp.TryCast(this=value, to=exp.DataType(this=exp.DataType.Type.ENUM, expressions=list(options)))
-
-
 def row_as_json(table: str, dialect: str) -> Expr:
     if dialect == "postgres":
         return exp.Var(this=f"CAST(row_to_json({table}.*) AS TEXT)")
@@ -162,5 +73,27 @@ def row_as_json(table: str, dialect: str) -> Expr:
     return exp.Var(this=f"to_json(struct({table}.*), {formats})")
 
 
-def _call(function: str, *arguments: Expr) -> Expr:
-    return exp.Anonymous(this=function, expressions=list(arguments))
+def in_order(operand: str, type_: str, dialect: str) -> str:
+    """A template for the operand as a value of the type, fit to be compared with another by size."""
+    if dialect == "sqlite" and type_.startswith("TIME"):
+        # Its casts drop fractions of a second, and it reads no time zone that lacks minutes.
+        return f"coalesce(julianday({operand}), julianday({operand} || ':00'))"
+    return f"CAST({operand} AS {type_})"
+
+
+def picks_from_lists(dialect: str) -> bool:
+    """Whether a short list of constants is better read by its places than joined to."""
+    return dialect == "duckdb"
+
+
+def most_nesting(dialect: str) -> int:
+    """How many CASE expressions may lie within each other. SQLite's parser has a small stack."""
+    return 12 if dialect == "sqlite" else 100
+
+
+def way_to_follow(links: int, dialect: str) -> Literal["joins", "recursion", "fold"]:
+    """How each row follows up to so many links: by a join for each, a recursive query, or a loop over arrays."""
+    if dialect in ("spark", "trino"):  # Their recursion stops early, and they would number the rows on one machine.
+        return "fold"
+    # DuckDB joins on small integers by array look-ups, and streams the rows through where recursion stores them.
+    return "joins" if dialect == "duckdb" and links <= _MOST_JOINS else "recursion"

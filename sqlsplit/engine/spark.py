@@ -17,7 +17,7 @@ from pyspark.sql import DataFrame, SparkSession
 from sqlglot import exp
 
 from sqlsplit import feedback
-from sqlsplit.engine import dialects
+from sqlsplit.engine import constants
 from sqlsplit.engine.base import SCRATCH_PREFIX, Engine, Row, no_such_table
 from sqlsplit.engine.spark_plans import (
     SETTINGS,
@@ -172,7 +172,7 @@ class Spark(Engine):
 
     def load(self, name: str, types: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> None:
         with explaining():
-            self._name(name, self._logged(dialects.inline_table(types, rows, self.dialect)))
+            self._name(name, self._logged(constants.table(constants.of_rows(types, rows), self.dialect)))
         self._bytes[name] = min(8 * len(types) * len(rows), SMALL_BYTES)
 
     def view(self, name: str, query: Query) -> None:

@@ -104,6 +104,11 @@ def text(value: str) -> Expr:
     return exp.Literal.string(value)
 
 
+def call(function: str, *arguments: Expr) -> Expr:
+    """A function that sqlglot is not to translate."""
+    return exp.Anonymous(this=function, expressions=list(arguments))
+
+
 def cast(value: Expr, type_: str) -> Expr:
     return sql(f"CAST($value AS {type_})", value=value)
 

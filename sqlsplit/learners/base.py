@@ -1,30 +1,27 @@
-"""What all learners share: their stopping parameters, and the way from a source to a model."""
+"""The way from a source to a model, which all learners share: `grow`, then `finish`."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, Self, Unpack
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, Unpack
 
-from sqlsplit import checks, limits
+from sqlsplit import limits
 from sqlsplit.counts.cells import cells_by_class
 from sqlsplit.counts.encode import Encoding, encode
 from sqlsplit.counts.layout import Layout
-from sqlsplit.data.dataset import Dataset, open_dataset, place_of
+from sqlsplit.data.dataset import Dataset, open_dataset
 from sqlsplit.data.leaks import warn_of_leaks
 from sqlsplit.data.options import DataOptions
 from sqlsplit.data.stacks import in_batches, stack
-from sqlsplit.engine.sql import sql
-from sqlsplit.errors import ParameterError, suggest
+from sqlsplit.learners.parameters import Parameters, is_share
 from sqlsplit.models.model import Model
-from sqlsplit.scoring.predict import positive_class
 from sqlsplit.splits.rules import Rules
 from sqlsplit.splits.search import Search
 from sqlsplit.trees.classifier import Classifier, restore_values, weigh_classes
 from sqlsplit.trees.garbage import collection_paused
 from sqlsplit.trees.grower import Grower
 from sqlsplit.trees.nodes import Node
-from sqlsplit.trees.stops import Stops, keep_best_first
+from sqlsplit.trees.stops import keep_best_first
 
 
 @dataclass(frozen=True)
@@ -38,44 +35,7 @@ class Grown:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Learner(ABC):
-    max_depth: int | None = None
-    min_samples_leaf: float | None = 1
-    """Rows, or as a float below 1, a share of all rows. The same goes for `min_samples_split`."""
-    min_samples_split: float = 2
-    max_leaf_nodes: int | None = None
-    min_impurity_decrease: float = 0.0
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
-    max_bins: int | None = None
-    """Try thresholds only between at most this many bins of each feature. None tries them all."""
-
-    def __new__(cls, *unnamed: object, **parameters: object) -> Self:
-        known = [field.name for field in fields(cls)]
-        if unnamed:
-            raise ParameterError(f"{cls.__name__} takes its parameters by name, such as max_depth={unnamed[0]!r}.")
-        for name in parameters.keys() - known:
-            raise ParameterError(f"{cls.__name__} has no parameter {name!r}. {suggest(name, known)}")
-        return super().__new__(cls)
-
-    def __post_init__(self) -> None:
-        checks.whole("max_depth", self.max_depth, 1, limits.DEPTH, optional=True)
-        checks.whole("max_leaf_nodes", self.max_leaf_nodes, 2, optional=True)
-        checks.whole("max_bins", self.max_bins, 2, limits.BINS, optional=True)
-        checks.number("min_impurity_decrease", self.min_impurity_decrease, 0)
-        for name, least in (("min_samples_leaf", 1), ("min_samples_split", 2)):
-            if not is_share(getattr(self, name)):
-                checks.whole(name, getattr(self, name), least, optional=name == "min_samples_leaf")
-        if isinstance(self.class_weight, Mapping):
-            for label, factor in self.class_weight.items():
-                checks.number(f"The class_weight of {label!r}", factor, 1e-9, 1e9)
-            object.__setattr__(self, "class_weight", dict(self.class_weight))
-        elif self.class_weight not in (None, "balanced"):
-            raise ParameterError(f"class_weight must be 'balanced' or a dict by class, not {self.class_weight!r}.")
-
-    def __repr__(self) -> str:
-        changed = [f"{f.name}={getattr(self, f.name)!r}" for f in fields(self) if getattr(self, f.name) != f.default]
-        return f"{type(self).__name__}({', '.join(changed)})"
-
+class Learner(Parameters, ABC):
     def fit(self, source: object, target: str, **options: Unpack[DataOptions]) -> Model:
         """Learn to predict the column `target` of a table, file, relation or data frame."""
         with open_dataset(source, target, options) as dataset:
@@ -84,6 +44,12 @@ class Learner(ABC):
     def model(self, dataset: Dataset) -> Model:
         return next(self.models([dataset]))
 
+    def models(self, parts: Sequence[Dataset]) -> Iterator[Model]:
+        """A model from each part of the same rows. Use each before taking the next."""
+        if not self.shares_growth:
+            return (Model(self.learn(part)) for part in parts)
+        return (self._model(grown, part) for grown, part in zip(self.grow_each(parts), parts, strict=True))
+
     def learn(self, dataset: Dataset) -> Classifier:
         return self.finish(self.grow(dataset))
 
@@ -91,15 +57,17 @@ class Learner(ABC):
         [grown] = self._grow_stacked([dataset])
         return grown
 
-    def models(self, parts: Sequence[Dataset]) -> Iterator[Model]:
-        """A model from each part of the same rows. Use each before taking the next."""
-        if not self.shares_growth:
-            return (Model(self.learn(part)) for part in parts)
-        return (self._model(grown, part) for grown, part in zip(self.grow_each(parts), parts, strict=True))
-
     def grow_each(self, parts: Sequence[Dataset]) -> Iterator[Grown]:
         for batch in in_batches(parts):
             yield from self._grow_stacked(batch) if self._can_stack(batch) else map(self.grow, batch)
+
+    def search(self, dataset: Dataset, class_weights: Sequence[float]) -> Search:
+        """Write the working table, and set up the search for splits in it."""
+        layout = encode(dataset, Encoding(self.max_bins, class_weights), "rows")
+        return Search(dataset, layout, self.split_rules(dataset))
+
+    @abstractmethod
+    def split_rules(self, dataset: Dataset) -> Rules: ...
 
     @collection_paused()
     def finish(self, grown: Grown) -> Classifier:
@@ -118,25 +86,6 @@ class Learner(ABC):
         """What `tune` tries unless told otherwise."""
         return {} if self.max_depth else {"max_depth": [1, 2, 3, 4, 5, 6, 8, 10, 12]}
 
-    def _classifier(self, grown: Grown, roots: list[Node]) -> Classifier:
-        dataset = grown.dataset
-        roots = [weigh_classes(root, [1 / factor for factor in grown.class_weights]) for root in roots]
-        restore_values(dataset, roots)
-        return Classifier(
-            algorithm=type(self).__name__,
-            parameters=self.parameters(),
-            target=dataset.target,
-            features=tuple(replace(feature, categories=()) for feature in dataset.features),
-            trees=tuple(roots),
-            votes=(1.0,) * len(roots),
-            spreads=grown.grower.search.rules.missing == "spread",
-            class_weights=grown.class_weights,
-            notices=tuple(dataset.notices),
-        )
-
-    def parameters(self) -> dict[str, Any]:
-        return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
-
     @property
     def shares_growth(self) -> bool:
         """Whether `learn` is just `grow` and `finish`."""
@@ -145,35 +94,6 @@ class Learner(ABC):
     def growth(self) -> Self:
         """This learner with the parameters that only `finish` uses reset, so that equal ones can share a growth."""
         return replace(self, max_depth=None, max_leaf_nodes=None)
-
-    def search(self, dataset: Dataset, class_weights: Sequence[float]) -> Search:
-        """Write the working table, and set up the search for splits in it."""
-        layout = encode(dataset, Encoding(self.max_bins, class_weights), "rows")
-        return Search(dataset, layout, self.split_rules(dataset))
-
-    def class_weights(self, dataset: Dataset) -> tuple[float, ...]:
-        if self.class_weight is None:
-            return ()
-        factors = [1.0] * dataset.classes
-        if self.class_weight == "balanced":
-            label = place_of(dataset.target, "label", dataset.engine.dialect)
-            query = f"SELECT $label - 1, sum(copies * weight) FROM ({dataset.rows}) AS chosen GROUP BY 1"
-            totals = dataset.engine.fetch_pairs(sql(query, label=label))
-            for place, total in totals.items():
-                factors[place] = float(f"{sum(totals.values()) / len(totals) / total:.12g}")
-        else:
-            for name, factor in self.class_weight.items():
-                factors[positive_class(dataset.target.values, name)] = float(factor)
-        return tuple(factors)
-
-    @abstractmethod
-    def split_rules(self, dataset: Dataset) -> Rules: ...
-
-    def _prune(self, root: Node, grown: Grown) -> Node:
-        return root
-
-    def _model(self, grown: Grown, given: Dataset) -> Model:
-        return Model(self.finish(grown))
 
     def _prepared(self, dataset: Dataset) -> Dataset:
         return dataset
@@ -195,28 +115,24 @@ class Learner(ABC):
         """It reads the roots' cells. Parts of the rows, such as folds, need no check of their own."""
         return lambda: None if dataset.nesting else warn_of_leaks(dataset, cells_by_class(layout, first_root))
 
-    def _min_leaf(self, dataset: Dataset) -> int:
-        return _rows(self.min_samples_leaf or 1, dataset)
+    def _prune(self, root: Node, grown: Grown) -> Node:
+        return root
 
-    def _stops(self, dataset: Dataset, root: Node, class_weights: Sequence[float]) -> Stops:
-        return Stops(
-            max_depth=self.max_depth or limits.DEPTH,
-            min_split=max(_rows(self.min_samples_split, dataset), 2 * self._min_leaf(dataset)),
-            max_leaves=self.max_leaf_nodes,
-            min_decrease=self.min_impurity_decrease,
+    def _classifier(self, grown: Grown, roots: list[Node]) -> Classifier:
+        dataset = grown.dataset
+        roots = [weigh_classes(root, [1 / factor for factor in grown.class_weights]) for root in roots]
+        restore_values(dataset, roots)
+        return Classifier(
+            algorithm=type(self).__name__,
+            parameters=self.parameters(),
+            target=dataset.target,
+            features=tuple(replace(feature, categories=()) for feature in dataset.features),
+            trees=tuple(roots),
+            votes=(1.0,) * len(roots),
+            spreads=grown.grower.search.rules.missing == "spread",
+            class_weights=grown.class_weights,
+            notices=tuple(dataset.notices),
         )
 
-
-def is_share(size: object) -> bool:
-    return isinstance(size, float) and 0 < size <= 1
-
-
-def _rows(size: float, dataset: Dataset) -> int:
-    return math.ceil(size * dataset.tally.rows) if is_share(size) else int(size)
-
-
-def _plain(value: Any) -> Any:
-    """A parameter as JSON can hold it."""
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    return value.item() if hasattr(value, "item") else value
+    def _model(self, grown: Grown, given: Dataset) -> Model:
+        return Model(self.finish(grown))

@@ -15,7 +15,8 @@ from sqlsplit.data.entities import with_entity
 from sqlsplit.data.folds import one_by_one
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
-from sqlsplit.learners.base import Grown, Learner, is_share
+from sqlsplit.learners.base import Grown, Learner
+from sqlsplit.learners.parameters import is_share
 from sqlsplit.measures.impurity import CRITERIA
 from sqlsplit.models.model import Model
 from sqlsplit.splits.rules import Rules

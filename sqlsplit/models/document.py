@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args
 
 from sqlsplit import limits
 from sqlsplit.data.columns import Column, Feature
-from sqlsplit.engine import connect, dialects
+from sqlsplit.engine import connect, constants
 from sqlsplit.engine.sql import sql
 from sqlsplit.errors import EngineError, ModelError
 from sqlsplit.splits.split import Split
@@ -139,7 +139,7 @@ def _check_casts(model: Classifier) -> None:
         return
     with connect(None) as engine:
         for type_, texts in by_type.items():
-            listed = dialects.inline_table({"cell": "TEXT"}, [(value,) for value in texts], engine.dialect)
+            listed = constants.table({"cell": constants.Constants("TEXT", list(texts))}, engine.dialect)
             try:
                 engine.fetch(sql(f"SELECT count(DISTINCT CAST(cell AS {type_})) FROM $listed AS listed", listed=listed))
             except EngineError as error:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from sqlsplit.data.sources import open_source, stored_name
-from sqlsplit.engine import Row, connect, dialects
+from sqlsplit.engine import Row, connect, constants
 from sqlsplit.engine.sql import Expr, column, sql
 from sqlsplit.errors import ModelError, ParameterError, SourceError
 from sqlsplit.models.document import from_document, to_document
@@ -86,7 +86,7 @@ def _check_columns(types: dict[str, str], origin: str) -> None:
 def _nodes_query(model: Model, dialect: str) -> Expr:
     if not isinstance(model, Model):
         raise ParameterError(f"model must be what a learner's fit returns, not {type(model).__name__}.")
-    return dialects.inline_table(_STORED | _DERIVED, list(_rows(model.classifier)), dialect)
+    return constants.table(constants.of_rows(_STORED | _DERIVED, list(_rows(model.classifier))), dialect)
 
 
 def _rows(model: Classifier) -> Iterator[Row]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from sqlglot import exp
 
-from sqlsplit.engine import dialects, lists
+from sqlsplit.engine import constants, membership
 from sqlsplit.engine.sql import Expr, constant, named, sql
 from sqlsplit.scoring.conditions import value_of
 from sqlsplit.splits.split import Split
@@ -30,7 +30,7 @@ def category_codes(model: Classifier) -> dict[int, dict[str, int]]:
 def code_of(model: Classifier, index: int, codes: dict[str, int], dialect: str) -> Expr:
     feature = model.features[index]
     value, options = value_of(feature, dialect, list(codes)), list(map(feature.literal, codes))
-    return lists.in_lines(dialects.place_among(value, options, dialect), dialect)
+    return constants.in_lines(membership.place_among(value, options, dialect), dialect)
 
 
 class Bits:

@@ -7,7 +7,7 @@ from functools import reduce
 from sqlglot import exp
 
 from sqlsplit.data.columns import Feature
-from sqlsplit.engine import dialects, lists
+from sqlsplit.engine import constants, dialects, membership
 from sqlsplit.engine.sql import Expr, cast, column, sql, text
 from sqlsplit.splits.split import Split
 
@@ -30,12 +30,14 @@ def value_of(feature: Feature, dialect: str, categories: Sequence[str] = ()) -> 
 
 
 def _in_order(value: Expr, feature: Feature, dialect: str) -> Expr:
-    return sql(lists.in_order("$value", feature.type, dialect), value=value)
+    return sql(dialects.in_order("$value", feature.type, dialect), value=value)
 
 
 def threshold_of(feature: Feature, threshold: float | str, dialect: str = "duckdb") -> Expr:
     return (
-        _in_order(text(threshold), feature, dialect) if isinstance(threshold, str) else lists.number(threshold, dialect)
+        _in_order(text(threshold), feature, dialect)
+        if isinstance(threshold, str)
+        else constants.number(threshold, dialect)
     )
 
 
@@ -46,7 +48,9 @@ def is_missing(feature: Feature, dialect: str) -> Expr:
 
 def is_one_of(feature: Feature, split: Split, categories: Sequence[str], dialect: str) -> Expr:
     value = value_of(feature, dialect, [name for group in split.groups for name in group])
-    return lists.in_lines(dialects.is_among(value, [feature.literal(name) for name in categories], dialect), dialect)
+    return constants.in_lines(
+        membership.is_among(value, [feature.literal(name) for name in categories], dialect), dialect
+    )
 
 
 def takes(feature: Feature, split: Split, branch: int, dialect: str) -> Expr:

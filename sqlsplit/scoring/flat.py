@@ -14,7 +14,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
-from sqlsplit.engine.lists import Columns, Constants
+from sqlsplit.engine.constants import Columns, Constants
 from sqlsplit.scoring.bits import BITS, category_codes
 from sqlsplit.splits.split import Split
 from sqlsplit.trees.classifier import Classifier

@@ -3,8 +3,8 @@
 from collections import Counter
 from itertools import accumulate
 
-from sqlsplit.engine import lists, widening
-from sqlsplit.engine.lists import Constants
+from sqlsplit.engine import constants, widening
+from sqlsplit.engine.constants import Constants
 from sqlsplit.engine.sql import Expr, commas, named, sql
 from sqlsplit.engine.widening import Layers
 from sqlsplit.scoring.flat import Flat
@@ -17,7 +17,7 @@ _NODE, _SHARE = "CAST(element_at(walk, 1) AS INT)", "element_at(walk, 2)"
 
 def fold_query(answers: Answers, table: Expr, layers: Layers, dialect: str, counts_if: str) -> Expr:
     """As `walk_query`."""
-    arrays = {name: lists.array(column, dialect) for name, column in _columns(answers).items()}
+    arrays = {name: constants.array(column, dialect) for name, column in _columns(answers).items()}
     trees = f"list_filter($trees, lambda tree: {counts_if})" if counts_if else "$trees"
     if counts_if:
         table = sql(f"SELECT * FROM $table AS source WHERE array_length({trees}) > 0", table=table, **arrays)
@@ -27,7 +27,7 @@ def fold_query(answers: Answers, table: Expr, layers: Layers, dialect: str, coun
     return widening.row_by_row(table, [inputs, [ends], answered, *layers], dialect)
 
 
-def _columns(answers: Answers) -> lists.Columns:
+def _columns(answers: Answers) -> constants.Columns:
     flat, numbers = answers.flat, range(1, len(answers.flat.entries) + 1)
     columns = {"trees": Constants("INT", list(range(len(flat.levels[0])))), **flat.columns}
     for name, column in answers.columns.items():

@@ -5,7 +5,7 @@ from functools import reduce
 
 from sqlglot import exp
 
-from sqlsplit.engine import lists
+from sqlsplit.engine import dialects
 from sqlsplit.engine.sql import Expr, constant
 from sqlsplit.scoring.bits import Bits
 from sqlsplit.scoring.conditions import either, is_missing, is_one_of, takes
@@ -23,7 +23,7 @@ _VOTE_COST = 10  # A node that adds to a vote takes about this many times as lon
 def fits_inline(model: Classifier, dialect: str, *, voting: bool) -> bool:
     """In a vote, the trees are written out once for each class."""
     size = 0
-    most_depth = min(_MOST_DEPTH, lists.most_nesting(dialect) // (_BLEND_NESTING if model.spreads else 1))
+    most_depth = min(_MOST_DEPTH, dialects.most_nesting(dialect) // (_BLEND_NESTING if model.spreads else 1))
     for tree in model.trees:
         for node, depth in tree.walk():
             size += _VOTE_COST * len(model.labels) if voting else 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from sqlsplit.engine import dialects, lists, widening
+from sqlsplit.engine import constants, dialects, widening
 from sqlsplit.engine.sql import Expr, cast, constant, named, sql
 from sqlsplit.scoring.bits import Bits
 from sqlsplit.scoring.flat import flat_of
@@ -42,16 +42,16 @@ def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dial
         return walk_query(answers, table, [read], dialect)
 
     numbers = {node: number for number, node in enumerate(model.trees[0].leaves(), 1)}
-    bits = Bits(model, dialect) if lists.picks_from_lists(dialect) and len(numbers) > _READABLE_LEAVES else None
+    bits = Bits(model, dialect) if dialects.picks_from_lists(dialect) and len(numbers) > _READABLE_LEAVES else None
     leaf = descend(model, model.trees[0], lambda node: constant(numbers[node]), dialect, bits)
-    if not lists.picks_from_lists(dialect):
-        listed = lists.short_table if len(numbers) <= _READABLE_LEAVES else dialects.inline_table
+    if not dialects.picks_from_lists(dialect):
+        listed = constants.readable_table if len(numbers) <= _READABLE_LEAVES else constants.table
         rows = [(number, *(output.value(node) for output in outputs)) for node, number in numbers.items()]
         return sql(
             f"SELECT source.*, $outputs FROM $table AS source JOIN $answers AS answers ON answers.{_LEAF} = $leaf",
             outputs=read,
             table=table,
-            answers=listed({_LEAF: "INT"} | types, rows, dialect),
+            answers=listed(constants.of_rows({_LEAF: "INT"} | types, rows), dialect),
             leaf=leaf,
         )
     # Unlike a join, a look-up in a list keeps the rows in order.
@@ -59,7 +59,7 @@ def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dial
         output.typed(
             sql(
                 f"list_extract($values, {_LEAF})",
-                values=lists.in_lines(exp.Array(expressions=[constant(output.value(n)) for n in numbers]), dialect),
+                values=constants.in_lines(exp.Array(expressions=[constant(output.value(n)) for n in numbers]), dialect),
             )
         )
         for output in outputs

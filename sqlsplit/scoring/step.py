@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlsplit.engine import lists
+from sqlsplit.engine import constants, dialects
 from sqlsplit.engine.sql import Expr, sql
 from sqlsplit.scoring.bits import BITS, category_codes, code_of
 from sqlsplit.scoring.conditions import is_missing, value_of
@@ -15,7 +15,7 @@ from sqlsplit.trees.nodes import Node
 @dataclass(frozen=True)
 class Answers:
     flat: Flat
-    columns: lists.Columns
+    columns: constants.Columns
     """A value for each of the flat model's ends."""
     unit: int | None
     """Votes are summed as whole numbers, this many to 1. Without it, each row reaches one end."""
@@ -30,7 +30,9 @@ class Answers:
     ) -> "Answers":
         """`answer` takes a tree's number and a node."""
         values = [value for number, node in flat.ends.items() for value in answer(flat.trees[number - 1], node)]
-        columns = {name: lists.Constants(types[name], values[place :: len(types)]) for place, name in enumerate(types)}
+        columns = {
+            name: constants.Constants(types[name], values[place :: len(types)]) for place, name in enumerate(types)
+        }
         return cls(flat, columns, unit)
 
     def in_units(self, vote: str) -> str:
@@ -48,7 +50,7 @@ def inputs_of(flat: Flat, dialect: str) -> dict[str, Expr]:
             parts["code"] = code_of(model, index, codes[index], dialect)
             flag = "coalesce(CAST(1 AS BIGINT) << $code, 0)" if len(codes[index]) <= BITS else "coalesce(2 * $code, 0)"
         elif feature.is_number:
-            parts["lowest"] = lists.number(-math.inf, dialect)
+            parts["lowest"] = constants.number(-math.inf, dialect)
             number = "CASE WHEN $missing THEN $lowest ELSE CAST($value AS DOUBLE) END"
         flag = f"CAST(CASE WHEN $missing THEN {MISSING} ELSE {flag} END AS BIGINT)"
         inputs |= {f"sqlsplit_number{place}": sql(number, **parts), f"sqlsplit_flag{place}": sql(flag, **parts)}
@@ -65,11 +67,13 @@ def by_place(flat: Flat, kind: str) -> list[str]:
 def typed_cuts(flat: Flat, dialect: str, field: Callable[[str], str] = str) -> dict[int, str]:
     """By feature, a node's threshold in that feature's own type. `field` reads a column of the node."""
     features = flat.model.features
-    return {index: lists.in_order(field(f"text{index}"), features[index].type, dialect) for index in sorted(flat.typed)}
+    return {
+        index: dialects.in_order(field(f"text{index}"), features[index].type, dialect) for index in sorted(flat.typed)
+    }
 
 
 def move(
-    nodes: lists.Columns, number: str, flag: str, cuts: Mapping[int, str], field: Callable[[str], str] = str
+    nodes: constants.Columns, number: str, flag: str, cuts: Mapping[int, str], field: Callable[[str], str] = str
 ) -> str:
     """How far the next node is, before any detour."""
     flagged = [f"({flag} & {field(name)}) <> 0" for name in nodes if name.startswith("mask")]

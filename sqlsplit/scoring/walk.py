@@ -1,7 +1,7 @@
 """Large models as tables of nodes, which each pair of a row and a tree walks by joins, a level at a time."""
 
-from sqlsplit.engine import lists, widening
-from sqlsplit.engine.lists import Constants
+from sqlsplit.engine import constants, dialects, widening
+from sqlsplit.engine.constants import Constants
 from sqlsplit.engine.sql import Expr, Steps, bisect_case, commas, sql
 from sqlsplit.engine.widening import ROW, Layers
 from sqlsplit.scoring.flat import Flat
@@ -15,7 +15,7 @@ def walk_query(answers: Answers, table: Expr, layers: Layers, dialect: str, coun
     `counts_if` is a condition on the `source` row and the number of a `tree`. A row for which none counts is left out.
     """
     flat = answers.flat
-    way = lists.way_to_follow(len(flat.moving_levels), dialect)
+    way = dialects.way_to_follow(len(flat.moving_levels), dialect)
     if way == "fold":
         return fold_query(answers, table, layers, dialect, counts_if)
     walk = _Walk(flat, dialect, counts_if)
@@ -30,7 +30,7 @@ def walk_query(answers: Answers, table: Expr, layers: Layers, dialect: str, coun
         steps,
         [column.alias for column in layers[-1]],
         dialect,
-        answers=lists.table({"node": Constants("INT", list(flat.ends)), **answers.columns}, dialect),
+        answers=constants.table({"node": Constants("INT", list(flat.ends)), **answers.columns}, dialect),
         scored=widening.stacked(sql("SELECT * FROM sqlsplit_answered").copy(), layers),
         **walk.tables,
     )
@@ -108,7 +108,7 @@ class _Walk:
         start = f"SELECT {carried}, CAST(tree + 1 AS INT) AS node{share}"
         return f"{start} FROM {rows} AS walk CROSS JOIN {trees} {self._counted}"
 
-    def _move(self, nodes: lists.Columns, number: str, flag: str, detours: str) -> tuple[str, str]:
+    def _move(self, nodes: constants.Columns, number: str, flag: str, detours: str) -> tuple[str, str]:
         """The columns of a walk that change, and the join that they need."""
         flat, join = self._flat, ""
         node = f"walk.node + {move(nodes, number, flag, {index: f'cut{index}' for index in sorted(flat.typed)})}"
@@ -119,10 +119,10 @@ class _Walk:
             node += " + coalesce(further, 0)"
         return commas([f"{node} AS node"] + ["share * portion AS share"] * flat.model.spreads), join
 
-    def _nodes(self, name: str, columns: lists.Columns) -> str:
+    def _nodes(self, name: str, columns: constants.Columns) -> str:
         cuts = [f"{cut} AS cut{index}" for index, cut in typed_cuts(self._flat, self._dialect).items()]
         return f"SELECT {commas(['*', *cuts])} FROM {self._table(name, columns)} AS listed"
 
-    def _table(self, name: str, columns: lists.Columns) -> str:
-        self.tables[name] = lists.table(columns, self._dialect)
+    def _table(self, name: str, columns: constants.Columns) -> str:
+        self.tables[name] = constants.table(columns, self._dialect)
         return f"${name}"

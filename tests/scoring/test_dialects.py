@@ -16,7 +16,7 @@ import sqlglot
 
 from sqlsplit import C45, C50, CART, ID3, Model, RandomForest
 from sqlsplit.data.columns import Feature
-from sqlsplit.engine import lists
+from sqlsplit.engine import dialects
 from sqlsplit.scoring import inline
 from sqlsplit.splits.split import Split
 from sqlsplit.trees.nodes import Node
@@ -133,7 +133,7 @@ class SQLite:
 def database(request, tmp_path, monkeypatch):
     dialect, *recursing = request.param.split()
     if recursing:
-        monkeypatch.setattr(lists, "_MOST_JOINS", 0)
+        monkeypatch.setattr(dialects, "_MOST_JOINS", 0)
     if dialect == "sqlite":
         with closing(sqlite3.connect(":memory:")) as con:
             yield SQLite(con)

@@ -6,9 +6,11 @@ import sqlsplit
 from sqlsplit import CART, cross_validate
 from sqlsplit.data.dataset import open_dataset
 from sqlsplit.data.folds import k_folds
+from sqlsplit.data.stacks import in_batches
 from sqlsplit.engine.sql import sql
+from sqlsplit.selection.validation import Plan, fit_and_validate
 from tests import reference
-from tests.synthetic import customer_months, planted
+from tests.synthetic import customer_months, messy, planted, shape
 
 MEMORISER = CART(prune=None)
 
@@ -66,13 +68,50 @@ def test_the_search_for_a_key_can_be_switched_off_and_spares_ordinary_columns():
         assert "grouped" not in cross_validate(CART(max_depth=1), table, "label", holdout=0.2).method
 
 
-@pytest.mark.parametrize("learner", [CART(max_bins=8, class_weight="balanced"), sqlsplit.C45()], ids=repr)
+@pytest.mark.parametrize(
+    "learner",
+    [CART(max_bins=8), CART(class_weight="balanced"), CART(min_samples_leaf=0.05), CART(), sqlsplit.C45()],
+    ids=repr,
+)
 def test_a_fold_is_judged_by_a_model_that_never_saw_it(learner):
     table = planted(2, 600).assign(fold=np.arange(600) % 3)
     folds = cross_validate(learner, table, "label", folds="fold").folds
     for fold in range(3):
         alone = learner.fit(table[table.fold != fold], "label", exclude="fold").evaluate(table[table.fold == fold])
         assert folds.loc[fold, ["brier", "auc"]].tolist() == pytest.approx([alone.brier, alone.auc])
+
+
+@pytest.mark.parametrize("binned", [False, True])
+@pytest.mark.parametrize(
+    "learner",
+    [
+        CART(),
+        CART(prune="cost_complexity", max_depth=4),
+        CART(prune=None, max_leaf_nodes=9, min_samples_split=0.1, class_weight={0: 3}),
+        sqlsplit.ID3(max_depth=3, min_impurity_decrease=0.01),
+    ],
+    ids=repr,
+)
+def test_stacked_parts_get_the_trees_that_they_would_alone(learner, binned, request):
+    if binned:
+        request.getfixturevalue("forced_bins")
+    with open_dataset(messy(5, rows=400), "label", {"weight": "weight"}) as dataset:
+        parts = [*(fold.train for fold in k_folds(dataset, 2, seed=0)), dataset]
+        assert len(list(in_batches(parts))) == 1
+        alone = [shape(learner.model(part)) for part in parts]
+    with open_dataset(messy(5, rows=400), "label", {"weight": "weight"}) as dataset:
+        parts = [*(fold.train for fold in k_folds(dataset, 2, seed=0)), dataset]
+        assert [shape(model) for model in learner.models(parts)] == alone
+    assert len(set(alone)) == 3
+
+
+def test_a_model_fitted_beside_its_folds_is_the_plain_one_and_reports_its_leaks():
+    table = planted(4, 500).assign(refund=lambda rows: rows.label.map({True: "paid", False: "none"}))
+    with open_dataset(table, "label", {}) as dataset:
+        model, quality = fit_and_validate(CART(), dataset, Plan(folds=20), None)
+    assert shape(model) == shape(CART().fit(table, "label"))
+    assert ["'refund'" in notice for notice in model.notices] == [True]
+    assert quality.rows == 500
 
 
 def test_a_hold_out_tests_its_share():
