@@ -75,7 +75,7 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     # The join also frees DuckDB from the source's row order. Keeping that order leaves half-empty row groups,
     # which the first UPDATE would stop to merge.
     query = f"SELECT {commas(columns)} FROM scratch.examples JOIN scratch.classes USING (label)"
-    dataset.engine.create(table, query)
+    dataset.engine.create_large(table, query, dataset.tally.records * layout.row_bytes)
     return _checked(dataset, layout, table)
 
 

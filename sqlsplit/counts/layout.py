@@ -97,6 +97,11 @@ class Layout:
         return ["label", *self.words, *(f"x{index}" for index in self.raws)]
 
     @property
+    def row_bytes(self) -> int:
+        """At most."""
+        return 8 * (1 + len(self.amounts) + len(self.payload))
+
+    @property
     def refinable(self) -> list[int]:
         """The features that have both bins and raw values."""
         return [index for index in self.raws if self.codings[index].bins]

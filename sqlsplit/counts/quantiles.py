@@ -47,9 +47,11 @@ def _quantiles(dataset: Dataset, features: list[int], table: str, bins: int) -> 
     for start in range(0, len(features), 64):
         batch = features[start : start + 64]
         steps = {
+            # Planned and read once, rather than for each feature.
+            "chosen": f"SELECT copies, {commas(f'x{index}' for index in batch)} FROM {table}",
             "tallies": union(
                 f"SELECT {index} AS feature, CAST(x{index} AS DOUBLE) AS value, sum(copies) AS weight "
-                f"FROM {table} WHERE x{index} IS NOT NULL GROUP BY x{index}"
+                f"FROM chosen WHERE x{index} IS NOT NULL GROUP BY x{index}"
                 for index in batch
             ),
             "capped": f"""

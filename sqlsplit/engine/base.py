@@ -135,6 +135,14 @@ class Engine(ABC):
         """Store the query's rows as `scratch.<name>`. The query may read the table that it replaces."""
         self._define("TABLE", name, query)
 
+    def create_large(self, name: str, query: Query, size: float) -> None:
+        """The same, for about `size` bytes that will be read many times."""
+        self.create(name, query)
+
+    def update(self, name: str, clauses: str) -> None:
+        """Change `scratch.<name>` by the template that follows its name in an UPDATE."""
+        self.fetch(f"UPDATE scratch.{name} {clauses}")
+
     def view(self, name: str, query: Query) -> None:
         self._define("VIEW", name, query)
 

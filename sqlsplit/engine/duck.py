@@ -16,6 +16,7 @@ from sqlglot import exp
 
 from sqlsplit import feedback
 from sqlsplit.engine.base import SCRATCH_PREFIX, Engine, Row, no_such_table
+from sqlsplit.engine.duck_file import ScratchFile
 from sqlsplit.engine.sql import Expr, Query, qualified, sql, text
 from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError
 
@@ -55,6 +56,7 @@ class DuckDB(Engine):
         self._con: duckdb.DuckDBPyConnection = con
         self._foreign: dict[str, object] = {}
         self._folders: list[str] = []
+        self._file = ScratchFile(self._run)
         self._worker = ThreadPoolExecutor(1)
 
     @contextmanager
@@ -67,6 +69,7 @@ class DuckDB(Engine):
                 undo.callback(self._execute, f"SET SESSION perfect_ht_threshold = {bits}")
                 self._execute(f"SET SESSION perfect_ht_threshold = {_ARRAY_KEY_BITS}")
             undo.callback(self._remove_folders)
+            undo.callback(self._file.close)
             undo.callback(self._drop_all)
             undo.callback(self._drop_all)  # Twice, as Ctrl-C may come during the first.
             yield
@@ -80,6 +83,22 @@ class DuckDB(Engine):
 
     def _in_transaction(self) -> bool:
         return self._execute("SELECT txid_current()") == self._execute("SELECT txid_current()")
+
+    def create_large(self, name: str, query: Query, size: float) -> None:
+        # A transaction may write to only one database beside the temporary one.
+        if size > self.memory and not self._in_transaction() and self._file.takes(size):
+            self._create_in_file(name, query)
+        else:
+            self.create(name, query)
+
+    def create(self, name: str, query: Query) -> None:
+        (self._create_in_file if name in self._file.tables else super().create)(name, query)
+
+    def _create_in_file(self, name: str, query: Query) -> None:
+        self.view(name, f"SELECT * FROM {self._file.store(name, self.render(query))}")
+
+    def update(self, name: str, clauses: str) -> None:
+        self.fetch(f"UPDATE {self._file.tables.get(name, SCRATCH_PREFIX + name)} AS {name} {clauses}")
 
     def scratch_folder(self) -> Path:
         self._folders.append(folder := tempfile.mkdtemp(prefix="sqlsplit-"))

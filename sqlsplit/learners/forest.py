@@ -123,6 +123,5 @@ class RandomForest(Learner):
 
 
 def _trees_per_pass(units: Dataset, layout: Layout) -> int:
-    row_bytes = 8 * (1 + len(layout.amounts) + len(layout.payload))
-    rows = min(_ROWS_PER_PASS, units.engine.memory // (8 * row_bytes))
+    rows = min(_ROWS_PER_PASS, units.engine.memory // (8 * layout.row_bytes))
     return max(1, min(500, int(rows / (0.63 * units.tally.records))))

@@ -56,8 +56,7 @@ class Router:
 
         matches = f"rows.node = tests.node AND slot = first_slot + {_slot_sql(self._layout, moves)}"
         if self._engine.updates_in_place and not (compact or self._spreads):
-            update = f"UPDATE scratch.rows SET node = child FROM scratch.tests, scratch.branches WHERE {matches}"
-            self._engine.fetch(update)
+            self._engine.update("rows", f"SET node = child FROM scratch.tests, scratch.branches WHERE {matches}")
             return
         layout = self._layout
         amounts = [f"ceil({name} * share) AS {name}" if self._spreads else name for name in layout.amounts]

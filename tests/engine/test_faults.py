@@ -17,18 +17,13 @@ import sqlsplit
 from sqlsplit import SqlsplitError
 from sqlsplit.engine.duck import open_database
 from sqlsplit.output import replacing, write_text
+from tests.engine.faults import Saboteur, state
 
 LEARNER = sqlsplit.CART(max_depth=3)
 
 
 def rows(count, flip=0):
     return f"SELECT n % 97 AS x, n % 5 AS z, (n % 97 > 40 + {flip}) <> (n % 5 = 0) AS y FROM range({count}) AS t(n)"
-
-
-def state(con):
-    """The connection's objects and settings."""
-    objects = "SELECT table_name FROM duckdb_tables() UNION SELECT view_name FROM duckdb_views() WHERE NOT internal"
-    return sorted(con.sql(objects).fetchall()), con.sql("SELECT name, value FROM duckdb_settings()").fetchall()
 
 
 @pytest.fixture
@@ -118,14 +113,6 @@ def test_a_read_only_database_is_left_as_it_was(tmp_path):
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)
 
 
-@pytest.fixture
-def ctrl_c():
-    """A process that a shell starts in the background ignores the signal."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 @pytest.mark.usefixtures("ctrl_c")
 @pytest.mark.parametrize("attempt", range(4))  # Which thread does the work varies.
 def test_ctrl_c_stops_a_long_statement(attempt, con):
@@ -136,19 +123,6 @@ def test_ctrl_c_stops_a_long_statement(attempt, con):
     with pytest.raises(KeyboardInterrupt):
         LEARNER.fit(endless, "y", con=con)
     assert time.monotonic() - start < 10
-
-
-class Saboteur(io.StringIO):
-    """Acts just before the statement with the given number runs."""
-
-    def __init__(self, number, act):
-        super().__init__()
-        self.left, self.act = number, act
-
-    def write(self, text):
-        self.left -= text != "\n"
-        if self.left == 0 and text != "\n":
-            self.act()
 
 
 @pytest.mark.usefixtures("ctrl_c")
