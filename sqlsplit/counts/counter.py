@@ -53,11 +53,7 @@ class Counter:
         most = self._choose_bins(wanted, records)
         bins = sum(min(group.records, most) for group in wanted)
         drawn = wanted[0].features is not None
-        # Beside features without codes, tallies are one more statement rather than a cheaper one.
-        pay_from = encode.BINS_PAY_FROM * (2 if self._uncoded else 1)
-        coarse = (
-            bool(self._layout.coded) and not (drawn and self._uncoded) and records >= pay_from and bins < 0.7 * records
-        )
+        coarse = self._tallies_pay(records, drawn=drawn) and bins < 0.7 * records
         batches = list(self._batches(wanted, coarse))
         if drawn or len(batches) > 1:
             self._held = set()
@@ -73,6 +69,13 @@ class Counter:
             self._held = {group.id for group in batch} if whole else set()
             self._held_dropped = self._layout.dropped
             yield Batch(batch, coarse)
+
+    def _tallies_pay(self, records: float, *, drawn: bool) -> bool:
+        if not self._layout.coded:
+            return False
+        if self._uncoded:  # Tallies are then one more statement, rather than a cheaper one.
+            return not drawn and records >= 2 * encode.BINS_PAY_FROM
+        return records >= encode.BINS_PAY_FROM or encode.many_values(records, len(self._layout.refinable))
 
     def _choose_bins(self, groups: Sequence[Group], records: float) -> int:
         """Merge the bins of an exact search to suit the nodes' sizes. Returns about how many a feature then has."""

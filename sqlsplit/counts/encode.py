@@ -15,6 +15,11 @@ BINS_PAY_FROM = 50_000
 SEARCH_BINS = 255
 
 
+def many_values(records: float, features: int) -> bool:
+    """Whether so many ordered features make bins pay on fewer rows."""
+    return records * features >= 8 * BINS_PAY_FROM
+
+
 def useful_bins(records: float) -> float:
     """For an exact search in a node of this size.
 
@@ -40,7 +45,8 @@ class Encoding:
 def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> Layout:
     """Write `scratch.<table>`, with every row at its root."""
     dataset.define_examples(*carried)
-    worth_binning = dataset.largest.records >= BINS_PAY_FROM and not encoding.raw_only
+    many = many_values(dataset.tally.records, sum(feature.ordered for feature in dataset.features))
+    worth_binning = dataset.largest.records >= BINS_PAY_FROM / (3 if many else 1) and not encoding.raw_only
     bins = encoding.max_bins or (SEARCH_BINS if worth_binning else None)
     weighted = bool(dataset.roles.weight or encoding.class_weights)
     # Leaves room for a bootstrap's weights to add up to more than the rows do.
