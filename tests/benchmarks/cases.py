@@ -62,7 +62,7 @@ CASES = [
         [("scikit-learn", "peers.scikit_learn_predict", {"max_depth": 8})],
     ),
     Case("auc", MIXED, [("sqlsplit", "ours.auc", {})], [("scikit-learn", "peers.auc", {})]),
-    Case("tune", MIXED.of(2 * MILLION), [("sqlsplit", "ours.tune", {})], [("GridSearchCV", "peers.grid_search", {})]),
+    Case("tune", MIXED, [("sqlsplit", "ours.tune", {})], [("GridSearchCV", "peers.grid_search", {})]),
     Case(
         "forest",
         MIXED.of(2 * MILLION),
