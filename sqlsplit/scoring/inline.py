@@ -49,7 +49,10 @@ def descend(
             if branch < split.known_branches:
                 tests.insert(0, (bits and bits.takes(split, branch)) or takes(feature, split, branch, dialect))
             cases.append(exp.If(this=either(tests), true=descend(model, child, at_leaf, dialect, bits)))
-    return exp.Case(ifs=cases, default=descend(model, node.children[rest], at_leaf, dialect, bits))
+    otherwise = descend(model, node.children[rest], at_leaf, dialect, bits)
+    if node.children[rest].split:  # One CASE with more tests is quicker than another within its ELSE.
+        cases, otherwise = cases + otherwise.args["ifs"], otherwise.args["default"]
+    return exp.Case(ifs=cases, default=otherwise)
 
 
 def blend(model: Classifier, node: Node, at_leaf: Callable[[Node], Expr], dialect: str) -> Expr:

@@ -1,6 +1,6 @@
 """Scoring by one leaf: each row gets the values that belong to the leaf it reaches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
@@ -28,8 +28,15 @@ class Output:
     cast_to: str | None = None
 
     def typed(self, listed: Expr) -> Expr:
-        needs_cast = self.cast_to not in (None, self.listed_as)
-        return named(cast(listed, str(self.cast_to)) if needs_cast else listed, self.name, quoted=True)
+        return named(self._cast(listed), self.name, quoted=True)
+
+    def picked(self, leaves: Iterable[Node], dialect: str) -> Expr:
+        """From a list by the leaf's number. The list is cast once, rather than each row's value."""
+        values = constants.in_lines(exp.Array(expressions=[constant(self.value(leaf)) for leaf in leaves]), dialect)
+        return named(sql(f"list_extract($values, {_LEAF})", values=self._cast(values, "[]")), self.name, quoted=True)
+
+    def _cast(self, listed: Expr, nesting: str = "") -> Expr:
+        return listed if self.cast_to in (None, self.listed_as) else cast(listed, f"{self.cast_to}{nesting}")
 
 
 def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dialect: str) -> Expr:
@@ -55,13 +62,5 @@ def lookup_query(model: Classifier, table: Expr, outputs: Sequence[Output], dial
             leaf=leaf,
         )
     # Unlike a join, a look-up in a list keeps the rows in order.
-    picks = [
-        output.typed(
-            sql(
-                f"list_extract($values, {_LEAF})",
-                values=constants.in_lines(exp.Array(expressions=[constant(output.value(n)) for n in numbers]), dialect),
-            )
-        )
-        for output in outputs
-    ]
+    picks = [output.picked(numbers, dialect) for output in outputs]
     return widening.row_by_row(table, [bits.columns if bits else [], [named(leaf, _LEAF)], picks], dialect)
