@@ -21,7 +21,7 @@ def rank_number(alias: str) -> str:
 
 
 def fits_double(column: Column, alias: str) -> str:
-    """An aggregate that tells whether `number` keeps all the values apart, and can be undone. Floats always fit."""
+    """For a column other than floats: an aggregate on whether `number` keeps its values apart, and can be undone."""
 
     def within(low: str, high: str) -> str:
         return f"min({alias}) >= {low} AND max({alias}) <= {high}"
