@@ -1,18 +1,18 @@
 """Decision trees that learn where the data lives."""
 
-from sqlsplit.data.files import File
+from sqlsplit.api.model import Model, load
+from sqlsplit.api.tables import load_table, save_table, to_table
 from sqlsplit.errors import SqlsplitError
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.of_scores import auc, roc
 from sqlsplit.feedback import show_sql
+from sqlsplit.io.files import File
 from sqlsplit.learners.c45 import C45
 from sqlsplit.learners.c50 import C50
 from sqlsplit.learners.cart import CART
 from sqlsplit.learners.forest import RandomForest
 from sqlsplit.learners.id3 import ID3
 from sqlsplit.macros.script import install_macros
-from sqlsplit.models.model import Model, load
-from sqlsplit.models.table import load_table, save_table, to_table
 from sqlsplit.ranking.explain import contingency, explain
 from sqlsplit.ranking.rank import entropy, gini, rank
 from sqlsplit.selection.overfitting import overfitting_curve

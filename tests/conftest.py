@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 from sqlsplit.counts import encode
-from tests.engine import servers
+from tests.backends import servers
 
 
 @pytest.fixture

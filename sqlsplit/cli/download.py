@@ -6,10 +6,10 @@ from typing import Any
 
 import duckdb
 
-from sqlsplit.data.columns import Column
-from sqlsplit.engine import connect, dialects
-from sqlsplit.engine.duck import open_database
-from sqlsplit.engine.sql import Expr, cast, column, commas, named, sql
+from sqlsplit.backends import connect
+from sqlsplit.backends.duckdb.backend import open_database
+from sqlsplit.schema.columns import Column
+from sqlsplit.sql import Expr, cast, column, commas, named, sql
 
 
 @contextmanager
@@ -18,17 +18,17 @@ def downloaded(rows: Any) -> Iterator[duckdb.DuckDBPyRelation]:
     if isinstance(rows, duckdb.DuckDBPyRelation):
         yield rows
         return
-    with connect(None, rows) as engine, open_database() as con:
-        table, _ = engine.foreign_table(rows, "given")
-        columns = [Column(*found) for found in engine.columns(table).items()]
+    with connect(None, rows) as backend, open_database() as con:
+        table, _ = backend.foreign_table(rows, "given")
+        columns = [Column(*found) for found in backend.columns(table).items()]
         query = sql(
             "SELECT $json FROM (SELECT $sent FROM $table AS scored) AS sent",
-            json=dialects.row_as_json("sent", engine.dialect),
+            json=backend.dialect.row_as_json("sent"),
             sent=list(map(_sent, columns)),
             table=table,
         )
-        with (file := engine.scratch_folder() / "rows.jsonl").open("w", encoding="utf-8") as lines:
-            lines.writelines(f"{line}\n" for (line,) in engine.stream(query))
+        with (file := backend.scratch_folder() / "rows.jsonl").open("w", encoding="utf-8") as lines:
+            lines.writelines(f"{line}\n" for (line,) in backend.stream(query))
         # A type that DuckDB lacks, or spells differently, comes as its text.
         types = {c.name: "VARCHAR" if c.family in (None, "decimal", "interval") else c.type for c in columns}
         received = con.read_json(str(file), columns=types, format="newline_delimited")

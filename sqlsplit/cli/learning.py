@@ -8,6 +8,7 @@ import click
 
 import sqlsplit
 from sqlsplit import feedback
+from sqlsplit.api.model import Model
 from sqlsplit.cli import options
 from sqlsplit.cli.printing import print_table
 from sqlsplit.cli.session import check_not_an_input, session
@@ -17,7 +18,6 @@ from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.figures import METRICS
 from sqlsplit.learners.catalogue import LEARNERS
 from sqlsplit.learners.forest import RandomForest
-from sqlsplit.models.model import Model
 from sqlsplit.ranking.rank import MEASURES
 from sqlsplit.report.files import check_path, write_report
 from sqlsplit.report.findings import TOO_FEW_ROWS, Findings, held_out_quality, study

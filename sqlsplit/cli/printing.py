@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sqlsplit.output import defused
+from sqlsplit.io.output import defused
 from sqlsplit.views.conditions import figure, printable
 from sqlsplit.views.text import aligned
 

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 from sqlglot import exp
 
-from sqlsplit.engine.base import SCRATCH_PREFIX
-from sqlsplit.engine.duck import explaining, interruptibly
-from sqlsplit.engine.sql import column, named, sql, text
+from sqlsplit.backends.base import SCRATCH_PREFIX
+from sqlsplit.backends.duckdb.backend import explaining, interruptibly
 from sqlsplit.errors import ParameterError
-from sqlsplit.output import FORMULA, PathLike, defused, replacing
+from sqlsplit.io.output import FORMULA, PathLike, defused, replacing
+from sqlsplit.sql import column, named, sql, text
 
 _SCORED = f"{SCRATCH_PREFIX}scored"
 _FORMATS = {

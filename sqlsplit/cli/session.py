@@ -12,11 +12,11 @@ from typing import Any
 import click
 
 from sqlsplit import feedback
-from sqlsplit.data import files
-from sqlsplit.data.options import CommaList
-from sqlsplit.data.sources import Narrowed
-from sqlsplit.engine.addresses import open_address
+from sqlsplit.backends.addresses import open_address
 from sqlsplit.errors import ParameterError
+from sqlsplit.io import files
+from sqlsplit.io.sources import Narrowed
+from sqlsplit.schema.names import CommaList
 from sqlsplit.views.conditions import printable
 
 

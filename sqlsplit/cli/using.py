@@ -10,16 +10,16 @@ from typing import Any
 import click
 
 import sqlsplit
+from sqlsplit.api import exports
+from sqlsplit.backends import DIALECTS
 from sqlsplit.cli import options
 from sqlsplit.cli.download import downloaded
 from sqlsplit.cli.printing import print_json, print_table
 from sqlsplit.cli.results import write_rows
 from sqlsplit.cli.session import check_not_an_input, session
-from sqlsplit.engine.dialects import DIALECTS
 from sqlsplit.errors import ParameterError
+from sqlsplit.io.output import write_text
 from sqlsplit.macros.script import script
-from sqlsplit.models import exports
-from sqlsplit.output import write_text
 from sqlsplit.views.conditions import printable
 from sqlsplit.views.tables import frame
 
@@ -114,7 +114,7 @@ def show(model: str, view: str | None, format_: str) -> None:
 )
 @click.option("--table", default="input", show_default=True, help="The table, or the dbt model, that the SQL scores.")
 @click.option("--name", default="scored", show_default=True, help="The name of the view or macro.")
-@click.option("--dialect", type=click.Choice(DIALECTS), default="duckdb", show_default=True)
+@click.option("--dialect", type=click.Choice(list(DIALECTS)), default="duckdb", show_default=True)
 @_output
 @_prefix
 @options.cutoff
@@ -126,9 +126,9 @@ def export(model: str, format_: str, table: str, name: str, dialect: str, output
     fitted = sqlsplit.load(model)
     writers: dict[str, Callable[[], str]] = {
         "sql": lambda: fitted.to_sql(table, dialect, **scoring),
-        "view": lambda: exports.as_view(fitted, name, table, dialect, **scoring),
-        "macro": lambda: exports.as_macro(fitted, name, dialect, **scoring),
-        "dbt": lambda: exports.as_dbt_model(fitted, table, dialect, **scoring),
+        "view": lambda: exports.as_view(fitted, name, table, DIALECTS[dialect], **scoring),
+        "macro": lambda: exports.as_macro(fitted, name, DIALECTS[dialect], **scoring),
+        "dbt": lambda: exports.as_dbt_model(fitted, table, DIALECTS[dialect], **scoring),
         "dot": fitted.to_dot,
     }
     _write(writers[format_](), output)

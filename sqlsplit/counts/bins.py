@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from sqlsplit.engine.sql import bisect_case, double
+from sqlsplit.sql import bisect_case, double
 
 _CROWDING = 2.5  # How many times its fair share of the rows one bin may hold.
 

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from sqlsplit.counts.layout import Layout
 from sqlsplit.data import lottery
-from sqlsplit.engine.sql import commas
+from sqlsplit.sql import commas
 
 _LIMITS = [round(lottery.RESOLUTION * p) for p in accumulate(math.exp(-1) / math.factorial(k) for k in range(9))]
 

@@ -5,7 +5,7 @@ The position is NULL for the rows where the feature is missing.
 """
 
 from sqlsplit.counts.layout import Layout
-from sqlsplit.engine.sql import bisect_case, commas, union
+from sqlsplit.sql import bisect_case, commas, union
 
 
 def class_sums(layout: Layout, *, tallied: bool = False) -> list[str]:

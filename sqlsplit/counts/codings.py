@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from sqlsplit.counts.bins import Bins, fit_bins
 from sqlsplit.counts.quantiles import Quantiles, quantiles_of
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.numbers import midpoint
-from sqlsplit.engine.sql import bisect_case, double
+from sqlsplit.schema.numbers import midpoint
+from sqlsplit.sql import bisect_case, double
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from sqlsplit.backends import Backend
 from sqlsplit.counts import encode
 from sqlsplit.counts.cells import add_up, cells_from_tallies, requested_cells
 from sqlsplit.counts.groups import Group
 from sqlsplit.counts.layout import LOCATION, Layout
 from sqlsplit.counts.tallies import tally
-from sqlsplit.engine import Engine
 
 _MOST_BINS = 2**16  # Of one feature, over all nodes.
 _EVERY_FEATURE = "SELECT * FROM scratch.wanted CROSS JOIN scratch.locations"
@@ -25,9 +25,9 @@ class Batch:
 
 
 class Counter:
-    def __init__(self, engine: Engine, layout: Layout, *, additive: bool) -> None:
+    def __init__(self, backend: Backend, layout: Layout, *, additive: bool) -> None:
         """`additive` says that a node's cells are exactly the sum of its children's."""
-        self._engine = engine
+        self._backend = backend
         self._layout = layout
         self._uncoded = len(layout.coded) < len(layout.codings)
         self._additive = additive and not self._uncoded
@@ -37,12 +37,12 @@ class Counter:
         self._locate()
 
     def _locate(self) -> None:
-        self._engine.load("locations", LOCATION, self._layout.locations)
+        self._backend.load("locations", LOCATION, self._layout.locations)
 
     def roots(self) -> list[Group]:
         """The nodes that the working table's rows are at, with their sums."""
         totals = f"SELECT node, count(*), {add_up(self._layout)} FROM scratch.rows GROUP BY node"
-        found = sorted(self._engine.fetch(totals))
+        found = sorted(self._backend.fetch(totals))
         self._held = set()
         return [Group(id=node, sums=tuple(sums), records=records) for node, records, *sums in found]
 
@@ -64,7 +64,7 @@ class Counter:
                 self._count_codes(level if len(batches) == 1 else batch)
             else:
                 requests = _DRAWN_FEATURES if drawn else _EVERY_FEATURE
-                self._engine.create("cells", requested_cells(self._layout, requests))
+                self._backend.create("cells", requested_cells(self._layout, requests))
             whole = coarse and self._additive and not drawn and len(batches) == 1
             self._held = {group.id for group in batch} if whole else set()
             self._held_dropped = self._layout.dropped
@@ -100,7 +100,7 @@ class Counter:
         counted = [index for index in self._layout.coded if coarse or not codings[index].raw]
         sizes = [min(codings[index].size, slots[index].mask) + 1 for index in counted]
         # Scoring holds several copies of a cell at once.
-        budget = self._engine.memory / (80 * (self._layout.classes + 4))
+        budget = self._backend.memory / (80 * (self._layout.classes + 4))
         batch: list[Group] = []
         cells, most = 0.0, sum(sizes)
         for group in groups:
@@ -114,28 +114,28 @@ class Counter:
 
     def _load_wanted(self, groups: Sequence[Group]) -> None:
         if groups[0].features is None:
-            self._engine.load("wanted", {"node": "INT"}, [(group.id,) for group in groups])
+            self._backend.load("wanted", {"node": "INT"}, [(group.id,) for group in groups])
         else:
             pairs = [(group.id, feature) for group in groups for feature in group.features or ()]
-            self._engine.load("wanted", {"node": "INT", "feature": "INT"}, pairs)
+            self._backend.load("wanted", {"node": "INT", "feature": "INT"}, pairs)
 
     def _count_codes(self, level: Sequence[Group]) -> None:
-        engine, layout = self._engine, self._layout
+        backend, layout = self._backend, self._layout
         heirs = self._heirs(level)
         counted = [g for g in level if (heirs[g.parent] is not g if g.parent in heirs else g.open)]
         seats = {group: place * layout.classes for place, group in enumerate(counted)}
         flows = [(seat, group.id, 1) for group, seat in seats.items() if group.open]
         flows += [(seat, heirs[group.parent].id, -1) for group, seat in seats.items() if group.parent in heirs]
-        engine.load("flows", {"seat": "INT", "node": "INT", "sign": "DOUBLE"}, flows)
+        backend.load("flows", {"seat": "INT", "node": "INT", "sign": "DOUBLE"}, flows)
         if heirs:
             stride = 2.0 ** (layout.dropped - self._held_dropped)
             listed = [(parent, heir.id, stride) for parent, heir in heirs.items()]
-            engine.load("heirs", {"node": "INT", "heir": "INT", "stride": "DOUBLE"}, listed)
+            backend.load("heirs", {"node": "INT", "heir": "INT", "stride": "DOUBLE"}, listed)
 
-        tally(engine, layout, seats)
-        engine.create("cells", cells_from_tallies(layout, inherit=bool(heirs)))
+        tally(backend, layout, seats)
+        backend.create("cells", cells_from_tallies(layout, inherit=bool(heirs)))
         if self._uncoded:
-            engine.append("cells", requested_cells(layout, _EVERY_FEATURE, only_raw=True))
+            backend.append("cells", requested_cells(layout, _EVERY_FEATURE, only_raw=True))
 
     def _heirs(self, level: Sequence[Group]) -> dict[int | None, Group]:
         """For each parent, the child whose cells are cheaper to get by subtraction than by counting."""

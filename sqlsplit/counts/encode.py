@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from sqlsplit.counts.codings import choose_codings
 from sqlsplit.counts.layout import PAIRING, Layout
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import commas, double
 from sqlsplit.errors import SourceError
+from sqlsplit.sql import commas, double
 
 BINS_PAY_FROM = 50_000
 """Below this many rows, sorting raw values is quicker than binning them and refining."""
@@ -77,11 +77,11 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     ]
     factors = encoding.class_weights or [1.0] * dataset.classes
     shares = [(label, factor / max(factors)) for label, factor in enumerate(factors)]
-    dataset.engine.load("classes", {"label": "INT", "factor": "DOUBLE"}, shares)
+    dataset.backend.load("classes", {"label": "INT", "factor": "DOUBLE"}, shares)
     # The join also frees DuckDB from the source's row order. Keeping that order leaves half-empty row groups,
     # which the first UPDATE would stop to merge.
     query = f"SELECT {commas(columns)} FROM scratch.examples JOIN scratch.classes USING (label)"
-    dataset.engine.create_large(table, query, dataset.tally.records * layout.row_bytes)
+    dataset.backend.create_large(table, query, dataset.tally.records * layout.row_bytes)
     return _checked(dataset, layout, table)
 
 
@@ -93,7 +93,7 @@ def _checked(dataset: Dataset, layout: Layout, table: str) -> Layout:
         slot = layout.slots[index]
         codes = f"min(p{slot.word} & {slot.mask << slot.shift}) = 0"
         figures.append(f"count(x{index}) < count(*)" if layout.codings[index].raw else codes)
-    found = dataset.engine.aggregate(figures, f"scratch.{table}")
+    found = dataset.backend.aggregate(figures, f"scratch.{table}")
     # A value that the codings do not know leaves its word NULL.
     if set(found[: len(layout.words)]) != {dataset.tally.records}:
         raise SourceError("The source changed while it was being read. Try again, or fit on a copy of it.")

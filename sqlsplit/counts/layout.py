@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sqlsplit.counts.codings import Coding
-from sqlsplit.engine.sql import bisect_case
-from sqlsplit.measures.formula import Formula, Number, names, total
+from sqlsplit.criteria.formula import Formula, Number, names, total
+from sqlsplit.sql import bisect_case
 
 _WORD_BITS = 63
 _NARROW = 128  # Codes below this may share a tally.

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import chain, commas, union
+from sqlsplit.sql import chain, commas, union
 
 Quantiles = list[tuple[float, int, float]]
 """Values in order, each with how many quantiles it stands for and its share of the rows."""
@@ -27,10 +27,10 @@ def quantiles_of(dataset: Dataset, features: list[int], bins: int) -> dict[int, 
 
 def _sample(dataset: Dataset, features: list[int], step: int) -> None:
     """Store about one row in `step`, picked by a hash of its values."""
-    engine, values = dataset.engine, commas(f"x{index}" for index in features)
+    backend, values = dataset.backend, commas(f"x{index}" for index in features)
     hashed = f"(SELECT copies, {values}, hash(hash({values})) AS lot FROM scratch.examples) AS hashed"
-    engine.create("sample", f"SELECT copies, {values} FROM {hashed} WHERE lot % {step} = 0")
-    [(size,)] = engine.fetch("SELECT coalesce(sum(copies), 0) FROM scratch.sample")
+    backend.create("sample", f"SELECT copies, {values} FROM {hashed} WHERE lot % {step} = 0")
+    [(size,)] = backend.fetch("SELECT coalesce(sum(copies), 0) FROM scratch.sample")
     expected = dataset.tally.rows / step
     if abs(size - expected) > 4 * math.sqrt(expected):
         # Equal rows are picked all or none, and many must be equal. Take those in full, and weigh up the rest.
@@ -39,7 +39,7 @@ def _sample(dataset: Dataset, features: list[int], step: int) -> None:
             SELECT copies * CASE WHEN bucket IS NULL THEN {step} ELSE 1 END AS copies, {values}
             FROM {hashed} LEFT JOIN ({lots}) AS crowded ON bucket = lot % {1024 * step}
             WHERE lot % {step} = 0 OR bucket IS NOT NULL"""
-        engine.create("sample", query)
+        backend.create("sample", query)
 
 
 def _quantiles(dataset: Dataset, features: list[int], table: str, bins: int) -> dict[int, Quantiles]:
@@ -68,6 +68,6 @@ def _quantiles(dataset: Dataset, features: list[int], table: str, bins: int) -> 
         result = (
             f"SELECT feature, value, marks, share FROM marked WHERE marks > 0 OR kinds <= {2 * bins} ORDER BY value"
         )
-        for index, value, marks, share in dataset.engine.fetch(chain(steps, result)):
+        for index, value, marks, share in dataset.backend.fetch(chain(steps, result)):
             found[index].append((value, int(marks), share))
     return {index: found[index] for index in features}

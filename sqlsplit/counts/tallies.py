@@ -4,32 +4,31 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from sqlsplit.backends import Backend
 from sqlsplit.counts.groups import Group
 from sqlsplit.counts.layout import LOCATION, Layout, Slot
-from sqlsplit.engine import Engine
-from sqlsplit.engine.sql import commas
-from sqlsplit.engine.tallies import tally_each
+from sqlsplit.sql import commas
 
 # Codes are tallied together for as long as their counts stay in the cache, and far fewer than the rows.
 _MOST_COUNTS = 2**15
 _ROWS_PER_COUNT = 32
 
 
-def tally(engine: Engine, layout: Layout, seats: Mapping[Group, int]) -> None:
+def tally(backend: Backend, layout: Layout, seats: Mapping[Group, int]) -> None:
     """Store `scratch.tallies (seat, label, feature, code, amounts...)`. A seat plus a label is a small number."""
     places = len(seats) * layout.classes
     # Each feature in a statement has an array of counts in each thread.
     array_bytes = (64 * places) << min(max(slot.bits for slot in layout.slots), 12)
-    at_once = max(1, min(64, engine.memory // (4 * array_bytes)))
+    at_once = max(1, min(64, backend.memory // (4 * array_bytes)))
     queries = _of_every_feature if next(iter(seats)).features is None else _of_drawn_features
-    for number, query in enumerate(queries(engine, layout, seats, places, at_once)):
-        (engine.append if number else engine.create)("tallies", query)
+    for number, query in enumerate(queries(backend, layout, seats, places, at_once)):
+        (backend.append if number else backend.create)("tallies", query)
 
 
 def _of_every_feature(
-    engine: Engine, layout: Layout, seats: Mapping[Group, int], places: int, at_once: int
+    backend: Backend, layout: Layout, seats: Mapping[Group, int], places: int, at_once: int
 ) -> Iterator[str]:
-    engine.load("seats", {"node": "INT", "seat": "INT"}, [(group.id, seat) for group, seat in seats.items()])
+    backend.load("seats", {"node": "INT", "seat": "INT"}, [(group.id, seat) for group, seat in seats.items()])
     counts = min(sum(group.records for group in seats) / _ROWS_PER_COUNT, _MOST_COUNTS)
     bundles = list(enumerate(_bundles(layout, int(math.log2(counts / places))).items()))
     members = [
@@ -37,13 +36,13 @@ def _of_every_feature(
         for key, (slot, features) in bundles
         for feature in features
     ]
-    engine.load("bundles", dict.fromkeys(["key", "feature", "shift", "mask"], "INT"), members)
+    backend.load("bundles", dict.fromkeys(["key", "feature", "shift", "mask"], "INT"), members)
     for start in range(0, len(bundles), at_once):
         slots = {key: slot for key, (slot, _) in bundles[start : start + at_once]}
         # The `| 0` gathers the joined rows once, rather than once for each feature.
         words = [f"p{word} | 0 AS p{word}" for word in sorted({slot.word for slot in slots.values()})]
         codes = {key: (f"((p{slot.word} >> {slot.shift}) & {slot.mask})", slot.bits) for key, slot in slots.items()}
-        tallies = tally_each(_seated(layout, words), codes, layout.amounts, places, engine.dialect)
+        tallies = backend.dialect.group_by_each(_seated(layout, words), codes, _sums(layout), places)
         yield _by_seat(layout, tallies, "(code >> shift) & mask", "JOIN scratch.bundles USING (key)")
 
 
@@ -60,13 +59,13 @@ def _bundles(layout: Layout, most_bits: int) -> dict[Slot, list[int]]:
 
 
 def _of_drawn_features(
-    engine: Engine, layout: Layout, seats: Mapping[Group, int], places: int, at_once: int
+    backend: Backend, layout: Layout, seats: Mapping[Group, int], places: int, at_once: int
 ) -> Iterator[str]:
     """Each node has its own features. `scratch.seats` locates them, and `scratch.draws` names them."""
     drawn = {seat: (group.id, group.features or ()) for group, seat in seats.items()}
     named = [(seat, *draw) for seat, (_, features) in drawn.items() for draw in enumerate(features)]
-    engine.load("draws", {"seat": "INT", "draw": "INT", "feature": "INT"}, named)
-    naming = f"JOIN scratch.draws ON draws.draw = key AND draws.seat = place - place % {layout.classes}"
+    backend.load("draws", {"seat": "INT", "draw": "INT", "feature": "INT"}, named)
+    naming = f"JOIN scratch.draws ON draws.draw = key AND draws.seat = slot - slot % {layout.classes}"
     count, bits = len(drawn[0][1]), max(slot.bits for slot in layout.slots)
     for start in range(0, count, at_once):
         draws = range(start, min(start + at_once, count))
@@ -75,20 +74,24 @@ def _of_drawn_features(
             (node, seat, *(value for draw in draws for value in layout.locations[features[draw]]))
             for seat, (node, features) in drawn.items()
         ]
-        engine.load("seats", {"node": "INT", "seat": "INT", **types}, located)
+        backend.load("seats", {"node": "INT", "seat": "INT", **types}, located)
         seated = _seated(layout, [f"{layout.code_sql(suffix=f'_{draw}')} AS code{draw}" for draw in draws])
         codes = {draw: (f"code{draw}", bits) for draw in draws}
-        yield _by_seat(layout, tally_each(seated, codes, layout.amounts, places, engine.dialect), "code", naming)
+        yield _by_seat(layout, backend.dialect.group_by_each(seated, codes, _sums(layout), places), "code", naming)
+
+
+def _sums(layout: Layout) -> dict[str, str]:
+    return {name: f"sum({name})" for name in layout.amounts} or {"weight": "count(*)"}
 
 
 def _seated(layout: Layout, inputs: list[str]) -> str:
-    columns = commas(["seat + label AS place", *inputs, *layout.amounts])
+    columns = commas(["seat + label AS slot", *inputs, *layout.amounts])
     return f"SELECT {columns} FROM scratch.rows JOIN scratch.seats USING (node)"
 
 
 def _by_seat(layout: Layout, tallies: str, code: str, join: str) -> str:
     doubles = commas(f"CAST({name} AS DOUBLE) AS {name}" for name in layout.amounts or ["weight"])
     return f"""
-        SELECT place - place % {layout.classes} AS seat, place % {layout.classes} AS label, feature,
+        SELECT slot - slot % {layout.classes} AS seat, slot % {layout.classes} AS label, feature,
             CAST({code} AS INT) AS code, {doubles}
         FROM ({tallies}) AS tallies {join}"""

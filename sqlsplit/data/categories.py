@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from sqlsplit.engine import Engine
-from sqlsplit.engine.sql import commas
+from sqlsplit.backends import Backend
+from sqlsplit.sql import commas
 
 _AT_ONCE = 48  # Spark groups by at most 64 columns.
 
 
 def list_categories(
-    engine: Engine, rows: str, aliases: Sequence[str], amounts: str = "", *, more: bool = False
+    backend: Backend, rows: str, aliases: Sequence[str], amounts: str = "", *, more: bool = False
 ) -> None:
     """Store `scratch.categories (alias, category)`, or add `more` to it.
 
@@ -24,4 +24,4 @@ def list_categories(
         query = f"""
             SELECT {commas(filter(None, columns))} FROM ({rows}) AS chosen
             GROUP BY GROUPING SETS ({commas(f"({commas([alias, *beside])})" for alias in batch)})"""
-        (engine.append if start or more else engine.create)("categories", query)
+        (backend.append if start or more else backend.create)("categories", query)

@@ -5,24 +5,25 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from sqlsplit import feedback, limits
+from sqlsplit.backends import Backend, Dialect, connect
 from sqlsplit.data.categories import list_categories
-from sqlsplit.data.columns import Column, Feature
 from sqlsplit.data.keys import is_key
 from sqlsplit.data.labelled import Tally, aliases, define_labelled
-from sqlsplit.data.numbers import number, rank_number, value_at
-from sqlsplit.data.options import DataOptions, Roles, assign_roles, check_names, find_all
+from sqlsplit.data.options import DataOptions, Roles, assign_roles, check_names
 from sqlsplit.data.profile import Field, check_target, near_twins, profile_categories, profile_ordered
-from sqlsplit.data.sources import kept, open_source
-from sqlsplit.engine import Engine, connect, membership
-from sqlsplit.engine.sql import Expr, commas, named, sql
 from sqlsplit.errors import DataError, ParameterError, listing
+from sqlsplit.io.sources import kept, open_source
+from sqlsplit.schema.columns import Column, Feature
+from sqlsplit.schema.names import find_all
+from sqlsplit.schema.numbers import number, rank_number, value_at
+from sqlsplit.sql import Expr, commas, named, sql
 
 _ALL_ROWS = "SELECT * FROM scratch.labelled"
 
 
 @dataclass(frozen=True)
 class Dataset:
-    engine: Engine
+    backend: Backend
     roles: Roles
     target: Feature
     """Its categories are the classes."""
@@ -60,7 +61,7 @@ class Dataset:
 
     def with_rows(self, rows: str) -> "Dataset":
         """The same columns over other rows, such as a part of these."""
-        [(records, total)] = self.engine.fetch(f"SELECT count(*), sum(copies) FROM ({rows}) AS chosen")
+        [(records, total)] = self.backend.fetch(f"SELECT count(*), sum(copies) FROM ({rows}) AS chosen")
         tally = replace(self.tally, records=records, rows=total or 0)
         return replace(self, rows=rows, tally=tally, tallied=False, nesting=self.nesting + 1)
 
@@ -77,8 +78,8 @@ class Dataset:
         node = "node" if self.stacked else "0 AS node"
         columns = commas([node, "$label - 1 AS label", "weight", "copies", *carried, "$numbers"])
         template = f"SELECT {columns} FROM ({self.rows}) AS chosen"
-        label = place_of(self.target, "label", self.engine.dialect)
-        self.engine.view("examples", sql(template, label=label, numbers=values))
+        label = place_of(self.target, "label", self.backend.dialect)
+        self.backend.view("examples", sql(template, label=label, numbers=values))
 
     def values_at(self, index: int, thresholds: set[float]) -> dict[float, float | str]:
         """Thresholds on `x<index>` as values of the feature itself."""
@@ -88,30 +89,30 @@ class Dataset:
         ranks = f"SELECT {rank_number(found.alias)} AS place, {found.alias} FROM ({self.rows}) AS chosen"
         wanted = commas(map(int, thresholds))
         query = f"SELECT DISTINCT place, CAST({found.alias} AS TEXT) FROM ({ranks}) AS ranks WHERE place IN ({wanted})"
-        values = self.engine.fetch_pairs(query)
+        values = self.backend.fetch_pairs(query)
         return {threshold: values[int(threshold)] for threshold in thresholds}
 
     def _number(self, found: Field) -> Expr:
         if not found.feature.ordered:
-            return place_of(found.feature, found.alias, self.engine.dialect)
+            return place_of(found.feature, found.alias, self.backend.dialect)
         return sql(rank_number(found.alias) if found.ranked else number(found.feature, found.alias))
 
 
-def place_of(feature: Feature, alias: str, dialect: str) -> Expr:
-    return membership.known_place(sql(alias), feature.literals, dialect)
+def place_of(feature: Feature, alias: str, dialect: Dialect) -> Expr:
+    return dialect.known_place(sql(alias), feature.literals)
 
 
 @contextmanager
 def open_dataset(source: object, target: str, options: DataOptions, *, tallied: bool = False) -> Iterator[Dataset]:
     """With `tallied`, the read that finds the categories also counts them by label."""
     check_names(options, DataOptions)
-    with connect(options.get("con"), source) as engine:
+    with connect(options.get("con"), source) as backend:
         feedback.progress("Reading", 0)
-        yield _describe(engine, source, target, options, tallied)
+        yield _describe(backend, source, target, options, tallied)
 
 
-def _describe(engine: Engine, given: object, target: str, options: DataOptions, tallied: bool) -> Dataset:
-    source = open_source(engine, given, keep=True)
+def _describe(backend: Backend, given: object, target: str, options: DataOptions, tallied: bool) -> Dataset:
+    source = open_source(backend, given, keep=True)
     roles = assign_roles(source.columns, target, options)
     chosen, unusable = _choose(source.columns, roles, options)
     categorical = find_all(source.columns, options.get("categorical"), "categorical")
@@ -119,21 +120,21 @@ def _describe(engine: Engine, given: object, target: str, options: DataOptions, 
         if column.doubt and column not in categorical:
             raise DataError(f"{column.doubt} If the values are categories, name the column in categorical.")
 
-    source = kept(engine, source)
+    source = kept(backend, source)
     names = aliases(source)
-    tally = define_labelled(engine, source, roles, names)
+    tally = define_labelled(backend, source, roles, names)
     ordered = {column: names[column] for column in chosen if column.has_order and column not in categorical}
     others = {column: names[column] for column in [roles.target, *chosen] if column not in ordered}
-    list_categories(engine, _ALL_ROWS, list(others.values()), tally.amounts(roles) if tallied else "")
-    fields = profile_categories(engine, others)
+    list_categories(backend, _ALL_ROWS, list(others.values()), tally.amounts(roles) if tallied else "")
+    fields = profile_categories(backend, others)
     if not tallied and any(found.distinct > limits.CATEGORIES for found in fields.values()):
-        engine.drop("categories")
+        backend.drop("categories")
     label = fields.pop(roles.target)
     check_target(label, tally, declared_categorical=roles.target in categorical)
-    fields |= profile_ordered(engine, ordered, tally)
+    fields |= profile_ordered(backend, ordered, tally)
 
     automatic = options.get("features") is None
-    keys = [c for c in chosen if automatic and c not in categorical and is_key(engine, fields[c], tally)]
+    keys = [c for c in chosen if automatic and c not in categorical and is_key(backend, fields[c], tally)]
     crowded = [c for c in chosen if c not in keys and fields[c].distinct > limits.CATEGORIES]
     if crowded and not automatic:
         raise DataError(
@@ -141,7 +142,7 @@ def _describe(engine: Engine, given: object, target: str, options: DataOptions, 
             f"{limits.CATEGORIES:,}. Merge the rare ones, or leave the column out."
         )
     usable = tuple(fields[column] for column in chosen if column not in keys + crowded)
-    dataset = Dataset(engine, roles, label.feature, usable, tally, names, options, tallied)
+    dataset = Dataset(backend, roles, label.feature, usable, tally, names, options, tallied)
     for left_out, reason in (
         (unusable, "nested or binary values"),
         (keys, "looks like a key; name it in features to use it"),

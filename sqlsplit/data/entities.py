@@ -8,9 +8,9 @@ import math
 import re
 from dataclasses import replace
 
-from sqlsplit.data.columns import Column
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import chain
+from sqlsplit.schema.columns import Column
+from sqlsplit.sql import chain
 
 _KEY_NAME = re.compile(r"(^|[\W_])(?i:id|key|uuid|guid|no|number)$|[a-z](Id|ID|Key)$")
 _SAMPLE_ROWS = 50_000
@@ -44,7 +44,7 @@ def _suspects(dataset: Dataset) -> list[Column]:
     known = {f.alias: f.span[1] - f.span[0] + 1 if f.span else f.distinct or rows for f in dataset.fields}
     columns = [c for c, alias in dataset.aliases.items() if c not in taken and known.get(alias, rows) >= fewest(c)]
     counts = [f"approx_count_distinct({dataset.aliases[column]})" for column in columns]
-    found = dataset.engine.aggregate(counts, f"({dataset.rows}) AS chosen")
+    found = dataset.backend.aggregate(counts, f"({dataset.rows}) AS chosen")
     # The margins are wide, as these counts are rough.
     return [column for column, values in zip(columns, found, strict=True) if fewest(column) / 2 <= values <= 0.8 * rows]
 
@@ -74,7 +74,7 @@ def _strength(dataset: Dataset, column: Column) -> float:
     result = """
         SELECT count(*), sum(size), (SELECT sum(n) FROM tallies), avg(within), avg(between_)
         FROM pairs WHERE size > 1"""
-    [(entities, repeated, rows, within, between)] = dataset.engine.fetch(chain(steps, result))
+    [(entities, repeated, rows, within, between)] = dataset.backend.fetch(chain(steps, result))
     # Chance alone would make about this many entities disagree; a few prove nothing.
     if entities < _FEWEST_ENTITIES or repeated < rows / 2 or entities * (1 - between) < 8:
         return 0.0

@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sqlsplit.data import lottery
-from sqlsplit.data.columns import Column
 from sqlsplit.data.dataset import Dataset, place_of
-from sqlsplit.data.numbers import number, rank_number
-from sqlsplit.engine import membership
-from sqlsplit.engine.sql import Expr, chain, commas, double, named, sql
 from sqlsplit.errors import DataError
+from sqlsplit.schema.columns import Column
+from sqlsplit.schema.numbers import number, rank_number
+from sqlsplit.sql import Expr, chain, commas, double, named, sql
 
 _MOST_PIECES = 100
 
@@ -56,9 +55,9 @@ def folds_by(dataset: Dataset, column: Column, most: int) -> Iterator[Fold]:
     """One fold for each value of the column."""
     alias, table = dataset.aliases[column], _table_name(dataset)
     numbered = "SELECT *, dense_rank() OVER (ORDER BY fold) AS part FROM $rows AS chosen"
-    dataset.engine.create(table, sql(numbered, rows=_compacted(dataset, f"{alias} AS fold")))
+    dataset.backend.create(table, sql(numbered, rows=_compacted(dataset, f"{alias} AS fold")))
     query = f"SELECT DISTINCT part, CAST(fold AS TEXT) FROM scratch.{table} ORDER BY part LIMIT {most + 1}"
-    parts = dataset.engine.fetch(query)
+    parts = dataset.backend.fetch(query)
     if not 2 <= len(parts) <= most or parts[-1][1] is None:
         raise DataError(f"The folds column {column.name!r} must have from 2 to {most} values, and none missing.")
     for part, name in parts:
@@ -72,12 +71,12 @@ def one_by_one(dataset: Dataset, seed: int) -> Dataset:
     table, columns = line_up(dataset, seed), _columns(dataset)
     if not dataset.roles.frequency:
         return dataset.with_rows(f"SELECT {columns}, copies, CAST(upto AS BIGINT) AS id FROM scratch.{table}")
-    dataset.engine.load("pieces", {"piece": "INT"}, [(piece,) for piece in range(_MOST_PIECES)])
+    dataset.backend.load("pieces", {"piece": "INT"}, [(piece,) for piece in range(_MOST_PIECES)])
     pieces = f"""
         SELECT {columns}, floor((copies + piece) / {_MOST_PIECES}) AS copies,
             row_number() OVER (ORDER BY upto, piece) AS id
         FROM scratch.{table} JOIN scratch.pieces ON piece >= {_MOST_PIECES} - copies"""
-    dataset.engine.create(table, pieces)
+    dataset.backend.create(table, pieces)
     return dataset.with_rows(f"SELECT * FROM scratch.{table}")
 
 
@@ -106,13 +105,13 @@ def line_up(dataset: Dataset, seed: int) -> str:
         middle = f"sum(copies) OVER ({moments}) - sum(copies) OVER (PARTITION BY {dataset.aliases[roles.time]}) / 2"
         more.append(f"({middle}) / sum(copies) OVER () AS elapsed")
     result = f"SELECT {_columns(dataset)}, copies, {commas(more)} FROM {source}"
-    dataset.engine.create(table, chain(steps, result))
+    dataset.backend.create(table, chain(steps, result))
     return table
 
 
 def _drawn(dataset: Dataset, seed: int) -> str:
     """A query for the rows, each with the number of its `class` and its lottery `ticket`."""
-    dialect = dataset.engine.dialect
+    dialect = dataset.backend.dialect
     places, numbers = [named(place_of(dataset.target, "label", dialect), "class")], []
     for field in dataset.fields:
         if not field.feature.ordered:
@@ -120,7 +119,7 @@ def _drawn(dataset: Dataset, seed: int) -> str:
             places.append(named(place_of(field.feature, field.alias, dialect), numbers[-1]))
         else:
             numbers.append(rank_number(field.alias) if field.ranked else number(field.feature, field.alias))
-    dataset.engine.view(
+    dataset.backend.view(
         "placed", sql("SELECT *, $places FROM $rows AS chosen", places=places, rows=_compacted(dataset))
     )
     ticket = lottery.by_contents([f"round({dataset.tally.importance} * 1e9)", *numbers], seed)
@@ -154,8 +153,7 @@ def _compacted(dataset: Dataset, *more: str) -> Expr:
     """The rows as they are best sorted and stored."""
     known = {"label": dataset.target.literals} | {field.alias: field.feature.literals for field in dataset.fields}
     columns = [
-        named(membership.compacted(sql(name), known.get(name, ()), dataset.engine.dialect), name)
-        for name in _names(dataset)
+        named(dataset.backend.dialect.compacted(sql(name), known.get(name, ())), name) for name in _names(dataset)
     ]
     return sql(f"SELECT {commas(['$columns', 'copies', *more])} FROM ({dataset.rows}) AS chosen", columns=columns)
 

@@ -1,14 +1,14 @@
 """Finds columns that identify rows. A tree could learn them by heart, and would learn nothing else."""
 
+from sqlsplit.backends import Backend
 from sqlsplit.data.labelled import Tally
 from sqlsplit.data.profile import Field
-from sqlsplit.engine import Engine
 
 ENOUGH_ROWS = 30
 NEARLY_ALL = 0.99
 
 
-def is_key(engine: Engine, field: Field, tally: Tally) -> bool:
+def is_key(backend: Backend, field: Field, tally: Tally) -> bool:
     """Whether the column is unique text or a running integer, in a table large enough to tell."""
     rows = tally.rows
     if rows < ENOUGH_ROWS:
@@ -24,5 +24,5 @@ def is_key(engine: Engine, field: Field, tally: Tally) -> bool:
     # Any slice of a key is unique too, and a thin one is quick to check.
     thin = max(1, tally.records // 100_000)
     query = f"SELECT count(DISTINCT {field.alias}), sum(copies) FROM scratch.labelled"
-    [(distinct, seen)] = engine.fetch(f"{query} WHERE hash({field.alias}) % {thin} = 0")
+    [(distinct, seen)] = backend.fetch(f"{query} WHERE hash({field.alias}) % {thin} = 0")
     return bool(distinct and distinct >= NEARLY_ALL * seen)

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sqlsplit import limits
-from sqlsplit.data.columns import Column
+from sqlsplit.backends import Backend, Dialect
 from sqlsplit.data.options import Roles
-from sqlsplit.data.sources import Source
-from sqlsplit.engine import Engine, dialects
-from sqlsplit.engine.sql import Expr, cast, column, double, named, sql
 from sqlsplit.errors import DataError
+from sqlsplit.io.sources import Source
+from sqlsplit.schema.columns import Column
+from sqlsplit.sql import Expr, cast, column, double, named, sql
 
 
 @dataclass(frozen=True)
@@ -46,23 +46,23 @@ def aliases(source: Source) -> dict[Column, str]:
     return {found: f"c{place}" for place, found in enumerate(source.columns) if found.family}
 
 
-def clean_value(source: Column, dialect: str) -> Expr:
+def clean_value(source: Column, dialect: Dialect) -> Expr:
     """The column with NaN as NULL, and text that compares exactly."""
     value = column(source.name)
     if source.family == "float":
-        return cast(dialects.without_nan(value, dialect), source.type)
+        return cast(dialect.without_nan(value), source.type)
     if source.family == "decimal":
-        return dialects.decimal_without_nan(value, dialect)
-    return dialects.exact_text(value, dialect) if source.family == "text" else value
+        return dialect.decimal_without_nan(value)
+    return dialect.exact_text(value) if source.family == "text" else value
 
 
-def define_labelled(engine: Engine, source: Source, roles: Roles, names: Mapping[Column, str]) -> Tally:
+def define_labelled(backend: Backend, source: Source, roles: Roles, names: Mapping[Column, str]) -> Tally:
     """Define `scratch.labelled`: `label`, `weight`, `copies`, and each column under its given name."""
     weight, copies = (
         cast(column(role.name), "DOUBLE") if role else sql("1e0") for role in (roles.weight, roles.frequency)
     )
-    columns = {"label": clean_value(roles.target, engine.dialect), "weight": weight, "copies": copies}
-    columns |= {name: clean_value(found, engine.dialect) for found, name in names.items()}
+    columns = {"label": clean_value(roles.target, backend.dialect), "weight": weight, "copies": copies}
+    columns |= {name: clean_value(found, backend.dialect) for found, name in names.items()}
     view = sql(
         """
         SELECT * FROM (SELECT $columns FROM $source) AS named
@@ -71,11 +71,11 @@ def define_labelled(engine: Engine, source: Source, roles: Roles, names: Mapping
         columns=[named(value, name) for name, value in columns.items()],
         source=source.table,
     )
-    engine.view("labelled", view)
-    return _tally(engine, source, roles)
+    backend.view("labelled", view)
+    return _tally(backend, source, roles)
 
 
-def _tally(engine: Engine, source: Source, roles: Roles) -> Tally:
+def _tally(backend: Backend, source: Source, roles: Roles) -> Tally:
     query = sql(
         """
         SELECT (SELECT count(*) FROM $source), count(*), sum(copies), max(weight),
@@ -85,7 +85,7 @@ def _tally(engine: Engine, source: Source, roles: Roles) -> Tally:
         """,
         source=source.table,
     )
-    [(everything, records, rows, heaviest, good_weights, good_copies)] = engine.fetch(query)
+    [(everything, records, rows, heaviest, good_weights, good_copies)] = backend.fetch(query)
     if not everything:
         raise DataError("The source has no rows.")
     if not records:
@@ -106,7 +106,7 @@ def _tally(engine: Engine, source: Source, roles: Roles) -> Tally:
     if roles.weight:
         scaled = _importance(heaviest)
         moments = f"SELECT sum(copies * {scaled}), sum(copies * {scaled} * {scaled}) FROM scratch.labelled"
-        [(total, squares)] = engine.fetch(moments)
+        [(total, squares)] = backend.fetch(moments)
         # Rounded, as the order of a floating-point sum varies with the threads.
         evenness = float(f"{total * total / squares / rows:.6g}")
     return Tally(records, rows, everything - records, heaviest, evenness)

@@ -1,8 +1,8 @@
 """Points out features that alone give away a label, which often means they were recorded after it."""
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import chain, commas
 from sqlsplit.errors import listing
+from sqlsplit.sql import chain, commas
 
 _NEARLY_ALL = 0.97
 _FEWEST_ROWS = 10
@@ -46,7 +46,7 @@ def warn_of_leaks(dataset: Dataset, counts: str) -> None:
             AND size - caught <= {1 - _NEARLY_ALL:.2f} * (whole - total)
             AND least(total, whole - total) >= {_FEWEST_ROWS} * row_weight
         ORDER BY feature"""
-    if leaks := [dataset.features[feature].name for (feature,) in dataset.engine.fetch(chain(steps, result))]:
+    if leaks := [dataset.features[feature].name for (feature,) in dataset.backend.fetch(chain(steps, result))]:
         dataset.notice(
             f"Possible leak: {listing(leaks)} {'each ' * (len(leaks) > 1)}alone gives away a class of "
             f"{dataset.target.name!r}. Exclude it if it is not known when predictions are made."

@@ -6,7 +6,7 @@ Each engine's own hash is different, and md5 is slow. So these use only arithmet
 import random
 from collections.abc import Sequence
 
-from sqlsplit.engine.sql import double
+from sqlsplit.sql import double
 
 RESOLUTION = 2**30
 """Draws for pairs are below this."""

@@ -1,17 +1,12 @@
 """The arguments shared by every call that reads training rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from sqlsplit.data.columns import Column, find, folded
 from sqlsplit.errors import DataError, ParameterError, suggest
-
-Names = str | Iterable[str]
-
-
-class CommaList(str):
-    """Names as typed on a command line: separated by commas, unless the whole is a column's name."""
+from sqlsplit.schema.columns import Column, find
+from sqlsplit.schema.names import Names
 
 
 class RowOptions(TypedDict, total=False):
@@ -66,17 +61,3 @@ def assign_roles(columns: Sequence[Column], target: str, options: Mapping[str, o
         if role != "target" and column == label:
             raise ParameterError(f"{label.name!r} cannot be both the target and the {role}.")
     return Roles(label, **found)
-
-
-def names_of(names: Names | None) -> list[str]:
-    if names is None:
-        return []
-    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-
-
-def find_all(columns: Sequence[Column], names: Names | None, role: str) -> set[Column]:
-    known = {folded(column.name) for column in columns} if names else set()
-    listed = []
-    for name in names_of(names):
-        listed += name.split(",") if isinstance(name, CommaList) and folded(name) not in known else [name]
-    return {find(columns, name, role) for name in listed}

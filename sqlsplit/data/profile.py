@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sqlsplit import limits
-from sqlsplit.data.columns import Column, Feature
+from sqlsplit.backends import Backend
 from sqlsplit.data.labelled import Tally
-from sqlsplit.data.numbers import fits_double, number
-from sqlsplit.engine import Engine
-from sqlsplit.engine.sql import commas
 from sqlsplit.errors import DataError
+from sqlsplit.schema.columns import Column, Feature
+from sqlsplit.schema.numbers import fits_double, number
+from sqlsplit.sql import commas
 
 MANY_WHOLE_LABELS, MANY_OTHER_LABELS = (20, 100), (4, 12)
 """An ordered target looks continuous with more values than the first in a tiny table, or the second in any."""
@@ -33,7 +33,7 @@ class Field:
     """Whether its values are too fine for doubles, so that their ranks stand in for them."""
 
 
-def profile_ordered(engine: Engine, columns: Mapping[Column, str], tally: Tally) -> dict[Column, Field]:
+def profile_ordered(backend: Backend, columns: Mapping[Column, str], tally: Tally) -> dict[Column, Field]:
     """The figures often come straight from a file's statistics. To rule out a float's NaN would take a read."""
     profiled = {column: alias for column, alias in columns.items() if column.family != "float"}
     figures = []
@@ -41,7 +41,7 @@ def profile_ordered(engine: Engine, columns: Mapping[Column, str], tally: Tally)
         fits, spanned = fits_double(column, alias), column.family in ("integer", "date")
         ends = [f"CASE WHEN {fits} THEN {number(column, f'{end}({alias})')} END" for end in ("min", "max")]
         figures += [f"count({alias})", *(ends if spanned else ["NULL", "NULL"]), fits]
-    found = iter(engine.aggregate(figures, "scratch.labelled"))
+    found = iter(backend.aggregate(figures, "scratch.labelled"))
     fields = {}
     for column, alias in columns.items():
         present, least, greatest, fit = islice(found, 4) if column in profiled else (0, None, None, True)
@@ -51,14 +51,14 @@ def profile_ordered(engine: Engine, columns: Mapping[Column, str], tally: Tally)
     return fields
 
 
-def profile_categories(engine: Engine, columns: Mapping[Column, str]) -> dict[Column, Field]:
+def profile_categories(backend: Backend, columns: Mapping[Column, str]) -> dict[Column, Field]:
     """From `scratch.categories`. Columns with too many values come back without their categories."""
     listed = "(SELECT DISTINCT alias, category FROM scratch.categories) AS listed"
-    counted = engine.fetch(f"SELECT alias, count(category), count(*) FROM {listed} GROUP BY alias")
+    counted = backend.fetch(f"SELECT alias, count(category), count(*) FROM {listed} GROUP BY alias")
     sizes = {alias: (known, known < groups) for alias, known, groups in counted}
     crowded = commas(["''", *(f"'{alias}'" for alias, known, _ in counted if known > limits.CATEGORIES)])
     values = defaultdict(list)
-    for alias, category in engine.fetch(
+    for alias, category in backend.fetch(
         f"SELECT * FROM {listed} WHERE category IS NOT NULL AND alias NOT IN ({crowded})"
     ):
         values[alias].append(category)

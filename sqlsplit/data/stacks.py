@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import commas, union
+from sqlsplit.sql import commas, union
 
 # Beyond these, the time goes into the rows rather than into planning, and stacking would only take memory.
 _MOST_VALUES = 8_000_000
@@ -16,7 +16,7 @@ def in_batches(parts: Sequence[Dataset]) -> Iterator[list[Dataset]]:
     batch: list[Dataset] = []
     for part in parts:
         values = sum(each.tally.records for each in (*batch, part)) * len(part.fields)
-        if batch and (len(batch) == _MOST_PARTS or values > min(_MOST_VALUES, part.engine.memory / 200)):
+        if batch and (len(batch) == _MOST_PARTS or values > min(_MOST_VALUES, part.backend.memory / 200)):
             yield batch
             batch = []
         batch.append(part)

@@ -4,7 +4,7 @@ They read `points (<key>, score, positives, negatives)`, which has one row for e
 rows are pooled. The key names the columns that tell one curve from another.
 """
 
-from sqlsplit.engine.sql import Steps, commas
+from sqlsplit.sql import Steps, commas
 
 MOST_POINTS = 1_000
 MOST_RANKED = 2 * 10**9

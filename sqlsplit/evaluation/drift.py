@@ -6,12 +6,12 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sqlsplit.engine import Row, connect
-from sqlsplit.engine.sql import sql
+from sqlsplit.backends import Row, connect
 from sqlsplit.errors import DataError
+from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.scoring.inputs import open_inputs
 from sqlsplit.scoring.lookup import Output, lookup_query
-from sqlsplit.trees.classifier import Classifier
+from sqlsplit.sql import sql
 from sqlsplit.views.conditions import paths, rule_text
 from sqlsplit.views.tables import frame
 
@@ -27,7 +27,7 @@ class Drift:
     """Each leaf's share of the rows `before` and `after`, and its part of the index, greatest first."""
 
 
-def drift(model: Classifier, before: object, after: object, con: Any) -> Drift:
+def drift(model: Ensemble, before: object, after: object, con: Any) -> Drift:
     rules = [rule_text(conditions) for _, conditions in paths(model, model.trees[0])]
     counts = [_rows_by_leaf(model, source, con) for source in (before, after)]
     totals = [sum(rows.values()) for rows in counts]
@@ -41,14 +41,14 @@ def drift(model: Classifier, before: object, after: object, con: Any) -> Drift:
     return Drift(sum(record[-1] for record in records), frame(records, ["leaf", "rule", "before", "after", "psi"]))
 
 
-def _rows_by_leaf(model: Classifier, given: object, con: Any) -> dict[int, int]:
+def _rows_by_leaf(model: Ensemble, given: object, con: Any) -> dict[int, int]:
     numbers = {node: number for number, node in enumerate(model.trees[0].nodes())}
-    with connect(con, given) as engine:
-        source, model = open_inputs(engine, model, given)
+    with connect(con, given) as backend:
+        source, model = open_inputs(backend, model, given)
         scored = lookup_query(
-            model, source.table, [Output("sqlsplit_node", numbers.__getitem__, "INTEGER")], engine.dialect
+            model, source.table, [Output("sqlsplit_node", numbers.__getitem__, "INTEGER")], backend.dialect
         )
-        counts = engine.fetch_pairs(sql("SELECT sqlsplit_node, count(*) FROM $rows AS scored GROUP BY 1", rows=scored))
+        counts = backend.fetch_pairs(sql("SELECT sqlsplit_node, count(*) FROM $rows AS scored GROUP BY 1", rows=scored))
     if not counts:
         raise DataError("Drift needs rows in both tables, and one has none.")
     return counts

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from sqlsplit import feedback
-from sqlsplit.engine import Row
-from sqlsplit.engine.sql import chain
+from sqlsplit.backends import Row
 from sqlsplit.errors import listing
 from sqlsplit.evaluation import curves
 from sqlsplit.evaluation.figures import METRICS, Figures, all_labels, figures_by, point_steps
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.scoring.predict import positive_class
+from sqlsplit.sql import chain
 from sqlsplit.views.conditions import amount, printable
 from sqlsplit.views.tables import frame
 from sqlsplit.views.text import aligned
@@ -127,20 +127,21 @@ def focus_of(scored: Scored, positive: object) -> int | None:
 
 def evaluate_scored(scored: Scored, positive: object, method: str, folds: Sequence[Any] = ()) -> Evaluation:
     """Judge all the parts together. `folds` names them, if their own figures are wanted too."""
-    engine, labels, focus = scored.engine, all_labels(scored), focus_of(scored, positive)
+    backend, labels, focus = scored.backend, all_labels(scored), focus_of(scored, positive)
     pooled = figures_by(scored, labels, focus, "0")[0]
-    engine.create("curve", chain(point_steps(scored, focus, "0"), "SELECT * FROM curve"))
+    backend.create("curve", chain(point_steps(scored, focus, "0"), "SELECT * FROM curve"))
     # On the scale where the average row weighs 1.
-    [(scale,)] = engine.fetch(f"SELECT sum(copies) / sum(weight) FROM {scored.table()}")
+    [(scale,)] = backend.fetch(f"SELECT sum(copies) / sum(weight) FROM {scored.table()}")
     steps = {"points": "SELECT * FROM scratch.curve", "curve": "SELECT * FROM scratch.curve"}
     points = {
-        "curve": engine.fetch(chain(steps, curves.thinned("class"))),
+        "curve": backend.fetch(chain(steps, curves.thinned("class"))),
         "calibration": [
-            (c, upto, w * scale, *rest) for c, upto, w, *rest in engine.fetch(chain(steps, curves.calibration("class")))
+            (c, upto, w * scale, *rest)
+            for c, upto, w, *rest in backend.fetch(chain(steps, curves.calibration("class")))
         ],
         "lift": [
             (c, decile, w * scale, hits * scale)
-            for c, decile, w, hits in engine.fetch(chain(steps, curves.lift("class")))
+            for c, decile, w, hits in backend.fetch(chain(steps, curves.lift("class")))
         ],
     }
     if math.isnan(pooled.auc):

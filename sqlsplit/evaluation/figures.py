@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from sqlsplit.engine.sql import Steps, bisect_case, chain, commas, double
+from sqlsplit.criteria.formula import names, total
 from sqlsplit.evaluation import curves
 from sqlsplit.evaluation.scored import Scored
-from sqlsplit.measures.formula import names, total
+from sqlsplit.sql import Steps, bisect_case, chain, commas, double
 
 METRICS = {
     "accuracy": 1,
@@ -117,7 +117,7 @@ def _mean(values: Iterable[float]) -> float:
 
 def all_labels(scored: Scored) -> list[str]:
     """The model's classes, and then any others that the rows have."""
-    others = scored.engine.fetch(f"SELECT DISTINCT actual FROM {scored.table()} WHERE label IS NULL")
+    others = scored.backend.fetch(f"SELECT DISTINCT actual FROM {scored.table()} WHERE label IS NULL")
     return [*scored.target.categories, *sorted(label for (label,) in others)]
 
 
@@ -152,7 +152,7 @@ def figures_by(
         ) AS judged
         GROUP BY 1, 2, 3, 4"""
     cells = defaultdict(list)
-    for number, label, actual, *rest in sorted(scored.engine.fetch(query)):
+    for number, label, actual, *rest in sorted(scored.backend.fetch(query)):
         cells[number].append((labels.index(actual) if label < 0 else label, *rest))
     found = {}
     for number, listed in cells.items():
@@ -164,6 +164,6 @@ def figures_by(
         found[number] = Figures(matrix, focus, rows, log_loss / weight, max(brier / weight / halved, 0.0))
     if ranked:
         areas = chain(point_steps(scored, focus, part), curves.areas("part, class"))
-        for number, label, *values in scored.engine.fetch(areas):
+        for number, label, *values in scored.backend.fetch(areas):
             found[number].areas[label] = tuple(math.nan if value is None else value for value in values)
     return found

@@ -5,53 +5,53 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from sqlsplit import feedback, limits
+from sqlsplit.backends import Backend, connect
 from sqlsplit.data.labelled import Tally, define_labelled
 from sqlsplit.data.options import RowOptions, assign_roles, check_names
-from sqlsplit.engine import Engine, connect
-from sqlsplit.engine.sql import Expr, cast, commas, sql
 from sqlsplit.errors import DataError
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
+from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.scoring.inputs import match, open_inputs
 from sqlsplit.scoring.predict import cutoff_of
-from sqlsplit.trees.classifier import Classifier
+from sqlsplit.sql import Expr, cast, commas, sql
 
 
 @dataclass(frozen=True)
 class Labelled:
-    engine: Engine
+    backend: Backend
     rows: Expr
     """`label`, `weight`, `copies`, and `c<i>` for each feature that the model tests."""
-    model: Classifier
+    model: Ensemble
     """With its features under those names."""
     tally: Tally
 
 
 @contextmanager
-def open_labelled(model: Classifier, given: object, options: RowOptions) -> Iterator[Labelled]:
+def open_labelled(model: Ensemble, given: object, options: RowOptions) -> Iterator[Labelled]:
     check_names(options, RowOptions)
-    with connect(options.get("con"), given) as engine:
-        source, model = open_inputs(engine, model, given, labelled=True)
-        roles = assign_roles(source.columns, match(engine, source, model.target, "target").name, options)
+    with connect(options.get("con"), given) as backend:
+        source, model = open_inputs(backend, model, given, labelled=True)
+        roles = assign_roles(source.columns, match(backend, source, model.target, "target").name, options)
         by_name = {column.name: column for column in source.columns}
         tested = {by_name[model.features[index].name]: f"c{index}" for index in model.tested}
-        tally = define_labelled(engine, source, roles, tested)
+        tally = define_labelled(backend, source, roles, tested)
         if tally.skipped:
             feedback.notice(tally.skipped_notice(roles))
-        [(labels,)] = engine.fetch("SELECT count(DISTINCT label) FROM scratch.labelled")
+        [(labels,)] = backend.fetch("SELECT count(DISTINCT label) FROM scratch.labelled")
         if labels > limits.CLASSES:
             raise DataError(f"{roles.target.name!r} has {labels:,} different values here. Is it the right column?")
         columns = commas(["$label AS label", "weight", "copies", *tested.values()])
         rows = sql(f"SELECT {columns} FROM scratch.labelled", label=cast(sql("label"), model.target.type))
         renamed = tuple(replace(feature, name=f"c{index}") for index, feature in enumerate(model.features))
-        yield Labelled(engine, rows, replace(model, features=renamed), tally)
+        yield Labelled(backend, rows, replace(model, features=renamed), tally)
 
 
 def evaluate(
-    model: Classifier, source: object, positive: object, cutoff: float | None, options: RowOptions
+    model: Ensemble, source: object, positive: object, cutoff: float | None, options: RowOptions
 ) -> Evaluation:
     chosen = cutoff_of(model.labels, cutoff, positive)
     with open_labelled(model, source, options) as labelled:
-        scored = Scored(labelled.engine, model.target, chosen)
+        scored = Scored(labelled.backend, model.target, chosen)
         scored.add_query("0", labelled.model, labelled.rows, labelled.tally)
         return evaluate_scored(scored, positive, "as given")

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Unpack
 
 from sqlsplit import feedback, limits
-from sqlsplit.data.columns import find
+from sqlsplit.backends import Backend, Row, connect
 from sqlsplit.data.labelled import define_labelled
 from sqlsplit.data.options import RowOptions, assign_roles, check_names
-from sqlsplit.data.sources import kept, open_source
-from sqlsplit.engine import Engine, Row, connect
-from sqlsplit.engine.sql import Expr, chain, sql
 from sqlsplit.errors import DataError, listing
 from sqlsplit.evaluation import curves
+from sqlsplit.io.sources import kept, open_source
+from sqlsplit.schema.columns import find
 from sqlsplit.scoring.predict import positive_class
+from sqlsplit.sql import Expr, chain, sql
 from sqlsplit.views.tables import frame
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def roc(
 class _Scores:
     """The rows of `scratch.labelled` that have a score."""
 
-    engine: Engine
+    backend: Backend
     positive: object
     positive_sql: Expr
     size: int
@@ -65,7 +65,7 @@ class _Scores:
     """SQL for a row's weight. None where all weigh alike."""
 
     def fetch(self, template: str) -> list[Row]:
-        return self.engine.fetch(sql(template, positive=self.positive_sql))
+        return self.backend.fetch(sql(template, positive=self.positive_sql))
 
     def seldom_tie(self) -> bool:
         """Whether pooling tied rows would leave about as many to sort. A wrong guess costs only time."""
@@ -85,13 +85,13 @@ class _Scores:
 @contextmanager
 def _open_scores(given: object, actual: str, score: str, positive: object, options: RowOptions) -> Iterator[_Scores]:
     check_names(options, RowOptions)
-    with connect(options.get("con"), given) as engine:
-        source = kept(engine, open_source(engine, given, keep=True))
+    with connect(options.get("con"), given) as backend:
+        source = kept(backend, open_source(backend, given, keep=True))
         roles, scores = assign_roles(source.columns, actual, options), find(source.columns, score, "score")
         if not scores.is_number:
             raise DataError(f"The score column {scores.name!r} must hold numbers, not {scores.type}.")
-        tally = define_labelled(engine, source, roles, {scores: "score"})
-        found = engine.fetch(sql(_CLASSES))
+        tally = define_labelled(backend, source, roles, {scores: "score"})
+        found = backend.fetch(sql(_CLASSES))
         texts = roles.target.sort(text for text, _, _ in found)
         labels = [roles.target.parse(text) for text in texts]
         if len(labels) > 2 and positive is None:
@@ -106,4 +106,4 @@ def _open_scores(given: object, actual: str, score: str, positive: object, optio
             feedback.notice(f"The positive class is {labels[place]!r}.")
 
         weight = f"copies * {tally.importance}" if roles.weight or roles.frequency else None
-        yield _Scores(engine, labels[place], roles.target.literal(texts[place]), size, weight)
+        yield _Scores(backend, labels[place], roles.target.literal(texts[place]), size, weight)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from sqlsplit import checks
 from sqlsplit.data.options import RowOptions
-from sqlsplit.engine.sql import chain, commas, sql
 from sqlsplit.evaluation.evaluation import focus_of
 from sqlsplit.evaluation.figures import METRICS, all_labels, figures_by
 from sqlsplit.evaluation.of_model import open_labelled
 from sqlsplit.evaluation.scored import Scored
-from sqlsplit.trees.classifier import Classifier
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.sql import chain, commas, sql
 from sqlsplit.views.tables import frame
 
 if TYPE_CHECKING:
@@ -21,12 +21,12 @@ _SAMPLE_ROWS = 5_000
 
 
 def permutation_importance(
-    model: Classifier, source: object, metric: str, seed: int, options: RowOptions
+    model: Ensemble, source: object, metric: str, seed: int, options: RowOptions
 ) -> pd.DataFrame:
     checks.one_of("metric", metric, METRICS)
     checks.whole("seed", seed, 0, 2**63 - 1)
     with open_labelled(model, source, options) as labelled:
-        engine, columns = labelled.engine, [f"c{index}" for index in model.tested]
+        backend, columns = labelled.backend, [f"c{index}" for index in model.tested]
         # Every so-many-th row by a hash of its contents, numbered once to stay and once to be shuffled.
         contents = commas(["label", *columns])
         order = f"hash(hash(hash({contents}), {seed})), {contents}, weight, copies"
@@ -38,7 +38,7 @@ def permutation_importance(
                     row_number() OVER (ORDER BY hash(hash(place), {seed})) AS donor
                 FROM lined_up WHERE place % {stride} = 0""",
         }
-        engine.create("sample", sql(chain(steps, "SELECT * FROM sample"), rows=labelled.rows))
+        backend.create("sample", sql(chain(steps, "SELECT * FROM sample"), rows=labelled.rows))
         picked = [
             f"CASE WHEN part = {part} THEN other.{c} ELSE own.{c} END AS {c}" for part, c in enumerate(columns, 1)
         ]
@@ -46,7 +46,7 @@ def permutation_importance(
             SELECT {commas(["part", "own.label", "own.weight", "own.copies", *picked])}
             FROM scratch.sample AS own JOIN scratch.sample AS other ON other.id = own.donor
             CROSS JOIN (VALUES {commas(f"({part})" for part in range(len(columns) + 1))}) AS parts (part)"""
-        scored = Scored(engine, model.target)
+        scored = Scored(backend, model.target)
         scored.add_query("part", labelled.model, sql(shuffled), labelled.tally)
         found = figures_by(scored, all_labels(scored), focus_of(scored, None), "part", ranked=metric == "auc")
     merits = [METRICS[metric] * getattr(found[part], metric) for part in range(len(columns) + 1)]

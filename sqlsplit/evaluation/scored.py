@@ -6,20 +6,20 @@ from 0), `weight`, `copies` and a probability `p<i>` for each class. Rows that a
 
 from collections.abc import Mapping, Sequence
 
-from sqlsplit.data.columns import Feature
+from sqlsplit.backends import Backend
 from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.data.labelled import Tally
-from sqlsplit.engine import Engine
-from sqlsplit.engine.sql import Expr, commas, sql
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
+from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring.held_out import on_aliases, predict_places
 from sqlsplit.scoring.predict import Cutoff
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
+from sqlsplit.sql import Expr, commas, sql
 
 
 class Scored:
-    def __init__(self, engine: Engine, target: Feature, cutoff: Cutoff | None = None, table: str = "scored") -> None:
-        self.engine = engine
+    def __init__(self, backend: Backend, target: Feature, cutoff: Cutoff | None = None, table: str = "scored") -> None:
+        self.backend = backend
         self.target = target
         self.cutoff = cutoff
         self._probabilities = [f"p{label}" for label in range(len(target.categories))]
@@ -27,14 +27,14 @@ class Scored:
         self._types = {"part": "INT", "actual": "TEXT", "label": "INT", "predicted": "INT"} | amounts
         self._listed: list[Sequence[object]] = []
         self._table = table
-        engine.load(table, self._types, [])
+        backend.load(table, self._types, [])
 
-    def add(self, part: int, model: Classifier, rows: Dataset, counts_if: str = "") -> None:
+    def add(self, part: int, model: Ensemble, rows: Dataset, counts_if: str = "") -> None:
         self.add_query(str(part), on_aliases(model, rows), sql(rows.rows), rows.tally, counts_if)
 
-    def add_query(self, part: str, model: Classifier, rows: Expr, tally: Tally, counts_if: str = "") -> None:
+    def add_query(self, part: str, model: Ensemble, rows: Expr, tally: Tally, counts_if: str = "") -> None:
         """`rows` has `label`, `weight` and `copies` beside the features. `part` is an expression on them."""
-        dialect, probabilities = self.engine.dialect, commas(self._probabilities)
+        dialect, probabilities = self.backend.dialect, commas(self._probabilities)
         query = sql(
             f"""
             SELECT {part}, CAST(label AS TEXT), $place - 1, predicted,
@@ -43,9 +43,9 @@ class Scored:
             place=place_of(self.target, "label", dialect),
             predictions=predict_places(model, rows, dialect, self.cutoff, counts_if),
         )
-        self.engine.append(self._table, query)
+        self.backend.append(self._table, query)
 
-    def add_leaves(self, part: int, model: Classifier, counts: Mapping[Node, Sequence[float]]) -> None:
+    def add_leaves(self, part: int, model: Ensemble, counts: Mapping[Node, Sequence[float]]) -> None:
         """For a tree whose leaves' rows have been counted already."""
         for leaf in model.trees[0].leaves():
             predicted, probabilities = model.prediction(leaf), model.probabilities(leaf)
@@ -56,7 +56,7 @@ class Scored:
 
     def table(self) -> str:
         if self._listed:
-            self.engine.load("scored_leaves", self._types, self._listed)
-            self.engine.append(self._table, "SELECT * FROM scratch.scored_leaves")
+            self.backend.load("scored_leaves", self._types, self._listed)
+            self.backend.append(self._table, "SELECT * FROM scratch.scored_leaves")
             self._listed = []
         return f"scratch.{self._table}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, Unpack
 
 from sqlsplit import limits
+from sqlsplit.api.model import Model
 from sqlsplit.counts.cells import cells_by_class
 from sqlsplit.counts.encode import Encoding, encode
 from sqlsplit.counts.layout import Layout
@@ -14,14 +15,14 @@ from sqlsplit.data.leaks import warn_of_leaks
 from sqlsplit.data.options import DataOptions
 from sqlsplit.data.stacks import in_batches, stack
 from sqlsplit.learners.parameters import Parameters, is_share
-from sqlsplit.models.model import Model
+from sqlsplit.model.ensemble import Ensemble, weigh_classes
+from sqlsplit.model.tree import Node
 from sqlsplit.splits.rules import Rules
 from sqlsplit.splits.search import Search
-from sqlsplit.trees.classifier import Classifier, restore_values, weigh_classes
 from sqlsplit.trees.garbage import collection_paused
 from sqlsplit.trees.grower import Grower
-from sqlsplit.trees.nodes import Node
 from sqlsplit.trees.stops import keep_best_first
+from sqlsplit.trees.values import restore_values
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Learner(Parameters, ABC):
             return (Model(self.learn(part)) for part in parts)
         return (self._model(grown, part) for grown, part in zip(self.grow_each(parts), parts, strict=True))
 
-    def learn(self, dataset: Dataset) -> Classifier:
+    def learn(self, dataset: Dataset) -> Ensemble:
         return self.finish(self.grow(dataset))
 
     def grow(self, dataset: Dataset) -> Grown:
@@ -70,17 +71,17 @@ class Learner(Parameters, ABC):
     def split_rules(self, dataset: Dataset) -> Rules: ...
 
     @collection_paused()
-    def finish(self, grown: Grown) -> Classifier:
+    def finish(self, grown: Grown) -> Ensemble:
         """Cut back and prune trees that this learner grew, or one with the same `growth` and looser limits."""
         deepest = self.max_depth or limits.DEPTH
         roots = [root.copy(stop=lambda _, depth: depth >= deepest) for root in grown.roots]
         if self.max_leaf_nodes:
             for root in roots:
                 keep_best_first(root, self.max_leaf_nodes)
-        return self._classifier(grown, [self._prune(root, grown) for root in roots])
+        return self._ensemble(grown, [self._prune(root, grown) for root in roots])
 
-    def as_grown(self, grown: Grown) -> Classifier:
-        return self._classifier(grown, [root.copy() for root in grown.roots])
+    def as_grown(self, grown: Grown) -> Ensemble:
+        return self._ensemble(grown, [root.copy() for root in grown.roots])
 
     def default_grid(self) -> dict[str, list[Any]]:
         """What `tune` tries unless told otherwise."""
@@ -118,11 +119,11 @@ class Learner(Parameters, ABC):
     def _prune(self, root: Node, grown: Grown) -> Node:
         return root
 
-    def _classifier(self, grown: Grown, roots: list[Node]) -> Classifier:
+    def _ensemble(self, grown: Grown, roots: list[Node]) -> Ensemble:
         dataset = grown.dataset
         roots = [weigh_classes(root, [1 / factor for factor in grown.class_weights]) for root in roots]
         restore_values(dataset, roots)
-        return Classifier(
+        return Ensemble(
             algorithm=type(self).__name__,
             parameters=self.parameters(),
             target=dataset.target,

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from sqlsplit import feedback
-from sqlsplit.data.columns import Column
 from sqlsplit.data.dataset import Dataset, place_of
-from sqlsplit.engine.sql import commas, double, sql
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.schema.columns import Column
 from sqlsplit.scoring.held_out import on_aliases, predict_places
-from sqlsplit.trees.classifier import Classifier
+from sqlsplit.sql import commas, double, sql
 
 _REWEIGHED = Column("weight", "DOUBLE")
 
@@ -23,9 +23,9 @@ class _Side:
     heaviest: float = 0.0
 
 
-def boost(learn: Callable[[Dataset, int | None], Classifier], dataset: Dataset, trials: int) -> Classifier:
+def boost(learn: Callable[[Dataset, int | None], Ensemble], dataset: Dataset, trials: int) -> Ensemble:
     """`learn` takes a cap on leaves. It stops early when a member makes no errors, or gets half the weight wrong."""
-    members: list[tuple[Classifier, float]] = []
+    members: list[tuple[Ensemble, float]] = []
     rows = dataset
     for trial in range(trials):
         with feedback.stage("Boosting", trial, trials):
@@ -43,11 +43,11 @@ def boost(learn: Callable[[Dataset, int | None], Classifier], dataset: Dataset, 
     return _combine(members)
 
 
-def _leaves(member: Classifier) -> int:
+def _leaves(member: Ensemble) -> int:
     return sum(len(tree.leaves()) for tree in member.trees)
 
 
-def _combine(members: list[tuple[Classifier, float]]) -> Classifier:
+def _combine(members: list[tuple[Ensemble, float]]) -> Ensemble:
     first = members[0][0]
     if len(members) == 1:
         return first
@@ -59,19 +59,19 @@ def _combine(members: list[tuple[Classifier, float]]) -> Classifier:
     return replace(first, trees=trees, votes=votes)
 
 
-def _judge(member: Classifier, rows: Dataset) -> tuple[_Side, _Side]:
+def _judge(member: Ensemble, rows: Dataset) -> tuple[_Side, _Side]:
     """Store the rows in `scratch.judged`, each marked if `wrong`."""
-    engine = rows.engine
+    backend = rows.backend
     judged = sql(
         f"""SELECT {_columns(rows)}, {rows.tally.importance} AS weight, predicted <> $label - 1 AS wrong
         FROM $scored AS scored""",
-        label=place_of(rows.target, "label", engine.dialect),
-        scored=predict_places(on_aliases(member, rows), sql(rows.rows), engine.dialect),
+        label=place_of(rows.target, "label", backend.dialect),
+        scored=predict_places(on_aliases(member, rows), sql(rows.rows), backend.dialect),
     )
-    engine.create("judged", judged)
+    backend.create("judged", judged)
     totals = "SELECT wrong, sum(copies * weight), sum(copies), max(weight) FROM scratch.judged GROUP BY wrong"
     # Rounded, as the order of a floating-point sum varies with the threads.
-    sides = {wrong: _Side(*(float(f"{value:.9g}") for value in sums)) for wrong, *sums in engine.fetch(totals)}
+    sides = {wrong: _Side(*(float(f"{value:.9g}") for value in sums)) for wrong, *sums in backend.fetch(totals)}
     return sides.get(False, _Side()), sides.get(True, _Side())
 
 
@@ -80,7 +80,7 @@ def _reweigh(rows: Dataset, right: _Side, wrong: _Side, nesting: int) -> Dataset
     moved = (right.weight - wrong.weight) / 4
     added, kept = moved / wrong.rows, 1 - moved / right.weight
     weight = f"CASE WHEN wrong THEN weight + {double(added)} ELSE weight * {double(kept)} END"
-    rows.engine.create("boosted", f"SELECT {_columns(rows)}, {weight} AS weight FROM scratch.judged")
+    rows.backend.create("boosted", f"SELECT {_columns(rows)}, {weight} AS weight FROM scratch.judged")
     rows = rows.without_groups()
     return replace(
         rows,

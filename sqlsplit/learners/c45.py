@@ -7,15 +7,15 @@ from typing import Self
 
 from sqlsplit import checks
 from sqlsplit.counts.encode import Encoding, encode
+from sqlsplit.criteria.impurity import ENTROPY
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.learners.base import Grown, Learner
-from sqlsplit.measures.impurity import ENTROPY
+from sqlsplit.model.tree import Node
 from sqlsplit.pruning.error_based import collapse, prune_by_error
 from sqlsplit.pruning.recount import Recounter
 from sqlsplit.splits.rules import QUINLAN_TIE, Quinlan, Rules
 from sqlsplit.splits.search import Search
 from sqlsplit.splits.snapping import list_values, values_up_to
-from sqlsplit.trees.nodes import Node
 from sqlsplit.trees.stops import Stops
 
 _MANY_VALUES = 0.3  # Of the number of rows.
@@ -43,10 +43,10 @@ class C45(Learner):
     def search(self, dataset: Dataset, class_weights: Sequence[float]) -> Search:
         # Subtree raising sends the rows down again, so an unmoved copy is kept.
         layout = encode(dataset, Encoding(self.max_bins, class_weights, raw_only=True, fractional=True), "coded")
-        dataset.engine.create("rows", "SELECT * FROM scratch.coded")
+        dataset.backend.create("rows", "SELECT * FROM scratch.coded")
         rules = self.split_rules(dataset)
         assert rules.quinlan
-        quinlan = replace(rules.quinlan, gapless=list_values(dataset.engine, layout))
+        quinlan = replace(rules.quinlan, gapless=list_values(dataset.backend, layout))
         return Search(dataset, layout, replace(rules, quinlan=quinlan))
 
     def grow(self, dataset: Dataset) -> Grown:
@@ -90,5 +90,5 @@ def _snap_thresholds(grown: Grown) -> None:
                     split.threshold if split.feature in search.rules.quinlan.gapless else tolerant,
                 )
             )
-    for (node, split), value in zip(tests, values_up_to(search.dataset.engine, limits) if tests else (), strict=True):
+    for (node, split), value in zip(tests, values_up_to(search.dataset.backend, limits) if tests else (), strict=True):
         node.split = replace(split, threshold=value)

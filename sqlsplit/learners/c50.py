@@ -11,12 +11,12 @@ from sqlsplit.learners.base import Grown
 from sqlsplit.learners.boosting import boost
 from sqlsplit.learners.c45 import C45
 from sqlsplit.learners.winnowing import winnow
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
 from sqlsplit.pruning.error_based import collapse, prune_by_error, prune_globally
 from sqlsplit.rulesets.build import rules_from
 from sqlsplit.scoring.predict import positive_class
 from sqlsplit.splits.rules import Rules
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
 
 Costs = Mapping[Any, Any] | Sequence[Sequence[float]]
 
@@ -45,13 +45,13 @@ class C50(C45):
     def shares_growth(self) -> bool:
         return self.trials == 1 and not self.winnow
 
-    def learn(self, dataset: Dataset) -> Classifier:
+    def learn(self, dataset: Dataset) -> Ensemble:
         if self.shares_growth:
             return super().learn(dataset)
         member = replace(self, trials=1, winnow=False)
         dataset = winnow(replace(member, rules=False).learn, dataset) if self.winnow else dataset
 
-        def learn_member(rows: Dataset, most_leaves: int | None) -> Classifier:
+        def learn_member(rows: Dataset, most_leaves: int | None) -> Ensemble:
             caps = [cap for cap in (self.max_leaf_nodes, most_leaves) if cap]
             return replace(member, max_leaf_nodes=min(caps, default=None)).learn(rows)
 
@@ -60,7 +60,7 @@ class C50(C45):
     def growth(self) -> Self:
         return replace(super().growth(), rules=False)
 
-    def finish(self, grown: Grown) -> Classifier:
+    def finish(self, grown: Grown) -> Ensemble:
         model = replace(super().finish(grown), smoothing=1.0, costs=self._matrix(grown.dataset))
         return rules_from(model, grown.dataset, self.confidence) if self.rules else model
 

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sqlsplit import checks
+from sqlsplit.criteria.impurity import CRITERIA
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.errors import ParameterError
 from sqlsplit.learners.base import Grown, Learner
-from sqlsplit.measures.impurity import CRITERIA
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
 from sqlsplit.pruning.cost_complexity import pruning_path
 from sqlsplit.pruning.error_based import collapse, prune_by_error
 from sqlsplit.pruning.evidence import Evidence
 from sqlsplit.pruning.held_out import choose_alpha
 from sqlsplit.pruning.penalised import prune_by_description_length, prune_unprofitable
 from sqlsplit.splits.rules import Rules
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
 from sqlsplit.trees.stops import Stops
 
 
@@ -66,7 +66,7 @@ class CART(Learner):
         sizes = [2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 48, 64, 128, 256]
         return {} if self.max_leaf_nodes else {"max_leaf_nodes": sizes}
 
-    def finish(self, grown: Grown) -> Classifier:
+    def finish(self, grown: Grown) -> Ensemble:
         return replace(super().finish(grown), smoothing=float(self.smoothing))
 
     def split_rules(self, dataset: Dataset) -> Rules:
@@ -113,7 +113,7 @@ class CART(Learner):
         if self.ccp_alpha is not None or not root.split:
             return path.prune(root, self.ccp_alpha or 0)
 
-        def before_this_step(parts: Sequence[Dataset]) -> Iterator[Classifier]:
+        def before_this_step(parts: Sequence[Dataset]) -> Iterator[Ensemble]:
             learner = replace(self, prune="auto" if self.prune == "auto" else None)
             return map(learner.finish, learner.grow_each([part.without_groups() for part in parts]))
 

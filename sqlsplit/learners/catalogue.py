@@ -7,12 +7,12 @@ from sqlsplit.learners.c50 import C50
 from sqlsplit.learners.cart import CART
 from sqlsplit.learners.forest import RandomForest
 from sqlsplit.learners.id3 import ID3
-from sqlsplit.trees.classifier import Classifier
+from sqlsplit.model.ensemble import Ensemble
 
 LEARNERS: dict[str, type[Learner]] = {"cart": CART, "id3": ID3, "c45": C45, "c50": C50, "forest": RandomForest}
 
 
-def learner_of(model: Classifier) -> Learner:
+def learner_of(model: Ensemble) -> Learner:
     """The learner that made the model."""
     for learner in LEARNERS.values():
         if learner.__name__ == model.algorithm:

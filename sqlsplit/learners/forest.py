@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sqlsplit import checks, feedback
+from sqlsplit.api.model import Model
 from sqlsplit.counts.bootstrap import Bootstrap
 from sqlsplit.counts.encode import Encoding, encode
 from sqlsplit.counts.layout import Layout
+from sqlsplit.criteria.impurity import CRITERIA
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.data.folds import one_by_one
@@ -17,11 +19,9 @@ from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.learners.base import Grown, Learner
 from sqlsplit.learners.parameters import is_share
-from sqlsplit.measures.impurity import CRITERIA
-from sqlsplit.models.model import Model
+from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.splits.rules import Rules
 from sqlsplit.splits.search import Search
-from sqlsplit.trees.classifier import Classifier
 from sqlsplit.trees.grower import Draw, Grower
 
 _ROWS_PER_PASS = 6_000_000
@@ -63,14 +63,14 @@ class RandomForest(Learner):
         step, roots = _trees_per_pass(units, layout), []
         for start in range(0, self.n_trees, step):
             trees = range(start, min(start + step, self.n_trees))
-            dataset.engine.create("rows", bootstrap.resample(layout, trees))
+            dataset.backend.create("rows", bootstrap.resample(layout, trees))
             grower = Grower(search, self._draw(len(dataset.fields), trees))
             stops = [self._stops(dataset, root.node, class_weights) for root in grower.roots]
             with feedback.stage("Growing", start // step, math.ceil(self.n_trees / step)):
                 roots += grower.grow(stops, self._leak_check(dataset, layout) if not start else lambda: None)
         return Grown(units, roots, class_weights, grower)
 
-    def finish(self, grown: Grown) -> Classifier:
+    def finish(self, grown: Grown) -> Ensemble:
         return replace(super().finish(grown), kind="forest")
 
     def growth(self) -> Self:
@@ -109,19 +109,19 @@ class RandomForest(Learner):
         streams = [random.Random(f"{self.seed}/{tree}") for tree in trees]
         return (lambda tree: streams[tree].sample(range(features), count)) if count < features else None
 
-    def _judge(self, forest: Classifier, dataset: Dataset, units: Dataset) -> Evaluation | None:
+    def _judge(self, forest: Ensemble, dataset: Dataset, units: Dataset) -> Evaluation | None:
         if key := with_entity(dataset).roles.group:
             dataset.notice(f"There is no out-of-bag figure, as rows that share a {key.name!r} would flatter it.")
             return None
         stride = math.ceil(units.tally.records / _OUT_OF_BAG_ROWS)
         sample = units.with_rows(f"SELECT * FROM ({units.rows}) AS units WHERE id % {stride} = 0")
-        scored = Scored(dataset.engine, dataset.target)
+        scored = Scored(dataset.backend, dataset.target)
         scored.add(0, forest, sample, Bootstrap(self.seed, units.tally.records).out_of_bag("source.id", "tree"))
-        if not dataset.engine.fetch(f"SELECT 1 FROM {scored.table()} LIMIT 1"):
+        if not dataset.backend.fetch(f"SELECT 1 FROM {scored.table()} LIMIT 1"):
             return None
         return evaluate_scored(scored, None, "out of bag")
 
 
 def _trees_per_pass(units: Dataset, layout: Layout) -> int:
-    rows = min(_ROWS_PER_PASS, units.engine.memory // (8 * layout.row_bytes))
+    rows = min(_ROWS_PER_PASS, units.backend.memory // (8 * layout.row_bytes))
     return max(1, min(500, int(rows / (0.63 * units.tally.records))))

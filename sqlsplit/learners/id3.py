@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from sqlsplit import checks
+from sqlsplit.criteria.impurity import CRITERIA
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.learners.base import Learner
-from sqlsplit.measures.impurity import CRITERIA
 from sqlsplit.splits.rules import Rules
 
 

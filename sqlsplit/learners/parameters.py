@@ -7,10 +7,10 @@ from typing import Any, Literal, Self
 
 from sqlsplit import checks, limits
 from sqlsplit.data.dataset import Dataset, place_of
-from sqlsplit.engine.sql import sql
 from sqlsplit.errors import ParameterError, suggest
+from sqlsplit.model.tree import Node
 from sqlsplit.scoring.predict import positive_class
-from sqlsplit.trees.nodes import Node
+from sqlsplit.sql import sql
 from sqlsplit.trees.stops import Stops
 
 
@@ -61,9 +61,9 @@ class Parameters:
             return ()
         factors = [1.0] * dataset.classes
         if self.class_weight == "balanced":
-            label = place_of(dataset.target, "label", dataset.engine.dialect)
+            label = place_of(dataset.target, "label", dataset.backend.dialect)
             query = f"SELECT $label - 1, sum(copies * weight) FROM ({dataset.rows}) AS chosen GROUP BY 1"
-            totals = dataset.engine.fetch_pairs(sql(query, label=label))
+            totals = dataset.backend.fetch_pairs(sql(query, label=label))
             for place, total in totals.items():
                 factors[place] = float(f"{sum(totals.values()) / len(totals) / total:.12g}")
         else:

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.folds import hold_out
-from sqlsplit.engine.sql import commas
 from sqlsplit.errors import listing
 from sqlsplit.evaluation.figures import figures_by
 from sqlsplit.evaluation.scored import Scored
-from sqlsplit.trees.classifier import Classifier
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.sql import commas
 
 
-def winnow(learn: Callable[[Dataset], Classifier], dataset: Dataset) -> Dataset:
+def winnow(learn: Callable[[Dataset], Ensemble], dataset: Dataset) -> Dataset:
     """Keep the features that a tree from half of the rows would miss on the other half, unless the rest matter."""
     half = hold_out(dataset, 0.5, seed=0)
     if not half.usable:
@@ -40,8 +40,8 @@ def _hiding(dataset: Dataset, hidden: int) -> Dataset:
     return replace(dataset, rows=f"SELECT label, weight, copies, {commas(columns)} FROM ({dataset.rows}) AS shown")
 
 
-def _errors(trials: list[tuple[Classifier, Dataset]]) -> list[float]:
-    scored = Scored(trials[0][1].engine, trials[0][1].target, table="winnowed")
+def _errors(trials: list[tuple[Ensemble, Dataset]]) -> list[float]:
+    scored = Scored(trials[0][1].backend, trials[0][1].target, table="winnowed")
     for part, (model, rows) in enumerate(trials):
         scored.add(part, model, rows)
     found = figures_by(scored, scored.target.categories, None, "part", ranked=False)

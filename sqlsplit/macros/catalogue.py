@@ -4,12 +4,12 @@ import textwrap
 from dataclasses import dataclass, field
 from string import Template
 
-from sqlsplit.engine.sql import Steps, commas
+from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
+from sqlsplit.criteria.scores import ALWAYS, ON_REQUEST, impurity_sql, score_steps
 from sqlsplit.evaluation import curves
 from sqlsplit.macros.counting import count_steps
 from sqlsplit.macros.dialect import SOURCE, Dialect
-from sqlsplit.measures.impurity import ENTROPY, GINI, Impurity
-from sqlsplit.measures.scores import ALWAYS, ON_REQUEST, impurity_sql, score_steps
+from sqlsplit.sql import Steps, commas
 
 _STREAMED = ("sqlsplit_source", "sqlsplit_rows", "ordered_values", "observations")
 """The steps that are as large as the table, and so are read again rather than kept."""

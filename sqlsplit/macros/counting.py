@@ -3,9 +3,9 @@
 from sqlsplit import limits
 from sqlsplit.data.keys import ENOUGH_ROWS, NEARLY_ALL
 from sqlsplit.data.profile import MANY_OTHER_LABELS, MANY_WHOLE_LABELS
-from sqlsplit.engine.sql import Steps
 from sqlsplit.macros.dialect import SOURCE, Dialect
 from sqlsplit.macros.thresholds import threshold_steps
+from sqlsplit.sql import Steps
 
 _HAS_ORDER = "family NOT IN ('boolean', 'text')"
 

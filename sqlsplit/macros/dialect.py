@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
-from sqlsplit.data.columns import Family
-from sqlsplit.engine.sql import Steps, commas
+from sqlsplit.schema.columns import Family
+from sqlsplit.sql import Steps, commas
 
 NUMBERS: tuple[Family, ...] = ("integer", "float", "decimal")
 

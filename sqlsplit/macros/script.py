@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from sqlsplit.engine import connect
-from sqlsplit.engine.duck import explaining
-from sqlsplit.engine.sql import commas
+from sqlsplit.backends import connect
+from sqlsplit.backends.duckdb.backend import explaining
 from sqlsplit.errors import ParameterError
 from sqlsplit.macros.catalogue import Macro, macros
 from sqlsplit.macros.duck.dialect import DuckDB
+from sqlsplit.sql import commas
 
 _HEADER = """\
 -- sqlsplit's macros for DuckDB 2.0. Load them with `.read duckdb.sql`, then: FROM sqlsplit_rank('table', 'target');

@@ -9,12 +9,12 @@ single row, and go on in nested loops.
 
 import math
 
+from sqlsplit.criteria.chance import MANY_CUTS
+from sqlsplit.criteria.impurity import TINY
 from sqlsplit.data.keys import ENOUGH_ROWS, NEARLY_ALL
-from sqlsplit.engine.sql import Steps, commas, double
 from sqlsplit.macros.dialect import NUMBERS, Dialect
-from sqlsplit.measures.chance import MANY_CUTS
-from sqlsplit.measures.impurity import TINY
 from sqlsplit.splits.rules import TIE
+from sqlsplit.sql import Steps, commas, double
 
 _KEY = "segment, feature"
 # Bins widen with the distance from typical values, which suits any tail. Chance moves a class's running count by
@@ -137,7 +137,7 @@ def _refining(dialect: Dialect) -> Steps:
 
 
 def _midpoint(dialect: Dialect, low: str, high: str) -> str:
-    """As `sqlsplit.data.numbers.midpoint`."""
+    """As `sqlsplit.schema.numbers.midpoint`."""
     # PostgreSQL takes half of the least double for an error.
     half = " + ".join(f"CASE WHEN abs({end}) > {double(math.ulp(0))} THEN {end} / 2 ELSE 0 END" for end in (low, high))
     tries = (f"WHEN {low} <= {it} AND {it} < {high} THEN {it}" for it in (dialect.shortened(half), half))

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlsplit.trees.nodes import Node
+from sqlsplit.model.tree import Node
 
 
 @dataclass(frozen=True)

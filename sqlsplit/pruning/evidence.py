@@ -7,8 +7,8 @@ Likelihood, unlike accuracy, also values a split that changes a risk but no pred
 import math
 from collections.abc import Sequence
 
-from sqlsplit.measures.impurity import ENTROPY
-from sqlsplit.trees.nodes import Node
+from sqlsplit.criteria.impurity import ENTROPY
+from sqlsplit.model.tree import Node
 
 # As shares of the information in the labels. In a huge table nearly every split is real, but few are worth
 # reading; in a tiny one none can be proved, but the clearest are still the best guess.

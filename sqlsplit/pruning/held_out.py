@@ -7,19 +7,19 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 
 from sqlsplit import feedback
+from sqlsplit.criteria.impurity import Impurity
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.folds import hold_out, k_folds
-from sqlsplit.measures.impurity import Impurity
+from sqlsplit.model.ensemble import Ensemble, weigh_classes
+from sqlsplit.model.tree import Node
 from sqlsplit.pruning.cost_complexity import Path, pruning_path
 from sqlsplit.scoring.held_out import counts_by_node
-from sqlsplit.trees.classifier import Classifier, weigh_classes
-from sqlsplit.trees.nodes import Node
 
 _ONE_SPLIT_FROM = 100_000
 
 
 def choose_alpha(
-    dataset: Dataset, path: Path, impurity: Impurity, learn: Callable[[Sequence[Dataset]], Iterator[Classifier]]
+    dataset: Dataset, path: Path, impurity: Impurity, learn: Callable[[Sequence[Dataset]], Iterator[Ensemble]]
 ) -> float:
     """The highest price whose Brier score is within half a standard error of the best. `learn` must not prune."""
     alphas = sorted({step.alpha for step in path.steps})
@@ -48,7 +48,7 @@ def choose_alpha(
 def _add_losses(
     changes: list[list[float]],
     alphas: list[float],
-    model: Classifier,
+    model: Ensemble,
     held: dict[Node, list[float]],
     impurity: Impurity,
 ) -> None:

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable
 
-from sqlsplit.trees.nodes import Node
+from sqlsplit.model.tree import Node
 
 
 def prune_unprofitable(root: Node, profit: Callable[[Node], float]) -> None:

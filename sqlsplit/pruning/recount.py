@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import count
 
 from sqlsplit.counts.layout import Sums
+from sqlsplit.model.tree import Node
 from sqlsplit.splits.choices import shares, spread
 from sqlsplit.trees.grower import Grower
-from sqlsplit.trees.nodes import Node
 from sqlsplit.trees.router import Move
 
 
@@ -15,11 +15,11 @@ class Recounter:
 
     def __init__(self, grower: Grower, root: Node) -> None:
         self._grower = grower
-        self._engine = grower.search.dataset.engine
+        self._backend = grower.search.dataset.backend
         self._root = root
         self._ids = count(1)
         self._visited = {root: 0}
-        self._engine.create("visits", "SELECT * FROM scratch.coded")
+        self._backend.create("visits", "SELECT * FROM scratch.coded")
 
     def __call__(self, trials: Sequence[tuple[Node, Node]]) -> None:
         """Set the counts of each trial subtree to those of its node's rows."""
@@ -42,12 +42,12 @@ class Recounter:
         level = {self._visited[parents[node]]: parents[node] for node in ahead if parents[node] in self._visited}
         self._start_at(level)
         while level := self._descend(level, ahead):
-            self._engine.append("visits", "SELECT * FROM scratch.rows")
+            self._backend.append("visits", "SELECT * FROM scratch.rows")
             self._visited |= {node: number for number, node in level.items()}
 
     def _start_at(self, level: dict[int, Node]) -> None:
-        self._engine.load("starts", {"node": "INT"}, [(number,) for number in level])
-        self._engine.create("rows", "SELECT visits.* FROM scratch.visits JOIN scratch.starts USING (node)")
+        self._backend.load("starts", {"node": "INT"}, [(number,) for number in level])
+        self._backend.create("rows", "SELECT visits.* FROM scratch.visits JOIN scratch.starts USING (node)")
 
     def _count_children(self, level: dict[int, Node]) -> None:
         layout = self._grower.search.layout

@@ -3,16 +3,17 @@
 import math
 from dataclasses import dataclass, replace
 
-from sqlsplit.data.columns import Column
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import commas, sql
 from sqlsplit.errors import DataError
 from sqlsplit.learners.catalogue import learner_of
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
+from sqlsplit.schema.columns import Column
 from sqlsplit.scoring.held_out import on_aliases
 from sqlsplit.scoring.inline import share_reaching
 from sqlsplit.splits.search import Search
-from sqlsplit.trees.classifier import Classifier, restore_values
-from sqlsplit.trees.nodes import Node
+from sqlsplit.sql import commas, sql
+from sqlsplit.trees.values import restore_values
 
 _SHARE = Column("share", "DOUBLE")
 
@@ -24,7 +25,7 @@ class Trial:
     merit: float
 
 
-def trial_at(everything: Dataset, tree: Classifier, node: Node, index: int) -> Trial:
+def trial_at(everything: Dataset, tree: Ensemble, node: Node, index: int) -> Trial:
     learner, name = learner_of(tree), everything.features[index].name
     dataset = _rows_at(everything, tree, node)
     prepared = learner.search(dataset, tree.class_weights)
@@ -50,12 +51,12 @@ def _divide_alike(first: Node, second: Node) -> bool:
     return len(first.children) == len(second.children) and all(math.isclose(a.rows, b.rows) for a, b in pairs)
 
 
-def _rows_at(dataset: Dataset, tree: Classifier, node: Node) -> Dataset:
+def _rows_at(dataset: Dataset, tree: Ensemble, node: Node) -> Dataset:
     """The rows that reach the node, each with as much of its weight as does."""
-    share = share_reaching(on_aliases(tree, dataset), node, dataset.engine.dialect)
+    share = share_reaching(on_aliases(tree, dataset), node, dataset.backend.dialect)
     columns = commas(["label", "weight", *(field.alias for field in dataset.fields)])
     shared = f"SELECT {columns}, copies * $share AS copies FROM scratch.labelled"
-    dataset.engine.create("at_node", sql(f"SELECT * FROM ({shared}) AS shared WHERE copies > 0", share=share))
+    dataset.backend.create("at_node", sql(f"SELECT * FROM ({shared}) AS shared WHERE copies > 0", share=share))
     reached = dataset.with_rows("SELECT * FROM scratch.at_node")
     if not reached.tally.records:
         raise DataError("None of these rows reach that node.")

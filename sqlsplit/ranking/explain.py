@@ -7,19 +7,18 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Unpack
 
 from sqlsplit import checks
-from sqlsplit.data.columns import find
+from sqlsplit.api.model import Model
 from sqlsplit.data.dataset import Dataset, open_dataset
 from sqlsplit.data.options import DataOptions
-from sqlsplit.data.sources import table_named
-from sqlsplit.engine import dialects
 from sqlsplit.errors import ParameterError
-from sqlsplit.models.model import Model
+from sqlsplit.io.sources import table_named
+from sqlsplit.model.tree import Split
 from sqlsplit.ranking.at_node import trial_at
 from sqlsplit.ranking.one_feature import Division
 from sqlsplit.ranking.partition import best_cuts
 from sqlsplit.ranking.working import quinlan_lines, table_lines, worked_lines
+from sqlsplit.schema.columns import find
 from sqlsplit.scoring.inline import share_reaching
-from sqlsplit.splits.split import Split
 from sqlsplit.views.conditions import Condition, branch_condition, paths, printable, rule_text
 
 if TYPE_CHECKING:
@@ -76,7 +75,7 @@ def explain(
             dataset.features[trial.node.split.feature],
             trial.node.split,
             [branch_condition(named_tree, trial.node, branch).test() for branch in branches],
-            share=share_reaching(tree, here, dataset.engine.dialect),
+            share=share_reaching(tree, here, dataset.backend.dialect),
             class_weights=tree.class_weights,
         )
         place = f", by {tree.algorithm}, at " + (f"node {node} ({rule_text(conditions)})" if node else "the root")
@@ -105,7 +104,7 @@ def _explanation(
     title = f"{division.feature.name} as a split on {division.dataset.target.name}{place}"
     lines = [title, "", *table_lines(table), "", *working]
 
-    dialect = division.dataset.engine.dialect
+    dialect = division.dataset.backend.dialect
     shown = table_named(os.fspath(source) if isinstance(source, str | os.PathLike) else "source", dialect)
     query = division.counts_query(shown) if quinlan else division.scores_query(shown)
-    return Explanation(table, scores, "\n".join(map(printable, lines)), dialects.render(query, dialect, pretty=True))
+    return Explanation(table, scores, "\n".join(map(printable, lines)), dialect.render(query, pretty=True))

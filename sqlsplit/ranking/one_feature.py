@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
-from sqlsplit.data.columns import Feature
+from sqlsplit.backends import Dialect
+from sqlsplit.criteria.scores import SCORES, score_steps
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.labelled import clean_value
-from sqlsplit.engine.sql import Expr, chain, column, commas, constant, named, sql, text
-from sqlsplit.measures.scores import SCORES, score_steps
+from sqlsplit.model.tree import Split
+from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring.conditions import is_missing, takes
-from sqlsplit.splits.split import Split
+from sqlsplit.sql import Expr, chain, column, commas, constant, named, sql, text
 from sqlsplit.views.tables import frame
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Division:
             name: place for place, name in enumerate(map(str, self.parts) if self.split else self.feature.categories)
         }
         rows: dict[int, list[float]] = {}
-        for part, label, weight in self.dataset.engine.fetch(query):
+        for part, label, weight in self.dataset.backend.fetch(query):
             part = part if self.split or part is None else self.feature.printed(part)
             row = rows.setdefault(places.get(part, len(places)), [0.0] * self.dataset.classes)
             row[target.categories.index(target.printed(label))] = round(weight, 9)
@@ -62,7 +63,7 @@ class Division:
         return table.set_axis(names).rename_axis(index=self.feature.name, columns=target.name)
 
     def scores(self) -> dict[str, float]:
-        [row] = self.dataset.engine.fetch(self.scores_query(self._rows()))
+        [row] = self.dataset.backend.fetch(self.scores_query(self._rows()))
         return dict(zip(SCORES, row, strict=True))
 
     def counts_query(self, table: Expr) -> Expr:
@@ -79,7 +80,7 @@ class Division:
         return sql("SELECT $columns FROM scratch.labelled", columns=columns)
 
     def _parts(self, table: Expr) -> dict[str, Expr]:
-        roles, target, dialect = self.dataset.roles, self.dataset.target, self.dataset.engine.dialect
+        roles, target, dialect = self.dataset.roles, self.dataset.target, self.dataset.backend.dialect
         copies, weight = (column(role.name) if role else constant(1.0) for role in (roles.frequency, roles.weight))
         if self.share:
             copies = sql("$copies * $share", copies=copies, share=self.share)
@@ -95,7 +96,7 @@ class Division:
             "table": table,
         }
 
-    def _part(self, dialect: str) -> Expr:
+    def _part(self, dialect: Dialect) -> Expr:
         if not (split := self.split):
             return clean_value(self.feature, dialect)
         tests = [(takes(self.feature, split, branch, dialect), branch) for branch in range(split.known_branches)]

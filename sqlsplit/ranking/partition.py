@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from sqlsplit.counts.encode import Encoding, encode
+from sqlsplit.criteria.chance import MANY_CUTS
+from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
 from sqlsplit.data.categories import list_categories
 from sqlsplit.data.dataset import Dataset, place_of
-from sqlsplit.engine.sql import Expr, named, sql
-from sqlsplit.measures.chance import MANY_CUTS
-from sqlsplit.measures.impurity import ENTROPY, GINI, Impurity
 from sqlsplit.scoring.conditions import threshold_of
 from sqlsplit.splits.rules import Rules
 from sqlsplit.splits.search import Search
+from sqlsplit.sql import Expr, named, sql
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def best_cuts(dataset: Dataset, by: str) -> dict[int, Cut]:
     [root] = search.counter.roots()
     search.rules = replace(search.rules, impurity=_impurity(by, root.sums[: layout.classes]))
     found = {choice.split.feature: choice.split.threshold for choice in search.best([root])}
-    values = dataset.engine.fetch_pairs("SELECT feature, count(position) FROM scratch.cells GROUP BY feature")
+    values = dataset.backend.fetch_pairs("SELECT feature, count(position) FROM scratch.cells GROUP BY feature")
     cuts = {}
     for place, index in enumerate(indices):
         threshold = found.get(place)
@@ -53,9 +53,9 @@ def define_counts(dataset: Dataset, cuts: Mapping[int, Cut]) -> None:
 
     A part is a category's number, or 1 and 2 for the sides of a threshold, or NULL for missing values.
     """
-    engine, label = dataset.engine, place_of(dataset.target, "label", dataset.engine.dialect)
+    backend, label = dataset.backend, place_of(dataset.target, "label", dataset.backend.dialect)
     listed = [(field.alias, index) for index, field in enumerate(dataset.fields)]
-    engine.load("features", {"alias": "TEXT", "feature": "INT"}, listed)
+    backend.load("features", {"alias": "TEXT", "feature": "INT"}, listed)
     counts = """
         SELECT feature, $label - 1 AS label, CAST(copies AS DOUBLE) AS copies,
             CASE WHEN category IS NOT NULL THEN dense_rank() OVER (PARTITION BY feature ORDER BY category) END AS part,
@@ -68,14 +68,17 @@ def define_counts(dataset: Dataset, cuts: Mapping[int, Cut]) -> None:
     }
     if pending:
         parts = [named(part, alias) for alias, part in pending.items()]
-        engine.view("parts", sql(f"SELECT label, weight, copies, $parts FROM ({dataset.rows}) AS chosen", parts=parts))
+        backend.view("parts", sql(f"SELECT label, weight, copies, $parts FROM ({dataset.rows}) AS chosen", parts=parts))
         amounts = dataset.tally.amounts(dataset.roles)
-        list_categories(engine, "SELECT * FROM scratch.parts", list(pending), amounts, more=dataset.tallied)
-    engine.create("counts", sql(counts, label=label))
+        list_categories(backend, "SELECT * FROM scratch.parts", list(pending), amounts, more=dataset.tallied)
+    backend.create("counts", sql(counts, label=label))
 
 
 def _side(dataset: Dataset, index: int, cut: Cut) -> Expr:
     field = dataset.fields[index]
     if cut.threshold is None:
         return sql(f"CASE WHEN {field.alias} IS NOT NULL THEN 1 END")
-    return sql(f"1 + CAST({field.alias} > $limit AS INT)", limit=threshold_of(field.feature, cut.threshold))
+    return sql(
+        f"1 + CAST({field.alias} > $limit AS INT)",
+        limit=threshold_of(field.feature, cut.threshold, dataset.backend.dialect),
+    )

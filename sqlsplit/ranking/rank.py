@@ -7,17 +7,17 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlsplit import checks, feedback
+from sqlsplit.backends import connect
+from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
+from sqlsplit.criteria.scores import ALWAYS, LOWEST_IS_BEST, ON_REQUEST, SCORES, impurity_sql, score_steps
 from sqlsplit.data.dataset import Dataset, open_dataset
 from sqlsplit.data.labelled import define_labelled
 from sqlsplit.data.leaks import warn_of_leaks
 from sqlsplit.data.options import DataOptions, RowOptions, assign_roles, check_names
-from sqlsplit.data.sources import kept, open_source
-from sqlsplit.engine import connect
-from sqlsplit.engine.sql import chain, commas
-from sqlsplit.measures.impurity import ENTROPY, GINI, Impurity
-from sqlsplit.measures.scores import ALWAYS, LOWEST_IS_BEST, ON_REQUEST, SCORES, impurity_sql, score_steps
+from sqlsplit.io.sources import kept, open_source
 from sqlsplit.ranking.partition import Cut, best_cuts, define_counts
 from sqlsplit.ranking.relieff import relieff
+from sqlsplit.sql import chain, commas
 from sqlsplit.views.tables import frame
 
 if TYPE_CHECKING:
@@ -71,10 +71,10 @@ def rank_dataset(dataset: Dataset, by: str = "adjusted_gain", asked: Iterable[st
 
 def score_counts(dataset: Dataset, cuts: Mapping[int, Cut]) -> list[dict[str, float]]:
     """The measures of each feature in `scratch.counts`."""
-    dataset.engine.load("searched", {"feature": "INT", "cuts": "BIGINT"}, [(i, cut.tried) for i, cut in cuts.items()])
+    dataset.backend.load("searched", {"feature": "INT", "cuts": "BIGINT"}, [(i, cut.tried) for i, cut in cuts.items()])
     steps = {name: f"SELECT * FROM scratch.{name}" for name in ("counts", "searched")}
     steps |= score_steps(evenness=dataset.tally.evenness)
-    rows = dataset.engine.fetch(chain(steps, f"SELECT {commas(SCORES)} FROM scores ORDER BY feature"))
+    rows = dataset.backend.fetch(chain(steps, f"SELECT {commas(SCORES)} FROM scores ORDER BY feature"))
     return [dict(zip(SCORES, row, strict=True)) for row in rows]
 
 
@@ -101,12 +101,12 @@ def gini(source: object, column: str, **options: Unpack[RowOptions]) -> float:
 
 def _impurity(impurity: Impurity, given: object, column: str, options: RowOptions) -> float:
     check_names(options, RowOptions)
-    with connect(options.get("con"), given) as engine:
-        source = kept(engine, open_source(engine, given, keep=True))
+    with connect(options.get("con"), given) as backend:
+        source = kept(backend, open_source(backend, given, keep=True))
         roles = assign_roles(source.columns, column, options)
-        tally = define_labelled(engine, source, roles, {})
+        tally = define_labelled(backend, source, roles, {})
         classes = f"SELECT sum(copies * {tally.importance}) AS weight FROM scratch.labelled GROUP BY label"
-        [(value,)] = engine.fetch(
+        [(value,)] = backend.fetch(
             chain({"classes": classes}, f"SELECT {impurity_sql(impurity, 'weight')} FROM classes")
         )
         return float(value)

@@ -2,10 +2,10 @@
 
 import math
 
+from sqlsplit.criteria.formula import Formula, total
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.folds import line_up
-from sqlsplit.engine.sql import chain, commas, double
-from sqlsplit.measures.formula import Formula, total
+from sqlsplit.sql import chain, commas, double
 
 NEIGHBOURS = 10
 ALL_ROWS_UP_TO = 2_000
@@ -15,14 +15,14 @@ _POOL = 10_000
 
 def relieff(dataset: Dataset, seed: int) -> list[float]:
     """Each feature's weight. In a large table, a sample of rows looks for neighbours in a larger sample."""
-    features, engine = range(len(dataset.fields)), dataset.engine
+    features, backend = range(len(dataset.fields)), dataset.backend
     rows = dataset.tally.rows
     pool, probe = (1, 1) if rows <= ALL_ROWS_UP_TO else (math.ceil(rows / _POOL), math.ceil(min(rows, _POOL) / _PROBES))
     lined_up = dataset.with_rows(f"SELECT * FROM scratch.{line_up(dataset.without_groups(), seed)}")
     lined_up.define_examples("upto")
 
     # Every pool-th place in the line is taken, which keeps the classes' shares.
-    engine.load("places", {"id": "BIGINT"}, [(place,) for place in range(1, int(rows) // pool + 1)])
+    backend.load("places", {"id": "BIGINT"}, [(place,) for place in range(1, int(rows) // pool + 1)])
     ends = commas(f"min({_finite(i)}) AS low{i}, max({_finite(i)}) AS high{i}" for i in features)
     steps = {
         "ranges": f"SELECT {ends} FROM scratch.examples",
@@ -32,7 +32,7 @@ def relieff(dataset: Dataset, seed: int) -> list[float]:
     result = f"""
         SELECT id, label, {dataset.tally.importance} AS weight, {scaled}
         FROM taken JOIN scratch.places ON id * {pool} > upto - copies AND id * {pool} <= upto CROSS JOIN ranges"""
-    engine.create("pool", chain(steps, result))
+    backend.create("pool", chain(steps, result))
 
     differences = [_difference(dataset, i) for i in features]
     steps = {
@@ -51,7 +51,7 @@ def relieff(dataset: Dataset, seed: int) -> list[float]:
         SELECT {commas(f"sum({difference} * {say}) / (SELECT sum(weight) FROM probes)" for difference in differences)}
         FROM shared JOIN probes AS a ON a.id = probe JOIN scratch.pool AS b ON b.id = neighbour
         JOIN priors AS own ON own.label = a.label JOIN priors AS other ON other.label = b.label"""
-    [weights] = engine.fetch(chain(steps, result))
+    [weights] = backend.fetch(chain(steps, result))
     return [weight or 0.0 for weight in weights]
 
 

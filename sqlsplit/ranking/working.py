@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from sqlsplit.measures.impurity import ENTROPY, GINI, Impurity
+from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
 from sqlsplit.views.text import aligned
 
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
 from sqlsplit.report.palette import DISTINCT
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
 from sqlsplit.views.conditions import amount, branch_condition, category
 from sqlsplit.views.text import unfolded, verdict
 
@@ -30,7 +30,7 @@ class Card:
     """What lies below the card but is not drawn."""
 
 
-def draw(model: Classifier, root: Node, most: int) -> Card:
+def draw(model: Ensemble, root: Node, most: int) -> Card:
     """About `most` cards, of the nodes with the most rows. The top ones start open and the rest folded."""
     drawn, opened = unfolded(root, most), unfolded(root, _CARDS_AT_FIRST)
 
@@ -58,6 +58,6 @@ def draw(model: Classifier, root: Node, most: int) -> Card:
     return card(root, "all rows", "all rows", 0)
 
 
-def _main_shares(model: Classifier, node: Node) -> list[tuple[int, float]]:
+def _main_shares(model: Ensemble, node: Node) -> list[tuple[int, float]]:
     present = [(place, share) for place, share in enumerate(model.shares(node)) if share and node.rows]
     return sorted(sorted(present, key=lambda pair: -pair[1])[:DISTINCT])

@@ -2,9 +2,9 @@
 
 import os
 
+from sqlsplit.api.model import Model
 from sqlsplit.errors import ParameterError
-from sqlsplit.models.model import Model
-from sqlsplit.output import PathLike, write_text
+from sqlsplit.io.output import PathLike, write_text
 from sqlsplit.report.findings import Findings
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING
 
 from sqlsplit import feedback
+from sqlsplit.api.model import Model
 from sqlsplit.data.dataset import Dataset, open_dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.data.options import DataOptions, RowOptions, check_names
@@ -19,7 +20,6 @@ from sqlsplit.learners.c50 import C50
 from sqlsplit.learners.cart import CART
 from sqlsplit.learners.catalogue import learner_of
 from sqlsplit.learners.forest import RandomForest
-from sqlsplit.models.model import Model
 from sqlsplit.ranking.rank import rank_dataset
 from sqlsplit.selection.overfitting import curve_of
 from sqlsplit.selection.validation import Plan, validate
@@ -55,15 +55,15 @@ def investigate(model: Model, source: object, test: object, positive: object, op
         if test is source or (isinstance(test, str | os.PathLike) and str(test) == str(source)):
             raise ParameterError("test is the training source, which would flatter the model. Leave test out.")
         of_rows = RowOptions(con=options.get("con"), weight=options.get("weight"), frequency=options.get("frequency"))
-        quality = replace(evaluate(model.classifier, test, positive, None, of_rows), method="a separate test table")
+        quality = replace(evaluate(model.ensemble, test, positive, None, of_rows), method="a separate test table")
     if source is None:
         return Findings(quality or (model.out_of_bag if positive is None else None))
     with open_dataset(source, model.target, _as_fitted(model) | options) as opened:
         dataset = with_entity(opened)
         plan = Plan.suited_to(dataset)
         findings = study(model, dataset, plan, quality or held_out_quality(model, dataset, plan, positive))
-    learned = model.classifier.trees[0].rows
-    if model.classifier.kind == "tree" and not math.isclose(learned, dataset.tally.rows):
+    learned = model.ensemble.trees[0].rows
+    if model.ensemble.kind == "tree" and not math.isclose(learned, dataset.tally.rows):
         findings = findings.noting(
             f"The model learned from {amount(learned, 'row')}, but the source has {dataset.tally.rows:,.0f}. "
             "What is measured on the source describes models that were grown anew from it."
@@ -77,7 +77,7 @@ def held_out_quality(model: Model, dataset: Dataset, plan: Plan | None, positive
     """A forest's out-of-bag figures cost nothing, but they know of no chosen class, groups or time."""
     if model.out_of_bag and positive is None and not (dataset.roles.group or dataset.roles.time):
         return model.out_of_bag
-    return validate(learner_of(model.classifier), dataset, plan, positive) if plan else None
+    return validate(learner_of(model.ensemble), dataset, plan, positive) if plan else None
 
 
 def study(model: Model, dataset: Dataset, plan: Plan | None, quality: Evaluation | None) -> Findings:
@@ -98,12 +98,12 @@ def study(model: Model, dataset: Dataset, plan: Plan | None, quality: Evaluation
 
 def typical_size(model: Model) -> float:
     """The number of rules, or of leaves in the average tree."""
-    return max(1, model.n_leaves / (1 if model.classifier.kind == "rules" else len(model.classifier.trees)))
+    return max(1, model.n_leaves / (1 if model.ensemble.kind == "rules" else len(model.ensemble.trees)))
 
 
 def _as_fitted(model: Model) -> DataOptions:
     """Only the model's own features, or a column that was excluded from the fit would raise its figures."""
-    features = model.classifier.features
+    features = model.ensemble.features
     return {"features": model.features, "categorical": [feature.name for feature in features if not feature.ordered]}
 
 
@@ -112,7 +112,7 @@ def _overfitting_curve(model: Model, dataset: Dataset, plan: Plan) -> pd.DataFra
     most = max(min(500, dataset.tally.rows / 10), 4 * typical_size(model))
     splits = sorted({math.ceil(most ** (step / 9)) for step in range(10)})
     own = replace(dataset, fields=tuple(found for found in dataset.fields if found.feature.name in model.features))
-    return curve_of(_single_tree(learner_of(model.classifier)), own, plan, "n_splits", splits)
+    return curve_of(_single_tree(learner_of(model.ensemble)), own, plan, "n_splits", splits)
 
 
 def _single_tree(learner: Learner) -> Learner:

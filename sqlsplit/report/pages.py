@@ -6,9 +6,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
+from sqlsplit.api.model import Model
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.learners.catalogue import learner_of
-from sqlsplit.models.model import Model
 from sqlsplit.report import charts, palette
 from sqlsplit.report.drawing import draw
 from sqlsplit.report.findings import Findings, typical_size
@@ -27,7 +27,7 @@ def report_page(model: Model, findings: Findings, title: str | None, positive: o
         "report.html",
         **_structure(model, most_trees=3, most_cards=600, most_rules=200),
         title=title or f"Predicting {model.target}",
-        learner=repr(learner_of(model.classifier)),
+        learner=repr(learner_of(model.ensemble)),
         positive=None if positive is None and len(classes) > 2 else positive_class(classes, positive),
         findings=findings,
         notices=list(dict.fromkeys([*model.notices, *findings.notices])),
@@ -46,7 +46,7 @@ def evaluation_cell(quality: Evaluation) -> str:
 
 
 def _structure(model: Model, most_trees: int, most_cards: int, most_rules: int) -> dict[str, Any]:
-    whole = model.classifier
+    whole = model.ensemble
     roots = () if whole.kind == "rules" else whole.trees[:most_trees]
     rules = listed_rules(whole)
     return {

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlsplit.trees.classifier import Classifier
+from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.views.conditions import paths
 
 _MOST_CATEGORIES = 8
@@ -16,7 +16,7 @@ class Rule:
     confidence: float
 
 
-def listed_rules(model: Classifier) -> list[Rule]:
+def listed_rules(model: Ensemble) -> list[Rule]:
     """A rule set's in its own order. Otherwise those of the first tree, largest first."""
     rules = []
     for root in model.trees if model.kind == "rules" else model.trees[:1]:

@@ -5,23 +5,23 @@ from dataclasses import replace
 
 from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.data.folds import one_by_one
-from sqlsplit.engine.sql import sql
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
 from sqlsplit.rulesets.clauses import Rule, failures, rules_of
 from sqlsplit.rulesets.generalise import generalise
 from sqlsplit.rulesets.select import select
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
+from sqlsplit.sql import sql
 
 _MOST_RULES = 2_000
 _MOST_PAIRS = 20_000_000  # Of a row and a rule. Beyond this, the rules are simplified on a sample.
 _DEFAULT_VOTE = 1e-4  # Too small to matter unless no rule fires.
 
 
-def rules_from(tree: Classifier, dataset: Dataset, confidence: float) -> Classifier:
-    root, engine = tree.trees[0], dataset.engine
+def rules_from(tree: Ensemble, dataset: Dataset, confidence: float) -> Ensemble:
+    root, backend = tree.trees[0], dataset.backend
     rules = [rule for rule, _ in sorted(rules_of(tree), key=lambda pair: -pair[1].rows)[:_MOST_RULES]]
     factors = tree.class_weights or [1.0] * dataset.classes
-    engine.load("factors", {"label": "INT", "factor": "DOUBLE"}, list(enumerate(factors)))
+    backend.load("factors", {"label": "INT", "factor": "DOUBLE"}, list(enumerate(factors)))
     units = one_by_one(dataset, seed=0)
     if rules:
         stride = math.ceil(units.tally.records * len(rules) / _MOST_PAIRS)
@@ -32,11 +32,11 @@ def rules_from(tree: Classifier, dataset: Dataset, confidence: float) -> Classif
 
     scale = units.tally.rows / sum(_totals(units)[0])
     covers = "SELECT id, rule, label, weight, copies FROM $pairs AS pairs WHERE failed = 0"
-    engine.load("covers", {"id": "BIGINT", "rule": "INT", "label": "INT", "weight": "DOUBLE", "copies": "DOUBLE"}, [])
+    backend.load("covers", {"id": "BIGINT", "rule": "INT", "label": "INT", "weight": "DOUBLE", "copies": "DOUBLE"}, [])
     for pairs in failures(tree, units, rules, ", id"):
-        engine.append("covers", sql(covers, pairs=pairs))
+        backend.append("covers", sql(covers, pairs=pairs))
     counts, sizes = [[0.0] * dataset.classes for _ in rules], [0.0] * len(rules)
-    for rule, label, weight, copies in engine.fetch(
+    for rule, label, weight, copies in backend.fetch(
         "SELECT rule, label, sum(weight), sum(copies) FROM scratch.covers GROUP BY 1, 2"
     ):
         counts[rule][label], sizes[rule] = round(weight * scale, 9), sizes[rule] + copies
@@ -57,7 +57,7 @@ def _totals(rows: Dataset) -> tuple[list[float], float]:
     query = (
         f"SELECT $label - 1, sum(copies * {rows.tally.importance}), sum(copies) FROM ({rows.rows}) AS chosen GROUP BY 1"
     )
-    found = rows.engine.fetch(sql(query, label=place_of(rows.target, "label", rows.engine.dialect)))
+    found = rows.backend.fetch(sql(query, label=place_of(rows.target, "label", rows.backend.dialect)))
     weights = {label: weight for label, weight, _ in found}
     return [weights.get(label, 0.0) for label in range(rows.classes)], float(sum(copies for _, _, copies in found))
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from sqlsplit.data.dataset import Dataset, place_of
-from sqlsplit.engine.sql import Expr, commas, named, sql
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node, Split
 from sqlsplit.scoring.conditions import takes
 from sqlsplit.scoring.held_out import on_aliases
-from sqlsplit.splits.split import Split
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
+from sqlsplit.sql import Expr, commas, named, sql
 
 MOST_CLAUSES = 62  # One bit each.
 _RULES_AT_ONCE = 200
@@ -31,7 +30,7 @@ class Rule:
     label: int
 
 
-def rules_of(model: Classifier) -> Iterator[tuple[Rule, Node]]:
+def rules_of(model: Ensemble) -> Iterator[tuple[Rule, Node]]:
     """A rule for each leaf with rows. Of two clauses that bound a feature the same way, the later is stricter."""
     stack: list[tuple[Node, dict[tuple[int, int], Clause]]] = [(model.trees[0], {})]
     while stack:
@@ -48,12 +47,12 @@ def rules_of(model: Classifier) -> Iterator[tuple[Rule, Node]]:
             stack.append((child, clauses | {(split.feature, clause.branch): clause}))
 
 
-def failures(model: Classifier, rows: Dataset, rules: Sequence[Rule], carried: str) -> Iterator[Expr]:
+def failures(model: Ensemble, rows: Dataset, rules: Sequence[Rule], carried: str) -> Iterator[Expr]:
     """Queries for `(rule, failed, label, weight, copies)` and the carried columns, a row for each row and rule.
 
     `failed` has a bit set for each of the rule's clauses that the row fails.
     """
-    dialect, features = rows.engine.dialect, on_aliases(model, rows).features
+    dialect, features = rows.backend.dialect, on_aliases(model, rows).features
     for start in range(0, len(rules), _RULES_AT_ONCE):
         batch = rules[start : start + _RULES_AT_ONCE]
         numbers = {c: n for n, c in enumerate(dict.fromkeys(clause for rule in batch for clause in rule.clauses))}

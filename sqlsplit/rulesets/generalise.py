@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import sql
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
 from sqlsplit.pruning.error_based import estimated_errors
 from sqlsplit.rulesets.clauses import Rule, failures
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
+from sqlsplit.sql import sql
 
 # The rows that meet a rule, or would if it lost one more clause: that clause's bit, or 0, and their weights.
 _NEARLY_MET = """
@@ -18,14 +18,14 @@ _NEARLY_MET = """
     GROUP BY 1, 2"""
 
 
-def generalise(model: Classifier, rows: Dataset, rules: Sequence[Rule], scale: float, confidence: float) -> list[Rule]:
+def generalise(model: Ensemble, rows: Dataset, rules: Sequence[Rule], scale: float, confidence: float) -> list[Rule]:
     """`scale` turns a weight into rows. `scratch.factors` holds the weight of each class."""
-    engine = rows.engine
+    backend = rows.backend
     tally = """
         SELECT rule, failed, label, sum(weight * factor) AS weight
         FROM $pairs AS pairs JOIN scratch.factors USING (label) GROUP BY rule, failed, label"""
     for place, pairs in enumerate(failures(model, rows, rules, "")):
-        (engine.append if place else engine.create)("failures", sql(tally, pairs=pairs))
+        (backend.append if place else backend.create)("failures", sql(tally, pairs=pairs))
 
     def error_rate(right: float, covered: float) -> float:
         right, covered = round(right * scale, 6), round(covered * scale, 6)
@@ -37,9 +37,9 @@ def generalise(model: Classifier, rows: Dataset, rules: Sequence[Rule], scale: f
     changing = list(range(len(rules)))
     while changing := [number for number in changing if kept[number].bit_count() > 1]:
         types = {"rule": "INT", "kept": "BIGINT", "claimed": "INT"}
-        engine.load("kept", types, [(number, kept[number], rules[number].label) for number in changing])
+        backend.load("kept", types, [(number, kept[number], rules[number].label) for number in changing])
         near: dict[tuple[int, int], tuple[float, float]] = defaultdict(lambda: (0.0, 0.0))
-        near |= {(number, bit): (right, covered) for number, bit, right, covered in engine.fetch(_NEARLY_MET)}
+        near |= {(number, bit): (right, covered) for number, bit, right, covered in backend.fetch(_NEARLY_MET)}
         still = []
         for number in changing:
             right, covered = near[number, 0]

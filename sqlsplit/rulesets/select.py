@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import chain, sql
+from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.rulesets.clauses import Rule, failures
-from sqlsplit.trees.classifier import Classifier
+from sqlsplit.sql import chain, sql
 
 _ERRORS_PER_BIT = 0.05
 """What a bit of a rule's description must save. Far below a true coding cost, as rules repeat each other."""
@@ -29,18 +29,18 @@ _WORTH = """
     GROUP BY rule"""
 
 
-def select(model: Classifier, rows: Dataset, rules: Sequence[Rule], scale: float) -> list[Rule]:
+def select(model: Ensemble, rows: Dataset, rules: Sequence[Rule], scale: float) -> list[Rule]:
     """`rows` have an `id`. `scale` turns a weight into rows, and `scratch.factors` holds each class's weight."""
-    engine = rows.engine
+    backend = rows.backend
     covers = """
         SELECT id, rule, label, weight * factor AS weight
         FROM $pairs AS pairs JOIN scratch.factors USING (label) WHERE failed = 0"""
     for place, pairs in enumerate(failures(model, rows, rules, ", id")):
-        (engine.append if place else engine.create)("covers", sql(covers, pairs=pairs))
+        (backend.append if place else backend.create)("covers", sql(covers, pairs=pairs))
     records = [(number, rule.label) for number, rule in enumerate(rules)]
-    engine.load("voters", {"rule": "INT", "claimed": "INT"}, records)
+    backend.load("voters", {"rule": "INT", "claimed": "INT"}, records)
     laplace = f"(sum(CAST(label = claimed AS INT) * weight) * {scale!r} + 1) / (sum(weight) * {scale!r} + 2)"
-    votes = engine.fetch_pairs(
+    votes = backend.fetch_pairs(
         f"SELECT rule, round({laplace} * 1e6) FROM scratch.covers JOIN scratch.voters USING (rule) GROUP BY rule"
     )
 
@@ -48,8 +48,8 @@ def select(model: Classifier, rows: Dataset, rules: Sequence[Rule], scale: float
     bits = math.log2(len(model.features)) + 3  # A clause names a feature, and a side or some categories.
     while votes:
         types = {"rule": "INT", "claimed": "INT", "vote": "DOUBLE", "fallback": "INT"}
-        engine.load("voters", types, [(n, rules[n].label, vote, fallback) for n, vote in votes.items()])
-        worth = engine.fetch_pairs(chain(_STEPS, _WORTH))
+        backend.load("voters", types, [(n, rules[n].label, vote, fallback) for n, vote in votes.items()])
+        worth = backend.fetch_pairs(chain(_STEPS, _WORTH))
         profits = {n: round(worth.get(n, 0) * scale, 6) - _ERRORS_PER_BIT * bits * len(rules[n].clauses) for n in votes}
         losers = sorted((profit, votes[n], n) for n, profit in profits.items() if profit <= 0)
         if not losers:

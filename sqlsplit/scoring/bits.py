@@ -5,17 +5,17 @@ from functools import lru_cache
 
 from sqlglot import exp
 
-from sqlsplit.engine import constants, membership
-from sqlsplit.engine.sql import Expr, constant, named, sql
+from sqlsplit.backends import Dialect
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Split
 from sqlsplit.scoring.conditions import value_of
-from sqlsplit.splits.split import Split
-from sqlsplit.trees.classifier import Classifier
+from sqlsplit.sql import Expr, constant, named, sql
 
 BITS = 62
 
 
 @lru_cache(maxsize=2)
-def category_codes(model: Classifier) -> dict[int, dict[str, int]]:
+def category_codes(model: Ensemble) -> dict[int, dict[str, int]]:
     """For each feature that is tested by category, a number from 1 for each category that the tests name."""
     names: dict[int, set[str]] = defaultdict(set)
     nodes = list(model.trees)
@@ -27,14 +27,14 @@ def category_codes(model: Classifier) -> dict[int, dict[str, int]]:
     return {index: {name: code for code, name in enumerate(sorted(names[index]), 1)} for index in sorted(names)}
 
 
-def code_of(model: Classifier, index: int, codes: dict[str, int], dialect: str) -> Expr:
+def code_of(model: Ensemble, index: int, codes: dict[str, int], dialect: Dialect) -> Expr:
     feature = model.features[index]
     value, options = value_of(feature, dialect, list(codes)), list(map(feature.literal, codes))
-    return constants.in_lines(membership.place_among(value, options, dialect), dialect)
+    return dialect.in_lines(dialect.place_among(value, options))
 
 
 class Bits:
-    def __init__(self, model: Classifier, dialect: str) -> None:
+    def __init__(self, model: Ensemble, dialect: Dialect) -> None:
         self._codes = {index: codes for index, codes in category_codes(model).items() if len(codes) <= BITS}
         self.columns = [
             named(sql("CAST(1 AS BIGINT) << $code", code=code_of(model, index, codes, dialect)), _name(index))

@@ -14,11 +14,10 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
-from sqlsplit.engine.constants import Columns, Constants
+from sqlsplit.backends.constants import Columns, Constants
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node, Split
 from sqlsplit.scoring.bits import BITS, category_codes
-from sqlsplit.splits.split import Split
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
 
 MISSING = 1
 """The flag of a missing value. That of an ordered value or an unseen category is 0."""
@@ -51,7 +50,7 @@ class _Copy(NamedTuple):
 class Flat:
     """Entries are numbered from 1, level by level across all trees, so that the roots come first."""
 
-    def __init__(self, model: Classifier) -> None:
+    def __init__(self, model: Ensemble) -> None:
         self.model = model
         self.places = {index: place for place, index in enumerate(model.tested, BLANK + 1)}
         """Each feature's place among the inputs."""

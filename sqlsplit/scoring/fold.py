@@ -3,21 +3,21 @@
 from collections import Counter
 from itertools import accumulate
 
-from sqlsplit.engine import constants, widening
-from sqlsplit.engine.constants import Constants
-from sqlsplit.engine.sql import Expr, commas, named, sql
-from sqlsplit.engine.widening import Layers
+from sqlsplit.backends import Dialect, constants, widening
+from sqlsplit.backends.constants import Constants
+from sqlsplit.backends.widening import Layers
 from sqlsplit.scoring.flat import Flat
 from sqlsplit.scoring.step import Answers, by_place, inputs_of, move, typed_cuts
+from sqlsplit.sql import Expr, commas, named, sql
 
 _ENDS = "sqlsplit_ends"
 # A walk is the number of its node. Where missing values are spread, it is a list of that and its share of the row.
 _NODE, _SHARE = "CAST(element_at(walk, 1) AS INT)", "element_at(walk, 2)"
 
 
-def fold_query(answers: Answers, table: Expr, layers: Layers, dialect: str, counts_if: str) -> Expr:
+def fold_query(answers: Answers, table: Expr, layers: Layers, dialect: Dialect, counts_if: str) -> Expr:
     """As `walk_query`."""
-    arrays = {name: constants.array(column, dialect) for name, column in _columns(answers).items()}
+    arrays = {name: dialect.array(column) for name, column in _columns(answers).items()}
     trees = f"list_filter($trees, lambda tree: {counts_if})" if counts_if else "$trees"
     if counts_if:
         table = sql(f"SELECT * FROM $table AS source WHERE array_length({trees}) > 0", table=table, **arrays)
@@ -44,7 +44,7 @@ def _columns(answers: Answers) -> constants.Columns:
     return columns
 
 
-def _ends(flat: Flat, trees: str, dialect: str) -> str:
+def _ends(flat: Flat, trees: str, dialect: Dialect) -> str:
     """The list of a row's finished walks."""
     start = "[CAST(tree + 1 AS DOUBLE), 1e0]" if flat.model.spreads else "tree + 1"
     walks = f"list_transform({trees}, lambda tree: {start})"
@@ -57,7 +57,7 @@ def _ends(flat: Flat, trees: str, dialect: str) -> str:
     return walked
 
 
-def _step(flat: Flat, dialect: str) -> str:
+def _step(flat: Flat, dialect: Dialect) -> str:
     def field(name: str) -> str:
         return f"element_at(${name}, entry)"
 

@@ -5,12 +5,12 @@ from functools import reduce
 
 from sqlglot import exp
 
-from sqlsplit.engine import dialects
-from sqlsplit.engine.sql import Expr, constant
+from sqlsplit.backends import Dialect
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
 from sqlsplit.scoring.bits import Bits
 from sqlsplit.scoring.conditions import either, is_missing, is_one_of, takes
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
+from sqlsplit.sql import Expr, constant
 
 # Beyond these, a walk over a table of nodes is quicker, or the only form that an engine accepts.
 _MOST_NODES = 2_000
@@ -20,10 +20,10 @@ _BLEND_NESTING = 3  # Each level of a tree that spreads missing values nests thi
 _VOTE_COST = 10  # A node that adds to a vote takes about this many times as long to plan.
 
 
-def fits_inline(model: Classifier, dialect: str, *, voting: bool) -> bool:
+def fits_inline(model: Ensemble, dialect: Dialect, *, voting: bool) -> bool:
     """In a vote, the trees are written out once for each class."""
     size = 0
-    most_depth = min(_MOST_DEPTH, dialects.most_nesting(dialect) // (_BLEND_NESTING if model.spreads else 1))
+    most_depth = min(_MOST_DEPTH, dialect.most_nesting // (_BLEND_NESTING if model.spreads else 1))
     for tree in model.trees:
         for node, depth in tree.walk():
             size += _VOTE_COST * len(model.labels) if voting else 1
@@ -34,7 +34,7 @@ def fits_inline(model: Classifier, dialect: str, *, voting: bool) -> bool:
 
 
 def descend(
-    model: Classifier, node: Node, at_leaf: Callable[[Node], Expr], dialect: str, bits: Bits | None = None
+    model: Ensemble, node: Node, at_leaf: Callable[[Node], Expr], dialect: Dialect, bits: Bits | None = None
 ) -> Expr:
     """The value of the one leaf that a row reaches."""
     if not (split := node.split):
@@ -55,7 +55,7 @@ def descend(
     return exp.Case(ifs=cases, default=otherwise)
 
 
-def blend(model: Classifier, node: Node, at_leaf: Callable[[Node], Expr], dialect: str) -> Expr:
+def blend(model: Ensemble, node: Node, at_leaf: Callable[[Node], Expr], dialect: Dialect) -> Expr:
     """The values of the leaves that a row reaches, each times its share of the row. Each leaf is written once."""
     if not (split := node.split):
         return at_leaf(node)
@@ -73,7 +73,7 @@ def blend(model: Classifier, node: Node, at_leaf: Callable[[Node], Expr], dialec
     return _if(either([seen, is_missing(feature, dialect)]), add(terms), at_leaf(node))
 
 
-def share_reaching(model: Classifier, goal: Node, dialect: str) -> Expr:
+def share_reaching(model: Ensemble, goal: Node, dialect: Dialect) -> Expr:
     """How much of a row reaches a node of the first tree: all or none, unless missing values are spread."""
     parents = {child: node for node in model.trees[0].nodes() for child in node.children}
     factors = [constant(1.0)]

@@ -5,14 +5,15 @@ from collections import Counter
 from dataclasses import dataclass
 
 from sqlsplit import checks
-from sqlsplit.engine.sql import Expr, cast, commas, double, named, sql, text
-from sqlsplit.engine.widening import Layers
+from sqlsplit.backends import Dialect
+from sqlsplit.backends.widening import Layers
+from sqlsplit.criteria.formula import Formula, total
 from sqlsplit.errors import ParameterError, suggest
-from sqlsplit.measures.formula import Formula, total
+from sqlsplit.model.ensemble import CLASS_TIE, Ensemble
+from sqlsplit.model.tree import Node
 from sqlsplit.scoring.lookup import Output, lookup_query
 from sqlsplit.scoring.votes import vote_names, votes_query
-from sqlsplit.trees.classifier import CLASS_TIE, Classifier
-from sqlsplit.trees.nodes import Node
+from sqlsplit.sql import Expr, cast, commas, double, named, sql, text
 
 _TOTAL, _BEST = "sqlsplit_total", "sqlsplit_best"
 
@@ -52,7 +53,7 @@ def cutoff_of(labels: list[object], cutoff: float | None, positive: object) -> C
     return None if cutoff is None else Cutoff(cutoff, place)
 
 
-def output_names(model: Classifier, prefix: str) -> list[str]:
+def output_names(model: Ensemble, prefix: str) -> list[str]:
     """Column names ignore case, so labels that differ only in it also get their place among the classes."""
     names = [f"{prefix}probability_{label}" for label in model.labels]
     while (uses := Counter(name.casefold() for name in names)).most_common(1)[0][1] > 1:
@@ -61,10 +62,10 @@ def output_names(model: Classifier, prefix: str) -> list[str]:
 
 
 def predict_query(
-    model: Classifier,
+    model: Ensemble,
     table: Expr,
     names: list[str],
-    dialect: str,
+    dialect: Dialect,
     cutoff: Cutoff | None = None,
     counts_if: str = "",
 ) -> Expr:
@@ -90,7 +91,7 @@ def predict_query(
     return votes_query(model, table, _from_votes(model, names, cutoff), dialect, counts_if)
 
 
-def _from_votes(model: Classifier, names: list[str], cutoff: Cutoff | None) -> Layers:
+def _from_votes(model: Ensemble, names: list[str], cutoff: Cutoff | None) -> Layers:
     votes, whole = [Formula(name) for name in vote_names(model)], Formula(_TOTAL)
     merits = [
         total([votes[c] if factor == 1 else votes[c] * factor for c, factor in model.merit_terms(label)])

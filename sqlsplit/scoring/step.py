@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlsplit.engine import constants, dialects
-from sqlsplit.engine.sql import Expr, sql
+from sqlsplit.backends import Dialect, constants
+from sqlsplit.model.tree import Node
 from sqlsplit.scoring.bits import BITS, category_codes, code_of
 from sqlsplit.scoring.conditions import is_missing, value_of
 from sqlsplit.scoring.flat import BLANK, MISSING, Flat
-from sqlsplit.trees.nodes import Node
+from sqlsplit.sql import Expr, sql
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Answers:
         return f"round({vote} * {self.unit})"
 
 
-def inputs_of(flat: Flat, dialect: str) -> dict[str, Expr]:
+def inputs_of(flat: Flat, dialect: Dialect) -> dict[str, Expr]:
     """The columns that a walk reads of a row. Numbers and flags are never NULL."""
     model, codes = flat.model, category_codes(flat.model)
     inputs = {f"sqlsplit_number{BLANK}": sql("0e0").copy(), f"sqlsplit_flag{BLANK}": sql("CAST(0 AS BIGINT)").copy()}
@@ -50,7 +50,7 @@ def inputs_of(flat: Flat, dialect: str) -> dict[str, Expr]:
             parts["code"] = code_of(model, index, codes[index], dialect)
             flag = "coalesce(CAST(1 AS BIGINT) << $code, 0)" if len(codes[index]) <= BITS else "coalesce(2 * $code, 0)"
         elif feature.is_number:
-            parts["lowest"] = constants.number(-math.inf, dialect)
+            parts["lowest"] = dialect.number(-math.inf)
             number = "CASE WHEN $missing THEN $lowest ELSE CAST($value AS DOUBLE) END"
         flag = f"CAST(CASE WHEN $missing THEN {MISSING} ELSE {flag} END AS BIGINT)"
         inputs |= {f"sqlsplit_number{place}": sql(number, **parts), f"sqlsplit_flag{place}": sql(flag, **parts)}
@@ -64,12 +64,10 @@ def by_place(flat: Flat, kind: str) -> list[str]:
     return [f"sqlsplit_{kind}{place}" for place in (BLANK, *flat.places.values())]
 
 
-def typed_cuts(flat: Flat, dialect: str, field: Callable[[str], str] = str) -> dict[int, str]:
+def typed_cuts(flat: Flat, dialect: Dialect, field: Callable[[str], str] = str) -> dict[int, str]:
     """By feature, a node's threshold in that feature's own type. `field` reads a column of the node."""
     features = flat.model.features
-    return {
-        index: dialects.in_order(field(f"text{index}"), features[index].type, dialect) for index in sorted(flat.typed)
-    }
+    return {index: dialect.in_order(field(f"text{index}"), features[index].type) for index in sorted(flat.typed)}
 
 
 def move(

@@ -2,22 +2,22 @@
 
 from functools import lru_cache, partial
 
-from sqlsplit.engine import widening
-from sqlsplit.engine.sql import Expr, constant, named
-from sqlsplit.engine.widening import Layers
+from sqlsplit.backends import Dialect, widening
+from sqlsplit.backends.widening import Layers
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
 from sqlsplit.scoring.flat import flat_of
 from sqlsplit.scoring.inline import add, blend, descend, fits_inline
 from sqlsplit.scoring.step import Answers
 from sqlsplit.scoring.walk import walk_query
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
+from sqlsplit.sql import Expr, constant, named
 
 
-def vote_names(model: Classifier) -> list[str]:
+def vote_names(model: Ensemble) -> list[str]:
     return [f"sqlsplit_votes{label}" for label in range(len(model.labels))]
 
 
-def votes_query(model: Classifier, table: Expr, layers: Layers, dialect: str, counts_if: str = "") -> Expr:
+def votes_query(model: Ensemble, table: Expr, layers: Layers, dialect: Dialect, counts_if: str = "") -> Expr:
     """The table's columns and the last of the layers.
 
     These may read the votes for each class, which are in proportion to its probability. `counts_if` is a condition
@@ -37,12 +37,12 @@ def votes_query(model: Classifier, table: Expr, layers: Layers, dialect: str, co
     return widening.row_by_row(table, [sums, *layers], dialect)
 
 
-def _votes(model: Classifier, tree: int, node: Node) -> list[float]:
+def _votes(model: Ensemble, tree: int, node: Node) -> list[float]:
     return [model.votes[tree] * probability for probability in model.probabilities(node)]
 
 
 @lru_cache(maxsize=2)
-def _answers(model: Classifier) -> Answers:
+def _answers(model: Ensemble) -> Answers:
     # Whole numbers add up to the same in any order, so the threads cannot change a result.
     unit = 2**52 // int(sum(model.votes) + 1)
     return Answers.of(flat_of(model), dict.fromkeys(vote_names(model), "DOUBLE"), partial(_votes, model), unit)

@@ -1,21 +1,21 @@
 """Large models as tables of nodes, which each pair of a row and a tree walks by joins, a level at a time."""
 
-from sqlsplit.engine import constants, dialects, widening
-from sqlsplit.engine.constants import Constants
-from sqlsplit.engine.sql import Expr, Steps, bisect_case, commas, sql
-from sqlsplit.engine.widening import ROW, Layers
+from sqlsplit.backends import Dialect, constants, widening
+from sqlsplit.backends.constants import Constants
+from sqlsplit.backends.widening import ROW, Layers
 from sqlsplit.scoring.flat import Flat
 from sqlsplit.scoring.fold import fold_query
 from sqlsplit.scoring.step import Answers, by_place, inputs_of, move, typed_cuts
+from sqlsplit.sql import Expr, Steps, bisect_case, commas, sql
 
 
-def walk_query(answers: Answers, table: Expr, layers: Layers, dialect: str, counts_if: str = "") -> Expr:
+def walk_query(answers: Answers, table: Expr, layers: Layers, dialect: Dialect, counts_if: str = "") -> Expr:
     """The table's columns and the last of the layers, which may read the answers by their names.
 
     `counts_if` is a condition on the `source` row and the number of a `tree`. A row for which none counts is left out.
     """
     flat = answers.flat
-    way = dialects.way_to_follow(len(flat.moving_levels), dialect)
+    way = dialect.way_to_follow(len(flat.moving_levels))
     if way == "fold":
         return fold_query(answers, table, layers, dialect, counts_if)
     walk = _Walk(flat, dialect, counts_if)
@@ -30,7 +30,7 @@ def walk_query(answers: Answers, table: Expr, layers: Layers, dialect: str, coun
         steps,
         [column.alias for column in layers[-1]],
         dialect,
-        answers=constants.table({"node": Constants("INT", list(flat.ends)), **answers.columns}, dialect),
+        answers=dialect.table({"node": Constants("INT", list(flat.ends)), **answers.columns}),
         scored=widening.stacked(sql("SELECT * FROM sqlsplit_answered").copy(), layers),
         **walk.tables,
     )
@@ -55,7 +55,7 @@ def _answered(answers: Answers, ends: str) -> str:
 class _Walk:
     """Steps whose last holds the `node` at which each walk ends, its `ROW`, and the `share` of the row that it has."""
 
-    def __init__(self, flat: Flat, dialect: str, counts_if: str) -> None:
+    def __init__(self, flat: Flat, dialect: Dialect, counts_if: str) -> None:
         self._flat = flat
         self._dialect = dialect
         self._counted = f"JOIN sqlsplit_numbered AS source USING ({ROW}) WHERE {counts_if}" if counts_if else ""
@@ -124,5 +124,5 @@ class _Walk:
         return f"SELECT {commas(['*', *cuts])} FROM {self._table(name, columns)} AS listed"
 
     def _table(self, name: str, columns: constants.Columns) -> str:
-        self.tables[name] = constants.table(columns, self._dialect)
+        self.tables[name] = self._dialect.table(columns)
         return f"${name}"

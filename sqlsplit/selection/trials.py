@@ -13,9 +13,9 @@ from sqlsplit.evaluation.evaluation import focus_of
 from sqlsplit.evaluation.figures import Figures, figures_by
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.learners.base import Learner
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
 from sqlsplit.scoring.held_out import counts_by_node
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
 
 
 @dataclass
@@ -48,7 +48,7 @@ def run_trials(
     learners: Sequence[Learner], dataset: Dataset, folds: Sequence[Fold], positive: object, *, ranked: bool
 ) -> list[Trial]:
     trials = [Trial(learner) for learner in learners]
-    scored = Scored(dataset.engine, dataset.target)
+    scored = Scored(dataset.backend, dataset.target)
     families = list(_families(trials))
     parts: list[list[Figures]] = []  # For each part that is scored, the list that its figures join.
     steps = [(family, fold) for _, family in families for fold in folds]
@@ -94,7 +94,7 @@ def _families(trials: Sequence[Trial]) -> Iterator[tuple[Learner, list[Trial]]]:
         )
 
 
-def _twins(pruned: Classifier, whole: Classifier) -> dict[Node, Node]:
+def _twins(pruned: Ensemble, whole: Ensemble) -> dict[Node, Node]:
     """For each node of a pruned tree, the same node of the tree that it was cut from."""
     twins = {pruned.trees[0]: whole.trees[0]}
     for node in pruned.trees[0].nodes():

@@ -9,13 +9,13 @@ from itertools import product
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlsplit import checks
+from sqlsplit.api.model import Model
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.data.options import DataOptions
 from sqlsplit.errors import DataError, ParameterError, suggest
 from sqlsplit.evaluation.figures import METRICS
 from sqlsplit.learners.base import Learner
-from sqlsplit.models.model import Model
 from sqlsplit.selection.trials import Trial, run_trials
 from sqlsplit.selection.validation import Plan, check_learner
 from sqlsplit.views.tables import frame

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from typing import Unpack
 
 from sqlsplit import checks, feedback
-from sqlsplit.data.columns import find
+from sqlsplit.api.model import Model
 from sqlsplit.data.dataset import Dataset, open_dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.data.folds import Fold, folds_by, hold_out, k_folds
-from sqlsplit.data.options import DataOptions, names_of
+from sqlsplit.data.options import DataOptions
 from sqlsplit.errors import DataError, ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.learners.base import Learner
-from sqlsplit.models.model import Model
+from sqlsplit.schema.columns import find
+from sqlsplit.schema.names import names_of
 from sqlsplit.scoring.predict import cutoff_of
 
 _MOST_FOLDS = 1_000
@@ -103,7 +104,7 @@ def cross_validate(
 def validate(
     learner: Learner, dataset: Dataset, plan: Plan, positive: object = None, cutoff: float | None = None
 ) -> Evaluation:
-    scored = Scored(dataset.engine, dataset.target, cutoff_of(dataset.target.values, cutoff, positive))
+    scored = Scored(dataset.backend, dataset.target, cutoff_of(dataset.target.values, cutoff, positive))
     folds = plan.divide(dataset)
     models = feedback.in_stages("Validating", learner.models([fold.train for fold in folds]), len(folds))
     return _judge(models, folds, scored, positive, plan.describe(dataset))
@@ -114,13 +115,13 @@ def fit_and_validate(learner: Learner, dataset: Dataset, plan: Plan, positive: o
     folds = plan.divide(dataset)
     # It comes last, as its pruning may deal the rows out anew.
     models = feedback.in_stages("Fitting", learner.models([*(fold.train for fold in folds), dataset]), len(folds) + 1)
-    quality = _judge(models, folds, Scored(dataset.engine, dataset.target), positive, plan.describe(dataset))
+    quality = _judge(models, folds, Scored(dataset.backend, dataset.target), positive, plan.describe(dataset))
     return next(models), quality
 
 
 def _judge(models: Iterator[Model], folds: list[Fold], scored: Scored, positive: object, method: str) -> Evaluation:
     for part, fold in enumerate(folds):
-        scored.add(part, next(models).classifier, fold.test)
+        scored.add(part, next(models).ensemble, fold.test)
     return evaluate_scored(scored, positive, method, [fold.name for fold in folds])
 
 

@@ -7,13 +7,13 @@ feature is missing, and `l` and `r` those left and right of a cut.
 from dataclasses import dataclass
 
 from sqlsplit.counts.layout import Layout
-from sqlsplit.engine.sql import Steps, commas, double, union
-from sqlsplit.measures.formula import Formula, Number
-from sqlsplit.measures.impurity import ENTROPY
+from sqlsplit.criteria.formula import Formula, Number
+from sqlsplit.criteria.impurity import ENTROPY
 from sqlsplit.splits import quinlan
 from sqlsplit.splits.rules import BY_VALUE, MISSING_LEFT, MISSING_RIGHT, Rules
 from sqlsplit.splits.running import with_running_sums
 from sqlsplit.splits.subsets import subset_steps
+from sqlsplit.sql import Steps, commas, double, union
 
 WHOLE = Formula("whole")
 

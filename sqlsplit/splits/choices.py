@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import add, sub
 
+from sqlsplit.backends import Row
 from sqlsplit.counts.layout import Layout, Sums
-from sqlsplit.data.columns import Feature
-from sqlsplit.engine import Row
+from sqlsplit.model.tree import Split
+from sqlsplit.schema.columns import Feature
 from sqlsplit.splits.rules import BY_VALUE, MASK, MISSING_LEFT, Rules
-from sqlsplit.splits.split import Split
 
 _PLACE, _POSITION, _SUMS = 7, 8, 9  # Columns of `winners_query`.
 

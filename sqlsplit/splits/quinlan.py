@@ -3,9 +3,9 @@
 import math
 
 from sqlsplit.counts.layout import Layout
-from sqlsplit.engine.sql import Steps, commas, double
-from sqlsplit.measures.formula import Number
+from sqlsplit.criteria.formula import Number
 from sqlsplit.splits.rules import BY_VALUE, QUINLAN_TIE, Rules
+from sqlsplit.sql import Steps, commas, double
 
 LEAST_GAP = 1e-5
 _LARGEST_MINIMUM = 25

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 
 from sqlsplit.counts.cells import add_up
 from sqlsplit.counts.layout import Layout
-from sqlsplit.engine.sql import chain, commas, double
-from sqlsplit.measures.formula import Formula, Number, names, total
-from sqlsplit.measures.impurity import TINY
+from sqlsplit.criteria.formula import Formula, Number, names, total
+from sqlsplit.criteria.impurity import TINY
 from sqlsplit.splits.candidates import WHOLE, Candidates
 from sqlsplit.splits.rules import Rules
 from sqlsplit.splits.winners import offers, score
+from sqlsplit.sql import chain, commas, double
 
 _MARGIN = 1e-10  # Well above both a tie and any rounding, so that no bin is ruled out by either.
 

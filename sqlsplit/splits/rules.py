@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlsplit.measures.impurity import Impurity
+from sqlsplit.criteria.impurity import Impurity
 
 TIE = 1e-12
 """Scores that differ by no more than this are equal."""

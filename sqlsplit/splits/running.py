@@ -1,7 +1,7 @@
 """Running sums of cells, which are the dearest part of the search. Each sum costs about as much as the sort."""
 
 from sqlsplit.counts.layout import PAIRING, Layout
-from sqlsplit.engine.sql import commas, double
+from sqlsplit.sql import commas, double
 
 
 def with_running_sums(layout: Layout, columns: list[str], rest: str) -> str:

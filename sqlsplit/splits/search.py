@@ -20,10 +20,10 @@ class Search:
         self.layout = layout
         self.rules = rules
         self.spreads = rules.missing == "spread" and any(layout.has_missing)
-        self.counter = Counter(dataset.engine, layout, additive=not self.spreads)
+        self.counter = Counter(dataset.backend, layout, additive=not self.spreads)
         self._reader = ChoiceReader(layout, rules, dataset.features)
         if subsets.needs_full_search(layout, rules):
-            dataset.engine.load("masks", {"categories": "BIGINT", "mask": "INT"}, subsets.MASKS)
+            dataset.backend.load("masks", {"categories": "BIGINT", "mask": "INT"}, subsets.MASKS)
 
     def best(self, level: Sequence[Group]) -> list[Choice]:
         """The best split of each open node that has an allowed one, in the order of the nodes' ids."""
@@ -35,28 +35,28 @@ class Search:
         if batch.coarse and self.layout.refinable:
             self._refine()
             cells, order = "scratch.refined", "bin, position"
-        winners = self.dataset.engine.fetch(winners_query(Candidates(self.layout, self.rules, cells, order)))
+        winners = self.dataset.backend.fetch(winners_query(Candidates(self.layout, self.rules, cells, order)))
         return list(self._reader.read(winners, {group.id: group.sums for group in batch.groups}))
 
     def _refine(self) -> None:
-        engine = self.dataset.engine
-        engine.create("contenders", contenders_query(self.layout, self.rules))
-        found = engine.fetch("SELECT DISTINCT feature FROM scratch.contenders WHERE bin IS NOT NULL")
-        engine.create("refined", refined_query(self.layout, sorted(feature for (feature,) in found)))
+        backend = self.dataset.backend
+        backend.create("contenders", contenders_query(self.layout, self.rules))
+        found = backend.fetch("SELECT DISTINCT feature FROM scratch.contenders WHERE bin IS NOT NULL")
+        backend.create("refined", refined_query(self.layout, sorted(feature for (feature,) in found)))
 
     def _load_nodes(self, groups: Sequence[Group]) -> None:
-        layout, engine = self.layout, self.dataset.engine
+        layout, backend = self.layout, self.dataset.backend
         types = {"node": "INT", "classes": "INT", "noise": "DOUBLE"} | {str(t): "DOUBLE" for t in layout.sums("t")}
         present = [[label for label in range(layout.classes) if group.sums[label]] for group in groups]
         pairs = list(zip(groups, present, strict=True))
-        engine.load("nodes", types, [(g.id, len(labels), self._noise(g), *g.sums) for g, labels in pairs])
+        backend.load("nodes", types, [(g.id, len(labels), self._noise(g), *g.sums) for g, labels in pairs])
         if self.rules.subsets and layout.classes > 2:
             orderings = []
             for group, labels in pairs:
                 commonest = sorted(labels, key=lambda label: -group.sums[label])
                 count = subsets.ORDERINGS if len(labels) > 2 else 1
                 orderings += [(group.id, variant, label) for variant, label in enumerate(commonest[:count])]
-            engine.load("orderings", {"node": "INT", "variant": "INT", "favoured": "INT"}, orderings)
+            backend.load("orderings", {"node": "INT", "variant": "INT", "favoured": "INT"}, orderings)
 
     def _noise(self, group: Group) -> float:
         """The gain that each further category brings by chance."""

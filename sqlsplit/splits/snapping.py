@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from sqlsplit.backends import Backend
 from sqlsplit.counts.layout import Layout
-from sqlsplit.engine import Engine
-from sqlsplit.engine.sql import chain, double, union
 from sqlsplit.splits.quinlan import LEAST_GAP
+from sqlsplit.sql import chain, double, union
 
 
-def list_values(engine: Engine, layout: Layout) -> tuple[int, ...]:
+def list_values(backend: Backend, layout: Layout) -> tuple[int, ...]:
     """Store the distinct values in `scratch.known_values`, and return the features whose values crowd together.
 
     In those, J48's least gap between neighbours would forbid over nine in ten thresholds.
@@ -19,19 +19,19 @@ def list_values(engine: Engine, layout: Layout) -> tuple[int, ...]:
         f"SELECT {i} AS feature, CAST(x{i} AS DOUBLE) AS value FROM scratch.coded WHERE x{i} IS NOT NULL GROUP BY x{i}"
         for i in layout.raws
     )
-    engine.create("known_values", distinct)
+    backend.create("known_values", distinct)
     gaps = (
         "SELECT feature, value - lag(value) OVER (PARTITION BY feature ORDER BY value) AS gap FROM scratch.known_values"
     )
     crowded = f"count(CASE WHEN gap <= {double(LEAST_GAP * 1.001)} THEN 1 END) > 0.9 * count(gap)"
     query = chain({"gaps": gaps}, f"SELECT feature FROM gaps GROUP BY feature HAVING {crowded} ORDER BY feature")
-    return tuple(feature for (feature,) in engine.fetch(query))
+    return tuple(feature for (feature,) in backend.fetch(query))
 
 
-def values_up_to(engine: Engine, limits: Sequence[tuple[int, float]]) -> list[float]:
+def values_up_to(backend: Backend, limits: Sequence[tuple[int, float]]) -> list[float]:
     """For each feature and limit, the feature's greatest value that does not exceed it."""
     rows = [(place, *limit) for place, limit in enumerate(limits)]
-    engine.load("limits", {"place": "INT", "feature": "INT", "value": "DOUBLE"}, rows)
+    backend.load("limits", {"place": "INT", "feature": "INT", "value": "DOUBLE"}, rows)
     steps = {
         "merged": "SELECT * FROM scratch.limits UNION ALL SELECT -1, feature, value FROM scratch.known_values",
         "running": """
@@ -40,5 +40,5 @@ def values_up_to(engine: Engine, limits: Sequence[tuple[int, float]]) -> list[fl
             FROM merged""",
     }
     return [
-        value for (value,) in engine.fetch(chain(steps, "SELECT found FROM running WHERE place >= 0 ORDER BY place"))
+        value for (value,) in backend.fetch(chain(steps, "SELECT found FROM running WHERE place >= 0 ORDER BY place"))
     ]

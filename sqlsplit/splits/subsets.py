@@ -1,9 +1,9 @@
 """Steps that list the two-way splits of a node's categories."""
 
 from sqlsplit.counts.layout import Layout
-from sqlsplit.engine.sql import Steps, commas
 from sqlsplit.splits.rules import MASK, Rules
 from sqlsplit.splits.running import with_running_sums
+from sqlsplit.sql import Steps, commas
 
 SEARCH_IN_FULL = 8
 """Up to this many categories, every subset is tried."""

@@ -1,11 +1,11 @@
 """The query that picks each node's best split."""
 
-from sqlsplit.engine.sql import Steps, chain, commas, double, union
-from sqlsplit.measures.formula import Formula, Number
-from sqlsplit.measures.impurity import TINY
+from sqlsplit.criteria.formula import Formula, Number
+from sqlsplit.criteria.impurity import TINY
 from sqlsplit.splits import quinlan
 from sqlsplit.splits.candidates import Candidates
 from sqlsplit.splits.rules import BY_VALUE, QUINLAN_TIE, TIE, Rules
+from sqlsplit.sql import Steps, chain, commas, double, union
 
 
 def score(rules: Rules) -> Number:

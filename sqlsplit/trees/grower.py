@@ -7,11 +7,11 @@ from itertools import count
 from sqlsplit import feedback, limits
 from sqlsplit.counts.groups import Group
 from sqlsplit.counts.layout import Sums
+from sqlsplit.model.tree import Node
 from sqlsplit.splits.choices import Choice, shares
 from sqlsplit.splits.rules import QUINLAN_TIE, TIE
 from sqlsplit.splits.search import Search
 from sqlsplit.trees.garbage import collection_paused
-from sqlsplit.trees.nodes import Node
 from sqlsplit.trees.router import Move, Router
 from sqlsplit.trees.stops import Stops, keep_best_first
 

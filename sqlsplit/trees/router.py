@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from sqlsplit.counts.cells import add_up
 from sqlsplit.counts.layout import LOCATION, Layout, Sums
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.engine.sql import commas
-from sqlsplit.splits.split import Split
+from sqlsplit.model.tree import Split
+from sqlsplit.sql import commas
 
 
 @dataclass(slots=True)
@@ -39,7 +39,7 @@ def _slot_sql(layout: Layout, moves: Sequence[Move]) -> str:
 
 class Router:
     def __init__(self, dataset: Dataset, layout: Layout, *, spreads: bool) -> None:
-        self._engine = dataset.engine
+        self._backend = dataset.backend
         self._layout = layout
         self._spreads = spreads
         self._codes = [{value: code for code, value in enumerate(f.categories, 1)} for f in dataset.features]
@@ -52,17 +52,17 @@ class Router:
                 branches += [(first + slot, child, 1.0) for slot in self._slots(move.split, branch)]
                 if self._spreads and move.shares[branch]:
                     branches.append((first, child, move.shares[branch]))
-        self._engine.load("branches", {"slot": "BIGINT", "child": "INT", "share": "DOUBLE"}, branches)
+        self._backend.load("branches", {"slot": "BIGINT", "child": "INT", "share": "DOUBLE"}, branches)
 
         matches = f"rows.node = tests.node AND slot = first_slot + {_slot_sql(self._layout, moves)}"
-        if self._engine.updates_in_place and not (compact or self._spreads):
-            self._engine.update("rows", f"SET node = child FROM scratch.tests, scratch.branches WHERE {matches}")
+        if self._backend.updates_in_place and not (compact or self._spreads):
+            self._backend.update("rows", f"SET node = child FROM scratch.tests, scratch.branches WHERE {matches}")
             return
         layout = self._layout
         amounts = [f"ceil({name} * share) AS {name}" if self._spreads else name for name in layout.amounts]
         columns = commas(["child AS node", *amounts, *layout.payload])
         rewrite = f"SELECT {columns} FROM scratch.rows, scratch.tests, scratch.branches WHERE {matches}"
-        self._engine.create("rows", rewrite)
+        self._backend.create("rows", rewrite)
 
     def tally(self, moves: Sequence[Move]) -> dict[int, dict[int | None, list[Sums]]]:
         """For each node and branch, the sums of the slots that lead there. None stands for no branch."""
@@ -77,7 +77,7 @@ class Router:
             for move in moves
         }
         found: dict[int, dict[int | None, list[Sums]]] = {move.node: {} for move in moves}
-        for node, slot, *sums in self._engine.fetch(query):
+        for node, slot, *sums in self._backend.fetch(query):
             found[node].setdefault(branch_of[node].get(slot), []).append(tuple(sums))
         return found
 
@@ -92,7 +92,7 @@ class Router:
             tests.append((move.node, *self._layout.locations[split.feature], cut, doubtful, threshold, firsts[-1]))
             firsts.append(firsts[-1] + (coding.size + 1 if split.groups else 3))
         details = {"cut": "BIGINT", "doubtful": "BIGINT", "threshold": "DOUBLE", "first_slot": "BIGINT"}
-        self._engine.load("tests", {"node": "INT", **LOCATION, **details}, tests)
+        self._backend.load("tests", {"node": "INT", **LOCATION, **details}, tests)
         return firsts[:-1]
 
     def _slots(self, split: Split, branch: int) -> list[int]:

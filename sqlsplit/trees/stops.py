@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from sqlsplit import limits
-from sqlsplit.trees.nodes import Node
+from sqlsplit.model.tree import Node
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from sqlsplit.data.columns import Feature
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
+from sqlsplit.schema.columns import Feature
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Condition:
         return f"{test} or missing" if self.missing else test
 
 
-def branch_condition(model: Classifier, node: Node, branch: int) -> Condition:
+def branch_condition(model: Ensemble, node: Node, branch: int) -> Condition:
     assert node.split
     split = node.split
     condition = Condition(model.features[split.feature], missing=split.missing == branch and model.kind != "rules")
@@ -62,7 +62,7 @@ def branch_condition(model: Classifier, node: Node, branch: int) -> Condition:
     return replace(condition, above=split.threshold) if branch else replace(condition, upto=split.threshold)
 
 
-def paths(model: Classifier, root: Node) -> Iterator[tuple[Node, list[Condition]]]:
+def paths(model: Ensemble, root: Node) -> Iterator[tuple[Node, list[Condition]]]:
     """Each node, parents first, with one condition for each feature that is tested on the way to it."""
     stack: list[tuple[Node, dict[str, Condition]]] = [(root, {})]
     while stack:

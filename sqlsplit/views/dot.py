@@ -1,12 +1,12 @@
 """A tree as Graphviz text."""
 
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
 from sqlsplit.views.conditions import branch_condition, printable
 from sqlsplit.views.text import verdict
 
 
-def as_dot(model: Classifier, root: Node) -> str:
+def as_dot(model: Ensemble, root: Node) -> str:
     numbers = {node: number for number, node in enumerate(root.nodes())}
     lines = [
         "digraph tree {",

@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from sqlsplit.measures.impurity import Impurity
+from sqlsplit.criteria.impurity import Impurity
+from sqlsplit.model.ensemble import Ensemble, weigh_classes
+from sqlsplit.model.tree import Node
 from sqlsplit.scoring.predict import output_names
-from sqlsplit.trees.classifier import Classifier, weigh_classes
-from sqlsplit.trees.nodes import Node
 from sqlsplit.views.conditions import branch_condition, paths, rule_text
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def frame(records: Iterable[Sequence[Any]], columns: Sequence[Any], dtype: type 
     return pd.DataFrame(list(records), columns=list(columns), dtype=dtype)
 
 
-def nodes_table(model: Classifier) -> pd.DataFrame:
+def nodes_table(model: Ensemble) -> pd.DataFrame:
     """`node` numbers each tree's nodes from 0, parents first."""
     records = []
     for tree, root in enumerate(model.trees):
@@ -48,7 +48,7 @@ def nodes_table(model: Classifier) -> pd.DataFrame:
     return _without_lone_tree(model, table)
 
 
-def rules_table(model: Classifier) -> pd.DataFrame:
+def rules_table(model: Ensemble) -> pd.DataFrame:
     records = []
     for tree, root in enumerate(model.trees):
         for number, (node, conditions) in enumerate(paths(model, root)):
@@ -65,7 +65,7 @@ def rules_table(model: Classifier) -> pd.DataFrame:
     return _without_lone_tree(model, frame(records, columns))
 
 
-def importance_table(model: Classifier, impurity: Impurity) -> pd.DataFrame:
+def importance_table(model: Ensemble, impurity: Impurity) -> pd.DataFrame:
     """Each feature's share of the impurity that a tree's splits remove, averaged over the trees by their votes."""
     totals = [0.0] * len(model.features)
     for root, vote in zip(model.trees, model.votes, strict=True):
@@ -83,5 +83,5 @@ def importance_table(model: Classifier, impurity: Impurity) -> pd.DataFrame:
     return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
-def _without_lone_tree(model: Classifier, table: pd.DataFrame) -> pd.DataFrame:
+def _without_lone_tree(model: Ensemble, table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns="tree") if model.kind == "tree" else table

@@ -4,14 +4,14 @@ import heapq
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from sqlsplit.trees.classifier import Classifier
-from sqlsplit.trees.nodes import Node
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
 from sqlsplit.views.conditions import amount, branch_condition, category, paths, printable, rule_text
 
 _MOST_CATEGORIES = 4
 
 
-def heading(model: Classifier) -> str:
+def heading(model: Ensemble) -> str:
     size = f"{amount(model.size, 'leaf', 'leaves')}, depth {max(tree.depth() for tree in model.trees)}"
     if model.kind == "rules":
         size = amount(model.size, "rule")
@@ -20,7 +20,7 @@ def heading(model: Classifier) -> str:
     return f"{model.algorithm} for {model.target.name}: {size}"
 
 
-def verdict(model: Classifier, node: Node) -> str:
+def verdict(model: Ensemble, node: Node) -> str:
     """A node's class and size. With two classes, the share of the same one is shown throughout."""
     predicted = model.prediction(node)
     labels = [category(model.target, label) for label in model.target.categories]
@@ -46,7 +46,7 @@ def unfolded(root: Node, most: int | None) -> set[Node]:
     return opened
 
 
-def as_text(model: Classifier, max_lines: int | None) -> str:
+def as_text(model: Ensemble, max_lines: int | None) -> str:
     lines = [heading(model)]
     if model.kind == "rules":
         lines += _rule_lines(model, max_lines)
@@ -58,7 +58,7 @@ def as_text(model: Classifier, max_lines: int | None) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _tree_lines(model: Classifier, root: Node, max_lines: int | None) -> Iterator[str]:
+def _tree_lines(model: Ensemble, root: Node, max_lines: int | None) -> Iterator[str]:
     opened = unfolded(root, max_lines)
     most = None if max_lines is None else _MOST_CATEGORIES
     stack = [(root, "all rows", "")]
@@ -74,7 +74,7 @@ def _tree_lines(model: Classifier, root: Node, max_lines: int | None) -> Iterato
             stack.append((child, indent + twig + branch_condition(model, node, branch).text(most), indent + trunk))
 
 
-def _rule_lines(model: Classifier, max_lines: int | None) -> Iterator[str]:
+def _rule_lines(model: Ensemble, max_lines: int | None) -> Iterator[str]:
     for root in model.trees:
         for node, conditions in paths(model, root):
             if node.weight and not node.split:

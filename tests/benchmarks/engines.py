@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 import sqlsplit
+from tests.backends import servers
 from tests.benchmarks import peers
 from tests.benchmarks.ours import accuracy
-from tests.engine import servers
 
 _TYPES = {"BIGINT": "bigint", "INTEGER": "integer", "DOUBLE": "double precision", "VARCHAR": "text"}
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 import sqlsplit
 from sqlsplit.cli import main
 from tests import reference
-from tests.models.kinds import assert_same_scores
+from tests.model.kinds import assert_same_scores
 
 
 @pytest.fixture(params=[sqlsplit.CART(), sqlsplit.RandomForest(n_trees=101, max_depth=2)], ids=["tree", "forest"])

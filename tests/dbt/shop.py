@@ -4,11 +4,11 @@ import shutil
 import subprocess
 
 import sqlsplit
-from sqlsplit.models.exports import as_dbt_model
+from sqlsplit.api.exports import as_dbt_model
 from tests import reference
 from tests.dbt.project import dbt, results, write_project
 from tests.macros import tables
-from tests.models import kinds
+from tests.model import kinds
 
 
 def source(name):

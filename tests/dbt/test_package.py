@@ -14,7 +14,7 @@ from tests.dbt import copies, shop
 from tests.dbt.project import database
 from tests.dbt.shop import CHECKS, MISTAKES, source
 from tests.macros import tables
-from tests.models import kinds
+from tests.model import kinds
 
 LONG = "é" * 40
 ONLY_POSTGRES = f"""

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 import sqlsplit
 from tests import reference
 from tests.dbt.project import database, dbt, results
-from tests.models.kinds import assert_same_scores
+from tests.model.kinds import assert_same_scores
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import sqlsplit
-from sqlsplit.measures.scores import ALWAYS, ON_REQUEST
+from sqlsplit.criteria.scores import ALWAYS, ON_REQUEST
 from tests import reference
 from tests.synthetic import messy
 

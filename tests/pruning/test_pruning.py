@@ -3,9 +3,8 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from sqlsplit import CART
+from sqlsplit.model.tree import Node, Split
 from sqlsplit.pruning.penalised import prune_by_description_length
-from sqlsplit.splits.split import Split
-from sqlsplit.trees.nodes import Node
 from tests.synthetic import planted
 
 

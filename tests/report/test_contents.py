@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import sqlsplit
-from sqlsplit.models.model import Model
+from sqlsplit.api.model import Model
 from sqlsplit.report.findings import investigate
 
 BUYERS = "warehouse/seeds/buyers.csv"
@@ -102,7 +102,7 @@ def test_one_class_has_no_auc(path):
 
 def test_a_huge_model_gives_a_small_page(path):
     rows = pd.DataFrame({"x": [f"value {n}" for n in range(3_000)], "y": [f"class {n % 30}" for n in range(3_000)]})
-    tree = sqlsplit.ID3().fit(rows, "y", features="x").classifier
+    tree = sqlsplit.ID3().fit(rows, "y", features="x").ensemble
     forest = Model(replace(tree, kind="forest", trees=tree.trees * 10, votes=(1.0,) * 10))
     forest.report(path)
     assert path.stat().st_size < 500_000

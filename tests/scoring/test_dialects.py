@@ -15,12 +15,10 @@ import pytest
 import sqlglot
 
 from sqlsplit import C45, C50, CART, ID3, Model, RandomForest
-from sqlsplit.data.columns import Feature
-from sqlsplit.engine import dialects
+from sqlsplit.model.tree import Node, Split
+from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring import inline
-from sqlsplit.splits.split import Split
-from sqlsplit.trees.nodes import Node
-from tests.engine.databases import Database
+from tests.backends.databases import Database
 from tests.scoring import oracle
 
 ODD = ["a,a", "O'Hara", "back\\slash", "", "NULL", "${x} {{ x }}", "line\nbreak", "100%", "é", "A,A", "Infinity"]
@@ -55,7 +53,7 @@ def fitted(learner, exclude=()):
 
 def by_hand(trees, type_="BIGINT"):
     """A model over `id`."""
-    model = fitted(CART(max_depth=1)).classifier
+    model = fitted(CART(max_depth=1)).ensemble
     kind, features = "forest" if len(trees) > 1 else "tree", (Feature("id", type_, True),)
     return Model(replace(model, kind=kind, features=features, trees=tuple(trees), votes=(1.0,) * len(trees)))
 
@@ -93,7 +91,7 @@ MODELS = SMALL | LARGE
 
 @cache
 def expected(kind):
-    model, rows = MODELS[kind]().classifier, duckdb.sql(f"{ROWS} ORDER BY id")
+    model, rows = MODELS[kind]().ensemble, duckdb.sql(f"{ROWS} ORDER BY id")
     return np.array([oracle.probabilities(model, dict(zip(rows.columns, r, strict=True))) for r in rows.fetchall()])
 
 

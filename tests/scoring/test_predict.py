@@ -9,7 +9,7 @@ import pytest
 import sqlglot
 
 from sqlsplit import C45, C50, CART, ID3, RandomForest, SqlsplitError
-from sqlsplit.engine.dialects import DIALECTS
+from sqlsplit.backends import DIALECTS
 from sqlsplit.scoring import inline
 from tests.synthetic import messy, planted
 

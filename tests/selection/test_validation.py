@@ -7,8 +7,8 @@ from sqlsplit import CART, cross_validate
 from sqlsplit.data.dataset import open_dataset
 from sqlsplit.data.folds import k_folds
 from sqlsplit.data.stacks import in_batches
-from sqlsplit.engine.sql import sql
 from sqlsplit.selection.validation import Plan, fit_and_validate
+from sqlsplit.sql import sql
 from tests import reference
 from tests.synthetic import customer_months, messy, planted, shape
 

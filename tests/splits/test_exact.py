@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import sqlsplit
+from sqlsplit.backends.duckdb.backend import DuckDB
 from sqlsplit.counts import encode, tallies
-from sqlsplit.engine.duck import DuckDB
 from tests.splits.oracle import assert_no_split_is_better, binary_splits, id3_splits
 from tests.synthetic import messy, shape
 

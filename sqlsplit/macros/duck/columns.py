@@ -3,7 +3,7 @@
 DuckDB settles each test of a type as it plans the query.
 """
 
-from sqlsplit.data.columns import FAMILIES, READ_AS_TEXT, Family
+from sqlsplit.schema.columns import FAMILIES, READ_AS_TEXT, Family
 
 EACH = "COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))"
 """An expression that holds this is repeated for each feature of `sqlsplit_rows`."""

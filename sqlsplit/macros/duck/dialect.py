@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from sqlsplit.data.columns import FAMILIES
-from sqlsplit.engine.sql import Steps, commas
 from sqlsplit.macros.dialect import NUMBERS, Dialect
 from sqlsplit.macros.duck import values
 from sqlsplit.macros.duck.columns import EACH, UNFORESEEN_ONE, among, for_each, is_of, is_text
+from sqlsplit.schema.columns import FAMILIES
+from sqlsplit.sql import Steps, commas
 
 _SLOTS = range(1, 33)
 """A GROUP BY for each column is twice as fast as unnesting them all, so the first columns each get one, by position."""

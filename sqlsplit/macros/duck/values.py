@@ -1,8 +1,8 @@
-"""Ordered values as doubles, and thresholds back: `sqlsplit.data.numbers` for types not known in advance."""
+"""Ordered values as doubles, and thresholds back: `sqlsplit.schema.numbers` for types not known in advance."""
 
-from sqlsplit.data.numbers import EXACT
 from sqlsplit.macros.dialect import NUMBERS
 from sqlsplit.macros.duck.columns import is_of
+from sqlsplit.schema.numbers import EXACT
 
 
 def number(value: str, one: str) -> str:

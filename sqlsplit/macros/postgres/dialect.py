@@ -7,10 +7,10 @@ columns or grouping sets comes into play.
 import re
 from collections.abc import Sequence
 
-from sqlsplit.engine.sql import Steps
 from sqlsplit.macros.dialect import NUMBERS, Dialect
 from sqlsplit.macros.postgres import values
 from sqlsplit.macros.postgres.values import canonical, is_of, type_of
+from sqlsplit.sql import Steps
 
 _DECIMAL = r"-?[0-9]+(?:[.][0-9]+)?"
 

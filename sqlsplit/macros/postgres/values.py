@@ -1,9 +1,9 @@
 """Ordered values, which arrive as text beside their type, as doubles; and thresholds back."""
 
-from sqlsplit.data.columns import Family
-from sqlsplit.data.numbers import EXACT
-from sqlsplit.engine.sql import commas
 from sqlsplit.macros.dialect import NUMBERS
+from sqlsplit.schema.columns import Family
+from sqlsplit.schema.numbers import EXACT
+from sqlsplit.sql import commas
 
 TYPES: dict[Family, tuple[str, ...]] = {
     "integer": ("int2", "int4", "int8"),

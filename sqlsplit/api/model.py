@@ -1,0 +1,239 @@
+"""The fitted model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Unpack
+
+from sqlsplit import checks
+from sqlsplit.backends import Dialect, connect, dialect_named
+from sqlsplit.criteria.impurity import CRITERIA, ENTROPY, Impurity
+from sqlsplit.data.options import DataOptions, RowOptions
+from sqlsplit.errors import ParameterError
+from sqlsplit.evaluation.drift import Drift, drift
+from sqlsplit.evaluation.evaluation import Evaluation
+from sqlsplit.evaluation.of_model import evaluate
+from sqlsplit.evaluation.permutation import permutation_importance
+from sqlsplit.io.output import PathLike
+from sqlsplit.io.sources import stored_name, table_named
+from sqlsplit.model.ensemble import Ensemble, weigh_classes
+from sqlsplit.model.files import read_model, write_model
+from sqlsplit.pruning.cost_complexity import pruning_path
+from sqlsplit.scoring.inputs import check_free, open_inputs
+from sqlsplit.scoring.lookup import Output, lookup_query
+from sqlsplit.scoring.predict import cutoff_of, output_names, predict_query
+from sqlsplit.sql import Expr
+from sqlsplit.views import tables
+from sqlsplit.views.conditions import paths, rule_text
+from sqlsplit.views.dot import as_dot
+from sqlsplit.views.text import as_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Model:
+    """What a learner's `fit` returns. It holds no connection and no rows."""
+
+    def __init__(self, ensemble: Ensemble, out_of_bag: Evaluation | None = None) -> None:
+        self.ensemble = ensemble
+        self.out_of_bag = out_of_bag
+        """A newly fitted forest's quality on the rows that its trees did not draw. It is not saved."""
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        from sqlsplit.report.pages import model_cell  # Here, as the report builds on this module.
+
+        return model_cell(self)
+
+    @property
+    def algorithm(self) -> str:
+        return self.ensemble.algorithm
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        return dict(self.ensemble.parameters)
+
+    @property
+    def target(self) -> str:
+        return self.ensemble.target.name
+
+    @property
+    def classes(self) -> list[Any]:
+        return list(self.ensemble.labels)
+
+    @property
+    def features(self) -> list[str]:
+        return [feature.name for feature in self.ensemble.features]
+
+    @property
+    def notices(self) -> list[str]:
+        """What the user was told during the fit: columns left out, rows skipped, possible leaks."""
+        return list(self.ensemble.notices)
+
+    @cached_property
+    def n_leaves(self) -> int:
+        return self.ensemble.size
+
+    @cached_property
+    def n_splits(self) -> int:
+        return sum(bool(node.split) for tree in self.ensemble.trees for node in tree.nodes())
+
+    @cached_property
+    def depth(self) -> int:
+        return max(tree.depth() for tree in self.ensemble.trees)
+
+    def nodes(self) -> pd.DataFrame:
+        return tables.nodes_table(self.ensemble)
+
+    def rules(self) -> pd.DataFrame:
+        """One row for each leaf that training rows reached."""
+        return tables.rules_table(self.ensemble)
+
+    def importance(self) -> pd.DataFrame:
+        """Each feature's share of the impurity that the splits remove, greatest first."""
+        return tables.importance_table(self.ensemble, self._impurity)
+
+    def permutation_importance(
+        self, source: object, *, metric: str = "brier", seed: int = 0, **options: Unpack[RowOptions]
+    ) -> pd.DataFrame:
+        """How much the metric worsens on labelled rows when each feature is shuffled, greatest first."""
+        return permutation_importance(self.ensemble, source, metric, seed, options)
+
+    def pruning_path(self) -> pd.DataFrame:
+        """The subtrees that cost-complexity pruning would leave as `ccp_alpha` grows."""
+        root = weigh_classes(self.one_tree("pruning_path").trees[0], self.ensemble.class_weights)
+        steps = [(step.alpha, step.impurity, step.leaves) for step in pruning_path(root, self._impurity.mass).steps]
+        return tables.frame(steps, ["ccp_alpha", "impurity", "n_leaves"])
+
+    def to_text(self, max_lines: int | None = 40) -> str:
+        """The indented tree, with its smaller subtrees folded to fit. None shows everything."""
+        checks.whole("max_lines", max_lines, 1, optional=True)
+        return as_text(self.ensemble, max_lines)
+
+    def to_dot(self, tree: int = 0) -> str:
+        checks.whole("tree", tree, 0, len(self.ensemble.trees) - 1)
+        return as_dot(self.ensemble, self.ensemble.trees[tree])
+
+    def predict(
+        self,
+        source: object,
+        *,
+        con: Any = None,
+        prefix: str = "",
+        cutoff: float | None = None,
+        positive: object = None,
+        leaf: bool = False,
+        into: str | None = None,
+    ) -> Any:
+        """A lazy relation: the source's columns, `prediction`, and `probability_<label>` for each class.
+
+        With a `cutoff`, the `positive` class is predicted from that probability up. `leaf` adds `leaf` and `rule`.
+        `into` names a table that the rows replace, and then nothing is returned.
+        """
+        with connect(con, source) as backend:
+            opened, model = open_inputs(backend, self.ensemble, source)
+            check_free(opened, output_names(model, prefix) + [f"{prefix}leaf", f"{prefix}rule"] * leaf)
+            query = self._query(model, opened.table, backend.dialect, prefix, cutoff, positive, leaf)
+            return (
+                backend.lazy(query)
+                if into is None
+                else backend.write_table(into, stored_name(into), query, [f"{prefix}prediction"])
+            )
+
+    def to_sql(
+        self,
+        table: str,
+        dialect: str = "duckdb",
+        *,
+        prefix: str = "",
+        cutoff: float | None = None,
+        positive: object = None,
+        leaf: bool = False,
+    ) -> str:
+        """One self-contained SELECT over the named table, with the same result as `predict`."""
+        target = dialect_named(dialect)
+        tested = [self.ensemble.features[index] for index in self.ensemble.tested]
+        floats = [feature.name for feature in tested if feature.family == "float"]
+        source = target.showing_nan(table_named(table, target), floats)
+        return target.render(self._query(self.ensemble, source, target, prefix, cutoff, positive, leaf), pretty=True)
+
+    def evaluate(
+        self,
+        source: object,
+        *,
+        positive: object = None,
+        cutoff: float | None = None,
+        **options: Unpack[RowOptions],
+    ) -> Evaluation:
+        """Judge the model on labelled rows. Only rows that it did not learn from tell how good it is."""
+        return evaluate(self.ensemble, source, positive, cutoff, options)
+
+    def drift(self, before: object, after: object, *, con: Any = None) -> Drift:
+        """How differently two tables' rows fall into the leaves. Neither needs labels."""
+        return drift(self.one_tree("drift"), before, after, con)
+
+    def report(
+        self,
+        path: PathLike,
+        source: object = None,
+        *,
+        test: object = None,
+        title: str | None = None,
+        positive: object = None,
+        **options: Unpack[DataOptions],
+    ) -> None:
+        """Write one offline HTML file about the model.
+
+        The training `source` adds the feature ranking, held-out quality and the overfitting curve. With `test`,
+        rows that the model did not learn from, the quality is measured on those.
+        """
+        from sqlsplit.report import (
+            files,
+            findings,  # Here, as the report builds on this module.
+        )
+
+        files.check_path(path)
+        files.write_report(path, self, findings.investigate(self, source, test, positive, options), title, positive)
+
+    def save(self, path: PathLike) -> None:
+        write_model(self.ensemble, path)
+
+    @property
+    def _impurity(self) -> Impurity:
+        return CRITERIA.get(str(self.ensemble.parameters.get("criterion")), ENTROPY)
+
+    def one_tree(self, job: str) -> Ensemble:
+        if self.ensemble.kind != "tree":
+            raise ParameterError(f"{job} needs a single tree, and this model is made of several.")
+        return self.ensemble
+
+    def _query(
+        self,
+        model: Ensemble,
+        table: Expr,
+        dialect: Dialect,
+        prefix: str,
+        cutoff: float | None,
+        positive: object,
+        leaf: bool,
+    ) -> Expr:
+        query = predict_query(
+            model, table, output_names(model, prefix), dialect, cutoff_of(model.labels, cutoff, positive)
+        )
+        if not leaf:
+            return query
+        found = {node: (n, c) for n, (node, c) in enumerate(paths(self.one_tree("leaf=True"), model.trees[0]))}
+        outputs = [
+            Output(f"{prefix}leaf", lambda node: found[node][0], "INTEGER"),
+            Output(f"{prefix}rule", lambda node: rule_text(found[node][1]), "VARCHAR"),
+        ]
+        return lookup_query(model, query, outputs, dialect)
+
+
+def load(path: PathLike) -> Model:
+    """Open a model that `Model.save` wrote."""
+    return Model(read_model(path))

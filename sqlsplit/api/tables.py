@@ -1,0 +1,158 @@
+"""A model as a table with a row for each node, and back. It holds data only, never SQL.
+
+Beside what the model's document holds, the rows have what scoring needs worked out in advance, so that the dbt
+package only has to follow them. Loading ignores those columns.
+"""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from sqlsplit.api.model import Model
+from sqlsplit.backends import Dialect, Row, connect, constants
+from sqlsplit.errors import ModelError, ParameterError, SourceError
+from sqlsplit.io.sources import open_source, stored_name
+from sqlsplit.model.document import from_document, to_document
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
+from sqlsplit.scoring.predict import output_names
+from sqlsplit.sql import Expr, column, sql
+
+_STORED = {
+    "format_version": "INTEGER",
+    "tree": "INTEGER",
+    "vote": "DOUBLE",
+    "node": "INTEGER",
+    "parent": "INTEGER",
+    "categories": "VARCHAR[]",
+    "feature": "VARCHAR",
+    "threshold": "DOUBLE",
+    "threshold_text": "VARCHAR",
+    "missing_branch": "INTEGER",
+    "rows": "DOUBLE",
+    "counts": "DOUBLE[]",
+    "model": "VARCHAR",
+}
+_DERIVED = {
+    "branch": "INTEGER",
+    "missing_share": "DOUBLE",
+    "takes_unseen": "BOOLEAN",
+    "prediction": "VARCHAR",
+    "probabilities": "DOUBLE[]",
+}
+
+
+def to_table(model: Model, *, con: Any = None) -> Any:
+    """The model's node rows as a relation on the connection. A dbt Python model returns this."""
+    with connect(con) as backend:
+        return backend.lazy(_nodes_query(model, backend.dialect))
+
+
+def save_table(model: Model, name: str, *, con: Any) -> None:
+    """Store the model in the named table, in place of any model that was there."""
+    if con is None:
+        raise ParameterError("save_table needs the connection to store the model in, as con.")
+    table = stored_name(name)
+    with connect(con) as backend:
+        with suppress(SourceError):  # There is no such table yet.
+            _check_columns(backend.columns(table), f"Choose another name: {name!r}")
+        backend.write_table(name, table, _nodes_query(model, backend.dialect), ["format_version", "node", "model"])
+
+
+def load_table(source: object, *, con: Any = None) -> Model:
+    """Open a model from the rows that `save_table` or `to_table` made: a table's name, a file or a relation."""
+    origin = repr(source) if isinstance(source, str) else "The table"
+    with connect(con, source) as backend:
+        opened = open_source(backend, source)
+        _check_columns({found.name: found.type for found in opened.columns}, origin)
+        query = sql("SELECT $columns FROM $nodes ORDER BY node", columns=list(map(column, _STORED)), nodes=opened.table)
+        rows = [dict(zip(_STORED, row, strict=True)) for row in backend.fetch(query)]
+    try:
+        document = _document(rows)
+    except (LookupError, TypeError, ValueError, RecursionError) as error:
+        raise ModelError(f"{origin} is damaged: rows are missing or changed. Restore it, or fit it again.") from error
+    return Model(from_document(document, origin))
+
+
+def _check_columns(types: dict[str, str], origin: str) -> None:
+    for name, type_ in _STORED.items():
+        if types.get(name) != type_:
+            raise ModelError(f"{origin} is not a sqlsplit model, as it has no {type_} column {name!r}.")
+
+
+def _nodes_query(model: Model, dialect: Dialect) -> Expr:
+    if not isinstance(model, Model):
+        raise ParameterError(f"model must be what a learner's fit returns, not {type(model).__name__}.")
+    return dialect.table(constants.of_rows(_STORED | _DERIVED, list(_rows(model.ensemble))))
+
+
+def _rows(model: Ensemble) -> Iterator[Row]:
+    header = to_document(model)
+    version = header.pop("version")
+    nodes = [(tree, node) for tree, root in enumerate(model.trees) for node in root.nodes()]
+    header |= {"trees": len(model.trees), "nodes": len(nodes)}
+    header["scoring"] = {
+        "columns": output_names(model, "")[1:],
+        "merits": [model.merit_terms(label) for label in range(len(model.labels))],
+    }
+    # What the link from its parent says of each node that is still to come.
+    links: dict[Node, dict[str, Any]] = {model.trees[0]: {"model": json.dumps(header)}}
+    for number, (tree, node) in enumerate(nodes):
+        row = {"format_version": version, "tree": tree, "vote": model.votes[tree], "node": number}
+        row |= _describe(model, node) | links.pop(node, {})
+        links |= {child: {"parent": number} | link for child, link in _branches(model, node)}
+        yield tuple(row.get(name) for name in _STORED | _DERIVED)
+
+
+def _describe(model: Ensemble, node: Node) -> dict[str, Any]:
+    row = {
+        "rows": node.rows,
+        "counts": node.counts,
+        "prediction": model.target.categories[model.prediction(node)],
+        "probabilities": model.probabilities(node),
+    }
+    if split := node.split:
+        row |= {"feature": model.features[split.feature].name, "missing_branch": split.missing}
+        row["threshold_text" if isinstance(split.threshold, str) else "threshold"] = split.threshold
+    return row
+
+
+def _branches(model: Ensemble, node: Node) -> Iterator[tuple[Node, dict[str, Any]]]:
+    if not node.split:
+        return
+    groups, missing, unseen = dict(enumerate(node.split.groups)), node.missing_branch, node.default_branch
+    for branch, child in enumerate(node.children):
+        share = child.weight / node.weight if model.spreads else float(branch == missing)
+        takes_unseen = bool(groups) and branch == unseen and not model.spreads
+        link = {"branch": branch, "categories": groups.get(branch)}
+        yield child, link | {"missing_share": share, "takes_unseen": takes_unseen}
+
+
+def _document(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    header: dict[str, Any] = json.loads(rows[0]["model"])
+    places = {feature["name"]: place for place, feature in enumerate(header["features"])}
+    children, trees = defaultdict(list), defaultdict(list)
+    for row in rows:
+        children[row["parent"]].append(row)
+        trees[row["tree"]].append(row)
+    if [row["node"] for row in rows] != list(range(len(rows))) or len(rows) != header["nodes"]:
+        raise ValueError("nodes are missing or repeated")
+
+    def entry(row: dict[str, Any]) -> dict[str, Any]:
+        below = children[row["node"]]
+        found = {
+            "rows": row["rows"],
+            "counts": row["counts"],
+            "feature": None if row["feature"] is None else places[row["feature"]],
+            "branches": len(below) or None,
+            "threshold": "-inf" if row["threshold"] == -math.inf else row["threshold_text"] or row["threshold"],
+            "groups": [child["categories"] for child in below if child["categories"]] or None,
+            "missing": row["missing_branch"],
+        }
+        return {key: value for key, value in found.items() if value is not None}
+
+    listed = [{"vote": nodes[0]["vote"], "nodes": list(map(entry, nodes))} for nodes in trees.values()]
+    return header | {"version": rows[0]["format_version"], "trees": listed}

@@ -1,0 +1,25 @@
+"""Columns of constants from Python, which each dialect writes its own way."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Constants:
+    type: str
+    values: Sequence[str | float | None]
+
+    @cached_property
+    def json(self) -> str:
+        return json.dumps(self.values, separators=(",", ":"))
+
+
+Columns = Mapping[str, Constants]
+
+
+def of_rows(types: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> Columns:
+    columns = list(zip(*rows, strict=True)) or [()] * len(types)
+    return {name: Constants(type_, values) for (name, type_), values in zip(types.items(), columns, strict=True)}

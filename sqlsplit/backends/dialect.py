@@ -1,0 +1,173 @@
+"""How one engine spells what the builders need. This class has the standard way, and an engine overrides the rest."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Literal
+
+import sqlglot
+from sqlglot import exp
+
+from sqlsplit.backends.constants import Columns, Constants
+from sqlsplit.backends.translation import Rewrite, translate
+from sqlsplit.sql import Expr, cast, column, commas, constant, named, sql, text
+
+_LINE = 80
+
+
+class Dialect:
+    name: ClassVar[str]
+    """As sqlglot and users call it."""
+    rewrites: ClassVar[Mapping[object, Rewrite]] = {}
+    """By the type of a node, or the name of a function that sqlglot does not know."""
+    binary_collation: ClassVar[str] = ""
+    hides_columns: ClassVar[bool] = True
+    """Whether `*` can leave some columns out."""
+    folds_names: ClassVar[bool] = False
+    """Whether a name without quotes is stored in one letter case, so that quoting it would miss the table."""
+    reads_files: ClassVar[bool] = False
+    """Whether a file's path can stand for a table."""
+    has_macros: ClassVar[bool] = False
+    create_view: ClassVar[str] = "CREATE OR REPLACE VIEW"
+    most_nesting: ClassVar[int] = 100
+    """How many CASE expressions may lie within each other."""
+    picks_from_lists: ClassVar[bool] = False
+    """Whether a short list of constants is better read by its places than joined to."""
+
+    def render(self, query: Expr, *, pretty: bool = False, copy: bool = True) -> str:
+        query = translate(query.copy() if copy else query, self.rewrites)
+        return query.sql(self.name, pretty=pretty, copy=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
+
+    def type_name(self, type_: str) -> str:
+        return self.render(exp.DataType.build(type_, dialect="duckdb"))
+
+    def number(self, value: float) -> Expr:
+        return constant(float(value))
+
+    def without_nan(self, value: Expr) -> Expr:
+        """The number, or NULL in place of NaN."""
+        return sql("NULLIF($value, CAST('NaN' AS DOUBLE))", value=value)
+
+    def decimal_without_nan(self, value: Expr) -> Expr:
+        return value
+
+    def showing_nan(self, table: Expr, floats: Sequence[str]) -> Expr:
+        """The same table, in a form whose tests on these columns see every NaN."""
+        return table
+
+    def exact_text(self, value: Expr) -> Expr:
+        """Text that equals only itself, whatever collation its column has."""
+        as_text = cast(value, "TEXT")
+        return sql(f"$value COLLATE {self.binary_collation}", value=as_text) if self.binary_collation else as_text
+
+    def in_order(self, operand: str, type_: str) -> str:
+        """A template for the operand as a value of the type, fit to be compared with another by size."""
+        return f"CAST({operand} AS {type_})"
+
+    def star_except(self, table: str, hidden: Sequence[str]) -> Expr:
+        """All the table's columns but the hidden ones, in the dialects that can say so."""
+        star = exp.Star(except_=[exp.column(name) for name in hidden] if self.hides_columns and hidden else None)
+        return exp.Column(this=star, table=exp.to_identifier(table))
+
+    def row_as_json(self, table: str) -> Expr:
+        return sql(f"to_json({table})")
+
+    def is_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        if len(options) == 1:
+            return exp.EQ(this=value, expression=options[0])
+        return exp.In(this=value, expressions=list(options))
+
+    def place_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        """The place of the value among the options, from 1; NULL when it is not there."""
+        cases = [exp.If(this=option, true=constant(place)) for place, option in enumerate(options, 1)]
+        return exp.Case(this=value, ifs=cases) if cases else cast(exp.Null(), "INT")
+
+    def known_place(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        """As `place_among`, for a value that is one of the options or NULL. That can be quicker."""
+        return self.place_among(value, options)
+
+    def compacted(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        """A value that is one of the options or NULL, in the type that is cheapest to store and sort."""
+        return value
+
+    def table(self, columns: Columns) -> Expr:
+        """A query that returns the columns, which are of one length."""
+        return self.readable_table(columns)
+
+    def readable_table(self, columns: Columns) -> Expr:
+        """The same as VALUES, for people to read."""
+        # These are the names that SQLite, which takes no others, gives the columns of VALUES.
+        places = [f"column{place + 1}" for place in range(len(columns))]
+        rows = list(zip(*(listed.values for listed in columns.values()), strict=True))
+        body = [exp.Tuple(expressions=[constant(value) for value in row]) for row in rows or [(None,) * len(columns)]]
+        typed = [
+            named(cast(exp.column(at), columns[name].type), name) for at, name in zip(places, columns, strict=True)
+        ]
+        query = exp.select(*typed).from_(self.values(body, places), copy=False)
+        return query if rows else query.where(exp.false(), copy=False)
+
+    def values(self, rows: Sequence[exp.Tuple], names: Sequence[str]) -> Expr:
+        return exp.values(rows, alias="listed", columns=names)
+
+    def json_records(self, columns: Columns) -> tuple[str, str]:
+        """The columns as a JSON text in parentheses, which parses much faster than VALUES, and their declaration."""
+        # JSON has no infinity, but engines read its name from a string.
+        records = [
+            {name: json.dumps(v) if v in (math.inf, -math.inf) else v for name, v in zip(columns, row, strict=True)}
+            for row in zip(*(listed.values for listed in columns.values()), strict=True)
+        ]
+        fields = commas(f"{self.render(column(name))} {self.type_name(each.type)}" for name, each in columns.items())
+        return self.render(exp.Paren(this=text(json.dumps(records, separators=(",", ":"))))), fields
+
+    def array(self, listed: Constants) -> Expr:
+        """For the dialects that fold."""
+        document = listed.json
+        if listed.type == "DOUBLE":
+            document = document.replace("Infinity", '"Infinity"').replace('-"', '"-')
+        quoted = self.render(exp.Paren(this=text(document)))
+        return exp.Var(this=self.parsed_json(quoted, self.type_name(f"{listed.type}[]")))
+
+    def parsed_json(self, quoted: str, type_: str) -> str:
+        return f"CAST(JSON_PARSE{quoted} AS {type_})"
+
+    def in_lines(self, expression: Expr) -> Expr:
+        """Changes the expression's lists of constants to print a line at a time, rather than an element at a time."""
+        for owner in list(expression.find_all(exp.Array, exp.In, exp.DataType, exp.Anonymous)):
+            items = owner.expressions
+            # A line break in a text would be indented along with its line.
+            if len(items) > 2 and all(isinstance(item, exp.Literal) and "\n" not in item.name for item in items):
+                lines = [""]
+                for item in items:
+                    if len(lines[-1]) > _LINE:
+                        lines.append("")
+                    lines[-1] += ", " * bool(lines[-1]) + self.render(exp.Paren(this=item), copy=False)[1:-1]
+                owner.set("expressions", [exp.Var(this=line) for line in lines])
+        return expression
+
+    def way_to_follow(self, links: int) -> Literal["joins", "recursion", "fold"]:
+        """How each row follows up to so many links: by a join for each, a recursive query, or a loop over arrays."""
+        return "recursion"
+
+    def group_by_each(
+        self, rows: str, codes: Mapping[int, tuple[str, int]], sums: Mapping[str, str], slots: int
+    ) -> str:
+        """A template for `(slot, key, code, sums...)`, which groups the query `rows` by `slot` and each code in turn.
+
+        This is most of the work of learning. Each code comes with its number of bits, and is never NULL.
+        """
+        # Most engines hash one dense whole number much faster than three.
+        low = max(codes).bit_length()
+        high = low + max(bits for _, bits in codes.values())
+        rows = f"SELECT CAST(slot AS BIGINT) << {high} AS high, slotted.* FROM ({rows}) AS slotted"
+        keys = {f"key{key}": f"high | ({code} << {low}) | {key}" for key, (code, _) in codes.items()}
+        return f"""
+            SELECT CAST(dense >> {high} AS INT) AS slot, CAST(dense & {2**low - 1} AS INT) AS key,
+                CAST((dense & {2**high - 1}) >> {low} AS INT) AS code, {commas(sums)}
+            FROM ({self.group_by_keys(rows, keys, sums)}) AS grouped"""
+
+    def group_by_keys(self, rows: str, keys: Mapping[str, str], sums: Mapping[str, str]) -> str:
+        """A template for `(dense, sums...)`, in which each row counts once under each of its keys."""
+        return f"""
+            SELECT dense, {commas(f"{total} AS {name}" for name, total in sums.items())}
+            FROM (SELECT unnest([{commas(keys.values())}]) AS dense, slotted.* FROM ({rows}) AS slotted) AS unnested
+            GROUP BY dense"""

@@ -1,0 +1,93 @@
+"""DuckDB's SQL, in which the templates are written."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from sqlglot import exp
+
+from sqlsplit.backends.constants import Columns
+from sqlsplit.backends.dialect import Dialect
+from sqlsplit.sql import Expr, call, column, commas, named, sql, text, union
+
+_MOST_JOINS = 64
+_UNSIGNED = {8: "UTINYINT", 16: "USMALLINT", 32: "UINTEGER"}
+_CACHED_COUNTS = 2**16
+
+
+class DuckDBDialect(Dialect):
+    name = "duckdb"
+    binary_collation = '"binary"'
+    reads_files = True
+    has_macros = True
+    picks_from_lists = True
+
+    def showing_nan(self, table: Expr, floats: Sequence[str]) -> Expr:
+        """DuckDB would settle a test from a Parquet file's statistics, which most writers compute without the NaNs."""
+        if not floats:
+            return table
+        # A factor that is always 1, but that the planner cannot know to be. It also keeps the column's type.
+        same = [named(sql("$value * sign(1 + random())", value=column(name)), name, quoted=True) for name in floats]
+        query = sql("SELECT $star FROM $table", star=exp.Star(replace=same), table=table)
+        # No apostrophe here: DuckDB would take it for a quote, and then flatten no-break spaces in real literals.
+        query.add_comments(["The values stay the same, but NaN can no longer hide behind Parquet statistics."])
+        return query
+
+    def is_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        if len(options) <= 4:
+            return super().is_among(value, options)
+        # DuckDB plans a longer IN as a join over all rows, even inside a branch that few rows reach.
+        return call("LIST_CONTAINS", exp.Array(expressions=list(options)), value)
+
+    def place_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        if not options:
+            return super().place_among(value, options)
+        if len(options) > 4 and options[0].is_string:
+            # A cast to an ENUM is a hash look-up, where LIST_POSITION would try each option in turn.
+            return sql("CAST(ENUM_CODE($member) AS INT) + 1", member=_member(value, options))
+        return call("LIST_POSITION", exp.Array(expressions=list(options)), value)
+
+    def known_place(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        member = self.compacted(value, options)
+        return self.place_among(value, options) if member is value else call("ENUM_CODE", member)
+
+    def compacted(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        if not options or not options[0].is_string:
+            return value
+        # An unused member takes the code 0, as adding 1 to each code would take half as long again.
+        return _member(value, [text(max(option.name for option in options) + " (unused)"), *options])
+
+    def table(self, columns: Columns) -> Expr:
+        # From a subquery, the texts are parsed as the query runs. The planner would take ten times as long over them.
+        texts, unpacked = [], []
+        for place, (name, listed) in enumerate(columns.items()):
+            texts.append(named(text(listed.json), f"json{place}"))
+            unpacked.append(named(exp.Var(this=f"""UNNEST(FROM_JSON(json{place}, '["{listed.type}"]'))"""), name))
+        return exp.Select(expressions=unpacked).from_(
+            exp.Select(expressions=texts).subquery("texts", copy=False), copy=False
+        )
+
+    def way_to_follow(self, links: int) -> Literal["joins", "recursion", "fold"]:
+        # DuckDB joins on small integers by array look-ups, and streams the rows through where recursion stores them.
+        return "joins" if links <= _MOST_JOINS else "recursion"
+
+    def group_by_each(
+        self, rows: str, codes: Mapping[int, tuple[str, int]], sums: Mapping[str, str], slots: int
+    ) -> str:
+        # A GROUP BY of its own, on two small integers, lets DuckDB count in an array.
+        totals = commas(f"{total} AS {name}" for name, total in sums.items())
+        each = (
+            f"SELECT slot, {key} AS key, {_narrow(*code, slots)} AS code, {totals} FROM slotted GROUP BY code, slot"
+            for key, code in codes.items()
+        )
+        return f"WITH slotted AS MATERIALIZED ({rows})\n{union(each)}"
+
+
+def _member(value: Expr, options: Sequence[Expr]) -> Expr:
+    return exp.TryCast(this=value, to=exp.DataType(this=exp.DataType.Type.ENUM, expressions=list(options)))
+
+
+def _narrow(code: str, bits: int, slots: int) -> str:
+    """DuckDB sizes the array by what it can prove of the code's range. It understands a type, and a remainder."""
+    width = 8 if bits <= 8 else 16 if bits <= 16 else 32
+    typed = f"CAST({code} AS {_UNSIGNED[width]})"
+    return typed if bits == width or slots << width <= _CACHED_COUNTS else f"{typed} % {2**bits}"

@@ -1,0 +1,70 @@
+"""PostgreSQL's SQL."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from sqlglot import exp
+
+from sqlsplit.backends.constants import Columns
+from sqlsplit.backends.dialect import Dialect
+from sqlsplit.backends.translation import SERVER_REWRITES, as_double, template
+from sqlsplit.sql import Expr, call, cast, commas, sql, text
+
+
+def _anti_join(node: exp.Select) -> None:
+    for join in [join for join in node.args.get("joins") or () if join.kind == "ANTI"]:
+        own, other = node.args["from_"].this.alias_or_name, join.this.alias_or_name
+        equal = " AND ".join(f"{own}.{key.name} = {other}.{key.name}" for key in join.pop().args["using"])
+        node.where(sql(f"NOT EXISTS (SELECT 1 FROM $other AS {other} WHERE {equal})", other=join.this), copy=False)
+
+
+def _alias(node: exp.From) -> None:
+    if isinstance(node.this, exp.Subquery) and not node.this.alias:
+        node.this.set("alias", exp.TableAlias(this=exp.to_identifier("unnamed")))
+
+
+class PostgresDialect(Dialect):
+    name = "postgres"
+    binary_collation = '"C"'
+    hides_columns = False
+    folds_names = True
+    rewrites = SERVER_REWRITES | {
+        exp.Literal: as_double,
+        exp.Select: _anti_join,
+        exp.From: _alias,
+        exp.TryCast: lambda node: exp.Cast(this=node.this, to=node.to),
+        exp.ApproxDistinct: template("count(DISTINCT $this)"),
+        exp.BitwiseRightShift: template("$this >> CAST($other AS INT)"),
+        exp.BitwiseLeftShift: template("$this << CAST($other AS INT)"),
+        "hash": template(f"hash_record_extended(ROW($arguments), 0) & {2**63 - 1}"),
+        "epoch_us": template("extract(epoch FROM $first) * 1000000"),
+    }
+
+    def without_nan(self, value: Expr) -> Expr:
+        # NULLIF would turn a large integer into a double.
+        return sql("CASE WHEN $value <> CAST('NaN' AS DOUBLE) THEN $value END", value=value)
+
+    def decimal_without_nan(self, value: Expr) -> Expr:
+        return sql("NULLIF($value, 'NaN')", value=value)
+
+    def row_as_json(self, table: str) -> Expr:
+        return exp.Var(this=f"CAST(row_to_json({table}.*) AS TEXT)")
+
+    def place_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        if len(options) <= 8 or not options[0].is_string:
+            return super().place_among(value, options)
+        # The keys of a jsonb value are found by bisection, where CASE would try each option in turn.
+        places = text(json.dumps({option.name: place for place, option in enumerate(options, 1)}))
+        return cast(call("jsonb_object_field", cast(places, "JSONB"), value), "INT")
+
+    def table(self, columns: Columns) -> Expr:
+        document, fields = self.json_records(columns)
+        return exp.select("*").from_(exp.Var(this=f"json_to_recordset{document} AS listed ({fields})"))
+
+    def group_by_keys(self, rows: str, keys: Mapping[str, str], sums: Mapping[str, str]) -> str:
+        """Grouping sets fill all the hash tables in one pass. OFFSET keeps the planner from expecting a group a row."""
+        columns = commas(f"{key} AS {name}" for name, key in keys.items())
+        return f"""
+            SELECT coalesce({commas(keys)}) AS dense, {commas(f"{total} AS {name}" for name, total in sums.items())}
+            FROM (SELECT slotted.*, {columns} FROM ({rows} OFFSET 0) AS slotted OFFSET 0) AS keyed
+            GROUP BY GROUPING SETS ({commas(f"({name})" for name in keys)})"""

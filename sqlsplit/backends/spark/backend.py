@@ -1,0 +1,241 @@
+"""The Spark engine.
+
+It works in a clone of the caller's session, so its settings and views are its own. A scratch table is a local
+checkpoint, which cuts the plan behind it: no plan grows with the depth of the tree.
+"""
+
+import re
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+from sqlglot import exp
+
+from sqlsplit import feedback
+from sqlsplit.backends import constants
+from sqlsplit.backends.base import SCRATCH_PREFIX, Backend, Row, no_such_table
+from sqlsplit.backends.spark.dialect import SparkDialect
+from sqlsplit.backends.spark.plans import (
+    SETTINGS,
+    SMALL_BYTES,
+    SOURCE,
+    in_stages,
+    largest_read,
+    settings_for,
+    with_broadcasts,
+)
+from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError
+from sqlsplit.sql import Expr, Query, parsed, qualified, sql
+
+_RAW_TEXT = "spark.sql.parser.escapedStringLiterals"
+_COSTLY_STEP = r"^[ :+-]*\w*(Join|Aggregate|Window|Limit|Sample|Python|Pandas)|JDBCRelation"
+_TYPES = {
+    "int": "INTEGER",
+    "string": "VARCHAR",
+    "timestamp": "TIMESTAMP WITH TIME ZONE",
+    "timestamp_ntz": "TIMESTAMP",
+    "void": "VARCHAR",
+}
+
+
+class Spark(Backend):
+    dialect = SparkDialect()
+    updates_in_place = False
+
+    def __init__(self, con: SparkSession) -> None:
+        if not hasattr(con, "_jsc"):
+            raise ParameterError("Spark Connect cannot release scratch data on demand. Pass a classic SparkSession.")
+        super().__init__(con)
+        self._session = con
+        self._cores = con.sparkContext.defaultParallelism
+        self._stored: dict[str, Any] = {}
+        self._bytes: dict[str, int] = {}
+        self._settings: dict[str, str] = {}
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            for name in list(self._stored):
+                self.drop(name)
+
+    @cached_property
+    def _clone(self) -> Any:
+        """Made at first use, by when the source has a name in the caller's session. Only the JVM can make one."""
+        clone = self._session._jsparkSession.cloneSession()
+        for name, value in SETTINGS.items():
+            clone.conf().set(name, value)
+        return clone
+
+    def _frame(self, statement: str) -> DataFrame:
+        return DataFrame(self._clone.sql(statement), self._session)
+
+    @cached_property
+    def memory(self) -> int:
+        status: Any = self._session.sparkContext._jsc.sc().statusTracker()
+        return sum(executor.totalOnHeapStorageMemory() for executor in status.getExecutorInfos()) or 2**30
+
+    def columns(self, table: Expr) -> dict[str, str]:
+        try:
+            with explaining():
+                rows = self._frame(self.render(sql("SELECT * FROM $source", source=table)))
+        except EngineError as error:
+            raise SourceError(f"Cannot read the source. {error}") from error
+        return {name: _duckdb_type(type_) for name, type_ in rows.dtypes}
+
+    def stored_table(self, parts: Sequence[str]) -> tuple[Expr, bool]:
+        name, catalog = self.render(table := qualified(parts)), self._session.catalog
+        with explaining():
+            if not catalog.tableExists(name):
+                raise no_such_table(parts, [(*(t.namespace or ()), t.name) for t in catalog.listTables()])
+            return table, self._is_stable(self._session.table(name))
+
+    def foreign_table(self, rows: Any, name: str) -> tuple[Expr, bool]:
+        try:
+            frame = rows if isinstance(rows, DataFrame) else self._session.createDataFrame(rows)
+        except (PySparkException, TypeError, ValueError) as error:
+            raise SourceError(
+                f"Spark cannot read a source of type {type(rows).__name__}: {_cause(error)} "
+                "Pass a table name, a Parquet path or a DataFrame."
+            ) from error
+        view = f"{SCRATCH_PREFIX}{name}_{uuid.uuid4().hex}"
+        # Dropping a view also uncaches its plan, so the view gets a plan of its own.
+        frame.where("true").createTempView(view)
+        self._undo.callback(self._session.catalog.dropTempView, view)
+        return qualified([view]), self._is_stable(frame)
+
+    def parquet_table(self, path: str) -> tuple[Expr, bool]:
+        try:
+            with explaining():
+                return self.foreign_table(self._session.read.parquet(path), "given")
+        except EngineError as error:
+            raise SourceError(f"Cannot read {path!r} as Parquet. {error}") from error
+
+    def _is_stable(self, rows: DataFrame) -> bool:
+        """Whether it only reads stored rows. A small source is copied anyway, to be worked on in one task."""
+        optimised = rows._jdf.queryExecution().optimizedPlan()
+        self._bytes[SOURCE] = int(str(optimised.stats().sizeInBytes()))
+        computes = re.search(_COSTLY_STEP, optimised.toString(), re.MULTILINE)
+        return self._bytes[SOURCE] > SMALL_BYTES // 8 and optimised.deterministic() and not computes
+
+    def lazy(self, query: Expr) -> DataFrame:
+        """It belongs to the caller's session, and so is parsed by that session's settings."""
+        if self._session.conf.get(_RAW_TEXT) == "true":
+            raise ParameterError(f"{_RAW_TEXT} would garble the model's values. Set it to false.")
+        feedback.statement(statement := self.render(query))
+        with explaining():
+            return self._session.sql(statement)
+
+    def replace_table(self, table: exp.Table, query: Expr) -> None:
+        """Spark would drop the old table before it writes the new one, so the rows go to a draft first."""
+        self._check_not_read(table, query)
+        name = self.render(table)
+        draft = self.render(qualified([*(part.name for part in table.parts[:-1]), f"sqlsplit_{uuid.uuid4().hex}"]))
+        with explaining():
+            catalog = self._session.catalog
+            if catalog.tableExists(name) and catalog.getTable(name).tableType in ("VIEW", "TEMPORARY"):
+                raise ParameterError(f"{table.name!r} is a view. Choose another name for the table.")
+            try:
+                self._run(f"CREATE TABLE {draft} AS {self.render(query)}")
+                self._run(f"DROP TABLE IF EXISTS {name}")
+            except BaseException:
+                self._run(f"DROP TABLE IF EXISTS {draft}")
+                raise
+            self._run(f"ALTER TABLE {draft} RENAME TO {name}")
+
+    def _reads(self, query: Expr, table: exp.Table) -> bool:
+        with explaining():
+            analysed = self._frame(self.render(query))._jdf.queryExecution().analyzed().toString()
+        stored = re.findall(r"SubqueryAlias \S+\.(`.*`|\w+)$", analysed, re.MULTILINE)
+        return table.name.lower() in {name.strip("`").lower() for name in stored}
+
+    def fetch(self, query: Query) -> list[Row]:
+        with explaining():
+            return [tuple(row) for row in self._staged(query).collect()]
+
+    def stream(self, query: Query) -> Iterator[Row]:
+        with explaining():
+            yield from self.lazy(parsed(query)).toLocalIterator()
+
+    def create(self, name: str, query: Query) -> None:
+        with explaining():
+            self._store(name, self._staged(query))
+
+    def append(self, name: str, query: Query) -> None:
+        with explaining():
+            self._store(name, self._frame(f"TABLE {SCRATCH_PREFIX}{name}").union(self._staged(query)))
+
+    def load(self, name: str, types: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> None:
+        with explaining():
+            self._name(name, self._logged(self.dialect.table(constants.of_rows(types, rows))))
+        self._bytes[name] = min(8 * len(types) * len(rows), SMALL_BYTES)
+
+    def view(self, name: str, query: Query) -> None:
+        self._bytes[name] = largest_read(parsed(query), self._bytes)
+        super().view(name, query)
+
+    def drop(self, name: str) -> None:
+        if stored := self._stored.pop(name, None):
+            stored.unpersist(False)
+
+    def _staged(self, query: Query) -> DataFrame:
+        *steps, (_, last) = in_stages(parsed(query))
+        for name, step in steps:
+            self._store(name, self._planned(step))
+        return self._planned(last)
+
+    def _planned(self, query: Expr) -> DataFrame:
+        largest = largest_read(query, self._bytes)
+        for name, value in settings_for(largest, self._cores).items() - self._settings.items():
+            self._clone.conf().set(name, value)
+            self._settings[name] = value
+        return self._logged(with_broadcasts(query, self._bytes) if largest > SMALL_BYTES else query)
+
+    def _logged(self, query: Expr) -> DataFrame:
+        feedback.statement(statement := self.render(query))
+        return self._frame(statement)
+
+    def _store(self, name: str, rows: DataFrame) -> None:
+        rows = rows.localCheckpoint(eager=False)
+        # DataFrame.unpersist knows only of cached plans, so the RDD itself is kept.
+        stored = rows._jdf.logicalPlan().rdd()
+        try:
+            self._bytes[name] = stored.count() * 8 * (len(rows.columns) + 1)  # Counting is what stores the rows.
+        finally:
+            self.drop(name)
+            self._stored[name] = stored
+        self._name(name, rows.coalesce(1) if self._bytes[name] <= SMALL_BYTES else rows)
+
+    def _name(self, name: str, rows: DataFrame) -> None:
+        rows.createOrReplaceTempView(SCRATCH_PREFIX + name)
+
+    def _execute(self, statement: str) -> list[Row]:
+        with explaining():
+            return [tuple(row) for row in self._frame(statement).collect()]
+
+
+@contextmanager
+def explaining() -> Iterator[None]:
+    try:
+        yield
+    except (PySparkException, Py4JError) as error:
+        if re.search("OutOfMemory|No space left", str(error)):
+            raise RoomError(f"Spark ran out of room: {_cause(error)} Give it more memory or disk.") from error
+        raise EngineError(f"Spark failed: {_cause(error)}") from error
+
+
+def _cause(error: Exception) -> str:
+    lines = [line for line in str(error).splitlines() if line and not line.startswith("An error occurred while")]
+    return "".join(lines[:1]).strip(":;. ") + "."
+
+
+def _duckdb_type(type_: str) -> str:
+    if element := re.fullmatch(r"array<(\w+)>", type_):
+        return f"{_duckdb_type(element[1])}[]"
+    return "VARCHAR" if re.match(r"(string|varchar|char)\b", type_) else _TYPES.get(type_, type_.upper())

@@ -1,0 +1,100 @@
+"""Spark's SQL."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from sqlglot import exp
+
+from sqlsplit.backends.constants import Columns
+from sqlsplit.backends.dialect import Dialect
+from sqlsplit.backends.translation import SERVER_REWRITES, template
+from sqlsplit.sql import Expr, call, constant, sql, text
+
+
+def _is_date(node: Expr) -> bool:
+    return isinstance(node, exp.Cast) and node.is_type("date")
+
+
+def _text(node: Expr) -> Expr | None:
+    """Spark fills in `${name}` even inside quotes. An escaped brace is still a brace."""
+    return exp.Var(this=node.sql("spark").replace("${", "$\\{")) if node.is_string and "${" in node.name else None
+
+
+def _name(node: exp.Identifier) -> Expr | None:
+    """The same for a name, which takes escapes only as a string."""
+    spelled = _text(text(node.sql("spark"))) if "${" in node.name else None
+    return spelled and exp.Var(this=f"IDENTIFIER({spelled.name})")
+
+
+def _select(node: exp.Select) -> None:
+    _lead(node)
+    _zip(node)
+
+
+def _zip(node: exp.Select) -> None:
+    """Several lists in one SELECT are unnested side by side, where Spark would pair each with each."""
+    lists = [column for column in node.expressions if isinstance(column.this, exp.Explode)]
+    if len(lists) > 1:
+        zipped = exp.Anonymous(this="arrays_zip", expressions=[column.this.this for column in lists])
+        names = [column.args["alias"] for column in lists]
+        lists[0].replace(exp.Aliases(this=exp.Anonymous(this="inline", expressions=[zipped]), expressions=names))
+        for column in lists[1:]:
+            column.pop()
+
+
+def _lead(node: exp.Select) -> None:
+    """`lead` refuses a named window that has a frame."""
+    for window in node.args.get("windows") or ():
+        for window_call in [lead.parent for column in node.expressions for lead in column.find_all(exp.Lead)]:
+            if window_call and window_call.alias == window.name:
+                window_call.set("alias", None)
+                window_call.set("partition_by", [key.copy() for key in window.args["partition_by"]])
+                window_call.set("order", window.args["order"].copy())
+
+
+def _cte(node: exp.CTE) -> None:
+    node.set("materialized", None)
+
+
+def _microseconds(moment: str) -> str:
+    """A timestamp without a zone must not pass through the session's, which may have no such time of day."""
+    plain = f"CAST(CAST({moment} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01' AS DECIMAL(20, 6)) * 1000000"
+    return f"IF(typeof({moment}) = 'timestamp', unix_micros(CAST({moment} AS TIMESTAMP)), {plain})"
+
+
+class SparkDialect(Dialect):
+    name = "spark"
+    binary_collation = "UTF8_BINARY"
+    rewrites = SERVER_REWRITES | {
+        exp.Literal: _text,
+        exp.Select: _select,
+        exp.Identifier: _name,
+        exp.CTE: _cte,
+        # These would give a BIGINT, whose square can overflow.
+        exp.Floor: template("CAST($node AS DOUBLE)"),
+        exp.Ceil: template("CAST($node AS DOUBLE)"),
+        exp.Sub: lambda node: sql("CAST($days AS INT)", days=node) if _is_date(node.expression) else None,
+        "hash": template(f"xxhash64($arguments) & {2**63 - 1}"),
+        "epoch_us": lambda node: exp.Var(this=f"({_microseconds(node.expressions[0].sql('spark'))})"),
+    }
+
+    def row_as_json(self, table: str) -> Expr:
+        seconds = "yyyy-MM-dd HH:mm:ss.SSSSSS"  # Spark's default stops at milliseconds.
+        formats = f"map('timestampFormat', '{seconds}XXX', 'timestampNTZFormat', '{seconds}')"
+        return exp.Var(this=f"to_json(struct({table}.*), {formats})")
+
+    def place_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        if len(options) <= 8:
+            return super().place_among(value, options)
+        pairs = [part for place, option in enumerate(options, 1) for part in (option, constant(place))]
+        return call("try_element_at", call("map", *pairs), value)
+
+    def table(self, columns: Columns) -> Expr:
+        document, fields = self.json_records(columns)
+        return exp.Select(expressions=[exp.Var(this=f"inline(from_json({document}, 'ARRAY<STRUCT<{fields}>>'))")])
+
+    def parsed_json(self, quoted: str, type_: str) -> str:
+        return f"FROM_JSON({quoted}, '{type_}')"
+
+    def way_to_follow(self, links: int) -> Literal["joins", "recursion", "fold"]:
+        return "fold"  # Its recursion stops early, and it would number the rows on one machine.

@@ -1,0 +1,89 @@
+"""Shapes a statement for Spark, from the known sizes of the tables that it reads.
+
+A shuffle costs a stage and a round of code generation, however few its rows. So a statement on small tables runs
+as one task, and one on large tables gets the small ones by broadcast.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from sqlglot import exp
+
+from sqlsplit.sql import Expr
+
+SMALL_BYTES = 32 * 2**20
+SOURCE = ""
+"""Among the sizes of tables, the name for any that is not a scratch table."""
+_PARTITION_BYTES = 128 * 2**20
+_UNKNOWN_BYTES = 200 * _PARTITION_BYTES
+
+SETTINGS = {
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.autoBroadcastJoinThreshold": "-1",
+    "spark.sql.maxSinglePartitionBytes": str(2**63 - 1),
+    "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.variable.substitute": "false",
+    "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.codegen.hugeMethodLimit": "8000",  # The JVM would only interpret a longer method.
+    "spark.sql.optimizer.mapLookupHashThreshold": "8",
+    "spark.sql.codegen.aggregate.fastHashMap.capacityBit": "19",
+}
+
+
+def settings_for(largest: int, cores: int) -> dict[str, str]:
+    large = largest > SMALL_BYTES
+    return {
+        "spark.sql.shuffle.partitions": str(max(cores, largest // _PARTITION_BYTES) if large else 1),
+        "spark.sql.codegen.wholeStage": str(largest > SMALL_BYTES // 64).lower(),
+        "spark.sql.codegen.factoryMode": "FALLBACK" if largest > SMALL_BYTES // 64 else "NO_CODEGEN",
+    }
+
+
+def in_stages(query: Expr) -> Iterator[tuple[str, Expr]]:
+    """The costly steps that are read twice, each with a scratch table's name, and last the query that reads them.
+
+    Spark would plan and run such a step again for each reader, and for each reader of those.
+    """
+    query = query.copy()
+    steps = {step.alias: step.this for step in query.ctes} if isinstance(query, exp.Query) else {}
+    query.set("with_", None)
+    readers = Counter(table.name for part in [*steps.values(), query] for table in _steps_read(part))
+    inline: dict[str, Expr] = {}
+    for name, step in [*steps.items(), ("", query)]:
+        for table in _steps_read(step):
+            if table.name in steps:
+                alias = exp.TableAlias(this=exp.to_identifier(table.alias_or_name))
+                stored = exp.table_(f"step_{table.name}", "scratch")
+                source = exp.Subquery(this=inline[table.name].copy()) if table.name in inline else stored
+                table.replace(source).set("alias", alias)
+        if not name or (readers[name] > 1 and step.find(exp.Window, exp.Group)):
+            yield f"step_{name}", step
+        else:
+            inline[name] = step
+
+
+def _steps_read(query: Expr) -> list[exp.Table]:
+    return [table for table in query.find_all(exp.Table) if not table.db and not table.this.args.get("quoted")]
+
+
+def largest_read(query: Expr, sizes: Mapping[str, int]) -> int:
+    """The bytes of the largest table that the query reads."""
+
+    def size(table: Expr) -> int:
+        if table.text("db") == "scratch":
+            return sizes[table.name]
+        known = sizes.get(SOURCE, _UNKNOWN_BYTES)
+        return 0 if not table.this.args.get("quoted") else known if known < 2**60 else _UNKNOWN_BYTES
+
+    return max(map(size, query.find_all(exp.Table)), default=0)
+
+
+def with_broadcasts(query: Expr, sizes: Mapping[str, int]) -> Expr:
+    query = query.copy()
+    for select in query.find_all(exp.Select):
+        joined = [join.this for join in select.args.get("joins") or ()]
+        known = [table for table in joined if not _steps_read(table) and largest_read(table, sizes) <= SMALL_BYTES]
+        if known:
+            small = [exp.column(table.alias_or_name) for table in known]
+            select.set("hint", exp.Hint(expressions=[exp.Anonymous(this="BROADCAST", expressions=small)]))
+    return query

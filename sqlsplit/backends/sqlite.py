@@ -1,0 +1,51 @@
+"""SQLite, for which models are exported."""
+
+import json
+import math
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from sqlsplit.backends.constants import Columns
+from sqlsplit.backends.dialect import Dialect
+from sqlsplit.sql import Expr, cast, named, sql, text
+
+
+class SQLiteDialect(Dialect):
+    name = "sqlite"
+    binary_collation = '"binary"'
+    hides_columns = False
+    create_view = "CREATE VIEW"
+    most_nesting = 12  # Its parser has a small stack.
+
+    def number(self, value: float) -> Expr:
+        if math.isinf(value):  # It would read the name of infinity as 0.
+            return exp.Literal(this="-" * (value < 0) + "9e999", is_string=False)
+        return super().number(value)
+
+    def without_nan(self, value: Expr) -> Expr:
+        return value  # It stores NaN as NULL.
+
+    def in_order(self, operand: str, type_: str) -> str:
+        if not type_.startswith("TIME"):
+            return super().in_order(operand, type_)
+        # Its casts drop fractions of a second, and it reads no time zone that lacks minutes.
+        return f"coalesce(julianday({operand}), julianday({operand} || ':00'))"
+
+    def values(self, rows: Sequence[exp.Tuple], names: Sequence[str]) -> Expr:
+        return exp.values(rows, alias="listed")
+
+    def table(self, columns: Columns) -> Expr:
+        def spelled(value: str | float | None) -> str:
+            return self.number(value).name if isinstance(value, float) else json.dumps(value)
+
+        rows = zip(*(map(spelled, listed.values) for listed in columns.values()), strict=True)
+        document = text(f"[{','.join('[' + ','.join(row) + ']' for row in rows)}]")
+        read = [
+            named(cast(exp.Var(this=f"JSON_EXTRACT(value, '$[{place}]')"), listed.type), name)
+            for place, (name, listed) in enumerate(columns.items())
+        ]
+        # With a limit, the rows are stored and indexed. Otherwise each look-up would scan the text.
+        return sql(
+            "SELECT $read FROM $each LIMIT -1", read=read, each=exp.Anonymous(this="JSON_EACH", expressions=[document])
+        )

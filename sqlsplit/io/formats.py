@@ -1,0 +1,89 @@
+"""Picks the reader for a file's format."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from sqlsplit.backends import Backend
+from sqlsplit.errors import ParameterError, SourceError, listing
+from sqlsplit.io import copies, files
+from sqlsplit.io.calls import describe, explaining, read_call, struct
+from sqlsplit.io.delimited import read_delimited
+from sqlsplit.io.files import File
+from sqlsplit.io.types import typed
+from sqlsplit.schema.columns import Column, Feature
+from sqlsplit.sql import Expr
+
+_FORMATS = {"pq": "parquet", "tsv": "csv", "txt": "csv", "jsonl": "json", "ndjson": "json", "xlsm": "xlsx"}
+_CELL_OPTIONS = {"decimal", "thousands", "strip", "accounting", "date_format", "missing", "text"}
+_ROW_OPTIONS = {"skip", "skip_units", "skip_footer", "header", "names"}
+_OPTIONS = {
+    "parquet": set(),
+    "json": _CELL_OPTIONS | {"encoding"},
+    "csv": _CELL_OPTIONS | _ROW_OPTIONS | {"encoding", "delimiter", "quote", "pad_rows"},
+    "xlsx": _CELL_OPTIONS | _ROW_OPTIONS | {"sheet"},
+}
+
+
+def read_file(backend: Backend, file: File, expected: Sequence[Feature]) -> tuple[Expr, list[Column], bool]:
+    """The table that the files hold, its columns, and whether it is cheap to read again."""
+    paths = files.locate(os.fspath(file))
+    format_ = _format_of(file, paths)
+    backend.watch(repr(os.fspath(file)), partial(files.stamps, paths))
+    with explaining(file):
+        if format_ == "parquet":
+            # The statistics that most writers store leave NaN out.
+            table = read_call("read_parquet", paths, can_have_nan=True, union_by_name=len(paths) > 1)
+            return table, [Column.of(*column) for column in describe(backend, table).items()], True
+        if format_ == "xlsx":
+            paths, file = [copies.sheet_as_csv(backend, path, file) for path in paths], replace(file, delimiter=",")
+        elif file.encoding:
+            paths = [copies.as_utf8(backend, path, file.encoding) for path in paths]
+        if format_ == "json":
+            table, types = _read_json(backend, paths)
+        else:
+            table, types, file = read_delimited(backend, paths, file)
+        return *typed(backend, table, types, file, expected), False
+
+
+def _format_of(file: File, paths: Sequence[str]) -> str:
+    formats = set()
+    for path in paths:
+        if suffix := files.SUFFIX.search(path):
+            formats.add(_FORMATS.get(suffix[1].lower(), suffix[1].lower()))
+        elif file.delimiter:
+            formats.add("csv")
+        else:
+            raise SourceError(
+                f"Cannot tell the format of {path!r}. Save it as .parquet, .csv, .tsv, .jsonl or .xlsx; "
+                f"or, for delimited text, use {files.option('delimiter', ',')}."
+            )
+    if len(formats) > 1:
+        raise SourceError(f"{os.fspath(file)!r} holds several formats: {listing(sorted(formats))}. Narrow it down.")
+    [format_] = formats
+    given = {name for name, default in vars(File(file.path)).items() if getattr(file, name) != default}
+    for name in given - _OPTIONS[format_]:
+        raise ParameterError(f"The option {name} does not apply to a {format_} file.")
+    return format_
+
+
+def _read_json(backend: Backend, paths: Sequence[str]) -> tuple[Expr, dict[str, str]]:
+    # By default DuckDB samples the records, and folds many or rare keys into one map.
+    whole = read_call(
+        "read_json",
+        paths,
+        sample_size=-1,
+        union_by_name=True,
+        map_inference_threshold=-1,
+        field_appearance_threshold=0,
+        hive_partitioning=False,
+        records="true",
+    )
+    # Strings stay text for now: DuckDB would guess the order of a date's parts.
+    types = {
+        name: "VARCHAR" if type_ in ("JSON", "UUID") or Column(name, type_).is_moment else type_
+        for name, type_ in describe(backend, whole).items()
+    }
+    table = read_call("read_json", paths, columns=struct(types), records="true", hive_types_autocast=False)
+    return table, describe(backend, table)

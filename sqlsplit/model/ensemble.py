@@ -1,0 +1,109 @@
+"""A fitted model as plain data. Text, SQL, JSON and drawings are all functions of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from sqlsplit.model.tree import Node
+from sqlsplit.schema.columns import Feature
+
+Kind = Literal["tree", "forest", "boosted", "rules"]
+
+CLASS_TIE = 1e-9
+"""Classes whose merits are this close tie, and the first of them is predicted."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ensemble:
+    algorithm: str
+    parameters: Mapping[str, Any]
+    target: Feature
+    """Its categories are the classes."""
+    features: tuple[Feature, ...]
+    trees: tuple[Node, ...]
+    """In a rule set, each rule is a tree whose other leaves are empty, and the last tree is the default."""
+    kind: Kind = "tree"
+    votes: tuple[float, ...] = (1.0,)
+    """Each tree's say in the probabilities."""
+    spreads: bool = False
+    """Whether a missing value goes down every branch."""
+    smoothing: float = 0.0
+    """Rows added to each leaf, in equal parts to all classes."""
+    class_weights: tuple[float, ...] = ()
+    costs: tuple[tuple[float, ...], ...] = ()
+    """By actual class, then predicted class."""
+    notices: tuple[str, ...] = ()
+    positive: int | None = None
+    """The place of the class that the user called positive."""
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """The names of the columns that served as `weight`, `frequency`, `group` and `time`."""
+
+    @property
+    def labels(self) -> list[Any]:
+        return self.target.values
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each row's answer comes from a single leaf."""
+        return len(self.trees) == 1 and not self.spreads
+
+    @cached_property
+    def size(self) -> int:
+        """The number of leaves, or of rules."""
+        return len(self.trees) - 1 if self.kind == "rules" else sum(len(tree.leaves()) for tree in self.trees)
+
+    @cached_property
+    def tested(self) -> list[int]:
+        """The features that some node tests."""
+        return sorted({node.split.feature for tree in self.trees for node in tree.nodes() if node.split})
+
+    @cached_property
+    def _stand_ins(self) -> dict[Node, Node]:
+        """An empty branch answers as its parent does. In a rule set it abstains."""
+        parents = [node for tree in self.trees for node in tree.nodes() if self.kind != "rules"]
+        return {child: node for node in parents for child in node.children if not any(child.counts)}
+
+    def shares(self, node: Node, smoothing: float = 0.0) -> list[float]:
+        counts = self._stand_ins.get(node, node).counts
+        weight = sum(counts)
+        extra = smoothing / len(counts)
+        return [(count + extra) / (weight + smoothing) if weight else 0.0 for count in counts]
+
+    def probabilities(self, node: Node) -> list[float]:
+        return self.shares(node, self.smoothing)
+
+    def merit_terms(self, predicted: int) -> list[tuple[int, float]]:
+        """The merit of a prediction is the sum of each of these classes' probability times its factor."""
+        if not self.costs:
+            return [
+                (
+                    predicted,
+                    self.class_weights[predicted] / max(self.class_weights) if self.class_weights else 1.0,
+                )
+            ]
+        dearest = max(map(max, self.costs)) or 1.0
+        return [(actual, -row[predicted] / dearest) for actual, row in enumerate(self.costs)]
+
+    def prediction(self, node: Node) -> int:
+        shares = self.shares(node)
+        merits = [sum(shares[c] * factor for c, factor in terms) for terms in self._merit_terms]
+        best = max(merits)
+        return next(label for label, merit in enumerate(merits) if merit >= best - CLASS_TIE)
+
+    @cached_property
+    def _merit_terms(self) -> list[list[tuple[int, float]]]:
+        return [self.merit_terms(label) for label in range(len(self.labels))]
+
+
+def weigh_classes(root: Node, factors: Sequence[float]) -> Node:
+    """A copy with each class's counts multiplied by its factor, on the scale where the average row weighs 1."""
+    if not factors:
+        return root
+    scale = root.rows / sum(count * factor for count, factor in zip(root.counts, factors, strict=True))
+    root = root.copy()
+    for node in root.nodes():
+        node.counts = tuple(
+            float(f"{count * factor * scale:.12g}") for count, factor in zip(node.counts, factors, strict=True)
+        )
+    return root

@@ -1,0 +1,30 @@
+"""Model files."""
+
+import json
+import os
+from pathlib import Path
+
+from sqlsplit import limits
+from sqlsplit.errors import ModelError
+from sqlsplit.io.output import PathLike, write_text
+from sqlsplit.model.document import from_document, to_document
+from sqlsplit.model.ensemble import Ensemble
+
+
+def write_model(model: Ensemble, path: PathLike) -> None:
+    write_text(path, json.dumps(to_document(model), ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_model(path: PathLike) -> Ensemble:
+    if not isinstance(path, str | os.PathLike):
+        raise ModelError(f"A model is loaded from a path, not from {type(path).__name__}.")
+    file, origin = Path(os.path.expanduser(path)), repr(os.fspath(path))
+    try:
+        if file.stat().st_size > limits.MODEL_BYTES:
+            raise ModelError(f"{origin} is larger than the limit for a model, {limits.MODEL_BYTES:,} bytes.")
+        document = json.loads(file.read_bytes())
+    except OSError as error:
+        raise ModelError(f"Cannot read the model {origin}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise ModelError(f"{origin} is damaged, or is not a sqlsplit model: it is not valid JSON ({error}).") from error
+    return from_document(document, origin)

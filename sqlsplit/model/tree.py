@@ -1,0 +1,86 @@
+"""A tree as plain data. Nothing here recurses, as a tree can be deeper than Python's stack."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    """With neither a threshold nor groups, every known value takes branch 0."""
+
+    feature: int
+    threshold: float | str | None = None
+    """Values up to it take branch 0, and greater ones branch 1. Text is a value of the feature's own type."""
+    groups: tuple[tuple[str, ...], ...] = ()
+    """The categories that take each branch."""
+    missing: int | None = None
+    """The branch that missing values took in training. None if there were none, or they were spread."""
+
+    @property
+    def known_branches(self) -> int:
+        """How many branches known values can take. One more may follow, for missing values alone."""
+        return len(self.groups) or (1 if self.threshold is None else 2)
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Node:
+    counts: tuple[float, ...]
+    """The weight of each class, on a scale where the average training row weighs 1."""
+    rows: float
+    split: Split | None = None
+    children: list["Node"] = field(default_factory=list)
+    decrease: float = 0.0
+    """While growing: the impurity that the split removes, weighted by the node's share of the root."""
+
+    @property
+    def weight(self) -> float:
+        return sum(self.counts)
+
+    @property
+    def errors(self) -> float:
+        return sum(self.counts) - max(self.counts)
+
+    @property
+    def default_branch(self) -> int:
+        """The branch for a value that training did not see here: the last of those with the most rows."""
+        assert self.split
+        if self.split.missing is not None and not self.children[self.split.missing].rows:
+            return self.split.missing  # Only a rule has such a branch, for everything that fails it.
+        return max(range(self.split.known_branches), key=lambda branch: (self.children[branch].rows, branch))
+
+    @property
+    def missing_branch(self) -> int:
+        assert self.split
+        return self.default_branch if self.split.missing is None else self.split.missing
+
+    def make_leaf(self) -> None:
+        self.split, self.children = None, []
+
+    def walk(self) -> Iterator[tuple["Node", int]]:
+        """Each node and its depth, parents first. A node made a leaf on the way is not descended into."""
+        stack = [(self, 0)]
+        while stack:
+            node, depth = stack.pop()
+            yield node, depth
+            stack += [(child, depth + 1) for child in reversed(node.children)]
+
+    def nodes(self) -> list["Node"]:
+        return [node for node, _ in self.walk()]
+
+    def leaves(self) -> list["Node"]:
+        return [node for node, _ in self.walk() if not node.split]
+
+    def depth(self) -> int:
+        return max(depth for _, depth in self.walk())
+
+    def copy(self, stop: Callable[["Node", int], bool] = lambda node, depth: False) -> "Node":
+        """A copy in which the nodes where `stop` holds are leaves."""
+        root = Node(self.counts, self.rows)
+        stack = [(self, root, 0)]
+        while stack:
+            original, twin, depth = stack.pop()
+            if original.split and not stop(original, depth):
+                twin.split, twin.decrease = original.split, original.decrease
+                twin.children = [Node(child.counts, child.rows) for child in original.children]
+                stack += [(a, b, depth + 1) for a, b in zip(original.children, twin.children, strict=True)]
+        return root

@@ -1,1 +1,0 @@
-"""The fitted model that users hold, and how it is stored."""

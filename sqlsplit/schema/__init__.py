@@ -1,0 +1,1 @@
+"""Columns, their types, and what follows from a type."""

@@ -1,0 +1,60 @@
+"""The split search sees every ordered value as a double. This maps values to doubles, and thresholds back."""
+
+import datetime as dt
+import math
+
+from sqlsplit.schema.columns import Column
+
+_EPOCH = dt.datetime(1970, 1, 1)
+EXACT = 2**52  # Below this, a double holds every integer and the midpoint of any two.
+
+
+def number(column: Column, alias: str) -> str:
+    """SQL for a number that keeps the column's order."""
+    if column.family == "date":
+        return f"({alias} - DATE '1970-01-01')"
+    return alias if column.is_number else f"epoch_us({alias})"
+
+
+def rank_number(alias: str) -> str:
+    return f"CASE WHEN {alias} IS NOT NULL THEN dense_rank() OVER (ORDER BY {alias}) END"
+
+
+def fits_double(column: Column, alias: str) -> str:
+    """For a column other than floats: an aggregate on whether `number` keeps its values apart, and can be undone."""
+
+    def within(low: str, high: str) -> str:
+        return f"min({alias}) >= {low} AND max({alias}) <= {high}"
+
+    match column.family:
+        case "integer":
+            return within(str(-EXACT), str(EXACT))
+        case "decimal":
+            scale = int(column.type[:-1].partition(",")[2])
+            return within(f"-1e{14 - scale}", f"1e{14 - scale}")
+        case "date":
+            return within("DATE '0001-01-01'", "DATE '9999-12-31'")
+        case "timestamp":
+            in_range = within("TIMESTAMP '1830-01-01'", "TIMESTAMP '2110-01-01'")
+            whole_microseconds = f" AND bool_and(epoch_ns({alias}) % 1000 = 0)"
+            return in_range + (whole_microseconds if column.type == "TIMESTAMP_NS" else "")
+    return "true" if column.type == "TIME" else "false"
+
+
+def midpoint(low: float, high: float) -> float:
+    """A threshold that `low` does not exceed and `high` does: halfway, without rounding noise."""
+    half = low / 2 + high / 2
+    return next(candidate for candidate in (float(f"{half:.15g}"), half, low) if low <= candidate < high)
+
+
+def value_at(column: Column, threshold: float) -> float | str:
+    """The threshold as a value of the column: a number as it is, a date or time as text."""
+    if column.is_number:
+        return threshold
+    if column.family == "date":
+        return (_EPOCH + dt.timedelta(days=math.floor(threshold))).date().isoformat()
+    step = {"TIMESTAMP_S": 10**6, "TIMESTAMP_MS": 10**3}.get(column.type, 1)
+    moment = _EPOCH + dt.timedelta(microseconds=math.floor(threshold) // step * step)
+    if column.family == "time":
+        return moment.time().isoformat()
+    return moment.isoformat(" ") + ("+00" if column.type.endswith("ZONE") else "")

@@ -1,0 +1,61 @@
+import duckdb
+import pytest
+
+import sqlsplit
+from sqlsplit.errors import ModelError
+from sqlsplit.model.document import to_document
+from tests import reference
+from tests.model import kinds
+
+
+def test_every_kind_of_model_comes_back_whole(con):
+    for name, (model, _) in kinds.fit_all().items():
+        sqlsplit.save_table(model, "main.it's stored", con=con)
+        loaded = sqlsplit.load_table("main.it's stored", con=con)
+        assert to_document(loaded.ensemble) == to_document(model.ensemble), name
+
+
+@pytest.fixture(scope="module")
+def forest():
+    return sqlsplit.RandomForest(n_trees=2).fit(reference.frame("iris"), "class")
+
+
+def test_the_rows_may_travel_as_a_file_in_any_order(forest, tmp_path):
+    sqlsplit.to_table(forest).order("node DESC").to_parquet(str(tmp_path / "nodes.parquet"))
+    assert to_document(sqlsplit.load_table(tmp_path / "nodes.parquet").ensemble) == to_document(forest.ensemble)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("DELETE FROM nodes", "damaged"),
+        ("DELETE FROM nodes WHERE node = 3", "damaged"),
+        ("DELETE FROM nodes WHERE tree = 1", "damaged"),
+        ("DELETE FROM nodes WHERE node = (SELECT max(node) FROM nodes)", "damaged"),
+        ("INSERT INTO nodes FROM nodes", "damaged"),
+        ("UPDATE nodes SET feature = 'other' WHERE node = 0", "damaged"),
+        ("UPDATE nodes SET model = replace(model, 'DOUBLE', 'DOUBLE) --')", "not a usable type"),
+        ("UPDATE nodes SET format_version = 2", "format version 2"),
+        ("ALTER TABLE nodes DROP counts", "not a sqlsplit model"),
+    ],
+)
+def test_a_changed_table_is_refused(con, forest, change, message):
+    sqlsplit.save_table(forest, "nodes", con=con)
+    con.execute(change)
+    with pytest.raises(ModelError, match=message):
+        sqlsplit.load_table("nodes", con=con)
+
+
+def test_saving_replaces_a_model_but_no_other_table(con, forest):
+    con.execute("CREATE TABLE customers AS SELECT 1 AS id")
+    with pytest.raises(sqlsplit.SqlsplitError, match="'customers' is not a sqlsplit model"):
+        sqlsplit.save_table(forest, "customers", con=con)
+    assert con.table("customers").fetchall() == [(1,)]
+
+
+def test_a_read_only_database_is_reported(forest, tmp_path):
+    duckdb.connect(tmp_path / "shop.duckdb").close()
+    with duckdb.connect(tmp_path / "shop.duckdb", read_only=True) as con:
+        with pytest.raises(sqlsplit.SqlsplitError, match="read-only"):
+            sqlsplit.save_table(forest, "nodes", con=con)
+        assert not con.sql("SHOW TABLES").fetchall()
