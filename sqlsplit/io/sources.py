@@ -24,6 +24,8 @@ class Source:
     columns: tuple[Column, ...]
     repeatable: bool
     """Whether a second read is cheap, and sure to give the same rows."""
+    index: frozenset[str] = frozenset()
+    """The columns that label the rows, as a pandas index does. They are carried through, but are no features."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,18 @@ class Narrowed:
     query: str | None
 
 
-def open_source(backend: Backend, source: object, *, expected: Sequence[Feature] = (), keep: bool = False) -> Source:
-    """`expected` gives the types to read a text file's columns as. `keep` is for rows that are read many times."""
+def open_source(
+    backend: Backend,
+    source: object,
+    *,
+    expected: Sequence[Feature] = (),
+    keep: bool = False,
+    categorical: Sequence[str] | None = None,
+) -> Source:
+    """`expected` gives the types to read a text file's columns as. `keep` is for rows that are read many times.
+
+    `categorical` is for learning: it names the columns, such as the target, whose text is never read as numbers.
+    """
     if isinstance(source, Narrowed):
         return _open_narrowed(backend, source, expected)
     if isinstance(source, str | os.PathLike) and files.is_path(source):
@@ -87,8 +99,8 @@ def kept(backend: Backend, source: Source) -> Source:
     """A copy of the source, unless reading it again is as good."""
     if source.repeatable:
         return source
-    backend.create("source", sql("SELECT * FROM $source", source=source.table))
-    return replace(source, table=exp.table_("source", "scratch"), repeatable=True)
+    copy = backend.materialize(sql("SELECT * FROM $source", source=source.table), "source")
+    return replace(source, table=exp.to_table(str(copy)), repeatable=True)
 
 
 def name_parts(name: str) -> list[str]:
