@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from sqlsplit.counts.layout import Layout
-from sqlsplit.data import lottery
+from sqlsplit.data import hashing
 from sqlsplit.sql import commas
 
-_LIMITS = [round(lottery.RESOLUTION * p) for p in accumulate(math.exp(-1) / math.factorial(k) for k in range(9))]
+_LIMITS = [round(hashing.RESOLUTION * p) for p in accumulate(math.exp(-1) / math.factorial(k) for k in range(9))]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Bootstrap:
             ) AS drawn"""
 
     def _luck(self, id_: str, tree: str) -> str:
-        return lottery.by_pair(id_, tree, self.seed)
+        return hashing.by_pair(id_, tree, self.seed)
 
     def _spare(self, id_: str, tree: str) -> str:
         """One row is always drawn, so that no sample of a tiny table is empty."""

@@ -44,8 +44,8 @@ class Encoding:
 
 def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> Layout:
     """Write `scratch.<table>`, with every row at its root."""
-    dataset.define_examples(*carried)
-    many = many_values(dataset.tally.records, sum(feature.ordered for feature in dataset.features))
+    dataset.backend.view("examples", f"SELECT * FROM {dataset.in_numbers(*carried)}")
+    many = many_values(dataset.totals.records, sum(feature.ordered for feature in dataset.features))
     worth_binning = dataset.largest.records >= BINS_PAY_FROM / (3 if many else 1) and not encoding.raw_only
     bins = encoding.max_bins or (SEARCH_BINS if worth_binning else None)
     weighted = bool(dataset.roles.weight or encoding.class_weights)
@@ -65,7 +65,7 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
         pairable=not (weighted or encoding.fractional) and dataset.largest.rows < PAIRING / 2,
     )
     size = f"copies * {double(layout.row_size)}"
-    importance = f"{dataset.tally.importance} * factor"
+    importance = f"{dataset.totals.importance} * factor"
     weight = f"copies * greatest(round({importance} * {double(unit)}), 1)" if weighted else size
     columns = [
         "node",
@@ -81,7 +81,7 @@ def encode(dataset: Dataset, encoding: Encoding, table: str, *carried: str) -> L
     # The join also frees DuckDB from the source's row order. Keeping that order leaves half-empty row groups,
     # which the first UPDATE would stop to merge.
     query = f"SELECT {commas(columns)} FROM scratch.examples JOIN scratch.classes USING (label)"
-    dataset.backend.create_large(table, query, dataset.tally.records * layout.row_bytes)
+    dataset.backend.create_large(table, query, dataset.totals.records * layout.row_bytes)
     return _checked(dataset, layout, table)
 
 
@@ -95,7 +95,7 @@ def _checked(dataset: Dataset, layout: Layout, table: str) -> Layout:
         figures.append(f"count(x{index}) < count(*)" if layout.codings[index].raw else codes)
     found = dataset.backend.aggregate(figures, f"scratch.{table}")
     # A value that the codings do not know leaves its word NULL.
-    if set(found[: len(layout.words)]) != {dataset.tally.records}:
+    if set(found[: len(layout.words)]) != {dataset.totals.records}:
         raise SourceError("The source changed while it was being read. Try again, or fit on a copy of it.")
     seen = dict(zip(unsure, found[len(layout.words) :], strict=True))
     return replace(layout, has_missing=tuple(seen.get(index, flag) for index, flag in enumerate(layout.has_missing)))

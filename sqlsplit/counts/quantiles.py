@@ -15,7 +15,7 @@ _SAMPLE_PER_BIN = 64
 
 def quantiles_of(dataset: Dataset, features: list[int], bins: int) -> dict[int, Quantiles]:
     """A value weighs at most one bin, so that a common one leaves bins for the rest. Few values are all listed."""
-    step = int(dataset.tally.rows) // (bins * _SAMPLE_PER_BIN)
+    step = int(dataset.totals.rows) // (bins * _SAMPLE_PER_BIN)
     if step <= 1:
         return _quantiles(dataset, features, "scratch.examples", bins)
     _sample(dataset, features, step)
@@ -31,7 +31,7 @@ def _sample(dataset: Dataset, features: list[int], step: int) -> None:
     hashed = f"(SELECT copies, {values}, hash(hash({values})) AS lot FROM scratch.examples) AS hashed"
     backend.create("sample", f"SELECT copies, {values} FROM {hashed} WHERE lot % {step} = 0")
     [(size,)] = backend.fetch("SELECT coalesce(sum(copies), 0) FROM scratch.sample")
-    expected = dataset.tally.rows / step
+    expected = dataset.totals.rows / step
     if abs(size - expected) > 4 * math.sqrt(expected):
         # Equal rows are picked all or none, and many must be equal. Take those in full, and weigh up the rest.
         lots = f"SELECT lot % {1024 * step} AS bucket FROM {hashed} GROUP BY 1 HAVING sum(copies) > {expected / 64}"

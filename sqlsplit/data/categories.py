@@ -1,27 +1,26 @@
 """Lists the categories of many columns in one read of the rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from sqlsplit.backends import Backend
+from sqlsplit.backends import Backend, Table
+from sqlsplit.backends.batches import materialize_all
 from sqlsplit.sql import commas
 
 _AT_ONCE = 48  # Spark groups by at most 64 columns.
 
 
-def list_categories(
-    backend: Backend, rows: str, aliases: Sequence[str], amounts: str = "", *, more: bool = False
-) -> None:
-    """Store `scratch.categories (alias, category)`, or add `more` to it.
+def list_categories(backend: Backend, rows: Table, aliases: Sequence[str], amounts: str = "") -> Table:
+    """A table of `(alias, category)`. With `amounts`, a category has a row for each `label`, with those sums."""
+    return materialize_all(backend, _queries(rows, aliases, amounts), "categories")
 
-    With `amounts`, a category has a row for each label, with those sums.
-    """
+
+def _queries(rows: Table, aliases: Sequence[str], amounts: str) -> Iterator[str]:
     beside = ["label"] * bool(amounts)
     for start in range(0, len(aliases), _AT_ONCE):
         batch = aliases[start : start + _AT_ONCE]
         names = " ".join(f"WHEN grouping({alias}) = 0 THEN '{alias}'" for alias in batch)
         texts = commas(f"CAST({alias} AS TEXT)" for alias in batch)
         columns = [f"CASE {names} END AS alias", f"coalesce({texts}, NULL) AS category", *beside, amounts]
-        query = f"""
-            SELECT {commas(filter(None, columns))} FROM ({rows}) AS chosen
+        yield f"""
+            SELECT {commas(filter(None, columns))} FROM {rows}
             GROUP BY GROUPING SETS ({commas(f"({commas([alias, *beside])})" for alias in batch)})"""
-        (backend.append if start or more else backend.create)("categories", query)

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from sqlsplit import feedback, limits
-from sqlsplit.backends import Backend, Dialect, connect
+from sqlsplit.backends import Backend, Dialect, Table, connect
 from sqlsplit.data.categories import list_categories
 from sqlsplit.data.keys import is_key
-from sqlsplit.data.labelled import Tally, aliases, define_labelled
+from sqlsplit.data.labelled import Totals, aliases, labelled_rows
 from sqlsplit.data.options import DataOptions, Roles, assign_roles, check_names
 from sqlsplit.data.profile import Field, check_target, near_twins, profile_categories, profile_ordered
 from sqlsplit.errors import DataError, ParameterError, listing
@@ -18,8 +18,6 @@ from sqlsplit.schema.names import find_all
 from sqlsplit.schema.numbers import number, rank_number, value_at
 from sqlsplit.sql import Expr, commas, named, sql
 
-_ALL_ROWS = "SELECT * FROM scratch.labelled"
-
 
 @dataclass(frozen=True)
 class Dataset:
@@ -28,18 +26,18 @@ class Dataset:
     target: Feature
     """Its categories are the classes."""
     fields: tuple[Field, ...]
-    tally: Tally
+    totals: Totals
     aliases: Mapping[Column, str]
     options: DataOptions
-    tallied: bool = False
-    """Whether `scratch.categories` counts the categories of these rows by label."""
+    rows: str
+    """A query for the rows: `label`, `weight`, `copies` (the frequency), and each column under its alias."""
+    category_counts: Table | None = None
+    """The rows of each category and label, if they were counted while the categories were listed."""
     notices: list[str] = field(default_factory=list)
-    rows: str = _ALL_ROWS
-    """The query for the rows to learn from, which may be a part of the labelled ones."""
-    nesting: int = 0
-    """How many times rows have been held out on the way to these."""
-    stacked: tuple[Tally, ...] = ()
-    """Where the rows are several parts, each for a tree of its own: the tally of each."""
+    is_part: bool = False
+    """Whether the rows are a fold or a sample of those that the user gave."""
+    stacked: tuple[Totals, ...] = ()
+    """Where the rows are several parts, each for a tree of its own: the totals of each."""
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -50,9 +48,9 @@ class Dataset:
         return len(self.target.categories)
 
     @property
-    def largest(self) -> Tally:
+    def largest(self) -> Totals:
         """Of the rows that any one tree learns from."""
-        return max(self.stacked, key=lambda tally: tally.rows, default=self.tally)
+        return max(self.stacked, key=lambda totals: totals.rows, default=self.totals)
 
     def notice(self, message: str) -> None:
         if message not in self.notices:
@@ -62,15 +60,15 @@ class Dataset:
     def with_rows(self, rows: str) -> "Dataset":
         """The same columns over other rows, such as a part of these."""
         [(records, total)] = self.backend.fetch(f"SELECT count(*), sum(copies) FROM ({rows}) AS chosen")
-        tally = replace(self.tally, records=records, rows=total or 0)
-        return replace(self, rows=rows, tally=tally, tallied=False, nesting=self.nesting + 1)
+        totals = replace(self.totals, records=records, rows=total or 0)
+        return replace(self, rows=rows, totals=totals, category_counts=None, is_part=True)
 
     def without_groups(self) -> "Dataset":
         """The same rows, taken as independent of each other and of time."""
         return replace(self, roles=replace(self.roles, group=None, time=None), options={**self.options, "group": False})
 
-    def define_examples(self, *carried: str) -> None:
-        """Define `scratch.examples`, all in numbers: the root `node`, the class from 0, and feature i as `x<i>`.
+    def in_numbers(self, *carried: str) -> Table:
+        """A view of the rows in numbers: the root `node`, the class from 0, and feature i as `x<i>`.
 
         A category is its place from 1, and a missing value is NULL.
         """
@@ -79,7 +77,7 @@ class Dataset:
         columns = commas([node, "$label - 1 AS label", "weight", "copies", *carried, "$numbers"])
         template = f"SELECT {columns} FROM ({self.rows}) AS chosen"
         label = place_of(self.target, "label", self.backend.dialect)
-        self.backend.view("examples", sql(template, label=label, numbers=values))
+        return self.backend.define(sql(template, label=label, numbers=values), "numbers")
 
     def values_at(self, index: int, thresholds: set[float]) -> dict[float, float | str]:
         """Thresholds on `x<index>` as values of the feature itself."""
@@ -103,15 +101,15 @@ def place_of(feature: Feature, alias: str, dialect: Dialect) -> Expr:
 
 
 @contextmanager
-def open_dataset(source: object, target: str, options: DataOptions, *, tallied: bool = False) -> Iterator[Dataset]:
-    """With `tallied`, the read that finds the categories also counts them by label."""
+def open_dataset(source: object, target: str, options: DataOptions, *, counted: bool = False) -> Iterator[Dataset]:
+    """With `counted`, the read that finds the categories also counts them by label."""
     check_names(options, DataOptions)
     with connect(options.get("con"), source) as backend:
         feedback.progress("Reading", 0)
-        yield _describe(backend, source, target, options, tallied)
+        yield _describe(backend, source, target, options, counted)
 
 
-def _describe(backend: Backend, given: object, target: str, options: DataOptions, tallied: bool) -> Dataset:
+def _describe(backend: Backend, given: object, target: str, options: DataOptions, counted: bool) -> Dataset:
     source = open_source(backend, given, keep=True)
     roles = assign_roles(source.columns, target, options)
     chosen, unusable = _choose(source.columns, roles, options)
@@ -122,19 +120,19 @@ def _describe(backend: Backend, given: object, target: str, options: DataOptions
 
     source = kept(backend, source)
     names = aliases(source)
-    tally = define_labelled(backend, source, roles, names)
+    labelled, totals = labelled_rows(backend, source, roles, names)
     ordered = {column: names[column] for column in chosen if column.has_order and column not in categorical}
     others = {column: names[column] for column in [roles.target, *chosen] if column not in ordered}
-    list_categories(backend, _ALL_ROWS, list(others.values()), tally.amounts(roles) if tallied else "")
-    fields = profile_categories(backend, others)
-    if not tallied and any(found.distinct > limits.CATEGORIES for found in fields.values()):
-        backend.drop("categories")
+    categories = list_categories(backend, labelled, list(others.values()), totals.amounts(roles) if counted else "")
+    fields = profile_categories(backend, categories, others)
+    if not counted:
+        categories.free()
     label = fields.pop(roles.target)
-    check_target(label, tally, declared_categorical=roles.target in categorical)
-    fields |= profile_ordered(backend, ordered, tally)
+    check_target(label, totals, declared_categorical=roles.target in categorical)
+    fields |= profile_ordered(backend, labelled, ordered, totals)
 
     automatic = options.get("features") is None
-    keys = [c for c in chosen if automatic and c not in categorical and is_key(backend, fields[c], tally)]
+    keys = [c for c in chosen if automatic and c not in categorical and is_key(backend, labelled, fields[c], totals)]
     crowded = [c for c in chosen if c not in keys and fields[c].distinct > limits.CATEGORIES]
     if crowded and not automatic:
         raise DataError(
@@ -142,7 +140,17 @@ def _describe(backend: Backend, given: object, target: str, options: DataOptions
             f"{limits.CATEGORIES:,}. Merge the rare ones, or leave the column out."
         )
     usable = tuple(fields[column] for column in chosen if column not in keys + crowded)
-    dataset = Dataset(backend, roles, label.feature, usable, tally, names, options, tallied)
+    dataset = Dataset(
+        backend,
+        roles,
+        label.feature,
+        usable,
+        totals,
+        names,
+        options,
+        f"SELECT * FROM {labelled}",
+        categories if counted else None,
+    )
     for left_out, reason in (
         (unusable, "nested or binary values"),
         (keys, "looks like a key; name it in features to use it"),
@@ -156,8 +164,8 @@ def _describe(backend: Backend, given: object, target: str, options: DataOptions
                 f"{found.feature.name!r} has the values {listing(twins)}, which differ only in letter case, spacing "
                 "or a final period. They count as different: mend them if they mean the same."
             )
-    if tally.skipped:
-        dataset.notice(tally.skipped_notice(roles))
+    if totals.skipped:
+        dataset.notice(totals.skipped_notice(roles))
     if not usable:
         raise DataError(" ".join(["No column is left to learn from.", *dataset.notices]))
     return dataset

@@ -36,7 +36,7 @@ def with_entity(dataset: Dataset) -> Dataset:
 
 def _suspects(dataset: Dataset) -> list[Column]:
     """The columns whose number of values could be a repeating key's."""
-    rows, taken = dataset.tally.rows, vars(dataset.roles).values()
+    rows, taken = dataset.totals.rows, vars(dataset.roles).values()
 
     def fewest(column: Column) -> float:
         return _FEWEST_ENTITIES if _KEY_NAME.search(column.name) else max(_FEWEST_ENTITIES, rows / _MOST_ROWS_EACH)
@@ -55,7 +55,7 @@ def _strength(dataset: Dataset, column: Column) -> float:
     Neighbours rather than any two rows, because an ordinary measurement also predicts the label.
     """
     alias = dataset.aliases[column]
-    thin = max(1, int(dataset.tally.rows) // _SAMPLE_ROWS)
+    thin = max(1, int(dataset.totals.rows) // _SAMPLE_ROWS)
     steps = {
         "tallies": f"""
             SELECT {alias} AS value, label, sum(copies) AS n FROM ({dataset.rows}) AS chosen

@@ -1,16 +1,16 @@
 """Finds columns that identify rows. A tree could learn them by heart, and would learn nothing else."""
 
-from sqlsplit.backends import Backend
-from sqlsplit.data.labelled import Tally
+from sqlsplit.backends import Backend, Table
+from sqlsplit.data.labelled import Totals
 from sqlsplit.data.profile import Field
 
 ENOUGH_ROWS = 30
 NEARLY_ALL = 0.99
 
 
-def is_key(backend: Backend, field: Field, tally: Tally) -> bool:
+def is_key(backend: Backend, labelled: Table, field: Field, totals: Totals) -> bool:
     """Whether the column is unique text or a running integer, in a table large enough to tell."""
-    rows = tally.rows
+    rows = totals.rows
     if rows < ENOUGH_ROWS:
         return False
     if field.feature.family == "text":
@@ -22,7 +22,7 @@ def is_key(backend: Backend, field: Field, tally: Tally) -> bool:
     if not NEARLY_ALL * rows <= width <= min(10 * rows, rows * rows / 20):
         return False
     # Any slice of a key is unique too, and a thin one is quick to check.
-    thin = max(1, tally.records // 100_000)
-    query = f"SELECT count(DISTINCT {field.alias}), sum(copies) FROM scratch.labelled"
+    thin = max(1, totals.records // 100_000)
+    query = f"SELECT count(DISTINCT {field.alias}), sum(copies) FROM {labelled}"
     [(distinct, seen)] = backend.fetch(f"{query} WHERE hash({field.alias}) % {thin} = 0")
     return bool(distinct and distinct >= NEARLY_ALL * seen)

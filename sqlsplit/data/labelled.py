@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sqlsplit import limits
-from sqlsplit.backends import Backend, Dialect
+from sqlsplit.backends import Backend, Dialect, Table
 from sqlsplit.data.options import Roles
 from sqlsplit.errors import DataError
 from sqlsplit.io.sources import Source
@@ -13,7 +13,7 @@ from sqlsplit.sql import Expr, cast, column, double, named, sql
 
 
 @dataclass(frozen=True)
-class Tally:
+class Totals:
     records: int
     rows: float
     """The records, each counted as often as its frequency says."""
@@ -56,8 +56,8 @@ def clean_value(source: Column, dialect: Dialect) -> Expr:
     return dialect.exact_text(value) if source.family == "text" else value
 
 
-def define_labelled(backend: Backend, source: Source, roles: Roles, names: Mapping[Column, str]) -> Tally:
-    """Define `scratch.labelled`: `label`, `weight`, `copies`, and each column under its given name."""
+def labelled_rows(backend: Backend, source: Source, roles: Roles, names: Mapping[Column, str]) -> tuple[Table, Totals]:
+    """A view with `label`, `weight`, `copies`, and each column under its given name."""
     weight, copies = (
         cast(column(role.name), "DOUBLE") if role else sql("1e0") for role in (roles.weight, roles.frequency)
     )
@@ -71,17 +71,17 @@ def define_labelled(backend: Backend, source: Source, roles: Roles, names: Mappi
         columns=[named(value, name) for name, value in columns.items()],
         source=source.table,
     )
-    backend.view("labelled", view)
-    return _tally(backend, source, roles)
+    labelled = backend.define(view, "labelled")
+    return labelled, _totals(backend, source, labelled, roles)
 
 
-def _tally(backend: Backend, source: Source, roles: Roles) -> Tally:
+def _totals(backend: Backend, source: Source, labelled: Table, roles: Roles) -> Totals:
     query = sql(
-        """
+        f"""
         SELECT (SELECT count(*) FROM $source), count(*), sum(copies), max(weight),
             count(CASE WHEN weight BETWEEN 0 AND 1e300 THEN 1 END),
             count(CASE WHEN copies BETWEEN 0 AND 1e300 AND copies = floor(copies) THEN 1 END)
-        FROM scratch.labelled
+        FROM {labelled}
         """,
         source=source.table,
     )
@@ -105,8 +105,8 @@ def _tally(backend: Backend, source: Source, roles: Roles) -> Tally:
     evenness = 1.0
     if roles.weight:
         scaled = _importance(heaviest)
-        moments = f"SELECT sum(copies * {scaled}), sum(copies * {scaled} * {scaled}) FROM scratch.labelled"
+        moments = f"SELECT sum(copies * {scaled}), sum(copies * {scaled} * {scaled}) FROM {labelled}"
         [(total, squares)] = backend.fetch(moments)
         # Rounded, as the order of a floating-point sum varies with the threads.
         evenness = float(f"{total * total / squares / rows:.6g}")
-    return Tally(records, rows, everything - records, heaviest, evenness)
+    return Totals(records, rows, everything - records, heaviest, evenness)

@@ -21,7 +21,7 @@ def warn_of_leaks(dataset: Dataset, counts: str) -> None:
             FROM counts GROUP BY feature, label""",
         "parts": "SELECT feature, position, sum(weight) AS size FROM counts GROUP BY feature, position",
         "features": f"""
-            SELECT feature, sum(size) / {dataset.tally.rows} AS row_weight, sum(size) AS whole,
+            SELECT feature, sum(size) / {dataset.totals.rows} AS row_weight, sum(size) AS whole,
                 sum(CASE WHEN position IS NULL THEN size ELSE 0 END) AS all_missing
             FROM parts GROUP BY feature""",
         # Each step below proposes some rows as giving a class away: `caught` of `size` are in the class.

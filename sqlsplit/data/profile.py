@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sqlsplit import limits
-from sqlsplit.backends import Backend
-from sqlsplit.data.labelled import Tally
+from sqlsplit.backends import Backend, Table
+from sqlsplit.data.labelled import Totals
 from sqlsplit.errors import DataError
 from sqlsplit.schema.columns import Column, Feature
 from sqlsplit.schema.numbers import fits_double, number
@@ -20,7 +20,7 @@ MANY_WHOLE_LABELS, MANY_OTHER_LABELS = (20, 100), (4, 12)
 
 @dataclass(frozen=True)
 class Field:
-    """A feature as it stands in `scratch.labelled`."""
+    """A feature as it stands in the labelled rows."""
 
     feature: Feature
     alias: str
@@ -33,7 +33,9 @@ class Field:
     """Whether its values are too fine for doubles, so that their ranks stand in for them."""
 
 
-def profile_ordered(backend: Backend, columns: Mapping[Column, str], tally: Tally) -> dict[Column, Field]:
+def profile_ordered(
+    backend: Backend, rows: Table, columns: Mapping[Column, str], totals: Totals
+) -> dict[Column, Field]:
     """The figures often come straight from a file's statistics. To rule out a float's NaN would take a read."""
     profiled = {column: alias for column, alias in columns.items() if column.family != "float"}
     figures = []
@@ -41,19 +43,19 @@ def profile_ordered(backend: Backend, columns: Mapping[Column, str], tally: Tall
         fits, spanned = fits_double(column, alias), column.family in ("integer", "date")
         ends = [f"CASE WHEN {fits} THEN {number(column, f'{end}({alias})')} END" for end in ("min", "max")]
         figures += [f"count({alias})", *(ends if spanned else ["NULL", "NULL"]), fits]
-    found = iter(backend.aggregate(figures, "scratch.labelled"))
+    found = iter(backend.aggregate(figures, str(rows)))
     fields = {}
     for column, alias in columns.items():
         present, least, greatest, fit = islice(found, 4) if column in profiled else (0, None, None, True)
         span = (int(least), int(greatest)) if least is not None and greatest is not None else None
         feature = Feature(column.name, column.type, ordered=True)
-        fields[column] = Field(feature, alias, present < tally.records, span=span, ranked=fit is False)
+        fields[column] = Field(feature, alias, present < totals.records, span=span, ranked=fit is False)
     return fields
 
 
-def profile_categories(backend: Backend, columns: Mapping[Column, str]) -> dict[Column, Field]:
-    """From `scratch.categories`. Columns with too many values come back without their categories."""
-    listed = "(SELECT DISTINCT alias, category FROM scratch.categories) AS listed"
+def profile_categories(backend: Backend, categories: Table, columns: Mapping[Column, str]) -> dict[Column, Field]:
+    """Columns with too many values come back without their categories."""
+    listed = f"(SELECT DISTINCT alias, category FROM {categories}) AS listed"
     counted = backend.fetch(f"SELECT alias, count(category), count(*) FROM {listed} GROUP BY alias")
     sizes = {alias: (known, known < groups) for alias, known, groups in counted}
     crowded = commas(["''", *(f"'{alias}'" for alias, known, _ in counted if known > limits.CATEGORIES)])
@@ -79,13 +81,13 @@ def near_twins(feature: Feature) -> list[str]:
     return next((twins for twins in spellings.values() if len(twins) > 1), [])
 
 
-def check_target(target: Field, tally: Tally, *, declared_categorical: bool) -> None:
+def check_target(target: Field, totals: Totals, *, declared_categorical: bool) -> None:
     """Refuse a target that looks like a quantity, or has too many classes."""
     name, classes = target.feature.name, target.feature.categories
     if target.feature.has_order and not declared_categorical:
         whole = target.feature.is_number and all(float(label).is_integer() for label in classes)
         many, too_many = MANY_WHOLE_LABELS if whole else MANY_OTHER_LABELS
-        if target.distinct > too_many or target.distinct > max(many, tally.rows / 2):
+        if target.distinct > too_many or target.distinct > max(many, totals.rows / 2):
             raise DataError(
                 f"The target {name!r} looks continuous: it has {target.distinct:,} different values, and sqlsplit "
                 "predicts classes. Cut it into bands, or name it in categorical if each value is a class."

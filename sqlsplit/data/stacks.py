@@ -15,7 +15,7 @@ def in_batches(parts: Sequence[Dataset]) -> Iterator[list[Dataset]]:
     """Runs of the parts that are worth stacking."""
     batch: list[Dataset] = []
     for part in parts:
-        values = sum(each.tally.records for each in (*batch, part)) * len(part.fields)
+        values = sum(each.totals.records for each in (*batch, part)) * len(part.fields)
         if batch and (len(batch) == _MOST_PARTS or values > min(_MOST_VALUES, part.backend.memory / 200)):
             yield batch
             batch = []
@@ -30,6 +30,6 @@ def stack(parts: Sequence[Dataset]) -> Dataset:
         return first
     columns = commas(["label", "weight", "copies", *(field.alias for field in first.fields)])
     rows = union(f"SELECT {node} AS node, {columns} FROM ({part.rows}) AS part" for node, part in enumerate(parts))
-    tallies = tuple(part.tally for part in parts)
-    total = replace(first.tally, records=sum(t.records for t in tallies), rows=sum(t.rows for t in tallies))
-    return replace(first, rows=rows, tally=total, stacked=tallies)
+    tallies = tuple(part.totals for part in parts)
+    total = replace(first.totals, records=sum(t.records for t in tallies), rows=sum(t.rows for t in tallies))
+    return replace(first, rows=rows, totals=total, stacked=tallies)

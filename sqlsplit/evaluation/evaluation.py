@@ -129,10 +129,10 @@ def evaluate_scored(scored: Scored, positive: object, method: str, folds: Sequen
     """Judge all the parts together. `folds` names them, if their own figures are wanted too."""
     backend, labels, focus = scored.backend, all_labels(scored), focus_of(scored, positive)
     pooled = figures_by(scored, labels, focus, "0")[0]
-    backend.create("curve", chain(point_steps(scored, focus, "0"), "SELECT * FROM curve"))
+    curve = backend.materialize(chain(point_steps(scored, focus, "0"), "SELECT * FROM curve"), "curve")
     # On the scale where the average row weighs 1.
     [(scale,)] = backend.fetch(f"SELECT sum(copies) / sum(weight) FROM {scored.table()}")
-    steps = {"points": "SELECT * FROM scratch.curve", "curve": "SELECT * FROM scratch.curve"}
+    steps = dict.fromkeys(["points", "curve"], f"SELECT * FROM {curve}")
     points = {
         "curve": backend.fetch(chain(steps, curves.thinned("class"))),
         "calibration": [
@@ -144,6 +144,7 @@ def evaluate_scored(scored: Scored, positive: object, method: str, folds: Sequen
             for c, decile, w, hits in backend.fetch(chain(steps, curves.lift("class")))
         ],
     }
+    curve.free()
     if math.isnan(pooled.auc):
         feedback.notice("AUC is undefined, as the rows do not have both the positive class and another.")
     if unknown := labels[len(scored.target.categories) :]:

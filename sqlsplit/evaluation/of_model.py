@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlsplit import feedback, limits
 from sqlsplit.backends import Backend, connect
-from sqlsplit.data.labelled import Tally, define_labelled
+from sqlsplit.data.labelled import Totals, labelled_rows
 from sqlsplit.data.options import RowOptions, assign_roles, check_names
 from sqlsplit.errors import DataError
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
@@ -24,7 +24,7 @@ class Labelled:
     """`label`, `weight`, `copies`, and `c<i>` for each feature that the model tests."""
     model: Ensemble
     """With its features under those names."""
-    tally: Tally
+    totals: Totals
 
 
 @contextmanager
@@ -35,16 +35,16 @@ def open_labelled(model: Ensemble, given: object, options: RowOptions) -> Iterat
         roles = assign_roles(source.columns, match(backend, source, model.target, "target").name, options)
         by_name = {column.name: column for column in source.columns}
         tested = {by_name[model.features[index].name]: f"c{index}" for index in model.tested}
-        tally = define_labelled(backend, source, roles, tested)
-        if tally.skipped:
-            feedback.notice(tally.skipped_notice(roles))
-        [(labels,)] = backend.fetch("SELECT count(DISTINCT label) FROM scratch.labelled")
+        labelled, totals = labelled_rows(backend, source, roles, tested)
+        if totals.skipped:
+            feedback.notice(totals.skipped_notice(roles))
+        [(labels,)] = backend.fetch(f"SELECT count(DISTINCT label) FROM {labelled}")
         if labels > limits.CLASSES:
             raise DataError(f"{roles.target.name!r} has {labels:,} different values here. Is it the right column?")
         columns = commas(["$label AS label", "weight", "copies", *tested.values()])
-        rows = sql(f"SELECT {columns} FROM scratch.labelled", label=cast(sql("label"), model.target.type))
+        rows = sql(f"SELECT {columns} FROM {labelled}", label=cast(sql("label"), model.target.type))
         renamed = tuple(replace(feature, name=f"c{index}") for index, feature in enumerate(model.features))
-        yield Labelled(backend, rows, replace(model, features=renamed), tally)
+        yield Labelled(backend, rows, replace(model, features=renamed), totals)
 
 
 def evaluate(
@@ -53,5 +53,5 @@ def evaluate(
     chosen = cutoff_of(model.labels, cutoff, positive)
     with open_labelled(model, source, options) as labelled:
         scored = Scored(labelled.backend, model.target, chosen)
-        scored.add_query("0", labelled.model, labelled.rows, labelled.tally)
+        scored.add_query("0", labelled.model, labelled.rows, labelled.totals)
         return evaluate_scored(scored, positive, "as given")

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Unpack
 
 from sqlsplit import feedback, limits
-from sqlsplit.backends import Backend, Row, connect
-from sqlsplit.data.labelled import define_labelled
+from sqlsplit.backends import Backend, Row, Table, connect
+from sqlsplit.data.labelled import labelled_rows
 from sqlsplit.data.options import RowOptions, assign_roles, check_names
 from sqlsplit.errors import DataError, listing
 from sqlsplit.evaluation import curves
@@ -23,10 +23,6 @@ from sqlsplit.views.tables import frame
 if TYPE_CHECKING:
     import pandas as pd
 
-_ROWS = "SELECT score, label = $positive AS is_positive, weight, copies FROM scratch.labelled WHERE score IS NOT NULL"
-_CLASSES = f"""
-    SELECT CAST(label AS TEXT), count(score), sum(count(score)) OVER () FROM scratch.labelled
-    GROUP BY label LIMIT {limits.CLASSES + 1}"""
 _GLANCE = 20_000
 
 
@@ -37,7 +33,7 @@ def auc(source: object, actual: str, score: str, *, positive: object = None, **o
     """
     with _open_scores(source, actual, score, positive, options) as scores:
         if scores.weight is None and scores.size <= curves.MOST_RANKED and scores.seldom_tie():
-            [(area,)] = scores.fetch(curves.auc_by_ranks(_ROWS, scores.size))
+            [(area,)] = scores.fetch(curves.auc_by_ranks(scores.rows, scores.size))
         else:
             [(area,)] = scores.over_curve(f"SELECT {curves.AUC} FROM running")
     return math.nan if area is None else float(area)
@@ -55,21 +51,25 @@ def roc(
 
 @dataclass(frozen=True)
 class _Scores:
-    """The rows of `scratch.labelled` that have a score."""
-
     backend: Backend
+    labelled: Table
     positive: object
     positive_sql: Expr
     size: int
     weight: str | None
     """SQL for a row's weight. None where all weigh alike."""
 
+    @property
+    def rows(self) -> str:
+        columns = "score, label = $positive AS is_positive, weight, copies"
+        return f"SELECT {columns} FROM {self.labelled} WHERE score IS NOT NULL"
+
     def fetch(self, template: str) -> list[Row]:
         return self.backend.fetch(sql(template, positive=self.positive_sql))
 
     def seldom_tie(self) -> bool:
         """Whether pooling tied rows would leave about as many to sort. A wrong guess costs only time."""
-        first = f"SELECT score FROM scratch.labelled WHERE score IS NOT NULL LIMIT {_GLANCE}"
+        first = f"SELECT score FROM {self.labelled} WHERE score IS NOT NULL LIMIT {_GLANCE}"
         [(different, seen)] = self.fetch(f"SELECT count(DISTINCT score), count(*) FROM ({first}) AS glance")
         return bool(different >= 0.98 * seen)
 
@@ -78,7 +78,7 @@ class _Scores:
         points = f"""
             SELECT 0 AS part, score, sum(CASE WHEN is_positive THEN {weight} ELSE 0e0 END) AS positives,
                 sum(CASE WHEN is_positive THEN 0e0 ELSE {weight} END) AS negatives
-            FROM ({_ROWS}) AS scored GROUP BY score"""
+            FROM ({self.rows}) AS scored GROUP BY score"""
         return self.fetch(chain({"points": points} | curves.curve_steps("part"), result))
 
 
@@ -90,14 +90,16 @@ def _open_scores(given: object, actual: str, score: str, positive: object, optio
         roles, scores = assign_roles(source.columns, actual, options), find(source.columns, score, "score")
         if not scores.is_number:
             raise DataError(f"The score column {scores.name!r} must hold numbers, not {scores.type}.")
-        tally = define_labelled(backend, source, roles, {scores: "score"})
-        found = backend.fetch(sql(_CLASSES))
+        labelled, totals = labelled_rows(backend, source, roles, {scores: "score"})
+        found = backend.fetch(f"""
+            SELECT CAST(label AS TEXT), count(score), sum(count(score)) OVER () FROM {labelled}
+            GROUP BY label LIMIT {limits.CLASSES + 1}""")
         texts = roles.target.sort(text for text, _, _ in found)
         labels = [roles.target.parse(text) for text in texts]
         if len(labels) > 2 and positive is None:
             raise DataError(f"{roles.target.name!r} has the classes {listing(labels)}. Say which is positive.")
         size = int(found[0][2])
-        if skipped := tally.skipped + tally.records - size:
+        if skipped := totals.skipped + totals.records - size:
             feedback.notice(f"Skipped {skipped:,} of the rows for having no label, no score or no weight.")
         place = positive_class(labels, positive if len(labels) > 1 else None)
         if sum(scored > 0 for _, scored, _ in found) < 2:
@@ -105,5 +107,5 @@ def _open_scores(given: object, actual: str, score: str, positive: object, optio
         elif positive is None and roles.target.family == "text":
             feedback.notice(f"The positive class is {labels[place]!r}.")
 
-        weight = f"copies * {tally.importance}" if roles.weight or roles.frequency else None
-        yield _Scores(backend, labels[place], roles.target.literal(texts[place]), size, weight)
+        weight = f"copies * {totals.importance}" if roles.weight or roles.frequency else None
+        yield _Scores(backend, labelled, labels[place], roles.target.literal(texts[place]), size, weight)

@@ -30,7 +30,7 @@ def permutation_importance(
         # Every so-many-th row by a hash of its contents, numbered once to stay and once to be shuffled.
         contents = commas(["label", *columns])
         order = f"hash(hash(hash({contents}), {seed})), {contents}, weight, copies"
-        stride = -(-labelled.tally.records // _SAMPLE_ROWS)
+        stride = -(-labelled.totals.records // _SAMPLE_ROWS)
         steps = {
             "lined_up": f"SELECT *, row_number() OVER (ORDER BY {order}) AS place FROM $rows AS given",
             "sample": f"""
@@ -38,16 +38,16 @@ def permutation_importance(
                     row_number() OVER (ORDER BY hash(hash(place), {seed})) AS donor
                 FROM lined_up WHERE place % {stride} = 0""",
         }
-        backend.create("sample", sql(chain(steps, "SELECT * FROM sample"), rows=labelled.rows))
+        sample = backend.materialize(sql(chain(steps, "SELECT * FROM sample"), rows=labelled.rows), "sample")
         picked = [
             f"CASE WHEN part = {part} THEN other.{c} ELSE own.{c} END AS {c}" for part, c in enumerate(columns, 1)
         ]
         shuffled = f"""
             SELECT {commas(["part", "own.label", "own.weight", "own.copies", *picked])}
-            FROM scratch.sample AS own JOIN scratch.sample AS other ON other.id = own.donor
+            FROM {sample} AS own JOIN {sample} AS other ON other.id = own.donor
             CROSS JOIN (VALUES {commas(f"({part})" for part in range(len(columns) + 1))}) AS parts (part)"""
         scored = Scored(backend, model.target)
-        scored.add_query("part", labelled.model, sql(shuffled), labelled.tally)
+        scored.add_query("part", labelled.model, sql(shuffled), labelled.totals)
         found = figures_by(scored, all_labels(scored), focus_of(scored, None), "part", ranked=metric == "auc")
     merits = [METRICS[metric] * getattr(found[part], metric) for part in range(len(columns) + 1)]
     losses = {index: merits[0] - merit for index, merit in zip(model.tested, merits[1:], strict=True)}

@@ -1,4 +1,4 @@
-"""Collects predictions beside the truth, in `scratch.scored`.
+"""Collects predictions beside the truth, in one table.
 
 Its columns are `part`, `actual` (the label as text), `label` and `predicted` (places among the model's classes,
 from 0), `weight`, `copies` and a probability `p<i>` for each class. Rows that agree in all else are summed.
@@ -6,9 +6,9 @@ from 0), `weight`, `copies` and a probability `p<i>` for each class. Rows that a
 
 from collections.abc import Mapping, Sequence
 
-from sqlsplit.backends import Backend
+from sqlsplit.backends import Backend, Table
 from sqlsplit.data.dataset import Dataset, place_of
-from sqlsplit.data.labelled import Tally
+from sqlsplit.data.labelled import Totals
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.schema.columns import Feature
@@ -18,7 +18,7 @@ from sqlsplit.sql import Expr, commas, sql
 
 
 class Scored:
-    def __init__(self, backend: Backend, target: Feature, cutoff: Cutoff | None = None, table: str = "scored") -> None:
+    def __init__(self, backend: Backend, target: Feature, cutoff: Cutoff | None = None) -> None:
         self.backend = backend
         self.target = target
         self.cutoff = cutoff
@@ -26,24 +26,23 @@ class Scored:
         amounts = dict.fromkeys(["weight", "copies", *self._probabilities], "DOUBLE")
         self._types = {"part": "INT", "actual": "TEXT", "label": "INT", "predicted": "INT"} | amounts
         self._listed: list[Sequence[object]] = []
-        self._table = table
-        backend.load(table, self._types, [])
+        self._table = backend.upload(self._types, [], "scored")
 
     def add(self, part: int, model: Ensemble, rows: Dataset, counts_if: str = "") -> None:
-        self.add_query(str(part), on_aliases(model, rows), sql(rows.rows), rows.tally, counts_if)
+        self.add_query(str(part), on_aliases(model, rows), sql(rows.rows), rows.totals, counts_if)
 
-    def add_query(self, part: str, model: Ensemble, rows: Expr, tally: Tally, counts_if: str = "") -> None:
+    def add_query(self, part: str, model: Ensemble, rows: Expr, totals: Totals, counts_if: str = "") -> None:
         """`rows` has `label`, `weight` and `copies` beside the features. `part` is an expression on them."""
         dialect, probabilities = self.backend.dialect, commas(self._probabilities)
         query = sql(
             f"""
             SELECT {part}, CAST(label AS TEXT), $place - 1, predicted,
-                sum(copies * {tally.importance}), sum(copies), {probabilities}
+                sum(copies * {totals.importance}), sum(copies), {probabilities}
             FROM $predictions AS predictions GROUP BY 1, label, predicted, {probabilities}""",
             place=place_of(self.target, "label", dialect),
             predictions=predict_places(model, rows, dialect, self.cutoff, counts_if),
         )
-        self.backend.append(self._table, query)
+        self.backend.insert(self._table, query)
 
     def add_leaves(self, part: int, model: Ensemble, counts: Mapping[Node, Sequence[float]]) -> None:
         """For a tree whose leaves' rows have been counted already."""
@@ -54,9 +53,9 @@ class Scored:
                     actual = self.target.categories[label]
                     self._listed.append((part, actual, label, predicted, weight, weight, *probabilities))
 
-    def table(self) -> str:
+    def table(self) -> Table:
         if self._listed:
-            self.backend.load("scored_leaves", self._types, self._listed)
-            self.backend.append(self._table, "SELECT * FROM scratch.scored_leaves")
+            with self.backend.upload(self._types, self._listed, "leaves") as leaves:
+                self.backend.insert(self._table, f"SELECT * FROM {leaves}")
             self._listed = []
-        return f"scratch.{self._table}"
+        return self._table

@@ -114,7 +114,7 @@ class Learner(Parameters, ABC):
 
     def _leak_check(self, dataset: Dataset, layout: Layout, first_root: int = 0) -> Callable[[], None]:
         """It reads the roots' cells. Parts of the rows, such as folds, need no check of their own."""
-        return lambda: None if dataset.nesting else warn_of_leaks(dataset, cells_by_class(layout, first_root))
+        return lambda: None if dataset.is_part else warn_of_leaks(dataset, cells_by_class(layout, first_root))
 
     def _prune(self, root: Node, grown: Grown) -> Node:
         return root

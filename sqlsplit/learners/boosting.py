@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from sqlsplit import feedback
+from sqlsplit.backends import Table
 from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.schema.columns import Column
@@ -27,19 +29,22 @@ def boost(learn: Callable[[Dataset, int | None], Ensemble], dataset: Dataset, tr
     """`learn` takes a cap on leaves. It stops early when a member makes no errors, or gets half the weight wrong."""
     members: list[tuple[Ensemble, float]] = []
     rows = dataset
-    for trial in range(trials):
-        with feedback.stage("Boosting", trial, trials):
-            # Left unchecked, later members would grow huge around the few rows that are only noise.
-            member = learn(rows, _leaves(members[0][0]) + 1 if members else None)
-        right, wrong = _judge(member, rows)
-        if members and wrong.weight >= right.weight:
-            break
-        # As in AdaBoost, a member's say is the log of its odds of being right.
-        half_a_row = (right.weight + wrong.weight) / rows.tally.rows / 2
-        members.append((member, max(math.log((right.weight + half_a_row) / (wrong.weight + half_a_row)), 0.01)))
-        if not 0 < wrong.weight < right.weight:
-            break
-        rows = _reweigh(rows, right, wrong, dataset.nesting)
+    with ExitStack() as in_use:
+        for trial in range(trials):
+            with feedback.stage("Boosting", trial, trials):
+                # Left unchecked, later members would grow huge around the few rows that are only noise.
+                member = learn(rows, _leaves(members[0][0]) + 1 if members else None)
+            judged = _judge(member, rows)
+            in_use.close()  # The rows of the round before have been read for the last time.
+            right, wrong = _sides(dataset, in_use.enter_context(judged))
+            if members and wrong.weight >= right.weight:
+                break
+            # As in AdaBoost, a member's say is the log of its odds of being right.
+            half_a_row = (right.weight + wrong.weight) / rows.totals.rows / 2
+            members.append((member, max(math.log((right.weight + half_a_row) / (wrong.weight + half_a_row)), 0.01)))
+            if not 0 < wrong.weight < right.weight:
+                break
+            rows = _reweigh(rows, judged, right, wrong)
     return _combine(members)
 
 
@@ -59,35 +64,37 @@ def _combine(members: list[tuple[Ensemble, float]]) -> Ensemble:
     return replace(first, trees=trees, votes=votes)
 
 
-def _judge(member: Ensemble, rows: Dataset) -> tuple[_Side, _Side]:
-    """Store the rows in `scratch.judged`, each marked if `wrong`."""
+def _judge(member: Ensemble, rows: Dataset) -> Table:
+    """The rows, each marked if `wrong`."""
     backend = rows.backend
     judged = sql(
-        f"""SELECT {_columns(rows)}, {rows.tally.importance} AS weight, predicted <> $label - 1 AS wrong
+        f"""SELECT {_columns(rows)}, {rows.totals.importance} AS weight, predicted <> $label - 1 AS wrong
         FROM $scored AS scored""",
         label=place_of(rows.target, "label", backend.dialect),
         scored=predict_places(on_aliases(member, rows), sql(rows.rows), backend.dialect),
     )
-    backend.create("judged", judged)
-    totals = "SELECT wrong, sum(copies * weight), sum(copies), max(weight) FROM scratch.judged GROUP BY wrong"
+    return backend.materialize(judged, "judged")
+
+
+def _sides(dataset: Dataset, judged: Table) -> tuple[_Side, _Side]:
+    totals = f"SELECT wrong, sum(copies * weight), sum(copies), max(weight) FROM {judged} GROUP BY wrong"
     # Rounded, as the order of a floating-point sum varies with the threads.
-    sides = {wrong: _Side(*(float(f"{value:.9g}") for value in sums)) for wrong, *sums in backend.fetch(totals)}
+    sides = {wrong: _Side(*(float(f"{value:.9g}") for value in sums)) for wrong, *sums in dataset.backend.fetch(totals)}
     return sides.get(False, _Side()), sides.get(True, _Side())
 
 
-def _reweigh(rows: Dataset, right: _Side, wrong: _Side, nesting: int) -> Dataset:
+def _reweigh(rows: Dataset, judged: Table, right: _Side, wrong: _Side) -> Dataset:
     """Move a quarter of the gap between the right and the wrong rows' weight over to the wrong ones."""
     moved = (right.weight - wrong.weight) / 4
     added, kept = moved / wrong.rows, 1 - moved / right.weight
     weight = f"CASE WHEN wrong THEN weight + {double(added)} ELSE weight * {double(kept)} END"
-    rows.backend.create("boosted", f"SELECT {_columns(rows)}, {weight} AS weight FROM scratch.judged")
     rows = rows.without_groups()
     return replace(
         rows,
-        rows="SELECT * FROM scratch.boosted",
+        rows=f"SELECT {_columns(rows)}, {weight} AS weight FROM {judged}",
         roles=replace(rows.roles, weight=_REWEIGHED),
-        tally=replace(rows.tally, heaviest=max(wrong.heaviest + added, right.heaviest * kept)),
-        nesting=nesting + 1,
+        totals=replace(rows.totals, heaviest=max(wrong.heaviest + added, right.heaviest * kept)),
+        is_part=True,
     )
 
 

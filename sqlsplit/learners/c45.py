@@ -55,7 +55,7 @@ class C45(Learner):
         return grown
 
     def split_rules(self, dataset: Dataset) -> Rules:
-        least = _MANY_VALUES * dataset.tally.rows - QUINLAN_TIE
+        least = _MANY_VALUES * dataset.totals.rows - QUINLAN_TIE
         many = tuple(i for i, f in enumerate(dataset.features) if not f.ordered and len(f.categories) >= least)
         min_leaf = self._min_leaf(dataset)
         quinlan = Quinlan(max(self.min_cases, min_leaf), many if len(many) < len(dataset.fields) else ())

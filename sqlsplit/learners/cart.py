@@ -121,7 +121,7 @@ class CART(Learner):
 
 
 def _evidence(dataset: Dataset, class_weights: Sequence[float], root: Node) -> Evidence:
-    return Evidence(root, len(dataset.fields), dataset.tally.evenness, class_weights)
+    return Evidence(root, len(dataset.fields), dataset.totals.evenness, class_weights)
 
 
 def _without_key(dataset: Dataset) -> Dataset:

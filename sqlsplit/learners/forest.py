@@ -14,7 +14,7 @@ from sqlsplit.counts.layout import Layout
 from sqlsplit.criteria.impurity import CRITERIA
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.entities import with_entity
-from sqlsplit.data.folds import one_by_one
+from sqlsplit.data.folds import numbered_rows
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.learners.base import Grown, Learner
@@ -56,10 +56,10 @@ class RandomForest(Learner):
 
     def grow(self, dataset: Dataset) -> Grown:
         class_weights = self.class_weights(dataset)
-        units = one_by_one(dataset, self.seed)
+        units = dataset.backend._undo.enter_context(numbered_rows(dataset, self.seed))
         layout = encode(units, Encoding(self.max_bins, class_weights, resampled=True), "coded", "id")
         search = Search(units, layout, self.split_rules(dataset))
-        bootstrap = Bootstrap(self.seed, units.tally.records)
+        bootstrap = Bootstrap(self.seed, units.totals.records)
         step, roots = _trees_per_pass(units, layout), []
         for start in range(0, self.n_trees, step):
             trees = range(start, min(start + step, self.n_trees))
@@ -86,7 +86,7 @@ class RandomForest(Learner):
 
     def _model(self, grown: Grown, given: Dataset) -> Model:
         forest = self.finish(grown)
-        judged = self.out_of_bag and not given.nesting  # A fold has test rows of its own.
+        judged = self.out_of_bag and not given.is_part  # A fold has test rows of its own.
         return Model(forest, self._judge(forest, given, grown.dataset) if judged else None)
 
     def _can_stack(self, parts: Sequence[Dataset]) -> bool:
@@ -95,7 +95,7 @@ class RandomForest(Learner):
     def _min_leaf(self, dataset: Dataset) -> int:
         if self.min_samples_leaf is not None:
             return super()._min_leaf(dataset)
-        rows = dataset.tally.rows
+        rows = dataset.totals.rows
         return math.ceil(rows / 2_000 * min(1, rows / 150_000))
 
     def _draw(self, features: int, trees: range) -> Draw | None:
@@ -113,10 +113,10 @@ class RandomForest(Learner):
         if key := with_entity(dataset).roles.group:
             dataset.notice(f"There is no out-of-bag figure, as rows that share a {key.name!r} would flatter it.")
             return None
-        stride = math.ceil(units.tally.records / _OUT_OF_BAG_ROWS)
+        stride = math.ceil(units.totals.records / _OUT_OF_BAG_ROWS)
         sample = units.with_rows(f"SELECT * FROM ({units.rows}) AS units WHERE id % {stride} = 0")
         scored = Scored(dataset.backend, dataset.target)
-        scored.add(0, forest, sample, Bootstrap(self.seed, units.tally.records).out_of_bag("source.id", "tree"))
+        scored.add(0, forest, sample, Bootstrap(self.seed, units.totals.records).out_of_bag("source.id", "tree"))
         if not dataset.backend.fetch(f"SELECT 1 FROM {scored.table()} LIMIT 1"):
             return None
         return evaluate_scored(scored, None, "out of bag")
@@ -124,4 +124,4 @@ class RandomForest(Learner):
 
 def _trees_per_pass(units: Dataset, layout: Layout) -> int:
     rows = min(_ROWS_PER_PASS, units.backend.memory // (8 * layout.row_bytes))
-    return max(1, min(500, int(rows / (0.63 * units.tally.records))))
+    return max(1, min(500, int(rows / (0.63 * units.totals.records))))

@@ -88,7 +88,7 @@ def is_share(size: object) -> bool:
 
 
 def _rows(size: float, dataset: Dataset) -> int:
-    return math.ceil(size * dataset.tally.rows) if is_share(size) else int(size)
+    return math.ceil(size * dataset.totals.rows) if is_share(size) else int(size)
 
 
 def _plain(value: Any) -> Any:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.folds import hold_out
+from sqlsplit.data.folds import Fold, hold_out
+from sqlsplit.data.profile import Field
 from sqlsplit.errors import listing
 from sqlsplit.evaluation.figures import figures_by
 from sqlsplit.evaluation.scored import Scored
@@ -15,20 +16,21 @@ from sqlsplit.sql import commas
 
 def winnow(learn: Callable[[Dataset], Ensemble], dataset: Dataset) -> Dataset:
     """Keep the features that a tree from half of the rows would miss on the other half, unless the rest matter."""
-    half = hold_out(dataset, 0.5, seed=0)
-    if not half.usable:
-        return dataset
-    tree = learn(half.train)
-    whole, *without = _errors([(tree, half.test), *((tree, _hiding(half.test, index)) for index in tree.tested)])
-    noise = math.sqrt(whole * (1 - whole) / half.test.tally.rows)
-    fields = tuple(
-        dataset.fields[i] for i, error in zip(tree.tested, without, strict=True) if error > whole + noise / 2
-    )
-    if not fields or _errors([(learn(replace(half.train, fields=fields)), half.test)])[0] > whole + noise:
-        return dataset
-    if (dropped := [field.feature.name for field in dataset.fields if field not in fields]) and not dataset.nesting:
+    with hold_out(dataset, 0.5, seed=0) as folds:
+        fields = _needed(learn, folds[0]) if folds else dataset.fields
+    if (dropped := [field.feature.name for field in dataset.fields if field not in fields]) and not dataset.is_part:
         dataset.notice(f"Winnowing dropped {listing(dropped, most=50)}.")
     return replace(dataset, fields=fields)
+
+
+def _needed(learn: Callable[[Dataset], Ensemble], half: Fold) -> tuple[Field, ...]:
+    tree, every = learn(half.train), half.train.fields
+    whole, *without = _errors([(tree, half.test), *((tree, _hiding(half.test, index)) for index in tree.tested)])
+    noise = math.sqrt(whole * (1 - whole) / half.test.totals.rows)
+    fields = tuple(every[i] for i, error in zip(tree.tested, without, strict=True) if error > whole + noise / 2)
+    if not fields or _errors([(learn(replace(half.train, fields=fields)), half.test)])[0] > whole + noise:
+        return every
+    return fields
 
 
 def _hiding(dataset: Dataset, hidden: int) -> Dataset:
@@ -41,7 +43,7 @@ def _hiding(dataset: Dataset, hidden: int) -> Dataset:
 
 
 def _errors(trials: list[tuple[Ensemble, Dataset]]) -> list[float]:
-    scored = Scored(trials[0][1].backend, trials[0][1].target, table="winnowed")
+    scored = Scored(trials[0][1].backend, trials[0][1].target)
     for part, (model, rows) in enumerate(trials):
         scored.add(part, model, rows)
     found = figures_by(scored, scored.target.categories, None, "part", ranked=False)

@@ -25,23 +25,22 @@ def choose_alpha(
     alphas = sorted({step.alpha for step in path.steps})
     # Each subtree on the path is stood for by the middle of its range of prices.
     candidates = [math.sqrt(low * high) for low, high in pairwise(alphas)] + [math.inf]
-    large = dataset.tally.rows >= _ONE_SPLIT_FROM
-    folds = [hold_out(dataset, 0.25, seed=0)] if large else list(k_folds(dataset, 5, seed=0))
-    folds = [fold for fold in folds if fold.usable]
-    if not folds:
-        return 0.0
+    large = dataset.totals.rows >= _ONE_SPLIT_FROM
     # The changes, from each candidate to the next, in the sum of the rows' losses and of their squares.
     changes = [[0.0, 0.0] for _ in range(len(candidates) + 1)]
     weight = rows = 0.0
-    learned = feedback.in_stages("Pruning", learn([fold.train for fold in folds]), len(folds))
-    for fold, unsmoothed in zip(folds, learned, strict=True):
-        model = replace(unsmoothed, smoothing=1.0)
-        held = counts_by_node(model, fold.test)
-        _add_losses(changes, candidates, model, held, impurity)
-        weight, rows = weight + sum(held[model.trees[0]]), rows + fold.test.tally.rows
+    with hold_out(dataset, 0.25, seed=0) if large else k_folds(dataset, 5, seed=0) as folds:
+        if not folds:
+            return 0.0
+        learned = feedback.in_stages("Pruning", learn([fold.train for fold in folds]), len(folds))
+        for fold, unsmoothed in zip(folds, learned, strict=True):
+            model = replace(unsmoothed, smoothing=1.0)
+            held = counts_by_node(model, fold.test)
+            _add_losses(changes, candidates, model, held, impurity)
+            weight, rows = weight + sum(held[model.trees[0]]), rows + fold.test.totals.rows
     means, squares = ([total / weight for total in accumulate(column)][:-1] for column in zip(*changes, strict=True))
     best = min(range(len(means)), key=means.__getitem__)
-    error = math.sqrt(max(squares[best] - means[best] ** 2, 0) / (rows * dataset.tally.evenness))
+    error = math.sqrt(max(squares[best] - means[best] ** 2, 0) / (rows * dataset.totals.evenness))
     return max(alpha for alpha, mean in zip(candidates, means, strict=True) if mean <= means[best] + error / 2 + 1e-12)
 
 

@@ -55,9 +55,9 @@ def _rows_at(dataset: Dataset, tree: Ensemble, node: Node) -> Dataset:
     """The rows that reach the node, each with as much of its weight as does."""
     share = share_reaching(on_aliases(tree, dataset), node, dataset.backend.dialect)
     columns = commas(["label", "weight", *(field.alias for field in dataset.fields)])
-    shared = f"SELECT {columns}, copies * $share AS copies FROM scratch.labelled"
-    dataset.backend.create("at_node", sql(f"SELECT * FROM ({shared}) AS shared WHERE copies > 0", share=share))
-    reached = dataset.with_rows("SELECT * FROM scratch.at_node")
-    if not reached.tally.records:
+    shared = f"SELECT {columns}, copies * $share AS copies FROM ({dataset.rows}) AS chosen"
+    rows = dataset.backend.define(sql(f"SELECT * FROM ({shared}) AS shared WHERE copies > 0", share=share), "at_node")
+    reached = dataset.with_rows(f"SELECT * FROM {rows}")
+    if not reached.totals.records:
         raise DataError("None of these rows reach that node.")
     return replace(reached, roles=replace(reached.roles, frequency=_SHARE))

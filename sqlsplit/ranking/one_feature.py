@@ -71,13 +71,13 @@ class Division:
 
     def scores_query(self, table: Expr) -> Expr:
         steps = {"counts": _COUNTS, "searched": f"SELECT 0 AS feature, {self.cuts} AS cuts"}
-        steps |= score_steps(evenness=self.dataset.tally.evenness)
+        steps |= score_steps(evenness=self.dataset.totals.evenness)
         return sql(chain(steps, f"SELECT {commas(SCORES)} FROM scores"), **self._parts(table))
 
     def _rows(self) -> Expr:
         """The dataset's rows under their own names."""
         columns = [named(sql(alias), found.name, quoted=True) for found, alias in self.dataset.aliases.items()]
-        return sql("SELECT $columns FROM scratch.labelled", columns=columns)
+        return sql(f"SELECT $columns FROM ({self.dataset.rows}) AS chosen", columns=columns)
 
     def _parts(self, table: Expr) -> dict[str, Expr]:
         roles, target, dialect = self.dataset.roles, self.dataset.target, self.dataset.backend.dialect

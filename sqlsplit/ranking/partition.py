@@ -1,8 +1,10 @@
 """Divides the rows by each feature, into the contingency tables that the measures read."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
+from sqlsplit.backends import Table
 from sqlsplit.counts.encode import Encoding, encode
 from sqlsplit.criteria.chance import MANY_CUTS
 from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
@@ -11,7 +13,7 @@ from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.scoring.conditions import threshold_of
 from sqlsplit.splits.rules import Rules
 from sqlsplit.splits.search import Search
-from sqlsplit.sql import Expr, named, sql
+from sqlsplit.sql import Expr, named, sql, union
 
 
 @dataclass(frozen=True)
@@ -48,30 +50,34 @@ def _impurity(by: str, totals: tuple[float, ...]) -> Impurity:
     return GINI if by == "gini" else ENTROPY
 
 
-def define_counts(dataset: Dataset, cuts: Mapping[int, Cut]) -> None:
-    """Store `scratch.counts (feature, part, label, weight, copies)`, all in numbers.
+def count_parts(dataset: Dataset, cuts: Mapping[int, Cut]) -> Table:
+    """A table of `(feature, part, label, weight, copies)`, all in numbers.
 
     A part is a category's number, or 1 and 2 for the sides of a threshold, or NULL for missing values.
     """
-    backend, label = dataset.backend, place_of(dataset.target, "label", dataset.backend.dialect)
-    listed = [(field.alias, index) for index, field in enumerate(dataset.fields)]
-    backend.load("features", {"alias": "TEXT", "feature": "INT"}, listed)
-    counts = """
-        SELECT feature, $label - 1 AS label, CAST(copies AS DOUBLE) AS copies,
-            CASE WHEN category IS NOT NULL THEN dense_rank() OVER (PARTITION BY feature ORDER BY category) END AS part,
-            weight * sum(copies) OVER (PARTITION BY feature) / sum(weight) OVER (PARTITION BY feature) AS weight
-        FROM scratch.categories JOIN scratch.features USING (alias)"""
-    pending = {
-        field.alias: _side(dataset, index, cuts[index]) if index in cuts else sql(field.alias)
+    backend, counted = dataset.backend, [dataset.category_counts] if dataset.category_counts else []
+    parts = {
+        field.alias: named(_side(dataset, index, cuts[index]) if index in cuts else sql(field.alias), field.alias)
         for index, field in enumerate(dataset.fields)
-        if index in cuts or not dataset.tallied
+        if index in cuts or not counted
     }
-    if pending:
-        parts = [named(part, alias) for alias, part in pending.items()]
-        backend.view("parts", sql(f"SELECT label, weight, copies, $parts FROM ({dataset.rows}) AS chosen", parts=parts))
-        amounts = dataset.tally.amounts(dataset.roles)
-        list_categories(backend, "SELECT * FROM scratch.parts", list(pending), amounts, more=dataset.tallied)
-    backend.create("counts", sql(counts, label=label))
+    with ExitStack() as owned:
+        if parts:
+            parted = sql(
+                f"SELECT label, weight, copies, $parts FROM ({dataset.rows}) AS chosen", parts=[*parts.values()]
+            )
+            with backend.define(parted, "parts") as rows:
+                amounts = dataset.totals.amounts(dataset.roles)
+                counted.append(owned.enter_context(list_categories(backend, rows, list(parts), amounts)))
+        listed = [(field.alias, index) for index, field in enumerate(dataset.fields)]
+        features = owned.enter_context(backend.upload({"alias": "TEXT", "feature": "INT"}, listed, "features"))
+        counts = f"""
+            SELECT feature, $label - 1 AS label, CAST(copies AS DOUBLE) AS copies,
+                CASE WHEN category IS NOT NULL
+                    THEN dense_rank() OVER (PARTITION BY feature ORDER BY category) END AS part,
+                weight * sum(copies) OVER (PARTITION BY feature) / sum(weight) OVER (PARTITION BY feature) AS weight
+            FROM ({union(f"SELECT * FROM {table}" for table in counted)}) AS counted JOIN {features} USING (alias)"""
+        return backend.materialize(sql(counts, label=place_of(dataset.target, "label", backend.dialect)), "counts")
 
 
 def _side(dataset: Dataset, index: int, cut: Cut) -> Expr:

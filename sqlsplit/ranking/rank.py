@@ -7,15 +7,15 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlsplit import checks, feedback
-from sqlsplit.backends import connect
+from sqlsplit.backends import Table, connect
 from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
 from sqlsplit.criteria.scores import ALWAYS, LOWEST_IS_BEST, ON_REQUEST, SCORES, impurity_sql, score_steps
 from sqlsplit.data.dataset import Dataset, open_dataset
-from sqlsplit.data.labelled import define_labelled
+from sqlsplit.data.labelled import labelled_rows
 from sqlsplit.data.leaks import warn_of_leaks
 from sqlsplit.data.options import DataOptions, RowOptions, assign_roles, check_names
 from sqlsplit.io.sources import kept, open_source
-from sqlsplit.ranking.partition import Cut, best_cuts, define_counts
+from sqlsplit.ranking.partition import Cut, best_cuts, count_parts
 from sqlsplit.ranking.relieff import relieff
 from sqlsplit.sql import chain, commas
 from sqlsplit.views.tables import frame
@@ -44,7 +44,7 @@ def rank(
     checks.whole("seed", seed, 0, 2**63 - 1)
     for measure in asked:
         checks.one_of("Each of measures", measure, MEASURES)
-    with open_dataset(source, target, options, tallied=True) as dataset:
+    with open_dataset(source, target, options, counted=True) as dataset:
         return rank_dataset(dataset, by, asked, seed)
 
 
@@ -52,9 +52,9 @@ def rank_dataset(dataset: Dataset, by: str = "adjusted_gain", asked: Iterable[st
     shown = [measure for measure in MEASURES if measure in (*ALWAYS, *asked, by)]
     cuts = best_cuts(dataset, by)
     feedback.progress("Ranking", 0.5)
-    define_counts(dataset, cuts)
-    warn_of_leaks(dataset, "SELECT feature, part AS position, label, weight FROM scratch.counts")
-    scores = score_counts(dataset, cuts)
+    with count_parts(dataset, cuts) as counts:
+        warn_of_leaks(dataset, f"SELECT feature, part AS position, label, weight FROM {counts}")
+        scores = _scores(dataset, counts, cuts)
     if "relieff" in shown:
         for row, weight in zip(scores, relieff(dataset, seed), strict=True):
             row["relieff"] = weight
@@ -69,12 +69,12 @@ def rank_dataset(dataset: Dataset, by: str = "adjusted_gain", asked: Iterable[st
     return table
 
 
-def score_counts(dataset: Dataset, cuts: Mapping[int, Cut]) -> list[dict[str, float]]:
-    """The measures of each feature in `scratch.counts`."""
-    dataset.backend.load("searched", {"feature": "INT", "cuts": "BIGINT"}, [(i, cut.tried) for i, cut in cuts.items()])
-    steps = {name: f"SELECT * FROM scratch.{name}" for name in ("counts", "searched")}
-    steps |= score_steps(evenness=dataset.tally.evenness)
-    rows = dataset.backend.fetch(chain(steps, f"SELECT {commas(SCORES)} FROM scores ORDER BY feature"))
+def _scores(dataset: Dataset, counts: Table, cuts: Mapping[int, Cut]) -> list[dict[str, float]]:
+    tried = [(index, cut.tried) for index, cut in cuts.items()]
+    with dataset.backend.upload({"feature": "INT", "cuts": "BIGINT"}, tried, "searched") as searched:
+        steps = {"counts": f"SELECT * FROM {counts}", "searched": f"SELECT * FROM {searched}"}
+        steps |= score_steps(evenness=dataset.totals.evenness)
+        rows = dataset.backend.fetch(chain(steps, f"SELECT {commas(SCORES)} FROM scores ORDER BY feature"))
     return [dict(zip(SCORES, row, strict=True)) for row in rows]
 
 
@@ -104,8 +104,8 @@ def _impurity(impurity: Impurity, given: object, column: str, options: RowOption
     with connect(options.get("con"), given) as backend:
         source = kept(backend, open_source(backend, given, keep=True))
         roles = assign_roles(source.columns, column, options)
-        tally = define_labelled(backend, source, roles, {})
-        classes = f"SELECT sum(copies * {tally.importance}) AS weight FROM scratch.labelled GROUP BY label"
+        labelled, totals = labelled_rows(backend, source, roles, {})
+        classes = f"SELECT sum(copies * {totals.importance}) AS weight FROM {labelled} GROUP BY label"
         [(value,)] = backend.fetch(
             chain({"classes": classes}, f"SELECT {impurity_sql(impurity, 'weight')} FROM classes")
         )

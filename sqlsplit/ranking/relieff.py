@@ -2,6 +2,7 @@
 
 import math
 
+from sqlsplit.backends import Table
 from sqlsplit.criteria.formula import Formula, total
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.folds import line_up
@@ -15,32 +16,43 @@ _POOL = 10_000
 
 def relieff(dataset: Dataset, seed: int) -> list[float]:
     """Each feature's weight. In a large table, a sample of rows looks for neighbours in a larger sample."""
-    features, backend = range(len(dataset.fields)), dataset.backend
-    rows = dataset.tally.rows
+    rows = dataset.totals.rows
     pool, probe = (1, 1) if rows <= ALL_ROWS_UP_TO else (math.ceil(rows / _POOL), math.ceil(min(rows, _POOL) / _PROBES))
-    lined_up = dataset.with_rows(f"SELECT * FROM scratch.{line_up(dataset.without_groups(), seed)}")
-    lined_up.define_examples("upto")
+    with _every_nth(dataset, pool, seed) as sample:
+        [weights] = dataset.backend.fetch(_weights_query(dataset, sample, probe))
+    return [weight or 0.0 for weight in weights]
 
-    # Every pool-th place in the line is taken, which keeps the classes' shares.
-    backend.load("places", {"id": "BIGINT"}, [(place,) for place in range(1, int(rows) // pool + 1)])
-    ends = commas(f"min({_finite(i)}) AS low{i}, max({_finite(i)}) AS high{i}" for i in features)
-    steps = {
-        "ranges": f"SELECT {ends} FROM scratch.examples",
-        "taken": f"SELECT * FROM scratch.examples WHERE floor(upto / {pool}) > floor((upto - copies) / {pool})",
-    }
-    scaled = commas(f"{_scaled(dataset, i)} AS x{i}" for i in features)
-    result = f"""
-        SELECT id, label, {dataset.tally.importance} AS weight, {scaled}
-        FROM taken JOIN scratch.places ON id * {pool} > upto - copies AND id * {pool} <= upto CROSS JOIN ranges"""
-    backend.create("pool", chain(steps, result))
 
+def _every_nth(dataset: Dataset, stride: int, seed: int) -> Table:
+    """A sample with the classes' own shares, and with ordered values scaled."""
+    features, backend = range(len(dataset.fields)), dataset.backend
+    ids = [(place,) for place in range(1, int(dataset.totals.rows) // stride + 1)]
+    with (
+        line_up(dataset.without_groups(), seed) as line,
+        dataset.with_rows(f"SELECT * FROM {line}").in_numbers("upto") as numbers,
+        backend.upload({"id": "BIGINT"}, ids, "places") as places,
+    ):
+        ends = commas(f"min({_finite(i)}) AS low{i}, max({_finite(i)}) AS high{i}" for i in features)
+        steps = {
+            "ranges": f"SELECT {ends} FROM {numbers}",
+            "taken": f"SELECT * FROM {numbers} WHERE floor(upto / {stride}) > floor((upto - copies) / {stride})",
+        }
+        scaled = commas(f"{_scaled(dataset, i)} AS x{i}" for i in features)
+        result = f"""
+            SELECT id, label, {dataset.totals.importance} AS weight, {scaled}
+            FROM taken JOIN {places} ON id * {stride} > upto - copies AND id * {stride} <= upto CROSS JOIN ranges"""
+        return backend.materialize(chain(steps, result), "pool")
+
+
+def _weights_query(dataset: Dataset, pool: Table, probe: int) -> str:
+    features = range(len(dataset.fields))
     differences = [_difference(dataset, i) for i in features]
     steps = {
-        "probes": f"SELECT * FROM scratch.pool WHERE id % {probe} = 0",
-        "priors": "SELECT label, sum(weight) / sum(sum(weight)) OVER () AS prior FROM scratch.pool GROUP BY label",
+        "probes": f"SELECT * FROM {pool} WHERE id % {probe} = 0",
+        "priors": f"SELECT label, sum(weight) / sum(sum(weight)) OVER () AS prior FROM {pool} GROUP BY label",
         "pairs": f"""
             SELECT a.id AS probe, b.id AS neighbour, b.label, {total(differences)} AS distance
-            FROM probes AS a JOIN scratch.pool AS b ON a.id <> b.id""",
+            FROM probes AS a JOIN {pool} AS b ON a.id <> b.id""",
         "nearest": f"""
             SELECT probe, neighbour, label FROM pairs
             QUALIFY row_number() OVER (PARTITION BY probe, label ORDER BY distance, neighbour) <= {NEIGHBOURS}""",
@@ -49,10 +61,9 @@ def relieff(dataset: Dataset, seed: int) -> list[float]:
     say = "a.weight / found * CASE WHEN a.label = b.label THEN -1 ELSE other.prior / (1 - own.prior) END"
     result = f"""
         SELECT {commas(f"sum({difference} * {say}) / (SELECT sum(weight) FROM probes)" for difference in differences)}
-        FROM shared JOIN probes AS a ON a.id = probe JOIN scratch.pool AS b ON b.id = neighbour
+        FROM shared JOIN probes AS a ON a.id = probe JOIN {pool} AS b ON b.id = neighbour
         JOIN priors AS own ON own.label = a.label JOIN priors AS other ON other.label = b.label"""
-    [weights] = backend.fetch(chain(steps, result))
-    return [weight or 0.0 for weight in weights]
+    return chain(steps, result)
 
 
 def _finite(index: int) -> str:

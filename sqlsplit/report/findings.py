@@ -63,9 +63,9 @@ def investigate(model: Model, source: object, test: object, positive: object, op
         plan = Plan.suited_to(dataset)
         findings = study(model, dataset, plan, quality or held_out_quality(model, dataset, plan, positive))
     learned = model.ensemble.trees[0].rows
-    if model.ensemble.kind == "tree" and not math.isclose(learned, dataset.tally.rows):
+    if model.ensemble.kind == "tree" and not math.isclose(learned, dataset.totals.rows):
         findings = findings.noting(
-            f"The model learned from {amount(learned, 'row')}, but the source has {dataset.tally.rows:,.0f}. "
+            f"The model learned from {amount(learned, 'row')}, but the source has {dataset.totals.rows:,.0f}. "
             "What is measured on the source describes models that were grown anew from it."
         )
     if model.parameters.get("winnow") and options.get("features") is None and test is None:
@@ -88,7 +88,7 @@ def study(model: Model, dataset: Dataset, plan: Plan | None, quality: Evaluation
         curve = _overfitting_curve(model, dataset, plan) if plan else None
     return Findings(
         quality,
-        rows=dataset.tally.rows,
+        rows=dataset.totals.rows,
         ranking=ranking,
         curve=curve,
         curve_method=plan.describe(dataset) if plan else "",
@@ -109,7 +109,7 @@ def _as_fitted(model: Model) -> DataOptions:
 
 def _overfitting_curve(model: Model, dataset: Dataset, plan: Plan) -> pd.DataFrame:
     """From one split to well past the model's size, in steps that look even on a logarithmic axis."""
-    most = max(min(500, dataset.tally.rows / 10), 4 * typical_size(model))
+    most = max(min(500, dataset.totals.rows / 10), 4 * typical_size(model))
     splits = sorted({math.ceil(most ** (step / 9)) for step in range(10)})
     own = replace(dataset, fields=tuple(found for found in dataset.fields if found.feature.name in model.features))
     return curve_of(_single_tree(learner_of(model.ensemble)), own, plan, "n_splits", splits)

@@ -10,7 +10,7 @@ from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node, Split
 from sqlsplit.scoring.conditions import takes
 from sqlsplit.scoring.held_out import on_aliases
-from sqlsplit.sql import Expr, commas, named, sql
+from sqlsplit.sql import Expr, bisect_case, commas, double, named, sql
 
 MOST_CLAUSES = 62  # One bit each.
 _RULES_AT_ONCE = 200
@@ -47,8 +47,14 @@ def rules_of(model: Ensemble) -> Iterator[tuple[Rule, Node]]:
             stack.append((child, clauses | {(split.feature, clause.branch): clause}))
 
 
-def failures(model: Ensemble, rows: Dataset, rules: Sequence[Rule], carried: str) -> Iterator[Expr]:
-    """Queries for `(rule, failed, label, weight, copies)` and the carried columns, a row for each row and rule.
+def class_weighted(model: Ensemble) -> str:
+    """SQL for the `weight` of a row, multiplied by that of its class."""
+    factors = [double(factor) for factor in model.class_weights] or ["1e0"]
+    return f"weight * {bisect_case('label', list(map(str, range(len(factors)))), factors)}"
+
+
+def failures(model: Ensemble, rows: Dataset, rules: Sequence[Rule]) -> Iterator[Expr]:
+    """Queries for `(id, rule, failed, label, weight, copies)`, with a row for each pair of a numbered row and a rule.
 
     `failed` has a bit set for each of the rule's clauses that the row fails.
     """
@@ -72,9 +78,9 @@ def failures(model: Ensemble, rows: Dataset, rules: Sequence[Rule], carried: str
         yield sql(
             f"""
             SELECT UNNEST([{commas(range(start, start + len(batch)))}]) AS rule, UNNEST([{commas(masks)}]) AS failed,
-                label, weight, copies {carried}
+                label, weight, copies, id
             FROM (
-                SELECT $label - 1 AS label, copies * {rows.tally.importance} AS weight, copies, $fails {carried}
+                SELECT $label - 1 AS label, copies * {rows.totals.importance} AS weight, copies, $fails, id
                 FROM ({rows.rows}) AS chosen
             ) AS tested""",
             label=place_of(rows.target, "label", dialect),

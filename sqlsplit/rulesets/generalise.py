@@ -3,29 +3,29 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from sqlsplit.backends.batches import materialize_all
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.pruning.error_based import estimated_errors
-from sqlsplit.rulesets.clauses import Rule, failures
+from sqlsplit.rulesets.clauses import Rule, class_weighted, failures
 from sqlsplit.sql import sql
 
 # The rows that meet a rule, or would if it lost one more clause: that clause's bit, or 0, and their weights.
 _NEARLY_MET = """
     SELECT rule, failed & kept, sum(CASE WHEN label = claimed THEN weight ELSE 0e0 END), sum(weight)
-    FROM scratch.failures JOIN scratch.kept USING (rule)
+    FROM {failed} JOIN {kept} USING (rule)
     WHERE (failed & kept) & ((failed & kept) - 1) = 0
     GROUP BY 1, 2"""
 
 
 def generalise(model: Ensemble, rows: Dataset, rules: Sequence[Rule], scale: float, confidence: float) -> list[Rule]:
-    """`scale` turns a weight into rows. `scratch.factors` holds the weight of each class."""
+    """`scale` turns a weight into rows."""
     backend = rows.backend
-    tally = """
-        SELECT rule, failed, label, sum(weight * factor) AS weight
-        FROM $pairs AS pairs JOIN scratch.factors USING (label) GROUP BY rule, failed, label"""
-    for place, pairs in enumerate(failures(model, rows, rules, "")):
-        (backend.append if place else backend.create)("failures", sql(tally, pairs=pairs))
+    summed = f"""
+        SELECT rule, failed, label, sum({class_weighted(model)}) AS weight
+        FROM $pairs AS pairs GROUP BY rule, failed, label"""
+    failed = materialize_all(backend, (sql(summed, pairs=pairs) for pairs in failures(model, rows, rules)), "failed")
 
     def error_rate(right: float, covered: float) -> float:
         right, covered = round(right * scale, 6), round(covered * scale, 6)
@@ -37,9 +37,10 @@ def generalise(model: Ensemble, rows: Dataset, rules: Sequence[Rule], scale: flo
     changing = list(range(len(rules)))
     while changing := [number for number in changing if kept[number].bit_count() > 1]:
         types = {"rule": "INT", "kept": "BIGINT", "claimed": "INT"}
-        backend.load("kept", types, [(number, kept[number], rules[number].label) for number in changing])
+        with backend.upload(types, [(n, kept[n], rules[n].label) for n in changing], "kept") as masks:
+            found = backend.fetch(_NEARLY_MET.format(failed=failed, kept=masks))
         near: dict[tuple[int, int], tuple[float, float]] = defaultdict(lambda: (0.0, 0.0))
-        near |= {(number, bit): (right, covered) for number, bit, right, covered in backend.fetch(_NEARLY_MET)}
+        near |= {(number, bit): (right, covered) for number, bit, right, covered in found}
         still = []
         for number in changing:
             right, covered = near[number, 0]
@@ -49,6 +50,7 @@ def generalise(model: Ensemble, rows: Dataset, rules: Sequence[Rule], scale: flo
                 kept[number] -= bit
                 still.append(number)
         changing = still
+    failed.free()
     shorter = [
         Rule(tuple(clause for place, clause in enumerate(rule.clauses) if mask >> place & 1), rule.label)
         for rule, mask in zip(rules, kept, strict=True)

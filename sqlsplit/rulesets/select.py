@@ -3,16 +3,16 @@
 import math
 from collections.abc import Sequence
 
+from sqlsplit.backends.batches import materialize_all
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.rulesets.clauses import Rule, failures
+from sqlsplit.rulesets.clauses import Rule, class_weighted, failures
 from sqlsplit.sql import chain, sql
 
 _ERRORS_PER_BIT = 0.05
 """What a bit of a rule's description must save. Far below a true coding cost, as rules repeat each other."""
 
 _STEPS = {
-    "firing": "SELECT * FROM scratch.covers JOIN scratch.voters USING (rule)",
     "votes": "SELECT id, claimed, sum(vote) AS votes FROM firing GROUP BY id, claimed",
     "places": "SELECT *, row_number() OVER (PARTITION BY id ORDER BY votes DESC, claimed) AS place FROM votes",
     "podium": """
@@ -30,26 +30,23 @@ _WORTH = """
 
 
 def select(model: Ensemble, rows: Dataset, rules: Sequence[Rule], scale: float) -> list[Rule]:
-    """`rows` have an `id`. `scale` turns a weight into rows, and `scratch.factors` holds each class's weight."""
+    """`rows` have an `id`. `scale` turns a weight into rows."""
     backend = rows.backend
-    covers = """
-        SELECT id, rule, label, weight * factor AS weight
-        FROM $pairs AS pairs JOIN scratch.factors USING (label) WHERE failed = 0"""
-    for place, pairs in enumerate(failures(model, rows, rules, ", id")):
-        (backend.append if place else backend.create)("covers", sql(covers, pairs=pairs))
-    records = [(number, rule.label) for number, rule in enumerate(rules)]
-    backend.load("voters", {"rule": "INT", "claimed": "INT"}, records)
+    met = f"SELECT id, rule, label, {class_weighted(model)} AS weight FROM $pairs AS pairs WHERE failed = 0"
+    covers = materialize_all(backend, (sql(met, pairs=pairs) for pairs in failures(model, rows, rules)), "covers")
     laplace = f"(sum(CAST(label = claimed AS INT) * weight) * {scale!r} + 1) / (sum(weight) * {scale!r} + 2)"
-    votes = backend.fetch_pairs(
-        f"SELECT rule, round({laplace} * 1e6) FROM scratch.covers JOIN scratch.voters USING (rule) GROUP BY rule"
-    )
-
+    claims = [(number, rule.label) for number, rule in enumerate(rules)]
+    with backend.upload({"rule": "INT", "claimed": "INT"}, claims, "claims") as claimed:
+        votes = backend.fetch_pairs(
+            f"SELECT rule, round({laplace} * 1e6) FROM {covers} JOIN {claimed} USING (rule) GROUP BY rule"
+        )
     fallback = model.prediction(model.trees[0])
     bits = math.log2(len(model.features)) + 3  # A clause names a feature, and a side or some categories.
     while votes:
         types = {"rule": "INT", "claimed": "INT", "vote": "DOUBLE", "fallback": "INT"}
-        backend.load("voters", types, [(n, rules[n].label, vote, fallback) for n, vote in votes.items()])
-        worth = backend.fetch_pairs(chain(_STEPS, _WORTH))
+        with backend.upload(types, [(n, rules[n].label, v, fallback) for n, v in votes.items()], "voters") as voters:
+            firing = {"firing": f"SELECT * FROM {covers} JOIN {voters} USING (rule)"}
+            worth = backend.fetch_pairs(chain(firing | _STEPS, _WORTH))
         profits = {n: round(worth.get(n, 0) * scale, 6) - _ERRORS_PER_BIT * bits * len(rules[n].clauses) for n in votes}
         losers = sorted((profit, votes[n], n) for n, profit in profits.items() if profit <= 0)
         if not losers:
@@ -57,4 +54,5 @@ def select(model: Ensemble, rows: Dataset, rules: Sequence[Rule], scale: float) 
         # Rules that stand in for each other must not go together, so only a few go at a time.
         for _, _, number in losers[: 1 + len(losers) // 25]:
             del votes[number]
+    covers.free()
     return [rules[number] for number in sorted(votes, key=lambda n: (rules[n].label, -votes[n], n))]

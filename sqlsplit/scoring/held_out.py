@@ -33,7 +33,7 @@ def counts_by_node(model: Ensemble, dataset: Dataset) -> dict[Node, list[float]]
     numbers = {node: number for number, node in enumerate(nodes)}
     leaf = Output("leaf", numbers.__getitem__, "INTEGER")
     query = sql(
-        f"SELECT leaf, $label - 1, sum(copies * {dataset.tally.importance}) FROM $scored AS scored GROUP BY 1, 2",
+        f"SELECT leaf, $label - 1, sum(copies * {dataset.totals.importance}) FROM $scored AS scored GROUP BY 1, 2",
         label=place_of(dataset.target, "label", backend.dialect),
         scored=lookup_query(on_aliases(model, dataset), sql(dataset.rows), [leaf], backend.dialect),
     )

@@ -62,9 +62,8 @@ def curve_of(
         for step in steps:
             checks.whole("n_splits", step, 1)
     changes: list[dict[str, Any]] = [{"max_leaf_nodes": step + 1} if by == "n_splits" else {by: step} for step in steps]
-    trials = run_trials(
-        [replace(learner, **change) for change in changes], dataset, plan.divide(dataset), None, ranked=False
-    )
+    with plan.divide(dataset) as folds:
+        trials = run_trials([replace(learner, **change) for change in changes], dataset, folds, None, ranked=False)
     records = [
         (
             step,

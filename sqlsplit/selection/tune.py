@@ -74,7 +74,8 @@ def tune_dataset(
     checks.one_of("metric", metric, METRICS)
     checks.number("required", required, -1, optional=True)
     configurations, varied = _expand(list(learners) if isinstance(learners, Iterable) else [learners], grid)
-    trials = run_trials(configurations, dataset, plan.divide(dataset), positive, ranked=metric == "auc")
+    with plan.divide(dataset) as folds:
+        trials = run_trials(configurations, dataset, folds, positive, ranked=metric == "auc")
     chosen = _choose(trials, metric, required)
     model = chosen.learner.model(dataset)
 

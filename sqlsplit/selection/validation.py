@@ -41,9 +41,9 @@ class Plan:
     @classmethod
     def suited_to(cls, dataset: Dataset, seed: int = 0) -> "Plan | None":
         """The cheapest plan that gives a steady figure, or None if the rows are too few for any."""
-        if dataset.tally.rows < _FEWEST_ROWS_TO_JUDGE:
+        if dataset.totals.rows < _FEWEST_ROWS_TO_JUDGE:
             return None
-        return cls(holdout=0.25 if dataset.tally.rows >= _ONE_SPLIT_FROM else None, seed=seed)
+        return cls(holdout=0.25 if dataset.totals.rows >= _ONE_SPLIT_FROM else None, seed=seed)
 
     @contextmanager
     def open(self, source: object, target: str, options: DataOptions) -> Iterator[Dataset]:
@@ -53,16 +53,18 @@ class Plan:
         with open_dataset(source, target, options) as dataset:
             yield dataset
 
-    def divide(self, dataset: Dataset) -> list[Fold]:
+    @contextmanager
+    def divide(self, dataset: Dataset) -> Iterator[list[Fold]]:
         if self.holdout:
-            folds = [hold_out(dataset, self.holdout, self.seed)]
+            divided = hold_out(dataset, self.holdout, self.seed)
         elif isinstance(self.folds, str):
-            folds = list(folds_by(dataset, find(dataset.aliases, self.folds, "folds"), _MOST_FOLDS))
+            divided = folds_by(dataset, find(dataset.aliases, self.folds, "folds"), _MOST_FOLDS)
         else:
-            folds = list(k_folds(dataset, self.folds, self.seed))
-        if usable := [fold for fold in folds if fold.usable]:
-            return usable
-        raise DataError("There are too few rows, groups or moments in time to hold any out.")
+            divided = k_folds(dataset, self.folds, self.seed)
+        with divided as folds:
+            if not folds:
+                raise DataError("There are too few rows, groups or moments in time to hold any out.")
+            yield folds
 
     def describe(self, dataset: Dataset) -> str:
         roles = dataset.roles
@@ -105,18 +107,19 @@ def validate(
     learner: Learner, dataset: Dataset, plan: Plan, positive: object = None, cutoff: float | None = None
 ) -> Evaluation:
     scored = Scored(dataset.backend, dataset.target, cutoff_of(dataset.target.values, cutoff, positive))
-    folds = plan.divide(dataset)
-    models = feedback.in_stages("Validating", learner.models([fold.train for fold in folds]), len(folds))
-    return _judge(models, folds, scored, positive, plan.describe(dataset))
+    with plan.divide(dataset) as folds:
+        models = feedback.in_stages("Validating", learner.models([fold.train for fold in folds]), len(folds))
+        return _judge(models, folds, scored, positive, plan.describe(dataset))
 
 
 def fit_and_validate(learner: Learner, dataset: Dataset, plan: Plan, positive: object) -> tuple[Model, Evaluation]:
     """A model from all the rows, grown beside those of the folds."""
-    folds = plan.divide(dataset)
-    # It comes last, as its pruning may deal the rows out anew.
-    models = feedback.in_stages("Fitting", learner.models([*(fold.train for fold in folds), dataset]), len(folds) + 1)
-    quality = _judge(models, folds, Scored(dataset.backend, dataset.target), positive, plan.describe(dataset))
-    return next(models), quality
+    with plan.divide(dataset) as folds:
+        models = feedback.in_stages(
+            "Fitting", learner.models([*(fold.train for fold in folds), dataset]), len(folds) + 1
+        )
+        quality = _judge(models, folds, Scored(dataset.backend, dataset.target), positive, plan.describe(dataset))
+        return next(models), quality
 
 
 def _judge(models: Iterator[Model], folds: list[Fold], scored: Scored, positive: object, method: str) -> Evaluation:

@@ -64,5 +64,5 @@ class Search:
             return 0.0
         layout = self.layout
         weight = layout.weight(group.sums)
-        rows: float = layout.size(group.sums) / layout.row_size * self.dataset.tally.evenness
+        rows: float = layout.size(group.sums) / layout.row_size * self.dataset.totals.evenness
         return self.rules.impurity.noise([part / weight for part in group.sums[: layout.classes]]) / rows

@@ -29,9 +29,9 @@ def by_contents(numbers: Sequence[str], seed: int) -> str:
     return _mixed(terms)
 
 
-def shuffled(ticket: str) -> str:
-    """An order for the tickets of `by_contents`, which still rise in even steps where a column does."""
-    return f"{by_pair(ticket, f'({ticket} >> 31)', 0)} * {2**32} + {ticket} % {2**32 - 5}"
+def shuffled(row_hash: str) -> str:
+    """An order for the hashes of `by_contents`, which still rise in even steps where a column does."""
+    return f"{by_pair(row_hash, f'({row_hash} >> 31)', 0)} * {2**32} + {row_hash} % {2**32 - 5}"
 
 
 def by_pair(first: str, second: str, seed: int) -> str:
