@@ -8,12 +8,13 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 from sqlsplit.api.model import Model
 from sqlsplit.backends import Dialect, Row, connect, constants
-from sqlsplit.errors import ModelError, ParameterError, SourceError
+from sqlsplit.errors import ModelError, ParameterError
 from sqlsplit.io.sources import open_source, stored_name
 from sqlsplit.model.document import from_document, to_document
 from sqlsplit.model.ensemble import Ensemble
@@ -57,8 +58,6 @@ def save_table(model: Model, name: str, *, con: Any) -> None:
         raise ParameterError("save_table needs the connection to store the model in, as con.")
     table = stored_name(name)
     with connect(con) as backend:
-        with suppress(SourceError):  # There is no such table yet.
-            _check_columns(backend.columns(table), f"Choose another name: {name!r}")
         backend.write_table(name, table, _nodes_query(model, backend.dialect), ["format_version", "node", "model"])
 
 
@@ -72,7 +71,7 @@ def load_table(source: object, *, con: Any = None) -> Model:
         rows = [dict(zip(_STORED, row, strict=True)) for row in backend.fetch(query)]
     try:
         document = _document(rows)
-    except (LookupError, TypeError, ValueError, RecursionError) as error:
+    except (msgspec.DecodeError, LookupError, TypeError, ValueError, RecursionError) as error:
         raise ModelError(f"{origin} is damaged: rows are missing or changed. Restore it, or fit it again.") from error
     return Model(from_document(document, origin))
 
@@ -132,7 +131,7 @@ def _branches(model: Ensemble, node: Node) -> Iterator[tuple[Node, dict[str, Any
 
 
 def _document(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    header: dict[str, Any] = json.loads(rows[0]["model"])
+    header: dict[str, Any] = msgspec.json.decode(rows[0]["model"])
     places = {feature["name"]: place for place, feature in enumerate(header["features"])}
     children, trees = defaultdict(list), defaultdict(list)
     for row in rows:

@@ -1,8 +1,11 @@
 """Model files."""
 
+import codecs
 import json
 import os
 from pathlib import Path
+
+import msgspec
 
 from sqlsplit import limits
 from sqlsplit.errors import ModelError
@@ -22,9 +25,9 @@ def read_model(path: PathLike) -> Ensemble:
     try:
         if file.stat().st_size > limits.MODEL_BYTES:
             raise ModelError(f"{origin} is larger than the limit for a model, {limits.MODEL_BYTES:,} bytes.")
-        document = json.loads(file.read_bytes())
+        document = msgspec.json.decode(file.read_bytes().removeprefix(codecs.BOM_UTF8))
     except OSError as error:
         raise ModelError(f"Cannot read the model {origin}: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise ModelError(f"{origin} is damaged, or is not a sqlsplit model: it is not valid JSON ({error}).") from error
     return from_document(document, origin)

@@ -17,6 +17,10 @@ class Split:
     """The branch that missing values took in training. None if there were none, or they were spread."""
 
     @property
+    def categories(self) -> list[str]:
+        return [name for group in self.groups for name in group]
+
+    @property
     def known_branches(self) -> int:
         """How many branches known values can take. One more may follow, for missing values alone."""
         return len(self.groups) or (1 if self.threshold is None else 2)

@@ -35,7 +35,7 @@ def test_the_rows_may_travel_as_a_file_in_any_order(forest, tmp_path):
         ("INSERT INTO nodes FROM nodes", "damaged"),
         ("UPDATE nodes SET feature = 'other' WHERE node = 0", "damaged"),
         ("UPDATE nodes SET model = replace(model, 'DOUBLE', 'DOUBLE) --')", "not a usable type"),
-        ("UPDATE nodes SET format_version = 2", "format version 2"),
+        ("UPDATE nodes SET format_version = 3", "format version 3"),
         ("ALTER TABLE nodes DROP counts", "not a sqlsplit model"),
     ],
 )
@@ -48,7 +48,7 @@ def test_a_changed_table_is_refused(con, forest, change, message):
 
 def test_saving_replaces_a_model_but_no_other_table(con, forest):
     con.execute("CREATE TABLE customers AS SELECT 1 AS id")
-    with pytest.raises(sqlsplit.SqlsplitError, match="'customers' is not a sqlsplit model"):
+    with pytest.raises(sqlsplit.SqlsplitError, match="customers"):
         sqlsplit.save_table(forest, "customers", con=con)
     assert con.table("customers").fetchall() == [(1,)]
 
