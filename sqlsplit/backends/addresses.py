@@ -14,6 +14,8 @@ def open_address(address: str | None, *, writes: bool) -> AbstractContextManager
     if not address:
         return open_database()
     scheme, is_url, rest = address.partition("://")
+    if address.startswith(("md:", "motherduck:")):
+        return open_database(address)
     if not is_url:
         if not os.path.exists(address):
             raise SourceError(f"There is no database {address!r}.")

@@ -11,7 +11,7 @@ from sqlsplit.io.output import FORMULA
 from sqlsplit.schema.columns import Column
 from sqlsplit.sql import Expr, cast, sql, text
 
-MISSING = r"(?i)n/?a|n\.a\.|#n/a|<na>|-?nan|nat|null|none|nil|\\N|\?|--?|[.–—]"
+MISSING = r"n/?a|n\.a\.|#n/a|<na>|-?nan|nat|null|none|nil|\\N|\?|--?|[.–—]"
 """Missing among numbers and dates, but values among words."""
 
 _CLOCKS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
@@ -46,7 +46,7 @@ def without_marks(cell: Expr, marks: Sequence[Expr]) -> Expr:
 
 
 def without_missing(cell: Expr) -> Expr:
-    return sql("CASE WHEN NOT regexp_full_match($cell, $marks) THEN $cell END", cell=cell, marks=text(MISSING))
+    return sql("CASE WHEN NOT regexp_full_match($cell, $marks, 'i') THEN $cell END", cell=cell, marks=text(MISSING))
 
 
 def thousands_mark(file: File) -> str:

@@ -92,16 +92,17 @@ def named_by(path: str) -> list[str]:
         return [path]
     if not os.path.isdir(path):
         return sorted(filter(os.path.isfile, glob.glob(path, recursive=True)))
-    inside = named_by(os.path.join(glob.escape(path), "**", "*"))
-    # Spark and Delta keep their own records under names that start with an underscore.
-    found = [name for name in inside if SUFFIX.search(name) and f"{os.sep}_" not in name[len(path) - 1 :]]
-    return [name for name in found if name.lower().endswith((".parquet", ".pq"))] or found
+    return data_files(named_by(os.path.join(glob.escape(path), "**", "*")), path)
+
+
+def data_files(paths: Sequence[str], folder: str) -> list[str]:
+    """Spark and Delta keep their own records under names that start with an underscore."""
+    found = [path for path in paths if SUFFIX.search(path) and not re.search(r"[/\\]_", path[len(folder) - 1 :])]
+    return [path for path in found if path.lower().endswith((".parquet", ".pq"))] or found
 
 
 def locate(path: str) -> list[str]:
     """Whole paths, as a lazy result must survive a change of folder."""
-    if "://" in path:
-        return [path]
     if found := named_by(path):
         return [os.path.abspath(name) for name in found]
     if os.path.isdir(path):

@@ -8,12 +8,12 @@ from functools import partial
 from sqlsplit.backends import Backend
 from sqlsplit.errors import ParameterError, SourceError, listing
 from sqlsplit.io import copies, files
-from sqlsplit.io.calls import describe, explaining, read_call, struct
+from sqlsplit.io.calls import describe, read_call, struct
 from sqlsplit.io.delimited import read_delimited
 from sqlsplit.io.files import File
 from sqlsplit.io.types import typed
 from sqlsplit.schema.columns import Column, Feature
-from sqlsplit.sql import Expr
+from sqlsplit.sql import Expr, sql
 
 _FORMATS = {"pq": "parquet", "tsv": "csv", "txt": "csv", "jsonl": "json", "ndjson": "json", "xlsm": "xlsx"}
 _CELL_OPTIONS = {"decimal", "thousands", "strip", "accounting", "date_format", "missing", "text"}
@@ -26,25 +26,44 @@ _OPTIONS = {
 }
 
 
-def read_file(backend: Backend, file: File, expected: Sequence[Feature]) -> tuple[Expr, list[Column], bool]:
-    """The table that the files hold, its columns, and whether it is cheap to read again."""
-    paths = files.locate(os.fspath(file))
-    format_ = _format_of(file, paths)
-    backend.watch(repr(os.fspath(file)), partial(files.stamps, paths))
-    with explaining(file):
-        if format_ == "parquet":
-            # The statistics that most writers store leave NaN out.
-            table = read_call("read_parquet", paths, can_have_nan=True, union_by_name=len(paths) > 1)
-            return table, [Column.of(*column) for column in describe(backend, table).items()], True
-        if format_ == "xlsx":
-            paths, file = [copies.sheet_as_csv(backend, path, file) for path in paths], replace(file, delimiter=",")
-        elif file.encoding:
-            paths = [copies.as_utf8(backend, path, file.encoding) for path in paths]
-        if format_ == "json":
-            table, types = _read_json(backend, paths)
-        else:
-            table, types, file = read_delimited(backend, paths, file)
-        return *typed(backend, table, types, file, expected), False
+def find_files(backend: Backend, file: File) -> tuple[list[str], str]:
+    """The files to read, and their format."""
+    path = os.fspath(file)
+    paths = _locate_remote(backend, file) if "://" in path else files.locate(path)
+    backend.watch(repr(path), partial(files.stamps, paths))
+    return paths, _format_of(file, paths)
+
+
+def _locate_remote(backend: Backend, file: File) -> list[str]:
+    """DuckDB lists the files of a folder or a pattern. An address that names one file is passed on as it is."""
+    path = os.fspath(file)
+    if "*" not in path and not path.endswith("/") and (files.SUFFIX.search(path) or file.delimiter):
+        return [path]
+    pattern = path if "*" in path else f"{path.rstrip('/')}/**"
+    found = [name for (name,) in backend.fetch_apart(sql("SELECT * FROM $found", found=read_call("glob", [pattern])))]
+    if paths := sorted(found if "*" in path else files.data_files(found, path)):
+        return paths
+    raise SourceError(f"There are no data files at {path!r}. Check the address.")
+
+
+def read_parquet(backend: Backend, paths: Sequence[str]) -> tuple[Expr, tuple[Column, ...]]:
+    # The statistics that most writers store leave NaN out.
+    table = read_call("read_parquet", paths, can_have_nan=True, union_by_name=len(paths) > 1)
+    return table, tuple(Column.of(*column) for column in describe(backend, table).items())
+
+
+def read_text(
+    backend: Backend, paths: Sequence[str], format_: str, file: File, expected: Sequence[Feature]
+) -> tuple[Expr, tuple[Column, ...]]:
+    if format_ == "xlsx":
+        paths, file = [copies.sheet_as_csv(backend, path, file) for path in paths], replace(file, delimiter=",")
+    elif file.encoding:
+        paths = [copies.as_utf8(backend, path, file.encoding) for path in paths]
+    if format_ == "json":
+        table, types = _read_json(backend, paths)
+    else:
+        table, types, file = read_delimited(backend, paths, file)
+    return typed(backend, table, types, file, expected)
 
 
 def _format_of(file: File, paths: Sequence[str]) -> str:

@@ -80,7 +80,7 @@ def _patterns(file: File) -> dict[str, str]:
         "code": r"\d+",
         **({} if file.decimal or file.delimiter != ";" else {"grouped or decimal": r"-?[1-9]\d{0,2}\.\d{3}"}),
         "DOUBLE": rf"(?i)[-+]?(((\d+{grouped})({point}\d*)?|{point}\d+)(e[-+]?\d+)?|inf|infinity)",
-        "missing": cells.MISSING,
+        "missing": f"(?i){cells.MISSING}",
         "BOOLEAN": "(?i)true|false",
         "DATE": _DAY,
         "TIMESTAMP": f"{_DAY}[ T]{_CLOCK}",

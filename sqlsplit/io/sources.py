@@ -2,20 +2,25 @@
 
 import csv
 import os
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import sqlglot
 from sqlglot import exp
 
-from sqlsplit.backends import Backend, Dialect
+from sqlsplit.backends import Backend, Dialect, connect
 from sqlsplit.errors import SourceError
 from sqlsplit.io import files
-from sqlsplit.io.calls import check_width
+from sqlsplit.io.calls import check_width, explaining
 from sqlsplit.io.files import File
-from sqlsplit.io.formats import read_file
-from sqlsplit.schema.columns import Column, Feature
-from sqlsplit.sql import Expr, qualified, sql, text
+from sqlsplit.io.formats import find_files, read_parquet, read_text
+from sqlsplit.io.index import arrow_index, parquet_index, unnamed_index
+from sqlsplit.io.numeric_text import find_numbers, without_blanks
+from sqlsplit.schema.columns import Column, Feature, folded
+from sqlsplit.schema.names import listed
+from sqlsplit.sql import Expr, cast, column, named, qualified, sql, text
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,10 @@ class Source:
     """Whether a second read is cheap, and sure to give the same rows."""
     index: frozenset[str] = frozenset()
     """The columns that label the rows, as a pandas index does. They are carried through, but are no features."""
+    from_text: frozenset[str] = frozenset()
+    """The columns that hold numbers as text, and are read as numbers."""
+    parsed: bool = False
+    """Whether it is a text file, whose columns got their types from their cells."""
 
 
 @dataclass(frozen=True)
@@ -43,37 +52,94 @@ def open_source(
     *,
     expected: Sequence[Feature] = (),
     keep: bool = False,
-    categorical: Sequence[str] | None = None,
+    categorical: Sequence[object] | None = None,
 ) -> Source:
     """`expected` gives the types to read a text file's columns as. `keep` is for rows that are read many times.
 
     `categorical` is for learning: it names the columns, such as the target, whose text is never read as numbers.
     """
+    opened = _open(backend, source, expected, keep)
+    names = [column.name for column in opened.columns]
+    opened = replace(opened, index=opened.index.intersection(names) | unnamed_index(names))
+    if opened.parsed:
+        return kept(backend, opened) if keep else opened
+    texts = [column for column in opened.columns if column.family == "text"]
+    if categorical is None:
+        numbers = {folded(feature.name) for feature in expected if feature.is_number}
+        cleaned = {c.name: without_blanks(c.name, backend.dialect) for c in texts if folded(c.name) in numbers}
+        return _with_values(opened, cleaned, {})
+    declared = {folded(name) for name in listed(opened.columns, categorical) if isinstance(name, str)}
+    return _with_numbers(backend, opened, [c.name for c in texts if folded(c.name) not in declared])
+
+
+def _open(backend: Backend, source: object, expected: Sequence[Feature], keep: bool) -> Source:
     if isinstance(source, Narrowed):
         return _open_narrowed(backend, source, expected)
     if isinstance(source, str | os.PathLike) and files.is_path(source):
-        if not backend.dialect.reads_files:
-            return _describe(backend, *backend.parquet_table(os.fspath(source)))
-        table, columns, repeatable = read_file(backend, source if isinstance(source, File) else File(source), expected)
-        opened = Source(table, tuple(columns), repeatable)
-        return kept(backend, opened) if keep else opened
+        return _open_file(backend, source if isinstance(source, File) else File(source), expected)
     if isinstance(source, str):
         opened = _describe(backend, *backend.stored_table(name_parts(source)))
         if keep and opened.repeatable:
             size = sql("SELECT count(*) FROM $source", source=opened.table)
             backend.watch(repr(source), lambda: (backend.columns(opened.table), backend.fetch(size)))
         return opened
-    return _describe(backend, *backend.foreign_table(source, "given"))
+    return _open_frame(backend, source)
+
+
+def _open_frame(backend: Backend, rows: Any) -> Source:
+    # Importing pandas takes longer than a small fit, and whoever passes its frames has done so already.
+    if "pandas" in sys.modules and isinstance(rows, sys.modules["pandas"].DataFrame):
+        from sqlsplit.io.frames import plain_frame
+
+        rows, index, casts = plain_frame(rows)
+    else:
+        index, casts = arrow_index(rows), {}
+    opened = replace(_describe(backend, *backend.foreign_table(rows, "given")), index=frozenset(index))
+    return _with_values(opened, {name: column(name) for name in casts}, casts)
+
+
+def _open_file(backend: Backend, file: File, expected: Sequence[Feature]) -> Source:
+    if not backend.dialect.reads_files:
+        opened = _describe(backend, *backend.parquet_table(os.fspath(file)))
+        with connect(None) as embedded:
+            return replace(opened, index=parquet_index(embedded, files.named_by(os.fspath(file))))
+    with explaining(file):
+        paths, format_ = find_files(backend, file)
+        if format_ == "parquet":
+            return Source(*read_parquet(backend, paths), repeatable=True, index=parquet_index(backend, paths))
+        return Source(*read_text(backend, paths, format_, file, expected), repeatable=False, parsed=True)
+
+
+def _with_numbers(backend: Backend, source: Source, texts: Sequence[str]) -> Source:
+    """The source with those of the text columns that hold numbers read as numbers."""
+    source = kept(backend, source) if texts else source
+    names = find_numbers(backend, source.table, texts)
+    values = {name: without_blanks(name, backend.dialect) for name in names}
+    return replace(_with_values(source, values, dict.fromkeys(names, "DOUBLE")), from_text=frozenset(names))
+
+
+def _with_values(source: Source, values: Mapping[str, Expr], casts: Mapping[str, str]) -> Source:
+    """The source with other values in some columns, of which some are then cast to another type."""
+    if not values:
+        return source
+    values = {name: cast(value, casts[name]) if name in casts else value for name, value in values.items()}
+    outputs = [named(values.get(c.name, column(c.name)), c.name, quoted=True) for c in source.columns]
+    table = sql("SELECT $outputs FROM $source", outputs=outputs, source=source.table)
+    columns = tuple(Column(c.name, casts[c.name]) if c.name in casts else c for c in source.columns)
+    return replace(source, table=table, columns=columns)
 
 
 def _open_narrowed(backend: Backend, chosen: Narrowed, expected: Sequence[Feature]) -> Source:
     # A query may be what turns a column into numbers.
     expected = [feature for feature in expected if feature.family == "text" or not chosen.query]
-    base = open_source(backend, chosen.base, expected=expected) if chosen.base else None
+    base = _open(backend, chosen.base, expected, keep=False) if chosen.base else None
     opened = _describe(backend, _narrow(base.table if base else None, chosen, backend.dialect), repeatable=False)
-    # A column that comes through unchanged keeps its doubt.
-    before = {column: column for column in base.columns} if base else {}
-    return replace(opened, columns=tuple(before.get(column, column) for column in opened.columns))
+    if not base:
+        return opened
+    # A column that comes through unchanged is still ambiguous if it was.
+    before = {column: column for column in base.columns}
+    columns = tuple(before.get(column, column) for column in opened.columns)
+    return replace(opened, columns=columns, index=base.index, parsed=base.parsed)
 
 
 def _narrow(base: Expr | None, chosen: Narrowed, dialect: Dialect) -> Expr:

@@ -20,7 +20,7 @@ _LADDERS = (NUMBERS, ("DATE", "TIMESTAMP"), ("TIMESTAMP WITH TIME ZONE",), ("TIM
 
 def typed(
     backend: Backend, table: Expr, types: Mapping[str, str], file: File, expected: Sequence[Feature]
-) -> tuple[Expr, list[Column]]:
+) -> tuple[Expr, tuple[Column, ...]]:
     """The table with its text columns cast, and its columns. Those that a model expects are read as its types."""
     surveyed = survey(backend, table, [name for name, type_ in types.items() if type_ == "VARCHAR"], file)
     empty = {name for name, shapes in surveyed.items() if name.startswith(UNNAMED) and shapes.keys() <= {"blank"}}
@@ -40,7 +40,7 @@ def typed(
             value = _from_text(found, shapes, feature, file)
         columns.append(found)
         outputs.append(named(value, source.name, quoted=True))
-    return sql("SELECT $outputs FROM $source", outputs=outputs, source=table), columns
+    return sql("SELECT $outputs FROM $source", outputs=outputs, source=table), tuple(columns)
 
 
 def _from_text(found: Column, shapes: Shapes, feature: Feature | None, file: File) -> Expr:

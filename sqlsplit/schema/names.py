@@ -17,9 +17,17 @@ def names_of(names: Names | None) -> list[str]:
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
 
-def find_all(columns: Sequence[Column], names: Names | None, role: str) -> set[Column]:
+def listed(columns: Sequence[Column], names: Sequence[object]) -> list[object]:
+    """The names, with each list from a command line taken apart."""
     known = {folded(column.name) for column in columns} if names else set()
-    listed = []
-    for name in names_of(names):
-        listed += name.split(",") if isinstance(name, CommaList) and folded(name) not in known else [name]
-    return {find(columns, name, role) for name in listed}
+    found: list[object] = []
+    for name in names:
+        if isinstance(name, CommaList) and folded(name) not in known:
+            found += name.split(",")
+        else:
+            found.append(name)
+    return found
+
+
+def find_all(columns: Sequence[Column], names: Names | None, role: str) -> set[Column]:
+    return {find(columns, name, role) for name in listed(columns, names_of(names))}
