@@ -6,7 +6,7 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -24,9 +24,19 @@ Row = tuple[Any, ...]
 SCRATCH_PREFIX = "__sqlsplit_"
 _MOST_FIGURES = 1_600  # PostgreSQL returns at most 1,664 columns.
 
-# A connection has one set of temporary tables and one pending result, so threads take turns on it.
-_turns: weakref.WeakValueDictionary[int, threading.RLock] = weakref.WeakValueDictionary()
-_turns_guard = threading.Lock()
+
+class _Shared:
+    """What the calls on one connection have in common."""
+
+    def __init__(self) -> None:
+        # A connection has one set of temporary tables and one pending result, so threads take turns on it.
+        self.lock = threading.RLock()
+        self.calls: set[int] = set()
+        """A number for each call in progress. There are several when one call is made inside another."""
+
+
+_shared: weakref.WeakValueDictionary[int, _Shared] = weakref.WeakValueDictionary()
+_shared_lock = threading.Lock()
 
 
 class Backend(ABC):
@@ -37,8 +47,9 @@ class Backend(ABC):
     """Whether changing one column of a table is cheaper than writing the table again."""
 
     def __init__(self, con: object) -> None:
-        with _turns_guard:
-            self._turn = _turns.setdefault(id(con), threading.RLock())
+        with _shared_lock:
+            self._shared = _shared.setdefault(id(con), _Shared())
+        self._call = 0
         self._scratch: dict[str, str] = {}
         self._taken: set[str] = set()
         self._watched: list[tuple[str, Callable[[], object], object]] = []
@@ -46,7 +57,10 @@ class Backend(ABC):
 
     def __enter__(self) -> Self:
         with ExitStack() as undo:
-            undo.enter_context(self._turn)
+            undo.enter_context(self._shared.lock)
+            self._call = next(number for number in count() if number not in self._shared.calls)
+            self._shared.calls.add(self._call)
+            undo.callback(self._shared.calls.discard, self._call)
             undo.enter_context(self._working())
             self._undo = undo.pop_all()
         return self
@@ -154,10 +168,17 @@ class Backend(ABC):
         self.append(table.name, query)
 
     def _new_table(self, purpose: str) -> Table:
+        # An ExitStack runs its callback once, so a second `free` cannot hit the next table of that name.
+        name, once = self._new_name(purpose), ExitStack()
+        once.callback(self._free, name)
+        return Table(name, once.close)
+
+    def _new_name(self, purpose: str) -> str:
         """A freed name is used again, so that each level of a tree has the same templates and they are parsed once."""
-        name = next(name for number in count(1) if (name := f"{purpose}_{number}") not in self._taken)
+        stem = f"call{self._call}_{purpose}" if self._call else purpose
+        name = next(name for number in count(1) if (name := f"{stem}_{number}") not in self._taken)
         self._taken.add(name)
-        return Table(name, partial(self._free, name))
+        return name
 
     def _free(self, name: str) -> None:
         self.drop(name)

@@ -101,6 +101,13 @@ class DuckDB(Backend):
     def update(self, name: str, clauses: str) -> None:
         self.fetch(f"UPDATE {self._file.tables.get(name, SCRATCH_PREFIX + name)} AS {name} {clauses}")
 
+    def append(self, name: str, query: Query) -> None:
+        self._run(f"INSERT INTO {self._file.tables.get(name, SCRATCH_PREFIX + name)} {self.render(query)}")
+
+    def drop(self, name: str) -> None:
+        super().drop(name)
+        self._file.drop(name)
+
     def scratch_folder(self) -> Path:
         self._folders.append(folder := tempfile.mkdtemp(prefix="sqlsplit-"))
         return Path(folder)
@@ -139,6 +146,7 @@ class DuckDB(Backend):
         return qualified(parts), all(namesakes)
 
     def foreign_table(self, rows: object, name: str) -> tuple[Expr, bool]:
+        name = self._new_name(name)
         try:
             if not isinstance(rows, duckdb.DuckDBPyRelation) and self._in_transaction():
                 # A frame that DuckDB cannot take would abort the transaction.

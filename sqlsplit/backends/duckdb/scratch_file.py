@@ -62,10 +62,13 @@ class ScratchFile:
         ]
         self._run(f"CREATE TABLE {table} ({commas(columns)})")
         self._run(f"INSERT INTO {table} {query}")
-        if replaced := self.tables.get(name):
-            self._run(f"DROP TABLE {replaced}")
+        self.drop(name)
         self.tables[name] = table
         return table
+
+    def drop(self, name: str) -> None:
+        if table := self.tables.pop(name, None):
+            self._run(f"DROP TABLE {table}")
 
 
 def _new_name() -> str:

@@ -5,6 +5,7 @@ scratch tables and settings whatever happens, and an error never aborts the call
 """
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -97,11 +98,11 @@ class Postgres(Backend):
             raise SourceError(f"Cannot read the source. {error}") from error
         known = f"""
             SELECT oid::int8, format_type(oid, NULL), typcategory FROM pg_type
-            WHERE oid = ANY('{{{",".join(str(oid) for _, oid, _, _ in shape)}}}')"""
+            WHERE oid = ANY('{{{",".join(str(oid) for _, oid, *_ in shape)}}}')"""
         types = {oid: _duckdb_type(name, category) for oid, name, category in self._execute(known)}
         return {
             name: f"DECIMAL({digits},{scale})" if scale is not None and 0 <= scale <= digits <= 38 else types[oid]
-            for name, oid, digits, scale in shape
+            for name, oid, digits, scale, _ in shape
         }
 
     def stored_table(self, parts: Sequence[str]) -> tuple[Expr, bool]:
@@ -145,7 +146,7 @@ class Postgres(Backend):
         statement, name = self._result(query), self.render(table)
         self._check_not_read(table, query)
         # This alone must outlast the rollback, and must not slip into another thread's transaction.
-        with self._turn:
+        with self._shared.lock:
             self._undo.close()
             with explaining(), self._con.transaction():
                 self._run(f"DROP TABLE IF EXISTS {name}")
@@ -161,9 +162,8 @@ class Postgres(Backend):
         return self.render(query)
 
     def create(self, name: str, query: Query) -> None:
-        """Refills a table where it can: a dropped one would keep its disk space and locks until the rollback."""
         statement = self.render(query)
-        if SCRATCH_PREFIX + name not in statement:
+        if not re.search(rf"\b{SCRATCH_PREFIX}{name}\b", statement):
             self._fill(name, statement)
         else:
             self._fill(spare := f"{name}_spare", statement)
@@ -174,22 +174,30 @@ class Postgres(Backend):
         self._run(f"ANALYZE {SCRATCH_PREFIX}{name}")
 
     def _fill(self, name: str, statement: str) -> None:
-        table, shape = SCRATCH_PREFIX + name, self._shape(statement)
-        if self._shapes.get(name) == shape:
+        table = SCRATCH_PREFIX + name
+        if self._reuses("TABLE", name, statement):
             self._run(f"TRUNCATE {table}; INSERT INTO {table} {statement}")
         else:
-            self.drop(name)
             self._run(f"CREATE TEMPORARY TABLE {table} AS {statement}")
-            self._scratch[name], self._shapes[name] = "TABLE", shape
 
     def view(self, name: str, query: Query) -> None:
-        self.drop(name)
-        super().view(name, query)
+        self._reuses("VIEW", name, statement := self.render(query))
+        self._run(f"CREATE OR REPLACE TEMPORARY VIEW {SCRATCH_PREFIX}{name} AS {statement}")
+
+    def _reuses(self, kind: str, name: str, statement: str) -> bool:
+        """Whether the last object of this name has the statement's columns. If not, it is dropped."""
+        shape = self._shape(statement)
+        if (self._scratch.get(name), self._shapes.get(name)) == (kind, shape):
+            return True
+        if name in self._scratch:
+            self._run(f"DROP {self._scratch[name]} IF EXISTS {SCRATCH_PREFIX}{name} CASCADE")
+        self._scratch[name], self._shapes[name] = kind, shape
+        return False
 
     def drop(self, name: str) -> None:
-        self._shapes.pop(name, None)
-        if kind := self._scratch.pop(name, None):
-            self._run(f"DROP {kind} IF EXISTS {SCRATCH_PREFIX}{name} CASCADE")
+        """A dropped table would keep its disk space and locks until the rollback, so it is emptied and used again."""
+        if self._scratch.get(name) == "TABLE":
+            self._run(f"TRUNCATE {SCRATCH_PREFIX}{name}")
 
     def stream(self, query: Query) -> Iterator[Row]:
         with explaining(), psycopg.Cursor(self._con, row_factory=tuple_row) as cursor:
@@ -198,7 +206,7 @@ class Postgres(Backend):
     def _shape(self, statement: str) -> list[Row]:
         with explaining(), psycopg.Cursor(self._con) as cursor:
             cursor.execute(f"SELECT * FROM ({statement}) AS shape LIMIT 0", prepare=False)
-            return [(c.name, c.type_code, c.precision, c.scale) for c in cursor.description or ()]
+            return [(c.name, c.type_code, c.precision, c.scale, c.display_size) for c in cursor.description or ()]
 
     def _execute(self, statement: str) -> list[Row]:
         return run(self._con, statement)
