@@ -1,4 +1,4 @@
-"""Calls to DuckDB's readers, and their errors in our words."""
+"""Calls to DuckDB's readers, and their errors put as a cause and a remedy."""
 
 import glob
 import os
@@ -12,14 +12,9 @@ from sqlsplit import limits
 from sqlsplit.backends import Backend
 from sqlsplit.errors import DataError, EngineError, RoomError, SourceError
 from sqlsplit.io.files import File, option
-from sqlsplit.sql import Expr, constant, sql, text
+from sqlsplit.sql import Expr, sql, text
 
 RAGGED = "a row does not have as many fields as the header"
-RAGGED_REMEDY = (
-    f"{RAGGED}. For lines above the header, use {option('skip', ...)}; for another separator, "
-    f"{option('delimiter', ...)}; for notes below the data, {option('skip_footer', ...)}; to fill short rows "
-    f"with missing values, {option('pad_rows')}. A value that holds the separator needs a quote at each end."
-)
 OPEN_QUOTE = (
     f"a quote is not closed where its field ends. Mend it, or read quotes as text: {option('quote', '')}. "
     f"If its quotes are right, the file mixes line ends. Even them out with {option('encoding', 'utf-8')}."
@@ -29,27 +24,24 @@ _REMEDIES = {
     r"not utf-8 encoded|invalid (utf-?8|unicode)|utf-\d+ encoding|byte order mark": (
         f"it is not UTF-8. Name its encoding, such as 'cp1252' or 'utf-16': {option('encoding', ...)}."
     ),
-    f"Expected Number of Columns|{RAGGED}": RAGGED_REMEDY,
+    f"Expected Number of Columns|{RAGGED}": (
+        f"{RAGGED}. For lines above the header, use {option('skip', ...)}; for another separator, "
+        f"{option('delimiter', ...)}; for notes below the data, {option('skip_footer', ...)}; to fill short rows "
+        f"with missing values, {option('pad_rows')}. A value that holds the separator needs a quote at each end."
+    ),
     r"maximum line size of \d+ bytes exceeded": "a row is over 2 MB. Look for an open quote, or use Parquet.",
-    "invalid state|unterminated quote|error when sniffing": OPEN_QUOTE,
+    "invalid state|unterminated quote": OPEN_QUOTE,
     "expected records": "it holds no records. Each line needs one JSON object, or the file one array of them.",
 }
 
 
-def read_call(function: str, paths: Sequence[str], **options: str | int | Expr) -> Expr:
+def read_call(function: str, paths: Sequence[str], **options: object) -> Expr:
     # DuckDB reads every path as a pattern, and knows the suffix of a compressed file in lower case only.
-    names = [text(path if "://" in path else glob.escape(path)) for path in paths]
+    names = [path if "://" in path else glob.escape(path) for path in paths]
     if paths[0].endswith((".GZ", ".Gz")):
         options["compression"] = "gzip"
-    settings = [exp.EQ(this=exp.var(name), expression=_value(value)) for name, value in options.items()]
-    first = names[0] if len(names) == 1 else exp.Array(expressions=names)
-    return exp.Table(this=exp.Anonymous(this=function, expressions=[first, *settings]))
-
-
-def _value(value: str | int | Expr) -> Expr:
-    if isinstance(value, bool):
-        return exp.Boolean(this=value)
-    return value if isinstance(value, Expr) else constant(value)
+    settings = [exp.EQ(this=exp.var(name), expression=exp.convert(value)) for name, value in options.items()]
+    return exp.Table(this=exp.Anonymous(this=function, expressions=[exp.convert(names), *settings]))
 
 
 def struct(types: Mapping[str, str]) -> Expr:

@@ -1,4 +1,4 @@
-"""SQL that takes a text file's cell from the way it is spelt to its value."""
+"""SQL that turns the text in a file's cell into its value."""
 
 import re
 import unicodedata
@@ -12,18 +12,21 @@ from sqlsplit.schema.columns import Column
 from sqlsplit.sql import Expr, cast, sql, text
 
 MISSING = r"n/?a|n\.a\.|#n/a|<na>|-?nan|nat|null|none|nil|\\N|\?|--?|[.–—]"
-"""Missing among numbers and dates, but values among words."""
+"""Marks that mean a missing value among numbers and dates. Among words they are values, as NA may be a country."""
 
+_SPACES = "\t \xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 _CLOCKS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 
 def tidy(cell: Expr) -> Expr:
-    """Without spaces around it, accents as separate characters, or the apostrophe that guards a formula."""
-    return _replace(sql("nfc_normalize(trim($cell))", cell=cell.copy()), f"^'{FORMULA}", r"\1")
+    """The cell in one Unicode form, without spaces or tabs around it or the apostrophe that guards a formula."""
+    return _replace(
+        sql("nfc_normalize(trim($cell, $spaces))", cell=cell.copy(), spaces=text(_SPACES)), f"^'{FORMULA}", r"\1"
+    )
 
 
 def bare(cell: Expr, file: File) -> Expr:
-    """With a plain minus sign, and without the units that are to be stripped."""
+    """The cell with a plain minus sign, and without the units that `strip` names."""
     cell = sql("replace($cell, '−', '-')", cell=cell.copy())
     if file.accounting:
         cell = _replace(cell, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
@@ -50,12 +53,12 @@ def without_missing(cell: Expr) -> Expr:
 
 
 def thousands_mark(file: File) -> str:
-    """A pattern, as spreadsheets put no-break spaces where people type plain ones."""
+    """A regular expression for the mark. Spreadsheets put no-break spaces where people type plain ones."""
     return r"\p{Zs}" if file.thousands == " " else re.escape(file.thousands or "")
 
 
 def date_formats(file: File) -> dict[str, list[str]]:
-    """By the type that they give. The format of a date also serves for dates with a time."""
+    """Formats for `strptime`, by the type that they give. The format of a date also serves for dates with a time."""
     if not (stated := file.date_format):
         return {}
     if re.search("%[zZ]", stated):
@@ -82,7 +85,7 @@ def converted(cell: Expr, to: Column, file: File) -> Expr:
 
 def spelt_as_learned(raw: Expr, cleaned: Expr, categories: Sequence[str]) -> Expr:
     """A model that learned from a table may know its categories with the spaces or accents that reading tidies."""
-    tidied = {name: unicodedata.normalize("NFC", name).strip(" ") for name in categories}
+    tidied = {name: unicodedata.normalize("NFC", name).strip(_SPACES) for name in categories}
     odd = [name for name in categories if tidied[name] != name]
     cases = [exp.If(this=text(tidied[name]), true=text(name)) for name in odd if tidied[name] not in tidied]
     respelt = exp.Case(this=cleaned, ifs=cases, default=cleaned.copy()) if cases else cleaned

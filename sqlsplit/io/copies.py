@@ -14,7 +14,7 @@ from sqlsplit.io.files import File, option
 
 
 def as_utf8(backend: Backend, path: str, encoding: str) -> str:
-    """Python's text files also even out the line ends."""
+    """A copy in UTF-8, in which every line ends in LF."""
     opener = gzip.open if path.lower().endswith(".gz") else open
     copy = _place_for(backend, path)
     try:
@@ -76,7 +76,7 @@ def _as_text(value: object, shown_as: str | None, file: File) -> str:
 
 
 def _place_for(backend: Backend, path: str) -> str:
-    """Below folders of the same names as the file's Hive partitions."""
+    """A path for the copy, in folders that are named as the file's Hive partitions."""
     folder = backend.scratch_folder().joinpath(*(part for part in Path(path).parent.parts if "=" in part))
     folder.mkdir(parents=True, exist_ok=True)
     return str(folder / "copy")

@@ -1,4 +1,4 @@
-"""CSV and its kin, as a table of text in which every row has been checked against the header."""
+"""Reads CSV and other delimited files as a table of text, in which every row is checked against the header."""
 
 import os
 import re
@@ -11,81 +11,83 @@ from functools import reduce
 
 from sqlglot import exp
 
+from sqlsplit import feedback
 from sqlsplit.backends import Backend, Row
 from sqlsplit.errors import EngineError, SourceError
-from sqlsplit.io.calls import OPEN_QUOTE, RAGGED, RAGGED_REMEDY, check_width, describe, read_call, struct, unreadable
+from sqlsplit.io.calls import OPEN_QUOTE, RAGGED, check_width, read_call, struct, unreadable
 from sqlsplit.io.files import File, option
 from sqlsplit.io.output import FORMULA
 from sqlsplit.sql import Expr, column, sql, text
 
 UNNAMED = "unnamed_"
 _SPARE = "sqlsplit_spare"
-_GLANCE = 2**21
-"""The bytes to buffer when only the first rows matter."""
 
 
-def read_delimited(backend: Backend, paths: Sequence[str], file: File) -> tuple[Expr, dict[str, str], File]:
-    """The table, its columns' types, and the options with the delimiter filled in."""
+def read_delimited(backend: Backend, paths: Sequence[str], file: File) -> tuple[Expr, File]:
+    """The table, and the options with the first file's CSV dialect filled in."""
     alike = defaultdict(list)
     for path in paths:
-        # Rows are counted from each file's own ends.
+        # A file whose first or last rows are skipped is read on its own.
         alike[*_layout(backend, path, file), path if file.skip_units or file.skip_footer else None].append(path)
     parts = [_rows(group, names, settled) for (settled, names, _), group in alike.items()]
     table = reduce(lambda first, second: exp.Union(this=first, expression=second, distinct=False, by_name=True), parts)
-    settled, names, _ = next(iter(alike))
-    # Only several headers or Hive partitions can add columns.
-    known = len(parts) == 1 and "=" not in paths[0]
-    return table, dict.fromkeys(names, "VARCHAR") if known else describe(backend, table), settled
+    return table, next(iter(alike))[0]
 
 
-def _dialect(file: File) -> dict[str, str | int]:
-    """Everything that DuckDB would otherwise guess, and might drop rows by."""
-    given: dict[str, str | int] = {"delim": file.delimiter} if file.delimiter else {}
-    return {**given, "skip": file.skip, "quote": file.quote, "escape": file.quote, "comment": "", "strict_mode": False}
-
-
-def _fields(paths: Sequence[str], names: Sequence[str], file: File, **changes: str | int) -> Expr:
-    options = {**_dialect(file), "auto_detect": False, "header": False, "hive_types_autocast": False}
+def _fields(paths: Sequence[str], names: Sequence[str], file: File, **changes: object) -> Expr:
+    """DuckDB is left nothing to guess, as its guesses can drop rows. An empty field is '', and an absent one NULL."""
+    dialect = {"delim": file.delimiter, "skip": file.skip, "quote": file.quote, "escape": file.quote, "comment": ""}
+    fixed = {"auto_detect": False, "header": False, "strict_mode": False, "hive_types_autocast": False}
     # Padding cannot run in parallel once a quoted field holds a line break.
-    options |= {"null_padding": True, "parallel": False, **changes}
-    return read_call("read_csv", paths, columns=struct(dict.fromkeys(names, "VARCHAR")), **options)
+    padding = {"null_padding": True, "parallel": False, "nullstr": "\n", "allow_quoted_nulls": False}
+    columns = struct(dict.fromkeys(names, "VARCHAR"))
+    return read_call("read_csv", paths, columns=columns, **{**dialect, **fixed, **padding, **changes})
+
+
+def _first_rows(backend: Backend, path: str, names: Sequence[str], file: File, **changes: object) -> list[Row]:
+    fields = _fields([path], names, file, buffer_size=2**21, hive_partitioning=False, **changes)
+    return backend.fetch_apart(sql("SELECT * FROM $fields LIMIT 100", fields=fields))
 
 
 def _layout(backend: Backend, path: str, file: File) -> tuple[File, tuple[str, ...]]:
     """The options with the delimiter and the header's place filled in, and the column names."""
-    # DuckDB would take an empty line for the header.
     whole_lines = replace(file, delimiter="\x01", quote="")
-    lines = [(line or "").strip() for (line,) in _first_rows(backend, path, ["line"], whole_lines, 100)]
-    if not any(lines):
+    lines = [line or "" for (line,) in _first_rows(backend, path, ["line"], whole_lines, nullstr="")]
+    # Excel takes a first line such as `sep=;` to name the delimiter.
+    stated = re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE) if lines else None
+    start = next((place for place in range(bool(stated), len(lines)) if lines[place].strip()), None)
+    if start is None:
         raise SourceError(f"{os.fspath(file)!r} is empty{f' after line {file.skip}' if file.skip else ''}.")
-    file = replace(file, skip=file.skip + next(place for place, line in enumerate(lines) if line))
-    delimiter, width = _sniff(backend, path, file)
-    if width == 1 and not file.delimiter and re.search("[,;|\t]", "".join(lines[:20])):
-        raise unreadable(file, RAGGED_REMEDY)
-    check_width(width)
-    file, places = replace(file, delimiter=delimiter), [f"c{place}" for place in range(width + 1)]
+    header, *others = _without_quoted("\n".join(lines[start:]), file).split("\n")
+    delimiter = file.delimiter or (stated[1] if stated else max("\t;|,", key=lambda mark: _fit(mark, header, others)))
+    check_width(width := header.count(delimiter) + 1)
+    file, places = replace(file, skip=file.skip + start, delimiter=delimiter), [f"c{n}" for n in range(width + 1)]
     _check_quotes(backend, path, places, file)
-    [cells] = _first_rows(backend, path, places, file, 1)
-    return file, _names([cell or "" for cell in cells[:width]], file)
+    first, *rest = _first_rows(backend, path, places, file)
+    if file.names and file.header is None:
+        _check_is_header(first, rest, file)
+    return file, _names([cell for cell in first[:width] if cell is not None], file)
 
 
-def _first_rows(backend: Backend, path: str, names: Sequence[str], file: File, count: int) -> list[Row]:
-    fields = _fields([path], names, file, buffer_size=_GLANCE, hive_partitioning=False)
-    return backend.fetch_apart(sql(f"SELECT * FROM $fields LIMIT {count}", fields=fields))
+def _without_quoted(lines: str, file: File) -> str:
+    """The lines with a letter in place of each quoted field, which may hold delimiters and line breaks."""
+    quote, marks = re.escape(file.quote), re.escape(file.delimiter or "\t;|,")
+    return re.sub(rf"(?<![^\n{marks}]) ?({quote}[^{quote}]*{quote})+", "q", lines) if quote else lines
 
 
-def _sniff(backend: Backend, path: str, file: File) -> Row:
-    """The delimiter that fits all rows, else the one that fits most, and the number of columns."""
+def _fit(mark: str, header: str, others: Sequence[str]) -> tuple[bool, int, int]:
+    """The best delimiter is in the header, is as frequent in the most other lines, and gives the most columns."""
+    count = header.rstrip(mark).count(mark)
+    return count > 0, sum(line.count(mark) >= max(count, 1) for line in others), count
 
-    def sniff(ignore_errors: bool) -> Row:
-        options = {"all_varchar": True, "header": False, "sample_size": 1, "ignore_errors": ignore_errors}
-        call = read_call("sniff_csv", [path], buffer_size=_GLANCE, **options, **_dialect(file))
-        return backend.fetch_apart(sql('SELECT "Delimiter", len("Columns") FROM $call', call=call))[0]
 
-    with suppress(EngineError):
-        if (found := sniff(ignore_errors=False))[1] > 1:
-            return found
-    return sniff(ignore_errors=True)
+def _check_is_header(first: Row, rest: Sequence[Row], file: File) -> None:
+    """`names` replace the first line, which must not look like data: no number, and no value that comes again."""
+    remedy = f"If it is data, use {option('header', False)}"
+    for cell, *below in zip(first, *rest, strict=True):
+        if cell and (cell in below or re.fullmatch(r"[-+.,:/ ]*\d[-+.,:/ \deE]*", cell)):
+            raise unreadable(file, f"its first line holds {cell!r}. {remedy}; if it is a header, {option('header')}.")
+    feedback.notice(f"The given names replace the first line of {os.fspath(file)!r}. {remedy}.")
 
 
 def _check_quotes(backend: Backend, path: str, names: Sequence[str], file: File) -> None:
@@ -109,7 +111,7 @@ def _names(cells: Sequence[str], file: File) -> tuple[str, ...]:
     where = repr(os.fspath(file))
     if file.names and len(file.names) != len(cells):
         raise SourceError(f"{where} has {len(cells):,} columns, but {len(file.names):,} names were given.")
-    found = cells if file.header else [f"column{place + 1}" for place in range(len(cells))]
+    found = cells if file.header is not False else [f"column{place + 1}" for place in range(len(cells))]
     names = [re.sub(f"^'{FORMULA}", r"\1", unicodedata.normalize("NFC", name).strip()) for name in file.names or found]
     for name, uses in Counter(name.lower() for name in names if name).most_common(1):
         if uses > 1:
@@ -121,8 +123,8 @@ def _names(cells: Sequence[str], file: File) -> tuple[str, ...]:
 
 
 def _rows(paths: Sequence[str], names: Sequence[str], file: File) -> Expr:
-    # An empty field is '', so a NULL can only be padding; and a spare column catches the field too many.
-    cells = _fields(paths, [*names, _SPARE], file, header=file.header, nullstr="\n", allow_quoted_nulls=False)
+    """A short row has NULL in its last column, and a long one has a value in the spare column after that."""
+    cells = _fields(paths, [*names, _SPARE], file, header=file.header is not False)
     row = [column(name) for name in (*names, _SPARE)]
     empty = sql("CASE WHEN $first >= '!' THEN false ELSE trim(concat($row)) = '' END", first=row[0], row=row)
     if file.skip_units or file.skip_footer:

@@ -25,7 +25,8 @@ class File:
     """Rows between the header and the data."""
     skip_footer: int = 0
     """Rows below the data, such as totals."""
-    header: bool = True
+    header: bool | None = None
+    """Whether the first line names the columns. Default: it does, but `names` replace no line that looks like data."""
     names: Sequence[str] = ()
     """Column names to use in place of the header's."""
     delimiter: str | None = None
@@ -71,10 +72,10 @@ class File:
 
 def option(name: str, value: object = True) -> str:
     """A reading option for a message, as typed in Python and on the command line."""
-    flag = f"--{name.replace('_', '-')}"
+    flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
     if value is ...:
         return f"File(path, {name}=...) or {flag}"
-    return f"File(path, {name}={value!r}) or {flag if value is True else f'{flag} {value!r}'}"
+    return f"File(path, {name}={value!r}) or {flag if isinstance(value, bool) else f'{flag} {value!r}'}"
 
 
 def is_path(source: str | os.PathLike[str]) -> bool:

@@ -15,9 +15,9 @@ from sqlsplit.errors import SourceError
 from sqlsplit.io import files
 from sqlsplit.io.calls import check_width, explaining
 from sqlsplit.io.files import File
-from sqlsplit.io.formats import find_files, read_parquet, read_text
 from sqlsplit.io.index import arrow_index, parquet_index, unnamed_index
 from sqlsplit.io.numeric_text import find_numbers, without_blanks
+from sqlsplit.io.readers import find_files, read_parquet, read_text
 from sqlsplit.schema.columns import Column, Feature, folded
 from sqlsplit.schema.names import listed
 from sqlsplit.sql import Expr, cast, column, named, qualified, sql, text

@@ -75,6 +75,13 @@ SAME = {
     "semicolons.csv": lines(";"),
     "bars.txt": lines("|"),
     "tabs.tsv": lines("\t"),
+    "sep line.csv": "sep=^\n" + lines("^"),
+    "sep line from Excel.csv": "\ufeffsep=;\r\n" + lines(";").replace("\n", "\r\n"),
+    **{
+        f"written by R {n}.csv": lines(mark, lambda v: f'"{v}"' if isinstance(v, str) else str(v))
+        for n, mark in enumerate(";\t|")
+    },
+    "tabs beside values.csv": lines(cell=lambda value: f"\t{value}\u00a0"),
     "crlf.csv": CLEAN.replace("\n", "\r\n"),
     "cr.csv": CLEAN.replace("\n", "\r"),
     "crlf then lf.csv": CLEAN.replace("\n", "\r\n", 8),
@@ -112,7 +119,6 @@ SETTLED = {
     "title.csv": ("Sales\n\n" + CLEAN, "skip", {"skip": 2}),
     "padded title.csv": ("Sales,,,,,\n" + CLEAN, "skip", {"skip": 1}),
     "title and semicolons.csv": ("Sales\n" + lines(";"), "skip", {"skip": 1}),
-    "sep line.csv": ("sep=;\n" + lines(";"), "skip", {"skip": 1}),
     "units.csv": (f"{TOP}\n,,EUR,m²,,\n{BODY}", "skip_units", {"skip_units": 1}),
     "totals.csv": (CLEAN + "Total,,59886,70,,\n", "skip_footer", {"skip_footer": 1}),
     "note.csv": (CLEAN + "\nSource: our books\n", "skip_footer", {"skip_footer": 1}),
@@ -146,7 +152,7 @@ SETTLED = {
 
 
 @pytest.mark.parametrize("name", SETTLED)
-def test_a_doubt_names_the_option_that_settles_it(name, write, model):
+def test_an_ambiguous_file_names_the_option_that_settles_it(name, write, model):
     content, option, settled = SETTLED[name]
     path = write(content, name)
     with pytest.raises(SqlsplitError, match=rf"File\(path, {option}=.* or --{option.replace('_', '-')}"):
@@ -188,6 +194,26 @@ def test_short_rows_can_be_padded_and_quotes_read_as_text(write, stump):
 
 def test_a_file_without_a_header_keeps_its_first_row(write, stump):
     assert values(stump, File(write("1,a\n2,b\n"), header=False, names=["x", "v"])) == ["a", "b"]
+
+
+@pytest.mark.parametrize("content", ["1,a\n2,b\n", "NA,a\n2,a\n", "2023,2024\n2,b\n"])
+def test_names_replace_no_line_that_looks_like_data(content, write, stump):
+    file = File(write(content), names=["x", "v"])
+    with pytest.raises(SqlsplitError, match=r"header=False\) or --no-header.*header=True"):
+        stump.predict(file)
+    assert values(stump, dataclasses.replace(file, header=True), "x") == [2]
+
+
+def test_a_sep_line_may_also_be_skipped(write, model):
+    assert_reads_as_clean(File(write("sep=;\n" + lines(";")), skip=1), model)
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["x,v\n1,a;b;c\n", 'x,v,"p;q;r"\n1,a;b;c,"s;t;u"\n', 'x,v,size (")\n1,a;b;c,5"\n', "x|v|w, km\n1|a;b;c|2,5\n"],
+)
+def test_marks_inside_values_are_not_taken_for_the_delimiter(content, write, stump):
+    assert values(stump, write(content)) == ["a;b;c"]
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
@@ -245,6 +271,9 @@ def test_cells_keep_their_meaning(cells, expected, write, stump):
         (["31/01/2024 09:30:15"], [dt.datetime(2024, 1, 31, 9, 30, 15)]),
         (["March 5, 2024"], [dt.date(2024, 3, 5)]),
         (["5-Mar-24"], [dt.date(2024, 3, 5)]),
+        (["05MAR2024"], [dt.date(2024, 3, 5)]),
+        (["2024-Mar-05"], [dt.date(2024, 3, 5)]),
+        *(([month], [dt.date(2011, 12, 1)]) for month in ["Dec-2011", "Dec-11", "December 2011", "12/2011", "2011-12"]),
         (["2024.03.05"], [dt.date(2024, 3, 5)]),
         (["9:30 PM", "12:05 AM"], [dt.time(21, 30), dt.time(0, 5)]),
     ],
@@ -310,7 +339,12 @@ def test_spoiled_numbers_stop_a_fit_only_as_a_feature(content, message, write):
 
 @pytest.mark.parametrize(
     "cells",
-    [["1st", "2nd", "3rd"], ["36 months", "60 months"], [f"PC {n}" if n % 4 == 0 else 100 + n for n in range(80)]],
+    [
+        ["1st", "2nd", "3rd"],
+        ["36 months", "60 months"],
+        ["Marketing 10", "Junior 18"],
+        [f"PC {n}" if n % 4 == 0 else 100 + n for n in range(80)],
+    ],
 )
 def test_codes_and_bands_are_plain_categories(cells, write):
     path = write("v,y\n" + "".join(f"{cell},{'ab'[n % 2]}\n" for n, cell in enumerate(cells)) * 4)

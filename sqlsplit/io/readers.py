@@ -60,10 +60,10 @@ def read_text(
     elif file.encoding:
         paths = [copies.as_utf8(backend, path, file.encoding) for path in paths]
     if format_ == "json":
-        table, types = _read_json(backend, paths)
+        table = _read_json(backend, paths)
     else:
-        table, types, file = read_delimited(backend, paths, file)
-    return typed(backend, table, types, file, expected)
+        table, file = read_delimited(backend, paths, file)
+    return typed(backend, table, file, expected)
 
 
 def _format_of(file: File, paths: Sequence[str]) -> str:
@@ -87,7 +87,7 @@ def _format_of(file: File, paths: Sequence[str]) -> str:
     return format_
 
 
-def _read_json(backend: Backend, paths: Sequence[str]) -> tuple[Expr, dict[str, str]]:
+def _read_json(backend: Backend, paths: Sequence[str]) -> Expr:
     # By default DuckDB samples the records, and folds many or rare keys into one map.
     whole = read_call(
         "read_json",
@@ -104,5 +104,4 @@ def _read_json(backend: Backend, paths: Sequence[str]) -> tuple[Expr, dict[str, 
         name: "VARCHAR" if type_ in ("JSON", "UUID") or Column(name, type_).is_moment else type_
         for name, type_ in describe(backend, whole).items()
     }
-    table = read_call("read_json", paths, columns=struct(types), records="true", hive_types_autocast=False)
-    return table, describe(backend, table)
+    return read_call("read_json", paths, columns=struct(types), records="true", hive_types_autocast=False)
