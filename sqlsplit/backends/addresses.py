@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from typing import Any
 
-from sqlsplit.backends.duckdb.backend import open_database
+from sqlsplit.backends.duckdb.connection import open_database
 from sqlsplit.errors import ParameterError, SourceError
 
 

@@ -1,6 +1,5 @@
 """The interface between query builders and a database."""
 
-import tempfile
 import threading
 import weakref
 from abc import ABC, abstractmethod
@@ -14,11 +13,12 @@ from typing import Any, ClassVar, Self
 from sqlglot import exp
 
 from sqlsplit import feedback
-from sqlsplit.backends import constants
+from sqlsplit.backends import constants, outputs
 from sqlsplit.backends.dialect import Dialect
 from sqlsplit.backends.table import Table
-from sqlsplit.errors import EngineError, ParameterError, SourceError, suggest
-from sqlsplit.sql import Expr, Query, commas, parsed
+from sqlsplit.backends.temporary import cleaning_up_on_sigterm, new_folder, remove_folder
+from sqlsplit.errors import EngineError, SourceError, suggest
+from sqlsplit.sql import Expr, Query, commas, parsed, sql
 
 Row = tuple[Any, ...]
 SCRATCH_PREFIX = "__sqlsplit_"
@@ -53,10 +53,12 @@ class Backend(ABC):
         self._scratch: dict[str, str] = {}
         self._taken: set[str] = set()
         self._watched: list[tuple[str, Callable[[], object], object]] = []
+        self._fingerprints: list[tuple[str, Callable[[], object]]] = []
         self._undo = ExitStack()
 
     def __enter__(self) -> Self:
         with ExitStack() as undo:
+            undo.enter_context(cleaning_up_on_sigterm())
             undo.enter_context(self._shared.lock)
             self._call = next(number for number in count() if number not in self._shared.calls)
             self._shared.calls.add(self._call)
@@ -74,7 +76,11 @@ class Backend(ABC):
 
     @abstractmethod
     def _working(self) -> AbstractContextManager[None]:
-        """Prepares the connection, and afterwards leaves it as it was found."""
+        """Pins the settings that would change a result, and afterwards leaves the connection as it was found."""
+
+    @abstractmethod
+    def user_settings(self) -> AbstractContextManager[None]:
+        """Brings back, for a block, the settings that give the user's own views and queries their meaning."""
 
     def _responds(self) -> bool:
         return True
@@ -100,14 +106,6 @@ class Backend(ABC):
     def lazy(self, query: Expr) -> Any:
         """A result that is computed when read, after the `with` block. It may read foreign tables only."""
 
-    @abstractmethod
-    def replace_table(self, table: exp.Table, query: Expr) -> None:
-        """Write a table of the user's, whole or not at all. It is the engine's last work."""
-
-    @abstractmethod
-    def _reads(self, query: Expr, table: exp.Table) -> bool:
-        """Also through views."""
-
     def parquet_table(self, path: str) -> tuple[Expr, bool]:
         """For an engine other than DuckDB, which reads files of all kinds."""
         raise SourceError(f"This database cannot read the file {path!r}. Name one of its tables, or leave it out.")
@@ -118,7 +116,8 @@ class Backend(ABC):
 
     def scratch_folder(self) -> Path:
         """A new private folder, which lasts as long as the engine or its lazy result."""
-        return Path(self._undo.enter_context(tempfile.TemporaryDirectory(prefix="sqlsplit-")))
+        self._undo.callback(remove_folder, folder := new_folder())
+        return Path(folder)
 
     @abstractmethod
     def _execute(self, statement: str) -> list[Row]: ...
@@ -132,11 +131,18 @@ class Backend(ABC):
 
     def watch(self, name: str, state: Callable[[], object]) -> None:
         """Have the end of the work compare a source's state with what it is now."""
+        self._take_fingerprints()
         self._watched.append((name, state, state()))
+
+    def _take_fingerprints(self) -> None:
+        """Starts to watch the stored sources. Work that reads its source in one statement never gets here."""
+        while self._fingerprints:
+            name, fingerprint = self._fingerprints.pop()
+            self._watched.append((name, fingerprint, fingerprint()))
 
     def _check_sources(self) -> None:
         for name, state, before in self._watched:
-            with suppress(SourceError):
+            with suppress(SourceError, EngineError):
                 if state() == before:
                     continue
             raise SourceError(f"{name} changed or disappeared while it was read. Try again, or use a copy.")
@@ -154,6 +160,11 @@ class Backend(ABC):
         self.create_large((table := self._new_table(purpose)).name, query, size)
         return table
 
+    def snapshot(self, source: Expr, purpose: str) -> Table:
+        """Store the rows of the user's view, relation or query, as the user would see them on this connection."""
+        with self.user_settings():
+            return self.materialize(sql("SELECT * FROM $source", source=source), purpose)
+
     def define(self, query: Query, purpose: str) -> Table:
         """A view, which runs the query whenever it is read."""
         self.view((table := self._new_table(purpose)).name, query)
@@ -168,6 +179,7 @@ class Backend(ABC):
         self.append(table.name, query)
 
     def _new_table(self, purpose: str) -> Table:
+        self._take_fingerprints()
         # An ExitStack runs its callback once, so a second `free` cannot hit the next table of that name.
         name, once = self._new_name(purpose), ExitStack()
         once.callback(self._free, name)
@@ -185,8 +197,55 @@ class Backend(ABC):
         self._taken.discard(name)
 
     def write_table(self, name: str, table: exp.Table, query: Expr, marks: Sequence[str]) -> None:
-        """Write a table of the user's. One that has the columns `marks` is an earlier output of the same kind."""
-        self.replace_table(table, query)
+        """Create a table of the user's, or replace the rows of an earlier output, which has the columns `marks`.
+
+        The table gets the rows that `lazy` would give. This is the backend's last work.
+        """
+        self._check_sources()
+        self._fingerprints.clear()
+        with self.user_settings():
+            if existing := self._existing(table):
+                self._replace(name, existing, query, marks)
+            else:
+                self._create_table(table, query)
+        self._watched.clear()
+        self._keep_changes()
+
+    def _replace(self, name: str, existing: outputs.Existing, query: Expr, marks: Sequence[str]) -> None:
+        table = existing.table
+        if existing.obstacle:
+            raise outputs.refused(name, existing.obstacle)
+        if self._reads(query, table):
+            raise outputs.also_an_input(name)
+        outputs.check_is_earlier_output(name, self.columns(table), marks)
+        scans = self._scans(table)
+        with self.materialize(query, "output") as rows:
+            if self._scans(table) != scans:
+                raise outputs.also_an_input(name)
+            self._check_sources()
+            self._replace_rows(table, rows)
+
+    @abstractmethod
+    def _existing(self, table: exp.Table) -> outputs.Existing | None:
+        """What the name would mean as a source."""
+
+    @abstractmethod
+    def _reads(self, query: Expr, table: exp.Table) -> bool:
+        """Whether the query's plan reads the table, directly or not."""
+
+    def _scans(self, table: exp.Table) -> int:
+        """How often the table has been read, on an engine that counts. That shows a read that no plan shows."""
+        return 0
+
+    def _create_table(self, table: exp.Table, query: Expr) -> None:
+        self._run(f"CREATE TABLE {self.render(table)} AS {self.render(query)}")
+
+    @abstractmethod
+    def _replace_rows(self, table: exp.Table, rows: Table) -> None:
+        """Give the table these rows and their columns. After a failure it must have its old ones."""
+
+    def _keep_changes(self) -> None:  # noqa: B027
+        """For an engine that would otherwise roll its work back at the end."""
 
     def create(self, name: str, query: Query) -> None:
         """Store the query's rows as `scratch.<name>`. The query may read the table that it replaces."""
@@ -208,10 +267,6 @@ class Backend(ABC):
 
     def load(self, name: str, types: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> None:
         self.create(name, self.dialect.table(constants.of_rows(types, rows)))
-
-    def _check_not_read(self, table: exp.Table, query: Expr) -> None:
-        if self._reads(query, table):
-            raise ParameterError(f"{table.name!r} is also an input. Choose another table for the output.")
 
     def drop(self, name: str) -> None:
         if kind := self._scratch.get(name):

@@ -1,26 +1,20 @@
 """The command line."""
 
-import gc
 import sys
-from typing import Any
 
 import click
 
+from sqlsplit.backends.temporary import cleaning_up_on_sigterm
 from sqlsplit.cli import learning, using
 from sqlsplit.errors import SqlsplitError
 from sqlsplit.views.conditions import printable
 
 
 class _Commands(click.Group):
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        # The process is ours. Building SQL makes many small objects, and each search for cycles walks the modules too.
-        gc.freeze()
-        gc.set_threshold(100_000)
-        return super().__call__(*args, **kwargs)
-
     def invoke(self, ctx: click.Context) -> object:
         try:
-            return super().invoke(ctx)
+            with cleaning_up_on_sigterm():
+                return super().invoke(ctx)
         except SqlsplitError as error:
             raise click.ClickException(printable(str(error))) from error
         except BrokenPipeError:  # A reader such as `head` has had enough, and click ends quietly.

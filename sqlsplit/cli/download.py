@@ -7,7 +7,7 @@ from typing import Any
 import duckdb
 
 from sqlsplit.backends import connect
-from sqlsplit.backends.duckdb.backend import open_database
+from sqlsplit.backends.duckdb.connection import open_database
 from sqlsplit.schema.columns import Column
 from sqlsplit.sql import Expr, cast, column, commas, named, sql
 
@@ -27,7 +27,8 @@ def downloaded(rows: Any) -> Iterator[duckdb.DuckDBPyRelation]:
             sent=list(map(_sent, columns)),
             table=table,
         )
-        with (file := backend.scratch_folder() / "rows.jsonl").open("w", encoding="utf-8") as lines:
+        file = backend.scratch_folder() / "rows.jsonl"
+        with file.open("w", encoding="utf-8") as lines, backend.user_settings():
             lines.writelines(f"{line}\n" for (line,) in backend.stream(query))
         # A type that DuckDB lacks, or spells differently, comes as its text.
         types = {c.name: "VARCHAR" if c.family in (None, "decimal", "interval") else c.type for c in columns}

@@ -38,6 +38,14 @@ class Database:
             for row in relation.select("CAST(COLUMNS(*) AS TEXT)").fetchall():
                 copy.write_row(row)
 
+    def stored(self, table):
+        """The rows in a table that a lasting view may read. Spark's `put` makes only a temporary view."""
+        self.run(f"CREATE TABLE {table}_stored AS SELECT * FROM {table}")
+        return f"{table}_stored"
+
+    def run(self, statement):
+        (self.con.sql if self.dialect == "spark" else self.con.execute)(statement)
+
     def query(self, statement):
         if self.dialect != "postgres":
             return self.read(self.con.sql(statement))

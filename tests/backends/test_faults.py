@@ -15,7 +15,7 @@ import pytest
 
 import sqlsplit
 from sqlsplit import SqlsplitError
-from sqlsplit.backends.duckdb.backend import open_database
+from sqlsplit.backends.duckdb.connection import open_database
 from sqlsplit.io.output import replacing, write_text
 from tests.backends.faults import Saboteur, state
 

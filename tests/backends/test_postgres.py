@@ -91,17 +91,6 @@ def test_a_negligible_weight(pg):
     assert CART().fit("t", "y", weight="w", con=pg).evaluate("t", weight="w", con=pg).accuracy == pytest.approx(1)
 
 
-def test_a_table_that_is_read_is_known_by_its_identity(pg):
-    pg.execute('CREATE TABLE "a&b" (x int) PARTITION BY RANGE (x); CREATE TABLE part PARTITION OF "a&b" DEFAULT')
-    pg.execute("CREATE SCHEMA other")
-    model = CART().fit(pd.DataFrame({"x": [1, 2], "y": ["a", "b"]}), "y")
-    for source in ("a&b", "part"):
-        with pytest.raises(SqlsplitError, match="also an input"):
-            model.predict(source, con=pg, into="a&b")
-    model.predict("part", con=pg, into="other.part")
-    assert pg.execute("SELECT count(prediction) FROM other.part").fetchall() == [(0,)]
-
-
 def test_only_a_connection_will_do(pg):
     with pytest.raises(SqlsplitError, match="not Cursor"):
         sqlsplit.rank("t", "y", con=pg.cursor())

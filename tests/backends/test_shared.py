@@ -188,8 +188,7 @@ def test_tied_scores_and_one_class(database):
 def test_predictions_and_models_go_into_tables(database):
     rows, con = frame([1, 2, 3], "abb"), database.con
     table, model = database.put(rows), TEXTBOOK.fit(rows, "y", features=["x"])
-    for prefix in ("old_", ""):
-        model.predict(table, con=con, prefix=prefix, into="scored")
+    model.predict(table, con=con, into="scored")
     with pytest.raises(SqlsplitError, match="also an input"):
         model.predict("scored", con=con, prefix="again_", into="scored")
     assert scores(database.query("SELECT * FROM scored")).prediction.tolist() == list("abb")

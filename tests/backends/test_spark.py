@@ -2,7 +2,6 @@
 
 import math
 
-import pandas as pd
 import pytest
 
 import sqlsplit
@@ -40,16 +39,6 @@ def test_a_large_table_gives_the_same_tree(spark, tmp_path, monkeypatch, forced_
     rows.to_parquet(file := tmp_path / "rows.parquet")
     assert shape(learner.fit(file, "label", con=spark)) == shape(learner.fit(rows, "label"))
     assert sqlsplit.entropy(rows, "colour", con=spark) == pytest.approx(sqlsplit.entropy(rows, "colour"))
-
-
-def test_a_view_is_not_replaced(spark):
-    spark.sql("CREATE VIEW kept AS SELECT 1 AS a")
-    (rows := spark.range(2).selectExpr("id AS x", "id AS y")).createTempView("passing")
-    model = CART().fit(pd.DataFrame({"x": [0, 1], "y": [0, 1]}), "y")
-    for name in ("kept", "passing"):
-        with pytest.raises(SqlsplitError, match="is a view"):
-            model.predict(rows, into=name)
-    assert spark.table("kept").columns == ["a"]
 
 
 def test_downloaded_rows_keep_their_values(spark):

@@ -5,13 +5,13 @@ a write. The blocks of a file it simply lets go.
 """
 
 import shutil
-import tempfile
 import uuid
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from sqlsplit.backends.base import SCRATCH_PREFIX, Row
+from sqlsplit.backends.temporary import new_folder, remove_folder
 from sqlsplit.errors import EngineError
 from sqlsplit.sql import commas, text
 
@@ -46,7 +46,7 @@ class ScratchFile:
         self._undo.close()
 
     def _attach(self, place: Path) -> str:
-        folder = self._undo.enter_context(tempfile.TemporaryDirectory(prefix="sqlsplit-", dir=place.resolve()))
+        self._undo.callback(remove_folder, folder := new_folder(place.resolve()))
         name, path = _new_name(), text(f"{folder}/scratch.duckdb").sql("duckdb")
         for _ in range(2):  # Ctrl-C may come during the first.
             self._undo.callback(self._run, f"DETACH DATABASE IF EXISTS {name}")

@@ -1,7 +1,7 @@
 """The PostgreSQL engine.
 
-All its work is one transaction, or a savepoint in the caller's, that is rolled back at the end. That removes the
-scratch tables and settings whatever happens, and an error never aborts the caller's transaction.
+All its work is one transaction, or a savepoint in the caller's, that is rolled back at the end unless it wrote a table.
+That removes the scratch tables and settings whatever happens, and an error never aborts the caller's transaction.
 """
 
 import json
@@ -16,28 +16,38 @@ from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
 from sqlglot import exp
 
+from sqlsplit.backends import outputs
 from sqlsplit.backends.base import SCRATCH_PREFIX, Backend, Row, no_such_table
 from sqlsplit.backends.postgres.dialect import PostgresDialect
-from sqlsplit.backends.postgres.results import Relation, explaining, run
+from sqlsplit.backends.postgres.results import STANDARD_SETTINGS, Relation, explaining, quoted, run, set_local
+from sqlsplit.backends.table import Table
 from sqlsplit.errors import EngineError, ParameterError, SourceError
-from sqlsplit.sql import Expr, Query, qualified, sql, text
+from sqlsplit.sql import Expr, Query, qualified, sql
 
 _NAME_BYTES = 63
 _WORK_KILOBYTES = 64 * 1024
-# The planner knows little of scratch tables, so it is told to join as the queries are written, and by hashing.
-_SETTINGS = f"""
-    SET LOCAL jit = off;
-    SET LOCAL enable_nestloop = off;
-    SET LOCAL enable_sort = off;
-    SET LOCAL join_collapse_limit = 1;
-    SET LOCAL from_collapse_limit = 1;
-    SET LOCAL default_statistics_target = 5;
-    SET LOCAL extra_float_digits = 3;
-    SET LOCAL standard_conforming_strings = on;
-    SET LOCAL datestyle = ISO;
-    SET LOCAL client_min_messages = warning;
-    SELECT set_config(name, greatest(setting::int, {_WORK_KILOBYTES})::text, true)
-    FROM pg_settings WHERE name = 'work_mem'"""
+_SETTINGS = STANDARD_SETTINGS | {
+    "timezone": "UTC",
+    "client_min_messages": "warning",
+    # The planner knows little of scratch tables, so it is told to join as the queries are written, and by hashing.
+    "jit": "off",
+    "enable_nestloop": "off",
+    "enable_sort": "off",
+    "join_collapse_limit": "1",
+    "from_collapse_limit": "1",
+    "default_statistics_target": "5",
+}
+# The user's own query needs the user's zone, and a planner that is free to choose.
+_FOR_OUR_QUERIES = ("timezone", "enable_nestloop", "enable_sort", "join_collapse_limit", "from_collapse_limit")
+_OBSTACLES = {
+    outputs.VIEW: "relkind IN ('v', 'm')",
+    outputs.PARENT: "relkind = 'p' OR c.oid IN (SELECT inhparent FROM pg_inherits)",
+    outputs.NOT_PLAIN: "relkind <> 'r'",
+    outputs.REFERENCED: "c.oid IN (SELECT confrelid FROM pg_constraint)",
+    outputs.TRIGGERS: "c.oid IN (SELECT tgrelid FROM pg_trigger WHERE NOT tgisinternal)",
+    "has rules": "c.oid IN (SELECT ev_class FROM pg_rewrite)",
+    "has row security that applies to this role": "row_security_active(c.oid)",
+}
 
 _TYPES = {
     "smallint": "SMALLINT",
@@ -69,17 +79,34 @@ class Postgres(Backend):
         super().__init__(con)
         self._con = con
         self._shapes: dict[str, object] = {}
+        self._own_settings: dict[str, str] = {}
 
     @contextmanager
     def _working(self) -> Iterator[None]:
         status = self._con.info.transaction_status
         if status == TransactionStatus.INERROR:
             raise EngineError("The connection's open transaction is aborted: roll it back first.")
-        with explaining(), self._con.transaction(force_rollback=True):
+        with explaining(), self._con.transaction(force_rollback=True) as self._transaction:
             if status == TransactionStatus.IDLE:  # Every read of the source then sees the same rows.
                 self._execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            self._execute(_SETTINGS)
+            work_mem = f"{max(self._work_kilobytes(), _WORK_KILOBYTES)}kB"
+            self._own_settings = set_local(self._con, _SETTINGS | {"work_mem": work_mem})
             yield
+
+    @contextmanager
+    def user_settings(self) -> Iterator[None]:
+        ours = set_local(self._con, {name: self._own_settings[name] for name in _FOR_OUR_QUERIES})
+        try:
+            yield
+        finally:
+            if self._responds():
+                set_local(self._con, ours)
+
+    def _keep_changes(self) -> None:
+        for name, kind in self._scratch.items():
+            self._run(f"DROP {kind} IF EXISTS {SCRATCH_PREFIX}{name} CASCADE")
+        set_local(self._con, self._own_settings)  # They would last until the caller's transaction ends.
+        self._transaction.force_rollback = False
 
     def _responds(self) -> bool:
         return self._con.info.transaction_status == TransactionStatus.INTRANS
@@ -87,8 +114,11 @@ class Postgres(Backend):
     @cached_property
     def memory(self) -> int:
         # Each sort or hash of a statement may take work_mem, and spills in good order beyond it.
-        [(kilobytes,)] = self._execute("SELECT setting::int FROM pg_settings WHERE name = 'work_mem'")
-        return int(kilobytes) * 1024 * 32
+        return self._work_kilobytes() * 1024 * 32
+
+    def _work_kilobytes(self) -> int:
+        [(kilobytes,)] = self._execute("SELECT pg_size_bytes(current_setting('work_mem'))::int8 / 1024")
+        return int(kilobytes)
 
     def columns(self, table: Expr) -> dict[str, str]:
         try:
@@ -106,20 +136,27 @@ class Postgres(Backend):
         }
 
     def stored_table(self, parts: Sequence[str]) -> tuple[Expr, bool]:
-        # A name that was created without quotes is stored in lower case.
-        for table in (qualified(parts), qualified([part.lower() for part in parts])):
-            if kind := self._kind(table):
-                return table, kind in "rpm"
+        if found := self._find(parts, "relkind IN ('r', 'p', 'm')"):
+            # In the caller's transaction at READ COMMITTED, each statement would see another snapshot.
+            [(isolation,)] = self._execute("SHOW transaction_isolation")
+            return qualified(found[:2]), found[2] and isolation in ("repeatable read", "serializable")
         listed = """
             SELECT current_database(), nspname, relname FROM pg_class JOIN pg_namespace AS n ON n.oid = relnamespace
             WHERE relkind IN ('r', 'p', 'm', 'v', 'f') AND nspname NOT IN ('pg_catalog', 'information_schema')"""
         raise no_such_table(parts, self._execute(listed))
 
-    def _kind(self, table: Expr) -> str:
-        name = text(self.render(table)).sql(self.dialect.name)
-        return "".join(
-            kind for (kind,) in self._execute(f"SELECT relkind FROM pg_class WHERE oid = to_regclass({name})")
-        )
+    def _find(self, parts: Sequence[str], facts: str) -> Row | None:
+        """The schema and name of the table or view, and then the facts about its row `c` in pg_class."""
+        # A name that was created without quotes is stored in lower case.
+        for spelling in (parts, [part.lower() for part in parts]):
+            for found in self._execute(f"""
+                SELECT nspname, relname, {facts} FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace
+                WHERE c.oid = {self._oid(qualified(spelling))}"""):
+                return found
+        return None
+
+    def _oid(self, table: Expr) -> str:
+        return f"to_regclass({quoted(self.render(table))})"
 
     def foreign_table(self, rows: object, name: str) -> tuple[Expr, bool]:
         if not isinstance(rows, Relation):
@@ -129,37 +166,48 @@ class Postgres(Backend):
         return exp.Subquery(this=exp.Var(this=rows.sql_query())), False
 
     def lazy(self, query: Expr) -> Relation:
-        return Relation(self._con, self._result(query))
+        _check_column_names(query)
+        return Relation(self._con, self.render(query))
+
+    def write_table(self, name: str, table: exp.Table, query: Expr, marks: Sequence[str]) -> None:
+        for part in table.parts:
+            _check_length(part.name, "Choose a shorter one.")
+        _check_column_names(query)
+        super().write_table(name, table, query, marks)
+
+    def _existing(self, table: exp.Table) -> outputs.Existing | None:
+        cases = " ".join(f"WHEN {test} THEN {quoted(obstacle)}" for obstacle, test in _OBSTACLES.items())
+        found = self._find([part.name for part in table.parts], f"CASE {cases} ELSE '' END")
+        return outputs.Existing(qualified(found[:2]), found[2]) if found else None
 
     def _reads(self, query: Expr, table: exp.Table) -> bool:
         [(plan,)] = self._execute(f"EXPLAIN (VERBOSE, FORMAT JSON) {self.render(query)}")
-        listed, name = (text(value).sql(self.dialect.name) for value in (json.dumps(plan), self.render(table)))
+        listed = quoted(json.dumps(plan))
         scans = f"""
-            SELECT 1 FROM (
-                SELECT to_regclass(quote_ident(scan ->> 'Schema') || '.' || quote_ident(scan ->> 'Relation Name')) AS id
-                FROM jsonb_path_query({listed}, 'strict $.** ? (exists (@."Relation Name"))') AS scan
-            ) AS scans
-            WHERE to_regclass({name}) IN (SELECT id UNION SELECT pg_partition_ancestors(id))"""
+            SELECT 1 FROM jsonb_path_query({listed}, 'strict $.** ? (exists (@."Relation Name"))') AS s
+            WHERE to_regclass(format('%I.%I', s ->> 'Schema', s ->> 'Relation Name')) = {self._oid(table)}"""
         return bool(self._execute(scans))
 
-    def replace_table(self, table: exp.Table, query: Expr) -> None:
-        statement, name = self._result(query), self.render(table)
-        self._check_not_read(table, query)
-        # This alone must outlast the rollback, and must not slip into another thread's transaction.
-        with self._shared.lock:
-            self._undo.close()
-            with explaining(), self._con.transaction():
-                self._run(f"DROP TABLE IF EXISTS {name}")
-                self._run(f"CREATE TABLE {name} AS {statement}")
+    def _scans(self, table: exp.Table) -> int:
+        counted = (
+            f"SELECT seq_scan + coalesce(idx_scan, 0) FROM pg_stat_xact_all_tables WHERE relid = {self._oid(table)}"
+        )
+        return int(self._execute(counted)[0][0])
 
-    def _result(self, query: Expr) -> str:
-        for alias in query.find_all(exp.Alias):
-            if len(alias.alias.encode()) > _NAME_BYTES:
-                raise ParameterError(
-                    f"PostgreSQL would cut the column name {alias.alias!r} at {_NAME_BYTES} bytes. "
-                    "Shorten the label or the prefix."
-                )
-        return self.render(query)
+    def _replace_rows(self, table: exp.Table, rows: Table) -> None:
+        name, new_rows = self.render(table), exp.table_(SCRATCH_PREFIX + rows.name)
+        self._run(f"TRUNCATE ONLY {name}")
+        old, new = self._declared(table), self._declared(new_rows)
+        for change in outputs.alterations(name, old, new, self.dialect):
+            self._run(change)
+        self._run(f"INSERT INTO {name} ({outputs.column_list(new, self.dialect)}) TABLE {self.render(new_rows)}")
+
+    def _declared(self, table: Expr) -> dict[str, str]:
+        """The columns' types in PostgreSQL's own spelling."""
+        listed = f"""
+            SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute
+            WHERE attrelid = {self._oid(table)} AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
+        return dict(self._execute(listed))
 
     def create(self, name: str, query: Query) -> None:
         statement = self.render(query)
@@ -210,6 +258,16 @@ class Postgres(Backend):
 
     def _execute(self, statement: str) -> list[Row]:
         return run(self._con, statement)
+
+
+def _check_column_names(query: Expr) -> None:
+    for alias in query.find_all(exp.Alias):
+        _check_length(alias.alias, "Shorten the label or the prefix.")
+
+
+def _check_length(name: str, remedy: str) -> None:
+    if len(name.encode()) > _NAME_BYTES:
+        raise ParameterError(f"PostgreSQL would cut the name {name!r} at {_NAME_BYTES} bytes. {remedy}")
 
 
 def _duckdb_type(name: str, category: str) -> str:

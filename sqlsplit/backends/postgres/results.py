@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -14,13 +14,27 @@ from psycopg.types.numeric import FloatLoader
 from sqlsplit import feedback
 from sqlsplit.backends.base import Row
 from sqlsplit.errors import EngineError, RoomError
+from sqlsplit.sql import commas, text
 
 if TYPE_CHECKING:
     import pandas as pd
 
+# These settings decide how a statement is parsed and how values are printed.
+STANDARD_SETTINGS = {
+    "array_nulls": "on",
+    "bytea_output": "hex",
+    "client_encoding": "UTF8",
+    "datestyle": "ISO",
+    "extra_float_digits": "3",
+    "intervalstyle": "postgres",
+    "quote_all_identifiers": "off",
+    "standard_conforming_strings": "on",
+    "transform_null_equals": "off",
+}
 _REMEDIES = {
+    "2BP01": "Change or drop whatever depends on the column that the output no longer has.",
     "25006": "All but predict need temporary tables, and so cannot run in a read-only transaction or on a standby.",
-    "42501": "The role needs SELECT on the source, and TEMPORARY on the database.",
+    "42501": "The role needs SELECT on the source and TEMPORARY on the database, and should own a table it writes.",
     "54011": "Use fewer columns or classes.",
     "54000": "Use fewer columns or classes.",
 }
@@ -74,8 +88,23 @@ class Relation:
     @contextmanager
     def _read(self) -> Iterator[psycopg.Cursor[Row]]:
         feedback.statement(self.statement)
-        with explaining(), self.con.transaction(), psycopg.Cursor(self.con, row_factory=tuple_row) as cursor:
-            yield cursor.execute(self.statement, prepare=False)
+        with explaining(), self.con.transaction(force_rollback=True):
+            set_local(self.con, STANDARD_SETTINGS)
+            with psycopg.Cursor(self.con, row_factory=tuple_row) as cursor:
+                yield cursor.execute(self.statement, prepare=False)
+
+
+def set_local(con: psycopg.Connection[Any], settings: Mapping[str, str]) -> dict[str, str]:
+    """Change settings until the transaction ends. Returns the values that they had."""
+    [before] = run(con, f"SELECT {commas(f'current_setting({quoted(name)})' for name in settings)}")
+    changes = (f"set_config({quoted(name)}, {quoted(value)}, true)" for name, value in settings.items())
+    run(con, f"SELECT {commas(changes)}")
+    # Under the client encoding SQL_ASCII, the driver returns text as bytes.
+    return {name: old.decode() if isinstance(old, bytes) else old for name, old in zip(settings, before, strict=True)}
+
+
+def quoted(value: str) -> str:
+    return text(value).sql("postgres")
 
 
 def run(con: psycopg.Connection[Any], statement: str) -> list[Row]:

@@ -7,9 +7,10 @@ checkpoint, which cuts the plan behind it: no plan grows with the depth of the t
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from typing import Any
+from urllib.parse import unquote
 
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
@@ -17,7 +18,7 @@ from pyspark.sql import DataFrame, SparkSession
 from sqlglot import exp
 
 from sqlsplit import feedback
-from sqlsplit.backends import constants
+from sqlsplit.backends import constants, outputs
 from sqlsplit.backends.base import SCRATCH_PREFIX, Backend, Row, no_such_table
 from sqlsplit.backends.spark.dialect import SparkDialect
 from sqlsplit.backends.spark.plans import (
@@ -29,11 +30,14 @@ from sqlsplit.backends.spark.plans import (
     settings_for,
     with_broadcasts,
 )
+from sqlsplit.backends.spark.tables import StoredTable
+from sqlsplit.backends.table import Table
 from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError
 from sqlsplit.sql import Expr, Query, parsed, qualified, sql
 
 _RAW_TEXT = "spark.sql.parser.escapedStringLiterals"
-_COSTLY_STEP = r"^[ :+-]*\w*(Join|Aggregate|Window|Limit|Sample|Python|Pandas)|JDBCRelation"
+_USERS_OWN = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled")
+_COSTLY_STEP = r"^[ :+-]*\w*(Join|Aggregate|Window|Limit|Sample|Python|Pandas)|JDBCRelation|HiveTableRelation"
 _TYPES = {
     "int": "INTEGER",
     "string": "VARCHAR",
@@ -48,7 +52,7 @@ class Spark(Backend):
     updates_in_place = False
 
     def __init__(self, con: SparkSession) -> None:
-        if not hasattr(con, "_jsc"):
+        if not isinstance(con, SparkSession):
             raise ParameterError("Spark Connect cannot release scratch data on demand. Pass a classic SparkSession.")
         super().__init__(con)
         self._session = con
@@ -65,9 +69,22 @@ class Spark(Backend):
             for name in list(self._stored):
                 self.drop(name)
 
+    @contextmanager
+    def user_settings(self) -> Iterator[None]:
+        try:
+            for name in _USERS_OWN:
+                self._clone.conf().set(name, self._session.conf.get(name))
+            yield
+        finally:
+            for name in _USERS_OWN:
+                self._clone.conf().set(name, SETTINGS[name])
+
     @cached_property
     def _clone(self) -> Any:
-        """Made at first use, by when the source has a name in the caller's session. Only the JVM can make one."""
+        """Made at first use, by when the source has a name in the caller's session.
+
+        The public `newSession` would lose the caller's temporary views and functions, so the JVM is asked.
+        """
         clone = self._session._jsparkSession.cloneSession()
         for name, value in SETTINGS.items():
             clone.conf().set(name, value)
@@ -78,8 +95,8 @@ class Spark(Backend):
 
     @cached_property
     def memory(self) -> int:
-        status: Any = self._session.sparkContext._jsc.sc().statusTracker()
-        return sum(executor.totalOnHeapStorageMemory() for executor in status.getExecutorInfos()) or 2**30
+        status = self._session.sparkContext.statusTracker()
+        return sum(executor.totalOnHeapStorageMemory for executor in status.getExecutorInfos()) or 2**30
 
     def columns(self, table: Expr) -> dict[str, str]:
         try:
@@ -94,7 +111,7 @@ class Spark(Backend):
         with explaining():
             if not catalog.tableExists(name):
                 raise no_such_table(parts, [(*(t.namespace or ()), t.name) for t in catalog.listTables()])
-            return table, self._is_stable(self._session.table(name))
+            return table, self._is_stable(".".join(parts), table, self._session.table(name))
 
     def foreign_table(self, rows: Any, name: str) -> tuple[Expr, bool]:
         try:
@@ -108,7 +125,7 @@ class Spark(Backend):
         # Dropping a view also uncaches its plan, so the view gets a plan of its own.
         frame.where("true").createTempView(view)
         self._undo.callback(self._session.catalog.dropTempView, view)
-        return qualified([view]), self._is_stable(frame)
+        return (table := qualified([view])), self._is_stable("source", table, frame)
 
     def parquet_table(self, path: str) -> tuple[Expr, bool]:
         try:
@@ -117,12 +134,26 @@ class Spark(Backend):
         except EngineError as error:
             raise SourceError(f"Cannot read {path!r} as Parquet. {error}") from error
 
-    def _is_stable(self, rows: DataFrame) -> bool:
-        """Whether it only reads stored rows. A small source is copied anyway, to be worked on in one task."""
+    def _is_stable(self, name: str, table: Expr, rows: DataFrame) -> bool:
+        """Whether it only reads files, whose changes can be noticed. A small source is copied, to be one task."""
+        # No public call tells whether a plan is deterministic.
         optimised = rows._jdf.queryExecution().optimizedPlan()
         self._bytes[SOURCE] = int(str(optimised.stats().sizeInBytes()))
-        computes = re.search(_COSTLY_STEP, optimised.toString(), re.MULTILINE)
-        return self._bytes[SOURCE] > SMALL_BYTES // 8 and optimised.deterministic() and not computes
+        if self._bytes[SOURCE] <= SMALL_BYTES // 8 or re.search(_COSTLY_STEP, optimised.toString(), re.MULTILINE):
+            return False
+        if stable := bool(optimised.deterministic() and rows.inputFiles()):
+            self._fingerprints.append((repr(name), partial(self._file_stamps, table)))
+        return stable
+
+    def _file_stamps(self, table: Expr) -> set[Row]:
+        """The size and time of each file behind the table. The files' content is not read."""
+        with explaining():
+            files = self._frame(f"TABLE {self.render(table)}").inputFiles()
+            paths = [
+                re.sub(r"[][{}*?\\]", r"\\\g<0>", unquote(file)) for file in files
+            ]  # Spark takes them as patterns.
+            listed = self._session.read.load(paths, format="binaryFile").select("path", "length", "modificationTime")
+            return set(listed.collect())
 
     def lazy(self, query: Expr) -> DataFrame:
         """It belongs to the caller's session, and so is parsed by that session's settings."""
@@ -132,28 +163,33 @@ class Spark(Backend):
         with explaining():
             return self._session.sql(statement)
 
-    def replace_table(self, table: exp.Table, query: Expr) -> None:
-        """Spark would drop the old table before it writes the new one, so the rows go to a draft first."""
-        self._check_not_read(table, query)
-        name = self.render(table)
-        draft = self.render(qualified([*(part.name for part in table.parts[:-1]), f"sqlsplit_{uuid.uuid4().hex}"]))
+    def _existing(self, table: exp.Table) -> outputs.Existing | None:
         with explaining():
-            catalog = self._session.catalog
-            if catalog.tableExists(name) and catalog.getTable(name).tableType in ("VIEW", "TEMPORARY"):
-                raise ParameterError(f"{table.name!r} is a view. Choose another name for the table.")
-            try:
-                self._run(f"CREATE TABLE {draft} AS {self.render(query)}")
-                self._run(f"DROP TABLE IF EXISTS {name}")
-            except BaseException:
-                self._run(f"DROP TABLE IF EXISTS {draft}")
-                raise
-            self._run(f"ALTER TABLE {draft} RENAME TO {name}")
+            if not self._session.catalog.tableExists(name := self.render(table)):
+                return None
+            found = self._session.catalog.getTable(name)
+        full = qualified([*filter(None, [found.catalog]), *(found.namespace or ()), found.name])
+        if found.isTemporary or found.tableType == "VIEW":
+            return outputs.Existing(full, outputs.VIEW)
+        return outputs.Existing(full, StoredTable(full, self._run, self.dialect).obstacle())
 
     def _reads(self, query: Expr, table: exp.Table) -> bool:
+        statement, name = self.render(query), self.render(table)
         with explaining():
-            analysed = self._frame(self.render(query))._jdf.queryExecution().analyzed().toString()
-        stored = re.findall(r"SubqueryAlias \S+\.(`.*`|\w+)$", analysed, re.MULTILINE)
-        return table.name.lower() in {name.strip("`").lower() for name in stored}
+            if set(self._frame(statement).inputFiles()) & set(self._frame(f"TABLE {name}").inputFiles()):
+                return True
+        # A cached or empty table has no files in the plan, but its name is there.
+        [(plans,)] = self._execute(f"EXPLAIN EXTENDED {statement}")
+        full_name = re.escape(".".join(part.name for part in table.parts))
+        return bool(re.search(rf"Relation {full_name}\[", plans, re.IGNORECASE))
+
+    def _replace_rows(self, table: exp.Table, rows: Table) -> None:
+        try:
+            StoredTable(table, self._run, self.dialect).replace_rows(SCRATCH_PREFIX + rows.name)
+        finally:
+            # The caller's session remembers the table's old files.
+            with suppress(PySparkException):
+                self._session.catalog.refreshTable(self.render(table))
 
     def fetch(self, query: Query) -> list[Row]:
         with explaining():
@@ -203,7 +239,7 @@ class Spark(Backend):
 
     def _store(self, name: str, rows: DataFrame) -> None:
         rows = rows.localCheckpoint(eager=False)
-        # DataFrame.unpersist knows only of cached plans, so the RDD itself is kept.
+        # The public `unpersist` releases only cached plans, so a checkpoint is released through its RDD.
         stored = rows._jdf.logicalPlan().rdd()
         try:
             self._bytes[name] = stored.count() * 8 * (len(rows.columns) + 1)  # Counting is what stores the rows.
