@@ -21,13 +21,7 @@
 WITH RECURSIVE sqlsplit_numbered AS MATERIALIZED (
     SELECT {{ dialect.numbered }}, row_number() OVER () AS sqlsplit_row FROM (SELECT * FROM {{ relation }}) AS sqlsplit_record
 ),
-sqlsplit_inputs AS MATERIALIZED (
-    SELECT sqlsplit_row AS id
-    {%- for feature in stored.features %},
-        {{ sqlsplit._input(feature, 'source.' ~ sqlsplit._column(columns, feature.name), dialect) }} AS x{{ loop.index }}
-    {%- endfor %}
-    FROM sqlsplit_numbered AS source
-),
+{{ sqlsplit._inputs(model, relation, columns, stored.features, dialect) }},
 sqlsplit_nodes AS (
     SELECT *, array_position({{ sqlsplit._literal(stored.features | map(attribute='name') | list) }}, CAST(feature AS TEXT)) AS input
     FROM {{ model }}
@@ -48,7 +42,7 @@ sqlsplit_branches AS MATERIALIZED (
     SELECT parent, node AS child, 'missing' AS key, missing_share AS share FROM sqlsplit_nodes WHERE missing_share > 0
     UNION ALL SELECT parent, node, CAST(branch AS TEXT), 1 FROM sqlsplit_nodes WHERE categories IS NULL
     UNION ALL SELECT parent, child, '=' || CASE WHEN input IS NULL THEN NULL
-    {%- for feature in stored.features %}{% if not feature.ordered and feature.family != 'text' and not feature.type.endswith('_NS') %}
+    {%- for feature in stored.features %}{% if not feature.ordered and feature.kind != 'text' and not feature.type.endswith('_NS') %}
         WHEN input = {{ loop.index }} THEN CAST({{ sqlsplit._cast('category', feature.type) }} AS TEXT)
     {%- endif %}{% endfor %} ELSE category END, 1
     FROM (SELECT parent, node AS child, unnest(categories) AS category FROM sqlsplit_nodes) AS listed

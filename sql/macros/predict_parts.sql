@@ -23,23 +23,6 @@
     {{ return(function ~ '(' ~ value ~ ' AS ' ~ adapter.dispatch('_type', 'sqlsplit')(type) ~ ')') }}
 {% endmacro %}
 
-{#- An ordered value as its thresholds' type, and a category as its key. NaN becomes NULL. -#}
-{% macro _input(feature, value, dialect) -%}
-    {%- set typed = sqlsplit._cast(value, feature.type) -%}
-    {#- The factor stops DuckDB from ruling NaN out by Parquet statistics, which omit it. -#}
-    {%- set number = 'nullif(' ~ sqlsplit._cast(value, 'DOUBLE') ~ ' * ' ~ dialect.unforeseen_one ~ ', ' ~ sqlsplit._cast("'NaN'", 'DOUBLE') ~ ')' -%}
-    {%- if feature.by_number -%}
-        {{ number }}
-    {%- else -%}
-        CASE WHEN {{ number if feature.family in ('integer', 'float', 'decimal') else value }} IS NULL THEN NULL
-        {%- if feature.ordered %} ELSE {{ typed }}
-        {%- elif feature.family == 'integer' %} WHEN {{ number }} <> floor({{ number }}) OR abs({{ number }}) > 4e38 THEN 'unseen'
-            ELSE coalesce('=' || {{ sqlsplit._cast(value, 'UHUGEINT' if feature.type == 'UHUGEINT' else 'HUGEINT', dialect.try_cast) }}, 'unseen')
-        {%- else %} ELSE ('=' || CAST({{ typed }} AS TEXT)) COLLATE {{ dialect.collation }}
-        {%- endif %} END
-    {%- endif -%}
-{%- endmacro %}
-
 {#- A threshold's text, without digits that the database would round up. -#}
 {% macro _limit(feature, dialect) -%}
     {%- if feature.type.endswith('_NS') -%}
@@ -83,7 +66,7 @@
 {#- The predicted class, as text. -#}
 {% macro _choice(stored, cutoff, positive) -%}
     {%- set classes = stored.target.classes -%}
-    {%- set place = sqlsplit._positive(classes, positive) -%}
+    {%- set place = stored.positive | int if positive is none and stored.get('positive') is not none else sqlsplit._positive(classes, positive) -%}
     {%- if cutoff is not none -%}
         {%- if classes | length != 2 -%}
             {{ sqlsplit._fail('A cutoff needs two classes, and there are ' ~ classes | length ~ '.') }}

@@ -17,9 +17,9 @@
         ~ ' count(model) AS headers, min(model) AS header FROM ' ~ model
     ).rows[0] %}
     {% set format = sqlsplit._model_format() %}
-    {% if version is not none and version != format.version %}
-        {{ sqlsplit._fail(model ~ ' has format version ' ~ version ~ ', and this package reads version '
-            ~ format.version ~ '. Use the same release of sqlsplit for both.') }}
+    {% if version is not none and not 1 <= version <= format.version %}
+        {{ sqlsplit._fail(model ~ ' has format version ' ~ version ~ ', and this package reads up to version '
+            ~ format.version ~ '. Upgrade the package.') }}
     {% endif %}
     {% set header = fromjson(text) if headers == 1 %}
     {% if not header or not rows == nodes == header.nodes %}
@@ -35,17 +35,20 @@
     {% endfor %}
     {% set tested = [] %}
     {% for feature in header.features if feature.name in thresholds %}
-        {% set family = sqlsplit._family(feature.type, model) %}
-        {% do tested.append(dict(feature, family=family, by_number=thresholds[feature.name] > 0)) %}
+        {% set kind = sqlsplit._stored_kind(feature.type, model) %}
+        {#- A cast to seconds or milliseconds would round a scored value. -#}
+        {% set type = 'TIMESTAMP' if feature.type in ('TIMESTAMP_S', 'TIMESTAMP_MS') else feature.type %}
+        {% do tested.append(dict(feature, type=type, kind=kind, by_number=thresholds[feature.name] > 0)) %}
     {% endfor %}
-    {% do header.target.update(family=sqlsplit._family(header.target.type, model)) %}
+    {% do sqlsplit._stored_kind(header.target.type, model) %}
     {{ return(dict(header, features=tested, blends=header.trees > 1 or header.spreads)) }}
 {% endmacro %}
 
 {#- A type is the only stored text that goes into SQL unquoted, so it must be a known one. -#}
-{% macro _family(type, model) %}
-    {% for family, pattern in sqlsplit._model_format().families.items() if modules.re.fullmatch(pattern, type) %}
-        {{ return(family) }}
-    {% endfor %}
-    {{ sqlsplit._fail(model ~ ' is damaged: ' ~ type ~ ' is not a usable type. Build it again.') }}
+{% macro _stored_kind(type, model) %}
+    {% set kind = sqlsplit._kind(type, sqlsplit._model_format().kinds) %}
+    {% if kind == 'other' %}
+        {{ sqlsplit._fail(model ~ ' is damaged: ' ~ type ~ ' is not a usable type. Build it again.') }}
+    {% endif %}
+    {{ return(kind) }}
 {% endmacro %}

@@ -13,21 +13,23 @@ from sqlsplit.data.options import DataOptions, RowOptions
 from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.drift import Drift, drift
 from sqlsplit.evaluation.evaluation import Evaluation
-from sqlsplit.evaluation.of_model import evaluate
+from sqlsplit.evaluation.new_categories import notice_new_categories
+from sqlsplit.evaluation.of_model import chosen_positive, evaluate
 from sqlsplit.evaluation.permutation import permutation_importance
 from sqlsplit.io.output import PathLike
-from sqlsplit.io.sources import stored_name, table_named
+from sqlsplit.io.sources import stored_name
 from sqlsplit.model.ensemble import Ensemble, weigh_classes
 from sqlsplit.model.files import read_model, write_model
 from sqlsplit.pruning.cost_complexity import pruning_path
-from sqlsplit.scoring.inputs import check_free, open_inputs
+from sqlsplit.scoring.inputs import assumed_source, check_free, open_inputs
 from sqlsplit.scoring.lookup import Output, lookup_query
 from sqlsplit.scoring.predict import cutoff_of, output_names, predict_query
 from sqlsplit.sql import Expr
 from sqlsplit.views import tables
 from sqlsplit.views.conditions import paths, rule_text
+from sqlsplit.views.console import for_console
 from sqlsplit.views.dot import as_dot
-from sqlsplit.views.text import as_text
+from sqlsplit.views.text import as_text, types_comment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,6 +66,16 @@ class Model:
     @property
     def classes(self) -> list[Any]:
         return list(self.ensemble.labels)
+
+    @property
+    def positive(self) -> Any:
+        """The class that `fit` was told is positive, or None."""
+        return chosen_positive(self.ensemble)
+
+    @property
+    def roles(self) -> Mapping[str, str]:
+        """The columns that `fit` used as `weight`, `frequency`, `group` and `time`."""
+        return dict(self.ensemble.roles)
 
     @property
     def features(self) -> list[str]:
@@ -112,7 +124,7 @@ class Model:
     def to_text(self, max_lines: int | None = 40) -> str:
         """The indented tree, with its smaller subtrees folded to fit. None shows everything."""
         checks.whole("max_lines", max_lines, 1, optional=True)
-        return as_text(self.ensemble, max_lines)
+        return for_console(as_text(self.ensemble, max_lines))
 
     def to_dot(self, tree: int = 0) -> str:
         checks.whole("tree", tree, 0, len(self.ensemble.trees) - 1)
@@ -138,6 +150,8 @@ class Model:
             opened, model = open_inputs(backend, self.ensemble, source)
             check_free(opened, output_names(model, prefix) + [f"{prefix}leaf", f"{prefix}rule"] * leaf)
             query = self._query(model, opened.table, backend.dialect, prefix, cutoff, positive, leaf)
+            if into is not None:
+                notice_new_categories(backend, opened, model)
             return (
                 backend.lazy(query)
                 if into is None
@@ -154,12 +168,14 @@ class Model:
         positive: object = None,
         leaf: bool = False,
     ) -> str:
-        """One self-contained SELECT over the named table, with the same result as `predict`."""
+        """One self-contained SELECT over the named table, with the same result as `predict`.
+
+        It assumes that the columns have the types that they had in training, and lists those in a comment.
+        """
         target = dialect_named(dialect)
-        tested = [self.ensemble.features[index] for index in self.ensemble.tested]
-        floats = [feature.name for feature in tested if feature.family == "float"]
-        source = target.showing_nan(table_named(table, target), floats)
-        return target.render(self._query(self.ensemble, source, target, prefix, cutoff, positive, leaf), pretty=True)
+        source = assumed_source(self.ensemble, table, target)
+        query = self._query(self.ensemble, source, target, prefix, cutoff, positive, leaf)
+        return types_comment(self.ensemble) + target.render(query, pretty=True)
 
     def evaluate(
         self,
@@ -197,6 +213,7 @@ class Model:
         )
 
         files.check_path(path)
+        positive = chosen_positive(self.ensemble, positive)
         files.write_report(path, self, findings.investigate(self, source, test, positive, options), title, positive)
 
     def save(self, path: PathLike) -> None:
@@ -221,12 +238,12 @@ class Model:
         positive: object,
         leaf: bool,
     ) -> Expr:
-        query = predict_query(
-            model, table, output_names(model, prefix), dialect, cutoff_of(model.labels, cutoff, positive)
-        )
+        chosen = cutoff_of(model.labels, cutoff, chosen_positive(model, positive))
+        query = predict_query(model, table, output_names(model, prefix), dialect, chosen)
         if not leaf:
             return query
-        found = {node: (n, c) for n, (node, c) in enumerate(paths(self.one_tree("leaf=True"), model.trees[0]))}
+        routes = paths(self.one_tree("leaf=True"), model.trees[0], exact=True)
+        found = {node: (number, conditions) for number, (node, conditions) in enumerate(routes)}
         outputs = [
             Output(f"{prefix}leaf", lambda node: found[node][0], "INTEGER"),
             Output(f"{prefix}rule", lambda node: rule_text(found[node][1]), "VARCHAR"),

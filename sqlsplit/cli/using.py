@@ -11,15 +11,17 @@ import click
 
 import sqlsplit
 from sqlsplit.api import exports
-from sqlsplit.backends import DIALECTS
+from sqlsplit.backends import DIALECTS, connect
 from sqlsplit.cli import options
 from sqlsplit.cli.download import downloaded
 from sqlsplit.cli.printing import print_json, print_table
 from sqlsplit.cli.results import write_rows
 from sqlsplit.cli.session import check_not_an_input, session
 from sqlsplit.errors import ParameterError
+from sqlsplit.evaluation.new_categories import notice_new_categories
 from sqlsplit.io.output import write_text
 from sqlsplit.macros.script import script
+from sqlsplit.scoring.inputs import open_inputs
 from sqlsplit.views.conditions import printable
 from sqlsplit.views.tables import frame
 
@@ -53,6 +55,8 @@ def predict(model: str, output: str | None, into: str | None, **given: Any) -> N
         if into:
             fitted.predict(source, into=into, **data)
             return
+        with connect(data["con"], source) as backend:
+            notice_new_categories(backend, *open_inputs(backend, fitted.ensemble, source))
         with downloaded(fitted.predict(source, **data)) as rows, tempfile.TemporaryDirectory() as folder:
             write_rows(rows, output or Path(folder, "rows.csv"))
             if not output:
@@ -77,9 +81,14 @@ def _print_file(file: Path) -> None:
 @options.cutoff
 @options.output_format
 def evaluate(model: str, format_: str, **given: Any) -> None:
-    """Measure a model's quality on labelled rows that it did not learn from."""
+    """Measure a model's quality on labelled rows that it did not learn from.
+
+    The model's own positive class and frequency column apply by default. `--frequency none` counts each row once.
+    """
     fitted = sqlsplit.load(model)
     with session(given) as (source, data):
+        if data.get("frequency") == "none":
+            data["frequency"] = None
         quality = fitted.evaluate(source, **data)
     summary = {"positive": quality.positive, **quality.summary()}
     if format_ == "table":

@@ -13,6 +13,7 @@ from sqlsplit.scoring.inputs import open_inputs
 from sqlsplit.scoring.lookup import Output, lookup_query
 from sqlsplit.sql import sql
 from sqlsplit.views.conditions import paths, rule_text
+from sqlsplit.views.console import for_console
 from sqlsplit.views.tables import frame
 
 if TYPE_CHECKING:
@@ -26,9 +27,12 @@ class Drift:
     leaves: pd.DataFrame
     """Each leaf's share of the rows `before` and `after`, and its part of the index, greatest first."""
 
+    def __repr__(self) -> str:
+        return for_console(f"Population stability index: {self.psi:.4f}\n\n{self.leaves}")
+
 
 def drift(model: Ensemble, before: object, after: object, con: Any) -> Drift:
-    rules = [rule_text(conditions) for _, conditions in paths(model, model.trees[0])]
+    rules = [rule_text(conditions) for _, conditions in paths(model, model.trees[0], exact=True)]
     counts = [_rows_by_leaf(model, source, con) for source in (before, after)]
     totals = [sum(rows.values()) for rows in counts]
     records: list[Row] = []

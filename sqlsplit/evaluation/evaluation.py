@@ -16,6 +16,7 @@ from sqlsplit.evaluation.scored import Scored
 from sqlsplit.scoring.predict import positive_class
 from sqlsplit.sql import chain
 from sqlsplit.views.conditions import amount, printable
+from sqlsplit.views.console import for_console
 from sqlsplit.views.tables import frame
 from sqlsplit.views.text import aligned
 
@@ -36,6 +37,8 @@ class Evaluation(Figures):
     cutoff: float | None
     points: Mapping[str, Sequence[Row]]
     by_fold: Mapping[Any, Figures] = field(default_factory=dict)
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """The columns that served as `weight` and `frequency`."""
 
     @property
     def positive(self) -> Any:
@@ -108,7 +111,7 @@ class Evaluation(Figures):
                 for label, row in zip(self.classes, self.matrix, strict=True)
             ]
             lines += ["", *aligned([["actual \\ predicted", *map(str, self.classes)], *rows])]
-        return "\n".join(map(printable, lines))
+        return for_console("\n".join(map(printable, lines)))
 
     def _repr_html_(self) -> str:
         from sqlsplit.report.pages import evaluation_cell  # Here, as the report builds on this module.
@@ -158,4 +161,5 @@ def evaluate_scored(scored: Scored, positive: object, method: str, folds: Sequen
         cutoff=scored.cutoff.probability if scored.cutoff else None,
         points=points,
         by_fold={folds[part]: figures for part, figures in by_fold.items()},
+        roles={role: found.name for role in ("weight", "frequency") if (found := getattr(scored.roles, role, None))},
     )

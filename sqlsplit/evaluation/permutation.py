@@ -8,7 +8,7 @@ from sqlsplit import checks
 from sqlsplit.data.options import RowOptions
 from sqlsplit.evaluation.evaluation import focus_of
 from sqlsplit.evaluation.figures import METRICS, all_labels, figures_by
-from sqlsplit.evaluation.of_model import open_labelled
+from sqlsplit.evaluation.of_model import chosen_positive, open_labelled
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.sql import chain, commas, sql
@@ -27,7 +27,7 @@ def permutation_importance(
     checks.whole("seed", seed, 0, 2**63 - 1)
     with open_labelled(model, source, options) as labelled:
         backend, columns = labelled.backend, [f"c{index}" for index in model.tested]
-        # Every so-many-th row by a hash of its contents, numbered once to stay and once to be shuffled.
+        # The sample takes every nth row in the order of a hash. Each row gets its shuffled value from a donor row.
         contents = commas(["label", *columns])
         order = f"hash(hash(hash({contents}), {seed})), {contents}, weight, copies"
         stride = -(-labelled.totals.records // _SAMPLE_ROWS)
@@ -48,7 +48,8 @@ def permutation_importance(
             CROSS JOIN (VALUES {commas(f"({part})" for part in range(len(columns) + 1))}) AS parts (part)"""
         scored = Scored(backend, model.target)
         scored.add_query("part", labelled.model, sql(shuffled), labelled.totals)
-        found = figures_by(scored, all_labels(scored), focus_of(scored, None), "part", ranked=metric == "auc")
+        focus = focus_of(scored, chosen_positive(model))
+        found = figures_by(scored, all_labels(scored), focus, "part", ranked=metric == "auc")
     merits = [METRICS[metric] * getattr(found[part], metric) for part in range(len(columns) + 1)]
     losses = {index: merits[0] - merit for index, merit in zip(model.tested, merits[1:], strict=True)}
     records = [(feature.name, losses.get(index, 0.0)) for index, feature in enumerate(model.features)]

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from sqlsplit.backends import Backend, Table
 from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.data.labelled import Totals
+from sqlsplit.data.options import Roles
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.schema.columns import Feature
@@ -22,6 +23,7 @@ class Scored:
         self.backend = backend
         self.target = target
         self.cutoff = cutoff
+        self.roles: Roles | None = None
         self._probabilities = [f"p{label}" for label in range(len(target.categories))]
         amounts = dict.fromkeys(["weight", "copies", *self._probabilities], "DOUBLE")
         self._types = {"part": "INT", "actual": "TEXT", "label": "INT", "predicted": "INT"} | amounts
@@ -29,6 +31,7 @@ class Scored:
         self._table = backend.upload(self._types, [], "scored")
 
     def add(self, part: int, model: Ensemble, rows: Dataset, counts_if: str = "") -> None:
+        self.roles = rows.roles
         self.add_query(str(part), on_aliases(model, rows), sql(rows.rows), rows.totals, counts_if)
 
     def add_query(self, part: str, model: Ensemble, rows: Expr, totals: Totals, counts_if: str = "") -> None:

@@ -1,6 +1,7 @@
 """Fills the templates. Every part has a limit, so that a page stays small however large the model."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import jinja2
@@ -23,12 +24,14 @@ _MOST_SQL_LEAVES = 20_000  # More would hardly fit, and are slow to write out on
 
 def report_page(model: Model, findings: Findings, title: str | None, positive: object) -> str:
     classes = model.classes
+    if positive is not None:
+        model = Model(replace(model.ensemble, positive=positive_class(classes, positive)))
     return _render(
         "report.html",
         **_structure(model, most_trees=3, most_cards=600, most_rules=200),
         title=title or f"Predicting {model.target}",
         learner=repr(learner_of(model.ensemble)),
-        positive=None if positive is None and len(classes) > 2 else positive_class(classes, positive),
+        positive=None if model.positive is None and len(classes) > 2 else positive_class(classes, model.positive),
         findings=findings,
         notices=list(dict.fromkeys([*model.notices, *findings.notices])),
         size=typical_size(model),

@@ -111,8 +111,8 @@ class Column:
 class Feature(Column):
     ordered: bool
     categories: tuple[str, ...] = ()
-    read_as: str | None = None
-    """The type to cast to, when the column that is being scored has one of another kind."""
+    read_as: Expr | None = None
+    """While a column of another type is scored: an expression on its `$value` that is comparable with the model's."""
 
     @cached_property
     def values(self) -> list[Any]:

@@ -1,5 +1,6 @@
 """A split's tests as SQL on the user's own columns."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from functools import reduce
@@ -7,26 +8,53 @@ from functools import reduce
 from sqlglot import exp
 
 from sqlsplit.backends import Dialect
+from sqlsplit.backends.duckdb.dialect import DuckDBDialect
+from sqlsplit.backends.sqlite import SQLiteDialect
 from sqlsplit.model.tree import Split
 from sqlsplit.schema.columns import Feature
+from sqlsplit.schema.readings import spells_another_type
 from sqlsplit.sql import Expr, cast, column, sql, text
 
+_FEW_CATEGORIES = 8
 
-def _read(feature: Feature) -> Expr:
-    return cast(column(feature.name), feature.read_as) if feature.read_as else column(feature.name)
+
+def read(feature: Feature) -> Expr:
+    """The feature's column, converted if it has another type than in training."""
+    if not feature.read_as:
+        return column(feature.name)
+    return feature.read_as.transform(lambda node: column(feature.name) if isinstance(node, exp.Placeholder) else node)
 
 
 def value_of(feature: Feature, dialect: Dialect, categories: Sequence[str] = ()) -> Expr:
-    """The feature's value, comparable with the model's. A column of numbers may be of any number type."""
-    value = _read(feature)
+    """The feature's value, comparable with the model's.
+
+    Exported SQL cannot see its table, so nothing is cast here that would hide a column of the wrong type.
+    """
+    value = read(feature)
     if feature.family == "text":
-        # Under the column's collation, categories that training told apart might compare as equal.
-        plain = {unicodedata.normalize("NFD", name).encode("ascii", "ignore").lower() for name in categories}
-        return dialect.exact_text(value) if len(plain) < len(categories) else cast(value, "TEXT")
-    as_it_is = feature.is_number and (feature.ordered or feature.family == "integer")
-    if as_it_is:
+        return dialect.exact_text(value) if feature.read_as else _assumed_text(value, categories, dialect)
+    if feature.is_number or not isinstance(dialect, SQLiteDialect):
         return value
+    # SQLite stores dates and times as text, in several spellings.
     return _in_order(value, feature, dialect) if feature.ordered else cast(value, feature.type)
+
+
+def _assumed_text(value: Expr, categories: Sequence[str], dialect: Dialect) -> Expr:
+    """A column of text, an enum or UUIDs. With another type, the engine fails or converts the categories to it."""
+    if all(re.fullmatch("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", name) for name in categories):
+        return dialect.exact_text(value)
+    if isinstance(dialect, DuckDBDialect):
+        # A connection's default collation would reach the comparison. COALESCE fails on numbers, truths and dates.
+        return sql(f"coalesce($value, CAST(NULL AS TEXT)) COLLATE {dialect.binary_collation}", value=value)
+    # Under the column's collation, categories that training told apart might compare as equal.
+    plain = {unicodedata.normalize("NFD", name).encode("ascii", "ignore").lower() for name in categories}
+    if len(plain) < len(categories):
+        return dialect.exact_text(value)
+    word = next((name for name in categories if not spells_another_type(name)), None)
+    if word is None or len(categories) <= _FEW_CATEGORIES:
+        return value
+    # Many categories are looked up by a function that takes no enum. Mixing in a word first fails on other types.
+    return cast(sql("CASE WHEN true THEN $value ELSE $word END", value=value, word=text(word)), "TEXT")
 
 
 def _in_order(value: Expr, feature: Feature, dialect: Dialect) -> Expr:
@@ -38,7 +66,7 @@ def threshold_of(feature: Feature, threshold: float | str, dialect: Dialect) -> 
 
 
 def is_missing(feature: Feature, dialect: Dialect) -> Expr:
-    value = _read(feature)
+    value = read(feature)
     return exp.Is(this=dialect.without_nan(value) if feature.is_number else value, expression=exp.Null())
 
 

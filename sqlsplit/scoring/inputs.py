@@ -1,59 +1,157 @@
 """Opens a source for scoring, and matches its columns to a model's features."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
-from sqlsplit.backends import Backend
-from sqlsplit.errors import DataError, EngineError
-from sqlsplit.io.sources import Source, kept, open_source
+from sqlglot import exp
+
+from sqlsplit.backends import Backend, Dialect
+from sqlsplit.errors import DataError, EngineError, RoomError
+from sqlsplit.io import cells
+from sqlsplit.io.calls import struct
+from sqlsplit.io.files import File
+from sqlsplit.io.sources import Source, kept, open_source, table_named
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
 from sqlsplit.schema.columns import Column, Feature, find
+from sqlsplit.schema.readings import REFUSAL, Reading, matching, reading_for
 from sqlsplit.scoring.bits import category_codes
-from sqlsplit.sql import column, sql
+from sqlsplit.scoring.conditions import either, is_missing, read
+from sqlsplit.sql import Expr, cast, column, named, sql, text
 
 
 def open_inputs(backend: Backend, model: Ensemble, given: object, *, labelled: bool = False) -> tuple[Source, Ensemble]:
     """The source, and the model with its features as that source holds them."""
-    expected = _tested_features(model) + [model.target] * labelled
+    tested = tested_features(model)
+    # A file's times keep the type that they are written in, as reading them as the model's would lose or guess a zone.
+    expected = [f for f in [*tested.values(), *[model.target] * labelled] if not f.is_moment or "_NS" in f.type]
     source = open_source(backend, given, expected=expected, keep=labelled)
     source = kept(backend, source) if labelled else source
     features = list(model.features)
-    for index in model.tested:
-        features[index] = match(backend, source, features[index], "a feature of the model")
-    tested = {features[index].name for index in model.tested}
-    floats = [found.name for found in source.columns if found.name in tested and found.family == "float"]
+    for index, feature in tested.items():
+        found = find(source.columns, feature.name, "a feature of the model")
+        constants = list(feature.categories)
+        if feature.ordered and found.family != feature.family:
+            constants = [str(n.split.threshold) for n in nodes_testing(model, index) if n.split and n.split.threshold]
+        value = _match(backend, source, found, feature, constants)
+        features[index] = replace(features[index], name=found.name, read_as=value)
+    names = {features[index].name for index in tested}
+    floats = [found.name for found in source.columns if found.name in names and found.family == "float"]
     source = replace(source, table=backend.dialect.showing_nan(source.table, floats))
-    # The same model keeps what has been worked out about it.
-    return source, model if tuple(features) == model.features else replace(model, features=tuple(features))
+    return source, _with_features(model, tuple(features))
 
 
-def _tested_features(model: Ensemble) -> list[Feature]:
-    """Each with the categories that its tests name, which a saved model holds nowhere else."""
+@lru_cache(maxsize=2)
+def _with_features(model: Ensemble, features: tuple[Feature, ...]) -> Ensemble:
+    """Each batch of rows gets the same object, because scoring caches a model's layout."""
+    return model if features == model.features else replace(model, features=features)
+
+
+def tested_features(model: Ensemble) -> dict[int, Feature]:
+    """By index, each with the categories that its tests name, which a saved model holds nowhere else."""
     codes = category_codes(model)
-    return [replace(model.features[index], categories=tuple(codes.get(index, ()))) for index in model.tested]
+    return {index: replace(model.features[index], categories=tuple(codes.get(index, ()))) for index in model.tested}
 
 
-def match(backend: Backend, source: Source, learned: Feature, role: str) -> Feature:
-    found = find(source.columns, learned.name, role)
-    feature = replace(learned, name=found.name)
-    if found.family and (learned.family in ("text", found.family) or (found.is_number and learned.is_number)):
-        return feature
-    type_ = "DOUBLE" if learned.ordered and learned.is_number else learned.type
-    _check_converts(backend, source, found, type_)
-    return replace(feature, read_as=type_)
+def match_labels(backend: Backend, source: Source, target: Feature) -> Feature:
+    """The target as the source holds it. Labels take the classes' own type, so each must survive a cast to it."""
+    found = find(source.columns, target.name, "target")
+    label = replace(target, name=found.name, read_as=_match(backend, source, found, target, list(target.categories)))
+    if target.is_number and found.type != target.type:
+        rounded = sql(f"TRY_CAST($label AS {target.type}) IS DISTINCT FROM $label", label=read(label))
+        _refuse_misfits(backend, source, found, target, rounded)
+    return label
 
 
-def _check_converts(backend: Backend, source: Source, found: Column, type_: str) -> None:
-    template = f"""
-        SELECT CAST($value AS TEXT) FROM $table
-        WHERE $value IS NOT NULL AND TRY_CAST($value AS {type_}) IS NULL LIMIT 1"""
-    reads = f"The model reads {found.name!r} as {type_}"
+def nodes_testing(model: Ensemble, index: int) -> list[Node]:
+    return [node for tree in model.trees for node in tree.nodes() if node.split and node.split.feature == index]
+
+
+def _match(backend: Backend, source: Source, found: Column, learned: Feature, constants: list[str]) -> Expr | None:
+    """How to read the column, as `Feature.read_as`, once no value in it has turned out to be a misfit."""
+    reading = reading_for(learned.type, found.type, constants, ordered=learned.ordered)
+    value = sql(reading.value)
+    misfit = sql(reading.misfit, value=column(found.name)) if reading.misfit else None
+    if reading.spelling:
+        value, misfit = _as_categories(reading, found, learned, backend)
+    if misfit:
+        _refuse_misfits(backend, source, found, learned, misfit)
+    return None if isinstance(value, exp.Placeholder) else value
+
+
+def _as_categories(reading: Reading, found: Column, learned: Feature, backend: Backend) -> tuple[Expr, Expr]:
+    """The category that the value equals, and the condition under which that is in doubt."""
+    spelt = matching(reading.spelling, list(learned.categories))
+    if not spelt:
+        return cast(exp.Null(), learned.type), exp.true()
+
+    def first_equal(value: Expr, names: list[str]) -> Expr:
+        cases = [exp.If(this=cast(text(name), reading.compared_as), true=learned.literal(name)) for name in names]
+        return exp.Case(this=value, ifs=cases)
+
+    first, last = (first_equal(column(found.name), names) for names in (spelt, spelt[::-1]))
+    doubts = [sql("$first <> $last", first=first, last=last)]
+    if len(spelt) < len(learned.categories):
+        doubts.append(sql("$first IS NULL", first=first))
+    given = sql("$value").copy()
+    known = backend.dialect.without_nan(given.copy()) if found.is_number else given.copy()
+    other = sql(reading.value, value=known)
+    return sql("coalesce($category, $other)", category=first_equal(given, spelt), other=other), either(doubts)
+
+
+def _refuse_misfits(backend: Backend, source: Source, found: Column, learned: Feature, misfit: Expr) -> None:
+    query = sql(
+        "SELECT CAST($value AS TEXT) FROM $table AS source WHERE NOT $missing AND $misfit LIMIT 1",
+        value=column(found.name),
+        table=backend.dialect.showing_nan(source.table, [found.name] * (found.family == "float")),
+        missing=is_missing(Feature(found.name, found.type, ordered=False), backend.dialect),
+        misfit=misfit,
+    )
     try:
-        misfits = backend.fetch(sql(template, table=source.table, value=column(found.name)))
-    except EngineError as error:  # PostgreSQL cannot try a cast.
-        raise DataError(f"{reads}. {error}") from error
-    for (value,) in misfits:
-        raise DataError(f"{reads}, but here it holds {value!r}. Mend the column.")
+        misfits = [repr(value) for (value,) in backend.fetch(query)]
+    except RoomError:
+        raise
+    except EngineError as error:  # PostgreSQL cannot try a cast without failing.
+        misfits = [f"a value that the database rejects ({error})"]
+    for value in misfits:
+        refusal = REFUSAL.format(name=repr(found.name), trained=learned.type, scored=found.type, value=value)
+        raise DataError(f"{refusal} {found.doubt}".strip())
+
+
+def assumed_source(model: Ensemble, name: str, dialect: Dialect) -> Expr:
+    """The named table or file, for SQL that runs elsewhere and so must assume the types of training."""
+    table, tested = table_named(name, dialect), list(tested_features(model).values())
+    if isinstance(table.this, exp.Literal) and re.search(r"\.(csv|tsv|txt)(\.gz)?$", name, re.IGNORECASE):
+        return _typed_csv(name, tested, model.target)
+    return dialect.showing_nan(table, [feature.name for feature in tested if feature.family == "float"])
+
+
+def _typed_csv(path: str, tested: Sequence[Feature], target: Feature) -> Expr:
+    """The file with the tested columns read as in training. DuckDB guesses the other columns' types."""
+    # Left to itself, it would turn the labels yes and no into booleans.
+    guesses = ["BOOLEAN"] * (target.family == "boolean") + ["BIGINT", "DOUBLE", "TIME", "DATE", "TIMESTAMP", "VARCHAR"]
+    options = {"types": struct({feature.name: "VARCHAR" for feature in tested})} if tested else {}
+    options["auto_type_candidates"] = exp.Array(expressions=list(map(text, guesses)))
+    settings = [exp.EQ(this=exp.var(option), expression=value) for option, value in options.items()]
+    return sql(
+        "SELECT $star FROM read_csv($path, header = true, sample_size = -1, $settings)",
+        star=exp.Star(replace=[named(_typed_cell(feature), feature.name, quoted=True) for feature in tested]),
+        path=text(path),
+        settings=settings,
+    )
+
+
+def _typed_cell(feature: Feature) -> Expr:
+    cell = cells.without_marks(cells.tidy(column(feature.name)), [text("")])
+    if feature.family == "text":
+        return cells.spelt_as_learned(column(feature.name), cell, feature.categories)
+    cell = cells.without_missing(cells.bare(cell, File("")))
+    if feature.family == "integer":  # A cast would round a fraction.
+        whole = "CASE WHEN CAST($cell AS DOUBLE) % 1 <> 0 THEN error($complaint) ELSE $cell END"
+        cell = sql(whole, cell=cell, complaint=text(f"{feature.name} holds a fraction, but had none in training."))
+    return cast(cell, feature.type)
 
 
 def check_free(source: Source, names: Sequence[str]) -> None:

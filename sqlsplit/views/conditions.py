@@ -1,5 +1,6 @@
 """The tests on the way to a node, in words."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -16,60 +17,96 @@ class Condition:
     above: float | str | None = None
     upto: float | str | None = None
     among: tuple[str, ...] | None = None
+    besides: tuple[str, ...] = ()
+    """Without `among`: the only categories that do not meet it."""
     known: bool = True
     """Whether some known values meet it."""
     missing: bool = False
-    """Whether training sent missing values this way."""
+    """Whether a missing value meets it."""
+    exact: bool = False
+    """Whether thresholds are written with all the digits that can matter."""
 
     def narrowed(self, later: "Condition") -> "Condition":
-        """This and a condition further down the tree, which can only be stricter."""
+        """This and a condition on the same feature further down the tree."""
+        besides = dict.fromkeys(self.besides + later.besides)
+        among = self.among if later.among is None else later.among
         return replace(
             later,
             above=self.above if later.above is None else later.above,
             upto=self.upto if later.upto is None else later.upto,
+            among=among and tuple(name for name in among if name not in besides),
+            besides=tuple(besides),
+            missing=self.missing and later.missing,
         )
 
     def text(self, most: int | None = None) -> str:
         """With at `most` so many categories."""
         test = self.test(most)
         if self.above is not None and self.upto is not None and self.known:
-            return f"{figure(self.above)} < {self.feature.name} {test}"
+            return f"{self._threshold(self.above)} < {self.feature.name} {test}"
         return f"{self.feature.name} {test}"
 
     def test(self, most: int | None = None) -> str:
         if not self.known:
             return "is missing"
         if self.among is not None:
-            shown = self.among if len(self.among) - 1 == most else self.among[:most]  # "1 more" would save nothing.
-            names = [category(self.feature, name) for name in shown]
-            names += [f"… {len(self.among) - len(names):,} more"] * (len(names) < len(self.among))
-            test = f"= {names[0]}" if len(self.among) == 1 else f"in {{{', '.join(names)}}}"
+            test = self._listed("=", "in", self.among, most)
+        elif self.besides:
+            test = self._listed("!=", "not in", self.besides, most)
         elif self.upto is not None:
-            test = f"<= {figure(self.upto)}"
+            test = f"<= {self._threshold(self.upto)}"
         else:
-            test = "is known" if self.above is None else f"> {figure(self.above)}"
+            test = "is known" if self.above is None else f"> {self._threshold(self.above)}"
         return f"{test} or missing" if self.missing else test
 
+    def _listed(self, for_one: str, for_many: str, categories: tuple[str, ...], most: int | None) -> str:
+        shown = categories if len(categories) - 1 == most else categories[:most]  # "1 more" would save nothing.
+        names = [category(self.feature, name) for name in shown]
+        names += [f"… {len(categories) - len(names):,} more"] * (len(names) < len(categories))
+        return f"{for_one} {names[0]}" if len(categories) == 1 else f"{for_many} {{{', '.join(names)}}}"
 
-def branch_condition(model: Ensemble, node: Node, branch: int) -> Condition:
+    def _threshold(self, value: float | str) -> str:
+        if isinstance(value, str) or not self.exact:
+            return figure(value)
+        # The shortest spelling that has the same values of the column on each side.
+        same = _float_below if self.feature.type == "FLOAT" else float
+        spellings = [figure(value), *(f"{value:.{digits}g}" for digits in range(7, 18))]
+        return next(spelling for spelling in spellings if same(float(spelling)) == same(value))
+
+
+def _float_below(value: float) -> float:
+    """The greatest FLOAT that is at most the value. A FLOAT has 24 binary digits."""
+    fraction, exponent = math.frexp(value)
+    return math.ldexp(math.floor(fraction * 2**24), exponent - 24) if math.isfinite(value) else value
+
+
+def branch_condition(model: Ensemble, node: Node, branch: int, *, exact: bool = False) -> Condition:
+    """The branch as training saw it. An `exact` condition also holds for the values that training did not see."""
     assert node.split
     split = node.split
-    condition = Condition(model.features[split.feature], missing=split.missing == branch and model.kind != "rules")
+    # A clause of a rule set takes only the values that it names.
+    takes_the_rest = exact and model.kind != "rules"
+    missing = node.missing_branch if takes_the_rest else None if model.kind == "rules" else split.missing
+    condition = Condition(model.features[split.feature], missing=branch == missing, exact=exact)
     if branch >= split.known_branches:
         return replace(condition, known=False)
-    if split.groups:
-        return replace(condition, among=split.groups[branch])
-    return replace(condition, above=split.threshold) if branch else replace(condition, upto=split.threshold)
+    if not split.groups:
+        return replace(condition, above=split.threshold) if branch else replace(condition, upto=split.threshold)
+    is_complete = condition.feature.family == "boolean" and sum(map(len, split.groups)) == 2
+    if takes_the_rest and branch == node.default_branch and not is_complete:
+        others = [group for place, group in enumerate(split.groups) if place != branch]
+        return replace(condition, besides=tuple(name for group in others for name in group))
+    return replace(condition, among=split.groups[branch])
 
 
-def paths(model: Ensemble, root: Node) -> Iterator[tuple[Node, list[Condition]]]:
+def paths(model: Ensemble, root: Node, *, exact: bool = False) -> Iterator[tuple[Node, list[Condition]]]:
     """Each node, parents first, with one condition for each feature that is tested on the way to it."""
     stack: list[tuple[Node, dict[str, Condition]]] = [(root, {})]
     while stack:
         node, known = stack.pop()
         yield node, list(known.values())
         for branch, child in reversed(list(enumerate(node.children))):
-            condition = branch_condition(model, node, branch)
+            condition = branch_condition(model, node, branch, exact=exact)
             name = condition.feature.name
             stack.append((child, known | {name: known[name].narrowed(condition) if name in known else condition}))
 

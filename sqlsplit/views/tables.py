@@ -49,19 +49,18 @@ def nodes_table(model: Ensemble) -> pd.DataFrame:
 
 
 def rules_table(model: Ensemble) -> pd.DataFrame:
+    """For a model that has a positive class, `rate` is that class's share of a rule's rows."""
+    positive = [] if model.positive is None else [model.positive]
     records = []
     for tree, root in enumerate(model.trees):
-        for number, (node, conditions) in enumerate(paths(model, root)):
+        for number, (node, conditions) in enumerate(paths(model, root, exact=True)):
             if node.weight and not node.split:
                 label = model.prediction(node)
                 rule = "otherwise" if model.kind == "rules" and not conditions else rule_text(conditions)
-                figures = (
-                    node.rows,
-                    node.rows / (root.rows if root.split else model.trees[0].rows),
-                    model.shares(node)[label],
-                )
-                records.append((tree, number, rule, model.labels[label], *figures))
-    columns = ["tree", "leaf", "rule", "prediction", "rows", "support", "confidence"]
+                support = node.rows / (root.rows if root.split else model.trees[0].rows)
+                shares = [model.shares(node)[place] for place in (label, *positive)]
+                records.append((tree, number, rule, model.labels[label], node.rows, support, *shares))
+    columns = ["tree", "leaf", "rule", "prediction", "rows", "support", "confidence", *["rate"] * len(positive)]
     return _without_lone_tree(model, frame(records, columns))
 
 
@@ -72,7 +71,7 @@ def importance_table(model: Ensemble, impurity: Impurity) -> pd.DataFrame:
         removed = [0.0] * len(totals)
         for node in weigh_classes(root, model.class_weights).nodes():
             if node.split and model.kind == "rules":  # A rule counts for each feature in it, by the rows it covers.
-                removed[node.split.feature] = node.rows
+                removed[node.split.feature] = sum(leaf.rows for leaf in root.leaves() if leaf.weight)
             elif node.split:
                 left = sum(impurity.mass(child.counts) for child in node.children)
                 removed[node.split.feature] += max(impurity.mass(node.counts) - left, 0.0)

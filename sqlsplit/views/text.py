@@ -1,6 +1,7 @@
 """A model as indented text."""
 
 import heapq
+import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
@@ -21,14 +22,25 @@ def heading(model: Ensemble) -> str:
 
 
 def verdict(model: Ensemble, node: Node) -> str:
-    """A node's class and size. With two classes, the share of the same one is shown throughout."""
+    """A node's class and size. The share is the positive class's if there is one, or else the predicted class's."""
     predicted = model.prediction(node)
     labels = [category(model.target, label) for label in model.target.categories]
     if not node.rows:
         return f"{labels[predicted]} (no rows)"
-    shown = 1 if len(labels) == 2 else predicted
-    share = f"{model.shares(node)[shown]:.1%}".replace(".0%", "%")
-    return f"{labels[predicted]} ({amount(node.rows, 'row')}, {share}{f' {labels[shown]}' * (len(labels) == 2)})"
+    positive = 1 if model.positive is None and len(labels) == 2 else model.positive
+    share = f"{model.shares(node)[predicted if positive is None else positive]:.1%}".replace(".0%", "%")
+    whose = "" if positive is None else f" {labels[positive]}"
+    return f"{labels[predicted]} ({amount(node.rows, 'row')}, {share}{whose})"
+
+
+def types_comment(model: Ensemble) -> str:
+    """A SQL comment that lists the tested features' types. A name is escaped, so that it cannot end the comment."""
+
+    def escaped(name: str) -> str:
+        return re.sub(r"[^\w ,.()%#-]", lambda found: f"\\u{ord(found[0]):04x}", name)
+
+    lines = [f"   {escaped(model.features[index].name)}: {model.features[index].type}\n" for index in model.tested]
+    return f"/* This query assumes the types that the columns had in training:\n{''.join(lines)}*/\n" if lines else ""
 
 
 def unfolded(root: Node, most: int | None) -> set[Node]:

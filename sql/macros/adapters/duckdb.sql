@@ -15,12 +15,22 @@
 
 {% macro duckdb___type(type) %}{{ return(type) }}{% endmacro %}
 
+{% macro duckdb___type_of(value) %}{{ return('typeof(' ~ value ~ ')') }}{% endmacro %}
+
+{#- A column that has this kind of type, in SQL that is valid whatever its type. -#}
+{% macro duckdb___as_kind(value, kind) %}
+    {% set types = {'integer': 'HUGEINT', 'decimal': 'DOUBLE', 'zoned timestamp': 'TIMESTAMPTZ', 'zoned time': 'TIMETZ'} %}
+    {{ return('CAST(' ~ value ~ ' AS ' ~ types.get(kind, kind | upper) ~ ')') }}
+{% endmacro %}
+
 {% macro duckdb___scoring(columns) %}
     {{ return({
         'numbered': '*',
         'own_columns': 'source.* EXCLUDE (sqlsplit_row)',
         'collation': '"binary"',
         'second_digits': 9,
+        'kinds': sqlsplit._model_format().scored_kinds,
+        'casts_anything': true,
         'try_cast': 'TRY_CAST',
         'unforeseen_one': 'sign(1 + random())',
     }) }}

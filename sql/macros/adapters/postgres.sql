@@ -74,6 +74,21 @@
     }.get(type, type)) }}
 {% endmacro %}
 
+{#- CASE turns a domain into its base type. Strings, enums, network addresses and UUIDs count as text. -#}
+{% macro postgres___type_of(value) -%}
+    (SELECT CASE WHEN typcategory IN ('S', 'E', 'I') OR typname = 'uuid' THEN 'text' ELSE format_type(oid, NULL) END
+        FROM pg_type WHERE oid = pg_typeof(CASE WHEN true THEN {{ value }} END))
+{%- endmacro %}
+
+{#- A column that has this kind of type, in SQL that is valid whatever its type. JSON spells dates in one way. -#}
+{% macro postgres___as_kind(value, kind) %}
+    {% set types = {
+        'integer': 'BIGINT', 'float': 'REAL', 'double': 'DOUBLE PRECISION', 'zoned timestamp': 'TIMESTAMPTZ', 'zoned time': 'TIMETZ'
+    } %}
+    {% set spelt = value if kind == 'text' else 'to_jsonb(' ~ value ~ ") #>> '{}'" %}
+    {{ return('CAST(' ~ spelt ~ ' AS ' ~ types.get(kind, kind | upper) ~ ')') }}
+{% endmacro %}
+
 {#- There is no EXCLUDE. Columns that cannot be listed travel together, as one record. -#}
 {% macro postgres___scoring(columns) %}
     {% set listed = [] %}
@@ -83,6 +98,13 @@
         'own_columns': listed | join(', ') or '(source.sqlsplit_record).*',
         'collation': '"C"',
         'second_digits': 6,
+        'kinds': {
+            'text': 'text', 'boolean': 'boolean', 'integer': 'smallint|integer|bigint', 'float': 'real',
+            'double': 'double precision', 'decimal': 'numeric', 'date': 'date', 'interval': 'interval',
+            'timestamp': 'timestamp without time zone', 'zoned timestamp': 'timestamp with time zone',
+            'time': 'time without time zone', 'zoned time': 'time with time zone',
+        },
+        'casts_anything': false,
         'try_cast': 'CAST',
         'unforeseen_one': '1',
     }) }}
