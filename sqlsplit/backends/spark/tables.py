@@ -7,6 +7,8 @@ to a backup table, which is dropped only once the table is whole again.
 import re
 import uuid
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cached_property
 
 from sqlglot import exp
@@ -40,7 +42,9 @@ class StoredTable:
         backup = self._dialect.render(qualified(place))
         self._run(f"CREATE TABLE {backup} USING parquet AS TABLE {self._name}")
         try:
-            self._fill(rows)
+            # After Ctrl-C the pool waits for the write to end, so that it cannot run alongside the restore.
+            with ThreadPoolExecutor(1) as writer:
+                writer.submit(copy_context().run, self._fill, rows).result()
         except BaseException:
             try:
                 self._fill(backup)
