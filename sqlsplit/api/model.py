@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -10,7 +11,7 @@ from sqlsplit import checks
 from sqlsplit.backends import Dialect, connect, dialect_named
 from sqlsplit.criteria.impurity import CRITERIA, ENTROPY, Impurity
 from sqlsplit.data.options import DataOptions, RowOptions
-from sqlsplit.errors import ParameterError
+from sqlsplit.errors import ParameterError, SourceError
 from sqlsplit.evaluation.drift import Drift, drift
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.new_categories import notice_new_categories
@@ -150,13 +151,13 @@ class Model:
             opened, model = open_inputs(backend, self.ensemble, source)
             check_free(opened, output_names(model, prefix) + [f"{prefix}leaf", f"{prefix}rule"] * leaf)
             query = self._query(model, opened.table, backend.dialect, prefix, cutoff, positive, leaf)
-            if into is not None:
-                notice_new_categories(backend, opened, model)
-            return (
-                backend.lazy(query)
-                if into is None
-                else backend.write_table(into, stored_name(into), query, [f"{prefix}prediction"])
-            )
+            if into is None:
+                return backend.lazy(query)
+            backend.write_table(into, stored_name(into), query, [f"{prefix}prediction"])
+        # The written rows are counted, as the source may be a stream. They are safe even if they cannot be read back.
+        with suppress(SourceError), connect(con, source) as backend:
+            notice_new_categories(backend, *open_inputs(backend, self.ensemble, into))
+        return None
 
     def to_sql(
         self,

@@ -8,7 +8,7 @@ from functools import lru_cache
 from sqlglot import exp
 
 from sqlsplit.backends import Backend, Dialect
-from sqlsplit.errors import DataError, EngineError, RoomError
+from sqlsplit.errors import DataError, EngineError, RoomError, SourceError
 from sqlsplit.io import cells
 from sqlsplit.io.calls import struct
 from sqlsplit.io.files import File
@@ -103,21 +103,30 @@ def _as_categories(reading: Reading, found: Column, learned: Feature, backend: B
 
 def _refuse_misfits(backend: Backend, source: Source, found: Column, learned: Feature, misfit: Expr) -> None:
     query = sql(
-        "SELECT CAST($value AS TEXT) FROM $table AS source WHERE NOT $missing AND $misfit LIMIT 1",
+        "SELECT count(*), min(CASE WHEN NOT $missing AND $misfit THEN CAST($value AS TEXT) END) FROM $table AS source",
         value=column(found.name),
         table=backend.dialect.showing_nan(source.table, [found.name] * (found.family == "float")),
         missing=is_missing(Feature(found.name, found.type, ordered=False), backend.dialect),
         misfit=misfit,
     )
+
+    def refusal(value: str) -> DataError:
+        message = REFUSAL.format(name=repr(found.name), trained=learned.type, scored=found.type, value=value)
+        return DataError(f"{message} {found.doubt}".strip())
+
     try:
-        misfits = [repr(value) for (value,) in backend.fetch(query)]
+        [(rows, example)] = backend.fetch(query)
     except RoomError:
         raise
     except EngineError as error:  # PostgreSQL cannot try a cast without failing.
-        misfits = [f"a value that the database rejects ({error})"]
-    for value in misfits:
-        refusal = REFUSAL.format(name=repr(found.name), trained=learned.type, scored=found.type, value=value)
-        raise DataError(f"{refusal} {found.doubt}".strip())
+        raise refusal(f"a value that the database rejects ({error})") from error
+    if example is not None:
+        raise refusal(repr(example))
+    if rows and not source.repeatable and not backend.fetch(sql("SELECT 1 FROM $rows LIMIT 1", rows=source.table)):
+        raise SourceError(
+            f"The source can be read only once, and checking {found.name!r} used it up: it is {found.type}, and was "
+            f"{learned.type} in training. Pass a table or a data frame, or convert the column."
+        )
 
 
 def assumed_source(model: Ensemble, name: str, dialect: Dialect) -> Expr:

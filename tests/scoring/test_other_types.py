@@ -1,9 +1,12 @@
 import duckdb
 import pandas as pd
+import pyarrow as pa
 import pytest
+from click.testing import CliRunner
 
 import sqlsplit
 from sqlsplit import CART, SqlsplitError
+from sqlsplit.cli import main
 from tests.backends.databases import Database
 from tests.scoring.other_types import CASES, NOT_ON_SPARK, Case
 
@@ -148,6 +151,22 @@ def test_the_sql_lists_the_training_types_and_names_stay_text(con):
     query = CART().fit(rows, "y").to_sql("t")
     assert query.splitlines()[1].endswith(" y: DOUBLE")
     assert con.sql(query).df().prediction.tolist() == rows.y.tolist()
+
+
+def test_a_stream_is_never_used_up_in_silence(con):
+    copying("north", "south").predict(pa.table({"x": ["north"] * 3}).to_reader(), con=con, into="scored")
+    assert con.sql("SELECT count(*) FROM scored").fetchall() == [(3,)]
+    with pytest.raises(SqlsplitError, match="only once"):
+        copying(1, 2).predict(con.from_arrow(pa.table({"x": ["1", "2"]}).to_reader()), con=con)
+
+
+def test_the_command_line_points_out_new_categories_and_refuses_misfits(tmp_path):
+    copying("north", "south").save(tmp_path / "model.json")
+    for values, said in ((["N", "S"], "Note: 2 of the 2 values in 'x'"), ([1, 2], "learned 'x' as VARCHAR")):
+        pd.DataFrame({"x": values}).to_parquet(tmp_path / "rows.parquet")
+        assert (
+            said in CliRunner().invoke(main, ["predict", f"{tmp_path}/model.json", f"{tmp_path}/rows.parquet"]).stderr
+        )
 
 
 def test_mostly_new_categories_are_pointed_out(database, caplog):
