@@ -51,7 +51,7 @@ _reading = _all(
 
 source = _all(
     click.argument("source", required=False),
-    click.option("--db", metavar="FILE|URL", help="A DuckDB file, postgresql://... or spark://..."),
+    click.option("--db", metavar="FILE|URL", help="A DuckDB file, md:..., postgresql://... or spark://..."),
     click.option("--where", metavar="CONDITION", help="Use only the rows that meet this SQL condition."),
     click.option("--query", metavar="SELECT", help="Use this query's rows. It may read SOURCE as `source`."),
     click.option("--show-sql", is_flag=True, help="Print each statement to standard error as it runs."),

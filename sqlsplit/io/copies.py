@@ -3,8 +3,10 @@
 import csv
 import datetime as dt
 import gzip
+import re
 import shutil
 import warnings
+import zipfile
 from pathlib import Path
 
 from sqlsplit import feedback
@@ -42,6 +44,7 @@ def sheet_as_csv(backend: Backend, path: str, file: File) -> str:
             sheet = sheets[_choose_sheet(list(sheets), path, file.sheet)]
             sheet.reset_dimensions()  # Some programs state too small a size.
             rows = [[_as_text(cell.value, cell.number_format, file) for cell in row] for row in sheet.iter_rows()]
+        _check_formulas(path)
         width = max(map(len, rows), default=0)
         with open(copy, "w", encoding="utf-8", newline="") as written:
             csv.writer(written, lineterminator="\n").writerows(
@@ -61,6 +64,14 @@ def _choose_sheet(titles: list[str], path: str, wanted: str | None) -> str:
         if wanted is None or title.casefold() == wanted.casefold():
             return title
     raise SourceError(f"{path!r} has no sheet {wanted!r}. {suggest(wanted or '', titles)}")
+
+
+def _check_formulas(path: str) -> None:
+    """Programs such as pandas write formulas without computing them, and openpyxl reads those as empty cells."""
+    uncomputed = re.compile(rb'(?<!t="str")><f[^<]*(</f>)?(<v ?/>|<v></v>)?</c>')
+    with zipfile.ZipFile(path) as book:
+        if any(uncomputed.search(book.read(part)) for part in book.namelist() if part.startswith("xl/worksheets/")):
+            feedback.notice(f"{path!r} has formulas with no value, which count as missing. Open it and save it again.")
 
 
 def _as_text(value: object, shown_as: str | None, file: File) -> str:

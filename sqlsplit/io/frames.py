@@ -2,7 +2,6 @@
 
 import datetime as dt
 from collections import Counter
-from contextlib import suppress
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -81,10 +80,8 @@ def _from_objects(values: "pd.Series[Any]") -> tuple["pd.Series[Any]", str | Non
         return values, None
     if all_are(dt.timedelta, np.timedelta64):
         return pd.to_timedelta(values), None
-    if all_are(dt.date, np.datetime64) and len(zoned := {bool(getattr(cell, "tzinfo", None)) for cell in known}) == 1:
-        with suppress(pd.errors.OutOfBoundsDatetime):
-            return pd.to_datetime(values, utc=zoned.pop()), None
-        return values, None
+    if all_are(dt.date, np.datetime64) and len({getattr(cell, "tzinfo", None) is None for cell in known}) == 1:
+        return values.map(pd.Timestamp, na_action="ignore"), None
     return values.map(str, na_action="ignore"), None
 
 

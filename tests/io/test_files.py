@@ -425,6 +425,13 @@ def test_a_workbooks_formats_say_what_its_numbers_are(number, shown_as, expected
     assert values(stump, tmp_path / "book.xlsx") == [expected]
 
 
+def test_a_formula_that_was_never_computed_is_pointed_out(tmp_path, stump, caplog):
+    assert values(stump, workbook(tmp_path / "plain.xlsx", rows=[["x", "v"], [1, None]])) == [None]
+    assert "formulas" not in caplog.text
+    assert values(stump, workbook(tmp_path / "sums.xlsx", rows=[["x", "v"], [1, "=A2+1"]])) == [None]
+    assert "formulas with no value" in caplog.text
+
+
 def test_a_workbook_without_openpyxl_names_the_extra(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(SqlsplitError, match=r"sqlsplit\[xlsx\]"):

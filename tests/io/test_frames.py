@@ -19,6 +19,7 @@ from sqlsplit.sql import sql
 
 LEARNER = sqlsplit.CART(prune=None, min_samples_leaf=1)
 DAY, MARCH, NOON = dt.date(2024, 3, 1), dt.datetime(2024, 3, 1), dt.datetime(2024, 3, 1, 12)
+EAST = NOON.replace(tzinfo=dt.timezone(dt.timedelta(hours=9)))
 
 
 def read(source, con=None, **options):
@@ -50,6 +51,8 @@ def read(source, con=None, **options):
         (DAY, None, "DATE", None),
         (DAY, NOON, "TIMESTAMP", NOON),
         (DAY, dt.datetime(9999, 12, 31, 1), "TIMESTAMP", dt.datetime(9999, 12, 31, 1)),
+        (NOON.replace(tzinfo=dt.UTC), EAST, "TIMESTAMP WITH TIME ZONE", EAST),
+        (NOON, EAST, "VARCHAR", "2024-03-01 12:00:00+09:00"),
         (DAY, "soon", "VARCHAR", "soon"),
     ],
     ids=repr,
@@ -58,7 +61,7 @@ def test_one_cell_among_many_objects_counts(usual, rare, type_, expected):
     cells = [usual] * 5000
     cells[2] = rare
     opened, values = read(pd.DataFrame({"v": pd.Series(cells, dtype=object)}))
-    assert (opened.columns[0].type, values["v"][2]) == (type_, expected)
+    assert (opened.columns[0].type.removesuffix("_NS").removesuffix("_S"), values["v"][2]) == (type_, expected)
 
 
 PANDAS_TYPES = {
