@@ -1,22 +1,18 @@
 """Decision trees that learn where the data lives."""
 
+from sqlsplit.api.explain import contingency, explain
+from sqlsplit.api.learners import C45, C50, CART, ID3, RandomForest
 from sqlsplit.api.model import Model, load
 from sqlsplit.api.tables import load_table, save_table, to_table
+from sqlsplit.api.tune import tune
 from sqlsplit.errors import SqlsplitError
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.of_scores import auc, roc
 from sqlsplit.feedback import show_sql
 from sqlsplit.io.files import File
-from sqlsplit.learners.c45 import C45
-from sqlsplit.learners.c50 import C50
-from sqlsplit.learners.cart import CART
-from sqlsplit.learners.forest import RandomForest
-from sqlsplit.learners.id3 import ID3
 from sqlsplit.macros.script import install_macros
-from sqlsplit.ranking.explain import contingency, explain
 from sqlsplit.ranking.rank import entropy, gini, rank
 from sqlsplit.selection.overfitting import overfitting_curve
-from sqlsplit.selection.tune import tune
 from sqlsplit.selection.validation import cross_validate
 
 __all__ = [

@@ -57,7 +57,12 @@ def _replace_table(slot: Expr, table: Expr) -> None:
 
 def chain(steps: Mapping[str, str], result: str) -> str:
     """A template that runs the steps as common table expressions, then `result`."""
-    return f"WITH {commas(f'{name} AS ({step})' for name, step in steps.items())} {result}"
+    defined = ",\n".join(f"{name} AS (\n{_laid_out(step, '    ')}\n)" for name, step in steps.items())
+    return f"WITH {defined}\n{_laid_out(result, '')}"
+
+
+def _laid_out(template: str, indent: str) -> str:
+    return "\n".join(indent + stripped for line in template.split("\n") if (stripped := line.strip()))
 
 
 def commas(items: Iterable[object]) -> str:
@@ -65,7 +70,7 @@ def commas(items: Iterable[object]) -> str:
 
 
 def union(queries: Iterable[str]) -> str:
-    return " UNION ALL ".join(queries)
+    return "\nUNION ALL ".join(queries)
 
 
 def double(value: float) -> str:

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import duckdb
 import pytest
 
-from sqlsplit.counts import encode
+from sqlsplit.growth.binning import sizes
 from tests.backends import servers
 
 
@@ -18,8 +18,8 @@ def con():
 @pytest.fixture
 def forced_bins(monkeypatch):
     """Makes small tables take the path of large ones: few bins, subtraction and refinement."""
-    monkeypatch.setattr(encode, "BINS_PAY_FROM", 0)
-    monkeypatch.setattr(encode, "SEARCH_BINS", 4)
+    monkeypatch.setattr(sizes, "BINS_PAY_FROM", 0)
+    monkeypatch.setattr(sizes, "SEARCH_BINS", 4)
 
 
 @pytest.hookimpl(tryfirst=True)

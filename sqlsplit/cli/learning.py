@@ -21,7 +21,7 @@ from sqlsplit.learners.forest import RandomForest
 from sqlsplit.ranking.rank import MEASURES
 from sqlsplit.report.files import check_path, write_report
 from sqlsplit.report.findings import TOO_FEW_ROWS, Findings, held_out_quality, study
-from sqlsplit.selection.tune import tune_dataset
+from sqlsplit.selection.tune import choose_learner
 from sqlsplit.selection.validation import Plan, fit_and_validate, validate
 
 _TUNED = "The settings were chosen on the held-out rows that judge them, so the figures may be a little optimistic."
@@ -81,16 +81,17 @@ def fit(
     learner = options.take_learner(algorithm, given)
     chosen = given["folds"] is not None or given["holdout"] is not None
     asked = _take_plan(given)
-    with session(given) as (source, data), asked.open(source, target, data) as dataset:
+    with session(given) as (source, data), asked.open(source, target, data, positive) as dataset:
         plan = (asked if chosen else Plan.suited_to(dataset, asked.seed)) if evaluate else None
         dataset = with_entity(dataset) if evaluate else dataset
         quality: Evaluation | None
         if plan and (chosen or not isinstance(learner, RandomForest)):
-            model, quality = fit_and_validate(learner, dataset, plan, positive)
+            ensemble, quality = fit_and_validate(learner, dataset, plan)
+            model = Model(ensemble)
         else:
             with feedback.stage("Fitting", 0, 1):
-                model = learner.model(dataset)
-            quality = held_out_quality(model, dataset, plan, positive)
+                model = Model(**vars(learner._fit(dataset)))
+            quality = held_out_quality(model, dataset, plan)
         if evaluate and not quality:
             feedback.notice(f"{TOO_FEW_ROWS} Use --folds to try anyway.")
         findings = study(model, dataset, plan, quality) if report else Findings()
@@ -137,17 +138,18 @@ def tune(
         name: [options.parse_value(value) for value in values.split(",") if value] for name, values in lists.items()
     }
     learners, plan, findings = [LEARNERS[name]() for name in algorithm], _take_plan(given), Findings()
-    with session(given) as (source, data), plan.open(source, target, data) as opened:
+    with session(given) as (source, data), plan.open(source, target, data, positive) as opened:
         dataset = with_entity(opened)
-        tuning = tune_dataset(learners, dataset, plan, tried or None, metric, required, positive)
+        learner, results = choose_learner(learners, dataset, plan, tried or None, metric, required)
+        model = Model(**vars(learner._fit(dataset)))
         if report:
-            quality = validate(tuning.learner, dataset, plan, positive)
-            findings = study(tuning.model, dataset, plan, quality).noting(_TUNED)
-    print_table(tuning.results, format_)
+            quality = validate(learner, dataset, plan)
+            findings = study(model, dataset, plan, quality).noting(_TUNED)
+    print_table(results, format_)
     if format_ == "table":
-        click.echo(f"\nChosen: {tuning.learner}\n{tuning.model}")
-    _save(tuning.model, output)
-    _report(tuning.model, report, findings, positive)
+        click.echo(f"\nChosen: {learner}\n{model}")
+    _save(model, output)
+    _report(model, report, findings, positive)
 
 
 def _check_outputs(output: str | None, report: str | None, given: dict[str, Any]) -> None:

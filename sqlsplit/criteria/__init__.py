@@ -1,1 +1,1 @@
-"""The one definition of each selection measure."""
+"""What a split is to improve, and the measures that `rank` reports."""

@@ -12,7 +12,7 @@ from sqlsplit.data.labelled import Totals, aliases, labelled_rows
 from sqlsplit.data.options import DataOptions, Roles, assign_roles, check_names
 from sqlsplit.data.profile import Field, check_target, near_twins, profile_categories, profile_ordered
 from sqlsplit.errors import DataError, ParameterError, listing
-from sqlsplit.io.sources import kept, open_source
+from sqlsplit.io.sources import Source, kept, open_source
 from sqlsplit.schema.columns import Column, Feature
 from sqlsplit.schema.names import find_all
 from sqlsplit.schema.numbers import number, rank_number, value_at
@@ -33,10 +33,12 @@ class Dataset:
     """A query for the rows: `label`, `weight`, `copies` (the frequency), and each column under its alias."""
     category_counts: Table | None = None
     """The rows of each category and label, if they were counted while the categories were listed."""
+    positive: int | None = None
+    """The place of the class that the user called positive."""
     notices: list[str] = field(default_factory=list)
     is_part: bool = False
     """Whether the rows are a fold or a sample of those that the user gave."""
-    stacked: tuple[Totals, ...] = ()
+    roots: tuple[Totals, ...] = ()
     """Where the rows are several parts, each for a tree of its own: the totals of each."""
 
     @property
@@ -48,9 +50,13 @@ class Dataset:
         return len(self.target.categories)
 
     @property
+    def positive_label(self) -> object:
+        return None if self.positive is None else self.target.values[self.positive]
+
+    @property
     def largest(self) -> Totals:
         """Of the rows that any one tree learns from."""
-        return max(self.stacked, key=lambda totals: totals.rows, default=self.totals)
+        return max(self.roots, key=lambda totals: totals.rows, default=self.totals)
 
     def notice(self, message: str) -> None:
         if message not in self.notices:
@@ -73,7 +79,7 @@ class Dataset:
         A category is its place from 1, and a missing value is NULL.
         """
         values = [named(self._number(found), f"x{index}") for index, found in enumerate(self.fields)]
-        node = "node" if self.stacked else "0 AS node"
+        node = "node" if self.roots else "0 AS node"
         columns = commas([node, "$label - 1 AS label", "weight", "copies", *carried, "$numbers"])
         template = f"SELECT {columns} FROM ({self.rows}) AS chosen"
         label = place_of(self.target, "label", self.backend.dialect)
@@ -112,7 +118,7 @@ def open_dataset(source: object, target: str, options: DataOptions, *, counted: 
 def _describe(backend: Backend, given: object, target: str, options: DataOptions, counted: bool) -> Dataset:
     source = open_source(backend, given, keep=True)
     roles = assign_roles(source.columns, target, options)
-    chosen, unusable = _choose(source.columns, roles, options)
+    chosen, unusable = _choose(source, roles, options)
     categorical = find_all(source.columns, options.get("categorical"), "categorical")
     for column in [roles.target, *chosen]:
         if column.doubt and column not in categorical:
@@ -164,6 +170,9 @@ def _describe(backend: Backend, given: object, target: str, options: DataOptions
                 f"{found.feature.name!r} has the values {listing(twins)}, which differ only in letter case, spacing "
                 "or a final period. They count as different: mend them if they mean the same."
             )
+    if label.distinct == 1:
+        [only] = label.feature.values
+        dataset.notice(f"The target {roles.target.name!r} has only one class, {only!r}, so there is nothing to learn.")
     if totals.skipped:
         dataset.notice(totals.skipped_notice(roles))
     if not usable:
@@ -171,11 +180,17 @@ def _describe(backend: Backend, given: object, target: str, options: DataOptions
     return dataset
 
 
-def _choose(columns: tuple[Column, ...], roles: Roles, options: DataOptions) -> tuple[list[Column], list[Column]]:
+def _choose(source: Source, roles: Roles, options: DataOptions) -> tuple[list[Column], list[Column]]:
     """The candidate features in the source's order, and the columns that cannot be features."""
+    columns = source.columns
     excluded = find_all(columns, options.get("exclude"), "exclude")
     if options.get("features") is None:
-        wanted = set(columns) - excluded - set(vars(roles).values())
+        wanted = (
+            set(columns)
+            - excluded
+            - set(vars(roles).values())
+            - {column for column in columns if column.name in source.index}
+        )
     else:
         wanted = find_all(columns, options["features"], "features") - excluded
         if roles.target in wanted:

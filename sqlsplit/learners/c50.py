@@ -1,22 +1,22 @@
 """C5.0."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sqlsplit import checks
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.errors import ParameterError
-from sqlsplit.learners.base import Grown
+from sqlsplit.growth.layout import Rows
+from sqlsplit.growth.search.quinlan import QuinlanRules
 from sqlsplit.learners.boosting import boost
 from sqlsplit.learners.c45 import C45
+from sqlsplit.learners.growing import Grown
 from sqlsplit.learners.winnowing import winnow
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.model.tree import Node
 from sqlsplit.pruning.error_based import collapse, prune_by_error, prune_globally
 from sqlsplit.rulesets.build import rules_from
 from sqlsplit.scoring.predict import positive_class
-from sqlsplit.splits.rules import Rules
 
 Costs = Mapping[Any, Any] | Sequence[Sequence[float]]
 
@@ -41,44 +41,41 @@ class C50(C45):
         checks.one_of("winnow", self.winnow, (True, False))
         object.__setattr__(self, "costs", _nested(self.costs))
 
-    @property
-    def shares_growth(self) -> bool:
-        return self.trials == 1 and not self.winnow
+    def _fit_each(self, parts: Sequence[Dataset]) -> Iterator[Ensemble]:
+        return super()._fit_each(parts) if self._growth() else map(self._winnow_and_boost, parts)
 
-    def learn(self, dataset: Dataset) -> Ensemble:
-        if self.shares_growth:
-            return super().learn(dataset)
+    def _winnow_and_boost(self, dataset: Dataset) -> Ensemble:
         member = replace(self, trials=1, winnow=False)
-        dataset = winnow(replace(member, rules=False).learn, dataset) if self.winnow else dataset
+        if self.winnow:
+            dataset = winnow(lambda rows: replace(member, rules=False)._fit(rows).ensemble, dataset)
 
-        def learn_member(rows: Dataset, most_leaves: int | None) -> Ensemble:
+        def fit_member(rows: Dataset, most_leaves: int | None) -> Ensemble:
             caps = [cap for cap in (self.max_leaf_nodes, most_leaves) if cap]
-            return replace(member, max_leaf_nodes=min(caps, default=None)).learn(rows)
+            return replace(member, max_leaf_nodes=min(caps, default=None))._fit(rows).ensemble
 
-        return replace(boost(learn_member, dataset, self.trials), parameters=self.parameters())
+        return replace(boost(fit_member, dataset, self.trials), parameters=self._parameters())
 
-    def growth(self) -> Self:
-        return replace(super().growth(), rules=False)
-
-    def finish(self, grown: Grown) -> Ensemble:
-        model = replace(super().finish(grown), smoothing=1.0, costs=self._matrix(grown.dataset))
-        return rules_from(model, grown.dataset, self.confidence) if self.rules else model
-
-    def class_weights(self, dataset: Dataset) -> tuple[float, ...]:
-        """A class that is dear to miss counts for more while the tree grows."""
-        if not (matrix := self._matrix(dataset)):
-            return super().class_weights(dataset)
-        return tuple(max(sum(row), 1e-6 * max(map(sum, matrix))) or 1.0 for row in matrix)
-
-    def split_rules(self, dataset: Dataset) -> Rules:
-        return replace(super().split_rules(dataset), subsets=True)
-
-    def _prune(self, root: Node, grown: Grown) -> Node:
+    def _prune(self, grown: Grown) -> Ensemble:
+        [root] = self._cut_back(grown)
         collapse(root)
         if self.prune:
             prune_by_error(root, self.confidence)
             prune_globally(root)
-        return root
+        tree = replace(self._ensemble(grown, [root]), spreads=True, smoothing=1.0, costs=self._matrix(grown.dataset))
+        return rules_from(tree, grown.dataset, self.confidence) if self.rules else tree
+
+    def _rules(self, dataset: Dataset, rows: Rows) -> QuinlanRules:
+        return replace(super()._rules(dataset, rows), subsets=True)
+
+    def _class_weights(self, dataset: Dataset) -> tuple[float, ...]:
+        """A class that is dear to miss counts for more while the tree grows."""
+        if not (matrix := self._matrix(dataset)):
+            return super()._class_weights(dataset)
+        return tuple(max(sum(row), 1e-6 * max(map(sum, matrix))) or 1.0 for row in matrix)
+
+    def _growth(self) -> Self | None:
+        growth = super()._growth()
+        return replace(growth, rules=False) if growth and self.trials == 1 and not self.winnow else None
 
     def _matrix(self, dataset: Dataset) -> tuple[tuple[float, ...], ...]:
         if self.costs is None:
@@ -93,7 +90,7 @@ class C50(C45):
             matrix = [list(row) for row in self.costs]
         else:
             raise ParameterError(f"costs needs a row and a column for each of the {len(labels)} classes.")
-        factors = super().class_weights(dataset) or [1.0] * len(labels)
+        factors = super()._class_weights(dataset) or [1.0] * len(labels)
         return tuple(tuple(cost * factor for cost in row) for row, factor in zip(matrix, factors, strict=True))
 
 

@@ -5,11 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sqlsplit import checks
+from sqlsplit.criteria.classes import Classes
 from sqlsplit.criteria.impurity import CRITERIA
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.errors import ParameterError
-from sqlsplit.learners.base import Grown, Learner
+from sqlsplit.growth.layout import Rows
+from sqlsplit.growth.search.rules import Rules
+from sqlsplit.growth.stopping import Stops
+from sqlsplit.learners.base import Learner
+from sqlsplit.learners.growing import Grown
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.pruning.cost_complexity import pruning_path
@@ -17,8 +22,6 @@ from sqlsplit.pruning.error_based import collapse, prune_by_error
 from sqlsplit.pruning.evidence import Evidence
 from sqlsplit.pruning.held_out import choose_alpha
 from sqlsplit.pruning.penalised import prune_by_description_length, prune_unprofitable
-from sqlsplit.splits.rules import Rules
-from sqlsplit.trees.stops import Stops
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -36,62 +39,18 @@ class CART(Learner):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.one_of("criterion", self._criterion, CRITERIA)
+        checks.one_of("criterion", self._criterion_name, CRITERIA)
         checks.one_of("prune", self.prune, ("auto", "cost_complexity", "error", "mdl", None))
         checks.number("ccp_alpha", self.ccp_alpha, 0, optional=True)
         checks.number("smoothing", self.smoothing, 0)
         if self.ccp_alpha is not None and self.prune in ("error", "mdl"):
             raise ParameterError(f"ccp_alpha belongs to cost-complexity pruning, not to prune={self.prune!r}.")
 
-    @property
-    def _method(self) -> str | None:
-        return self.prune if self.ccp_alpha is None else "cost_complexity"
+    def _grow(self, parts: Sequence[Dataset]) -> Iterator[Grown]:
+        return super()._grow([_without_key(with_entity(part)) for part in parts] if self._holds_out else parts)
 
-    @property
-    def _criterion(self) -> str:
-        return ("entropy" if self._method == "auto" else "gini") if self.criterion is None else self.criterion
-
-    def parameters(self) -> dict[str, Any]:
-        return super().parameters() | {"criterion": self._criterion}
-
-    def growth(self) -> Self:
-        method = self.prune if self._holds_out else None
-        return replace(super().growth(), prune=method, ccp_alpha=None, smoothing=1.0)
-
-    @property
-    def _holds_out(self) -> bool:
-        return self.ccp_alpha is None and self.prune in ("auto", "cost_complexity")
-
-    def default_grid(self) -> dict[str, list[Any]]:
-        sizes = [2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 48, 64, 128, 256]
-        return {} if self.max_leaf_nodes else {"max_leaf_nodes": sizes}
-
-    def finish(self, grown: Grown) -> Ensemble:
-        return replace(super().finish(grown), smoothing=float(self.smoothing))
-
-    def split_rules(self, dataset: Dataset) -> Rules:
-        return Rules(
-            CRITERIA[self._criterion],
-            "side",
-            ratio=self.criterion == "gain_ratio",
-            subsets=True,
-            min_leaf=self._min_leaf(dataset),
-            discount_chance=self._method == "auto",
-        )
-
-    def _prepared(self, dataset: Dataset) -> Dataset:
-        return _without_key(with_entity(dataset)) if self._holds_out else dataset
-
-    def _stops(self, dataset: Dataset, root: Node, class_weights: Sequence[float]) -> Stops:
-        stops = super()._stops(dataset, root, class_weights)
-        if self._method != "auto":
-            return stops
-        evidence = _evidence(dataset, class_weights, root)
-        # Looking past weak splits finds features that only matter together.
-        return replace(stops, hopeless=evidence.hopeless, weak=lambda node: evidence.profit(node) <= 0, patience=2)
-
-    def _prune(self, root: Node, grown: Grown) -> Node:
-        dataset = grown.dataset
+    def _prune(self, grown: Grown) -> Ensemble:
+        [root], dataset = self._cut_back(grown), grown.dataset
         match self._method:
             case "error":
                 collapse(root)
@@ -99,29 +58,67 @@ class CART(Learner):
             case "mdl":
                 prune_by_description_length(root)
             case "auto":
-                prune_unprofitable(root, _evidence(dataset, grown.class_weights, root).profit)
+                prune_unprofitable(root, self._evidence(dataset, root).profit)
                 # The evidence assumes that rows are independent and that time changes nothing.
                 if dataset.roles.group or dataset.roles.time:
-                    return self._prune_at_a_price(root, dataset)
+                    root = self._prune_at_a_price(root, grown)
             case "cost_complexity":
-                return self._prune_at_a_price(root, dataset)
-        return root
+                root = self._prune_at_a_price(root, grown)
+        return replace(self._ensemble(grown, [root]), smoothing=float(self.smoothing))
 
-    def _prune_at_a_price(self, root: Node, dataset: Dataset) -> Node:
-        impurity = CRITERIA[self._criterion]
+    def _prune_at_a_price(self, root: Node, grown: Grown) -> Node:
+        impurity = grown.criterion.impurity
         path = pruning_path(root, impurity.mass)
         if self.ccp_alpha is not None or not root.split:
             return path.prune(root, self.ccp_alpha or 0)
 
         def before_this_step(parts: Sequence[Dataset]) -> Iterator[Ensemble]:
             learner = replace(self, prune="auto" if self.prune == "auto" else None)
-            return map(learner.finish, learner.grow_each([part.without_groups() for part in parts]))
+            return learner._fit_each([part.without_groups() for part in parts])
 
-        return path.prune(root, choose_alpha(dataset, path, impurity, before_this_step))
+        return path.prune(root, choose_alpha(grown.dataset, path, impurity, before_this_step))
 
+    def _criterion(self, dataset: Dataset) -> Classes:
+        return Classes(CRITERIA[self._criterion_name], dataset.classes, self._class_weights(dataset))
 
-def _evidence(dataset: Dataset, class_weights: Sequence[float], root: Node) -> Evidence:
-    return Evidence(root, len(dataset.fields), dataset.totals.evenness, class_weights)
+    def _rules(self, dataset: Dataset, rows: Rows) -> Rules:
+        chance = 1 / dataset.totals.evenness if self._method == "auto" else 0.0
+        ratio = self.criterion == "gain_ratio"
+        return Rules("side", ratio, subsets=True, min_leaf=self._min_leaf(dataset), chance=chance)
+
+    def _stops(self, dataset: Dataset, root: Node) -> Stops:
+        stops = super()._stops(dataset, root)
+        if self._method != "auto":
+            return stops
+        evidence = self._evidence(dataset, root)
+        # Looking past weak splits finds features that only matter together.
+        return replace(stops, hopeless=evidence.hopeless, weak=lambda node: evidence.profit(node) <= 0, patience=2)
+
+    def _evidence(self, dataset: Dataset, root: Node) -> Evidence:
+        return Evidence(root, len(dataset.fields), dataset.totals.evenness, self._class_weights(dataset))
+
+    @property
+    def _method(self) -> str | None:
+        return self.prune if self.ccp_alpha is None else "cost_complexity"
+
+    @property
+    def _criterion_name(self) -> str:
+        return ("entropy" if self._method == "auto" else "gini") if self.criterion is None else self.criterion
+
+    @property
+    def _holds_out(self) -> bool:
+        return self.ccp_alpha is None and self.prune in ("auto", "cost_complexity")
+
+    def _parameters(self) -> dict[str, Any]:
+        return super()._parameters() | {"criterion": self._criterion_name}
+
+    def _growth(self) -> Self:
+        method = self.prune if self._holds_out else None
+        return replace(self, max_depth=None, max_leaf_nodes=None, prune=method, ccp_alpha=None, smoothing=1.0)
+
+    def _default_grid(self) -> dict[str, list[Any]]:
+        sizes = [2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 48, 64, 128, 256]
+        return {} if self.max_leaf_nodes else {"max_leaf_nodes": sizes}
 
 
 def _without_key(dataset: Dataset) -> Dataset:

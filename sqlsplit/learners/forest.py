@@ -2,27 +2,30 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sqlsplit import checks, feedback
-from sqlsplit.api.model import Model
-from sqlsplit.counts.bootstrap import Bootstrap
-from sqlsplit.counts.encode import Encoding, encode
-from sqlsplit.counts.layout import Layout
+from sqlsplit.criteria.classes import Classes
 from sqlsplit.criteria.impurity import CRITERIA
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.data.folds import numbered_rows
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
-from sqlsplit.learners.base import Grown, Learner
+from sqlsplit.growth.bootstrap import Bootstrap
+from sqlsplit.growth.encode import Encoding, encode
+from sqlsplit.growth.grower import Draw, Grower
+from sqlsplit.growth.histogram.counting import histograms
+from sqlsplit.growth.layout import Layout, Rows
+from sqlsplit.growth.nodes import root_nodes
+from sqlsplit.growth.search.rules import Rules
+from sqlsplit.learners.base import Fit, Learner
+from sqlsplit.learners.growing import Grown, check_for_leaks
 from sqlsplit.learners.parameters import is_share
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.splits.rules import Rules
-from sqlsplit.splits.search import Search
-from sqlsplit.trees.grower import Draw, Grower
+from sqlsplit.model.tree import Node
 
 _ROWS_PER_PASS = 6_000_000
 _OUT_OF_BAG_ROWS = 10_000
@@ -54,43 +57,50 @@ class RandomForest(Learner):
         elif not is_share(self.max_features):
             checks.whole("max_features", self.max_features, 1, optional=True)
 
-    def grow(self, dataset: Dataset) -> Grown:
-        class_weights = self.class_weights(dataset)
-        units = dataset.backend._undo.enter_context(numbered_rows(dataset, self.seed))
-        layout = encode(units, Encoding(self.max_bins, class_weights, resampled=True), "coded", "id")
-        search = Search(units, layout, self.split_rules(dataset))
-        bootstrap = Bootstrap(self.seed, units.totals.records)
-        step, roots = _trees_per_pass(units, layout), []
-        for start in range(0, self.n_trees, step):
-            trees = range(start, min(start + step, self.n_trees))
-            dataset.backend.create("rows", bootstrap.resample(layout, trees))
-            grower = Grower(search, self._draw(len(dataset.fields), trees))
-            stops = [self._stops(dataset, root.node, class_weights) for root in grower.roots]
-            with feedback.stage("Growing", start // step, math.ceil(self.n_trees / step)):
-                roots += grower.grow(stops, self._leak_check(dataset, layout) if not start else lambda: None)
-        return Grown(units, roots, class_weights, grower)
+    def _fit(self, dataset: Dataset) -> Fit:
+        with numbered_rows(dataset, self.seed) as numbered:
+            forest = self._prune(self._grow_forest(dataset, numbered))
+            return Fit(forest, self._judge(forest, dataset, numbered) if self.out_of_bag else None)
 
-    def finish(self, grown: Grown) -> Ensemble:
-        return replace(super().finish(grown), kind="forest")
+    def _grow(self, parts: Sequence[Dataset]) -> Iterator[Grown]:
+        for dataset in parts:
+            with numbered_rows(dataset, self.seed) as numbered:
+                yield self._grow_forest(dataset, numbered)
 
-    def growth(self) -> Self:
+    def _grow_forest(self, dataset: Dataset, numbered: Dataset) -> Grown:
+        """As many trees as fit in memory grow at once, each from its own sample of the rows."""
+        criterion, bootstrap = self._criterion(dataset), Bootstrap(self.seed, numbered.totals.records)
+        forest: list[Node] = []
+        with encode(numbered, criterion, Encoding(self.max_bins, resampled=True)) as rows:
+            if not dataset.is_part:
+                for histogram in histograms(rows, root_nodes(rows)):
+                    with histogram.table:
+                        check_for_leaks(dataset, histogram, root=0)
+            step = _trees_per_pass(numbered, rows.layout)
+            for start in range(0, self.n_trees, step):
+                trees = range(start, min(start + step, self.n_trees))
+                roots = root_nodes(samples := bootstrap.resample(rows, trees))
+                stops = [self._stops(dataset, root.node) for root in roots]
+                draw = self._draw(len(dataset.fields), trees)
+                with feedback.stage("Growing", start // step, math.ceil(self.n_trees / step)):
+                    forest += Grower(samples, roots, self._rules(dataset, rows), stops, draw).grow()
+        return Grown(dataset, criterion, forest)
+
+    def _prune(self, grown: Grown) -> Ensemble:
+        return replace(super()._prune(grown), kind="forest")
+
+    def _criterion(self, dataset: Dataset) -> Classes:
+        return Classes(CRITERIA[self.criterion], dataset.classes, self._class_weights(dataset))
+
+    def _rules(self, dataset: Dataset, rows: Rows) -> Rules:
+        return Rules("side", ratio=self.criterion == "gain_ratio", subsets=True, min_leaf=self._min_leaf(dataset))
+
+    def _growth(self) -> Self | None:
         """A cap on leaves changes which nodes draw features, and so the draws."""
-        return self if self.max_leaf_nodes else super().growth()
+        return self if self.max_leaf_nodes else super()._growth()
 
-    def default_grid(self) -> dict[str, list[Any]]:
+    def _default_grid(self) -> dict[str, list[Any]]:
         return {} if self.max_depth else {"max_depth": [4, 8, 12, None]}
-
-    def split_rules(self, dataset: Dataset) -> Rules:
-        ratio = self.criterion == "gain_ratio"
-        return Rules(CRITERIA[self.criterion], "side", ratio, subsets=True, min_leaf=self._min_leaf(dataset))
-
-    def _model(self, grown: Grown, given: Dataset) -> Model:
-        forest = self.finish(grown)
-        judged = self.out_of_bag and not given.is_part  # A fold has test rows of its own.
-        return Model(forest, self._judge(forest, given, grown.dataset) if judged else None)
-
-    def _can_stack(self, parts: Sequence[Dataset]) -> bool:
-        return False  # Its own trees fill the statements.
 
     def _min_leaf(self, dataset: Dataset) -> int:
         if self.min_samples_leaf is not None:
@@ -109,19 +119,19 @@ class RandomForest(Learner):
         streams = [random.Random(f"{self.seed}/{tree}") for tree in trees]
         return (lambda tree: streams[tree].sample(range(features), count)) if count < features else None
 
-    def _judge(self, forest: Ensemble, dataset: Dataset, units: Dataset) -> Evaluation | None:
+    def _judge(self, forest: Ensemble, dataset: Dataset, numbered: Dataset) -> Evaluation | None:
         if key := with_entity(dataset).roles.group:
             dataset.notice(f"There is no out-of-bag figure, as rows that share a {key.name!r} would flatter it.")
             return None
-        stride = math.ceil(units.totals.records / _OUT_OF_BAG_ROWS)
-        sample = units.with_rows(f"SELECT * FROM ({units.rows}) AS units WHERE id % {stride} = 0")
+        stride = math.ceil(numbered.totals.records / _OUT_OF_BAG_ROWS)
+        sample = numbered.with_rows(f"SELECT * FROM ({numbered.rows}) AS numbered WHERE id % {stride} = 0")
         scored = Scored(dataset.backend, dataset.target)
-        scored.add(0, forest, sample, Bootstrap(self.seed, units.totals.records).out_of_bag("source.id", "tree"))
+        scored.add(0, forest, sample, Bootstrap(self.seed, numbered.totals.records).out_of_bag("source.id", "tree"))
         if not dataset.backend.fetch(f"SELECT 1 FROM {scored.table()} LIMIT 1"):
             return None
-        return evaluate_scored(scored, None, "out of bag")
+        return evaluate_scored(scored, dataset.positive_label, "out of bag")
 
 
-def _trees_per_pass(units: Dataset, layout: Layout) -> int:
-    rows = min(_ROWS_PER_PASS, units.backend.memory // (8 * layout.row_bytes))
-    return max(1, min(500, int(rows / (0.63 * units.totals.records))))
+def _trees_per_pass(numbered: Dataset, layout: Layout) -> int:
+    rows = min(_ROWS_PER_PASS, numbered.backend.memory // (8 * layout.row_bytes))
+    return max(1, min(500, int(rows / (0.63 * numbered.totals.records))))

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from sqlsplit import checks
+from sqlsplit.criteria.classes import Classes
 from sqlsplit.criteria.impurity import CRITERIA
 from sqlsplit.data.dataset import Dataset
+from sqlsplit.growth.layout import Rows
+from sqlsplit.growth.search.rules import Rules
 from sqlsplit.learners.base import Learner
-from sqlsplit.splits.rules import Rules
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -19,6 +21,8 @@ class ID3(Learner):
         super().__post_init__()
         checks.one_of("criterion", self.criterion, CRITERIA)
 
-    def split_rules(self, dataset: Dataset) -> Rules:
-        ratio = self.criterion == "gain_ratio"
-        return Rules(CRITERIA[self.criterion], "branch", ratio, by_value=True, min_leaf=self._min_leaf(dataset))
+    def _criterion(self, dataset: Dataset) -> Classes:
+        return Classes(CRITERIA[self.criterion], dataset.classes, self._class_weights(dataset))
+
+    def _rules(self, dataset: Dataset, rows: Rows) -> Rules:
+        return Rules("branch", ratio=self.criterion == "gain_ratio", by_value=True, min_leaf=self._min_leaf(dataset))

@@ -1,17 +1,17 @@
 """The parameters that all learners have: their checks, and what they mean for a set of rows."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
 
 from sqlsplit import checks, limits
 from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.errors import ParameterError, suggest
+from sqlsplit.growth.stopping import Stops
 from sqlsplit.model.tree import Node
 from sqlsplit.scoring.predict import positive_class
 from sqlsplit.sql import sql
-from sqlsplit.trees.stops import Stops
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -53,10 +53,10 @@ class Parameters:
         changed = [f"{f.name}={getattr(self, f.name)!r}" for f in fields(self) if getattr(self, f.name) != f.default]
         return f"{type(self).__name__}({', '.join(changed)})"
 
-    def parameters(self) -> dict[str, Any]:
+    def _parameters(self) -> dict[str, Any]:
         return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
 
-    def class_weights(self, dataset: Dataset) -> tuple[float, ...]:
+    def _class_weights(self, dataset: Dataset) -> tuple[float, ...]:
         if self.class_weight is None:
             return ()
         factors = [1.0] * dataset.classes
@@ -74,13 +74,17 @@ class Parameters:
     def _min_leaf(self, dataset: Dataset) -> int:
         return _rows(self.min_samples_leaf or 1, dataset)
 
-    def _stops(self, dataset: Dataset, root: Node, class_weights: Sequence[float]) -> Stops:
+    def _stops(self, dataset: Dataset, root: Node) -> Stops:
         return Stops(
             max_depth=self.max_depth or limits.DEPTH,
             min_split=max(_rows(self.min_samples_split, dataset), 2 * self._min_leaf(dataset)),
             max_leaves=self.max_leaf_nodes,
             min_decrease=self.min_impurity_decrease,
         )
+
+
+def with_positive(dataset: Dataset, positive: object) -> Dataset:
+    return dataset if positive is None else replace(dataset, positive=positive_class(dataset.target.values, positive))
 
 
 def is_share(size: object) -> bool:

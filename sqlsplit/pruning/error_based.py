@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from statistics import NormalDist
 
+from sqlsplit.growth.search.quinlan import QUINLAN_TIE
 from sqlsplit.model.tree import Node
 from sqlsplit.pruning.cost_complexity import pruning_path
-from sqlsplit.splits.rules import QUINLAN_TIE
 
 Recount = Callable[[Sequence[tuple[Node, Node]]], None]
 """Given pairs of a node and a spare subtree, sets the subtree's counts to those of the node's rows."""

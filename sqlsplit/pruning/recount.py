@@ -3,32 +3,38 @@
 from collections.abc import Sequence
 from itertools import count
 
-from sqlsplit.counts.layout import Sums
+from sqlsplit.growth.layout import Rows
+from sqlsplit.growth.nodes import root_nodes
+from sqlsplit.growth.routing import Move, route, sums_by_branch
+from sqlsplit.growth.search.results import shares, spread
 from sqlsplit.model.tree import Node
-from sqlsplit.splits.choices import shares, spread
-from sqlsplit.trees.grower import Grower
-from sqlsplit.trees.router import Move
+
+Level = dict[int, Node]
+"""Nodes by the id that their rows have."""
 
 
 class Recounter:
-    """Keeps the rows of each node that it passes in `scratch.visits`, so that no stretch is travelled twice."""
+    """Keeps a copy of the rows of each node that it passes, so that no stretch of the tree is travelled twice."""
 
-    def __init__(self, grower: Grower, root: Node) -> None:
-        self._grower = grower
-        self._backend = grower.search.dataset.backend
+    def __init__(self, rows: Rows, root: Node) -> None:
         self._root = root
+        self._row_weight = root_nodes(rows)[0].row_weight
         self._ids = count(1)
         self._visited = {root: 0}
-        self._backend.create("visits", "SELECT * FROM scratch.coded")
+        self._visits = rows.derive(f"SELECT * FROM {rows.table}")
+
+    def close(self) -> None:
+        self._visits.table.free()
 
     def __call__(self, trials: Sequence[tuple[Node, Node]]) -> None:
         """Set the counts of each trial subtree to those of its node's rows."""
         self._visit([node for node, _ in trials])
         level = {self._visited[node]: subtree for node, subtree in trials}
-        self._start_at(level)
+        rows = self._rows_of(level)
         while level:
-            self._count_children(level)
-            level = self._descend(level, {child for node in level.values() for child in node.children if child.split})
+            self._count_children(rows, level)
+            rows, level = self._descend(rows, level, {c for node in level.values() for c in node.children if c.split})
+        rows.table.free()
 
     def _visit(self, goals: list[Node]) -> None:
         if all(goal in self._visited for goal in goals):
@@ -40,41 +46,35 @@ class Recounter:
                 ahead.add(node)
                 node = parents[node]
         level = {self._visited[parents[node]]: parents[node] for node in ahead if parents[node] in self._visited}
-        self._start_at(level)
-        while level := self._descend(level, ahead):
-            self._backend.append("visits", "SELECT * FROM scratch.rows")
-            self._visited |= {node: number for number, node in level.items()}
+        rows, level = self._descend(self._rows_of(level), level, ahead)
+        while level:
+            rows.backend.insert(self._visits.table, f"SELECT * FROM {rows.table}")
+            self._visited |= {node: id_ for id_, node in level.items()}
+            rows, level = self._descend(rows, level, ahead)
+        rows.table.free()
 
-    def _start_at(self, level: dict[int, Node]) -> None:
-        self._backend.load("starts", {"node": "INT"}, [(number,) for number in level])
-        self._backend.create("rows", "SELECT visits.* FROM scratch.visits JOIN scratch.starts USING (node)")
+    def _rows_of(self, level: Level) -> Rows:
+        visits = self._visits
+        with visits.backend.upload({"node": "INT"}, [(id_,) for id_ in level], "starts") as starts:
+            return visits.derive(f"SELECT visits.* FROM {visits.table} AS visits JOIN {starts} USING (node)")
 
-    def _count_children(self, level: dict[int, Node]) -> None:
-        layout = self._grower.search.layout
-        width = len(layout.sums("w"))
-        tests = [Move(number, node.split) for number, node in level.items() if node.split]
-        for number, tallies in self._grower.router.tally(tests).items():
-            children = level[number].children
-            known = [_total(tallies.get(branch, []), width) for branch in range(len(children))]
-            missing = _total(tallies[None], width) if None in tallies else None
-            for child, sums in zip(children, spread(layout, known, missing), strict=True):
-                counted = self._grower.node(sums)
+    def _count_children(self, rows: Rows, level: Level) -> None:
+        schema = rows.layout.schema
+        nothing = [0.0] * len(schema.sums("sum"))
+        found = sums_by_branch(rows, [Move(id_, node.split) for id_, node in level.items() if node.split])
+        for id_, node in level.items():
+            known = [found.get((id_, branch), nothing) for branch in range(len(node.children))]
+            for child, sums in zip(node.children, spread(schema, known, found.get((id_, None))), strict=True):
+                counted = rows.layout.leaf(sums, self._row_weight)
                 child.counts, child.rows = counted.counts, counted.rows
 
-    def _descend(self, level: dict[int, Node], wanted: set[Node]) -> dict[int, Node]:
+    def _descend(self, rows: Rows, level: Level, wanted: set[Node]) -> tuple[Rows, Level]:
         """Move the rows on to those of the level's children that are wanted."""
         moves = []
-        below: dict[int, Node] = {}
-        for number, node in sorted(level.items()):
+        below: Level = {}
+        for parent, node in sorted(level.items()):
             ids = {branch: next(self._ids) for branch, child in enumerate(node.children) if child in wanted}
             if node.split and ids:
-                parts = shares(self._grower.search.layout, [child.counts for child in node.children])
-                moves.append(Move(number, node.split, ids, parts))
+                moves.append(Move(parent, node.split, ids, shares([child.weight for child in node.children])))
                 below |= {id_: node.children[branch] for branch, id_ in ids.items()}
-        if moves:
-            self._grower.router.move(moves, compact=True)
-        return below
-
-
-def _total(parts: Sequence[Sums], width: int) -> Sums:
-    return tuple(map(sum, zip(*parts, strict=True))) or (0.0,) * width
+        return route(rows, moves) if moves else rows, below

@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.errors import DataError
+from sqlsplit.growth.histogram.counting import histograms
+from sqlsplit.growth.nodes import root_nodes
+from sqlsplit.growth.search.best import best_splits
+from sqlsplit.growth.search.quinlan import QuinlanRules
 from sqlsplit.learners.catalogue import learner_of
+from sqlsplit.learners.growing import restore_values
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.schema.columns import Column
 from sqlsplit.scoring.held_out import on_aliases
 from sqlsplit.scoring.inline import share_reaching
-from sqlsplit.splits.search import Search
 from sqlsplit.sql import commas, sql
-from sqlsplit.trees.values import restore_values
 
 _SHARE = Column("share", "DOUBLE")
 
@@ -28,21 +31,21 @@ class Trial:
 def trial_at(everything: Dataset, tree: Ensemble, node: Node, index: int) -> Trial:
     learner, name = learner_of(tree), everything.features[index].name
     dataset = _rows_at(everything, tree, node)
-    prepared = learner.search(dataset, tree.class_weights)
-    # A size limit that is a share is one of all the rows, not of the node's.
-    rules = learner.split_rules(everything)
-    if quinlan := prepared.rules.quinlan:
-        rules = replace(rules, quinlan=replace(quinlan, many_valued=()))
-    search = Search(dataset, prepared.layout, rules)
-    [group] = search.counter.roots()
-    group.features = [index]
-    for choice in search.best([group]):
-        layout = search.layout
-        trial = Node((), 0, choice.split, [Node((), layout.size(sums) / layout.row_size) for sums in choice.branches])
+    with learner._encode(dataset, replace(learner._criterion(everything), class_weights=tree.class_weights)) as rows:
+        [root] = root_nodes(rows)
+        root.features = [index]
+        [histogram] = histograms(rows, [root])
+        # A size limit that is a share is one of all the rows, not of the node's.
+        rules = learner._rules(everything, rows)
+        rules = replace(rules, many_valued=()) if isinstance(rules, QuinlanRules) else rules
+        with histogram.table:
+            splits = best_splits(histogram, rules, rows)
+    for best in splits:
+        trial = Node((), 0, best.split, [rows.layout.leaf(sums, root.row_weight) for sums in best.branches])
         restore_values(dataset, [trial])
         if node.split and tree.features[node.split.feature].name == name and _divide_alike(node, trial):
             trial.split = replace(node.split, feature=index)  # C4.5 moves a threshold once it has chosen it.
-        return Trial(trial, choice.gain, choice.merit)
+        return Trial(trial, best.gain, best.merit)
     raise DataError(f"{tree.algorithm}'s rules allow no split on {name!r} at that node.")
 
 

@@ -1,18 +1,21 @@
 """Divides the rows by each feature, into the contingency tables that the measures read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from sqlsplit.backends import Table
-from sqlsplit.counts.encode import Encoding, encode
 from sqlsplit.criteria.chance import MANY_CUTS
+from sqlsplit.criteria.classes import Classes
 from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
 from sqlsplit.data.categories import list_categories
 from sqlsplit.data.dataset import Dataset, place_of
+from sqlsplit.growth.encode import Encoding, encode
+from sqlsplit.growth.histogram.counting import histograms
+from sqlsplit.growth.nodes import root_nodes
+from sqlsplit.growth.search.best import best_splits
+from sqlsplit.growth.search.rules import Rules
 from sqlsplit.scoring.conditions import threshold_of
-from sqlsplit.splits.rules import Rules
-from sqlsplit.splits.search import Search
 from sqlsplit.sql import Expr, named, sql, union
 
 
@@ -29,12 +32,15 @@ def best_cuts(dataset: Dataset, by: str) -> dict[int, Cut]:
     if not indices:
         return {}
     ordered = replace(dataset, fields=tuple(dataset.fields[index] for index in indices))
-    layout = encode(ordered, Encoding(root_only=True), "rows")
-    search = Search(ordered, layout, Rules(ENTROPY, "branch", per_feature=True))
-    [root] = search.counter.roots()
-    search.rules = replace(search.rules, impurity=_impurity(by, root.sums[: layout.classes]))
-    found = {choice.split.feature: choice.split.threshold for choice in search.best([root])}
-    values = dataset.backend.fetch_pairs("SELECT feature, count(position) FROM scratch.cells GROUP BY feature")
+    with encode(ordered, Classes(ENTROPY, dataset.classes), Encoding(root_only=True)) as rows:
+        [root] = root_nodes(rows)
+        criterion = Classes(_impurity(by, root.sums[: dataset.classes]), dataset.classes)
+        layout = replace(rows.layout, criterion=criterion)
+        [histogram] = histograms(replace(rows, layout=layout), [root])
+        with histogram.table as table:
+            splits = best_splits(histogram, Rules("branch", per_feature=True), rows)
+            values = dataset.backend.fetch_pairs(f"SELECT feature, count(position) FROM {table} GROUP BY feature")
+    found = {best.split.feature: best.split.threshold for best in splits}
     cuts = {}
     for place, index in enumerate(indices):
         threshold = found.get(place)
@@ -44,7 +50,7 @@ def best_cuts(dataset: Dataset, by: str) -> dict[int, Cut]:
     return cuts
 
 
-def _impurity(by: str, totals: tuple[float, ...]) -> Impurity:
+def _impurity(by: str, totals: Sequence[float]) -> Impurity:
     if by == "chi2":  # Pearson's statistic is a Gini gain in which rare classes count for more.
         return replace(GINI, scales=tuple(sum(totals) / (total or 1) / len(totals) for total in totals))
     return GINI if by == "gini" else ENTROPY

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from sqlsplit import feedback
 from sqlsplit.api.model import Model
@@ -20,6 +20,7 @@ from sqlsplit.learners.c50 import C50
 from sqlsplit.learners.cart import CART
 from sqlsplit.learners.catalogue import learner_of
 from sqlsplit.learners.forest import RandomForest
+from sqlsplit.learners.parameters import with_positive
 from sqlsplit.ranking.rank import rank_dataset
 from sqlsplit.selection.overfitting import curve_of
 from sqlsplit.selection.validation import Plan, validate
@@ -50,18 +51,25 @@ class Findings:
 def investigate(model: Model, source: object, test: object, positive: object, options: DataOptions) -> Findings:
     """Read the training `source` and the `test` rows, whichever are given, once each."""
     check_names(options, DataOptions if source is not None else RowOptions)
+    positive = (
+        model.ensemble.labels[model.ensemble.positive]
+        if positive is None and model.ensemble.positive is not None
+        else positive
+    )
     quality = None
     if test is not None:
         if test is source or (isinstance(test, str | os.PathLike) and str(test) == str(source)):
             raise ParameterError("test is the training source, which would flatter the model. Leave test out.")
-        of_rows = RowOptions(con=options.get("con"), weight=options.get("weight"), frequency=options.get("frequency"))
+        of_rows = cast(
+            RowOptions, {name: value for name, value in options.items() if name in RowOptions.__optional_keys__}
+        )
         quality = replace(evaluate(model.ensemble, test, positive, None, of_rows), method="a separate test table")
     if source is None:
         return Findings(quality or (model.out_of_bag if positive is None else None))
     with open_dataset(source, model.target, _as_fitted(model) | options) as opened:
-        dataset = with_entity(opened)
+        dataset = with_entity(with_positive(opened, positive))
         plan = Plan.suited_to(dataset)
-        findings = study(model, dataset, plan, quality or held_out_quality(model, dataset, plan, positive))
+        findings = study(model, dataset, plan, quality or held_out_quality(model, dataset, plan))
     learned = model.ensemble.trees[0].rows
     if model.ensemble.kind == "tree" and not math.isclose(learned, dataset.totals.rows):
         findings = findings.noting(
@@ -73,11 +81,19 @@ def investigate(model: Model, source: object, test: object, positive: object, op
     return findings if plan else replace(findings, why_no_quality=TOO_FEW_ROWS)
 
 
-def held_out_quality(model: Model, dataset: Dataset, plan: Plan | None, positive: object) -> Evaluation | None:
-    """A forest's out-of-bag figures cost nothing, but they know of no chosen class, groups or time."""
-    if model.out_of_bag and positive is None and not (dataset.roles.group or dataset.roles.time):
+def held_out_quality(model: Model, dataset: Dataset, plan: Plan | None) -> Evaluation | None:
+    """A forest's out-of-bag figures cost nothing, but they know nothing of groups or time."""
+    if (
+        model.out_of_bag
+        and model.out_of_bag.focus == _focus(dataset)
+        and not (dataset.roles.group or dataset.roles.time)
+    ):
         return model.out_of_bag
-    return validate(learner_of(model.ensemble), dataset, plan, positive) if plan else None
+    return validate(learner_of(model.ensemble), dataset, plan) if plan else None
+
+
+def _focus(dataset: Dataset) -> int | None:
+    return 1 if dataset.positive is None and dataset.classes == 2 else dataset.positive
 
 
 def study(model: Model, dataset: Dataset, plan: Plan | None, quality: Evaluation | None) -> Findings:
@@ -103,8 +119,8 @@ def typical_size(model: Model) -> float:
 
 def _as_fitted(model: Model) -> DataOptions:
     """Only the model's own features, or a column that was excluded from the fit would raise its figures."""
-    features = model.ensemble.features
-    return {"features": model.features, "categorical": [feature.name for feature in features if not feature.ordered]}
+    categorical = [feature.name for feature in model.ensemble.features if not feature.ordered]
+    return cast(DataOptions, {"features": model.features, "categorical": categorical, **model.ensemble.roles})
 
 
 def _overfitting_curve(model: Model, dataset: Dataset, plan: Plan) -> pd.DataFrame:

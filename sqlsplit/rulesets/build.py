@@ -58,7 +58,9 @@ def _coverage(tree: Ensemble, rows: Dataset, rules: list[Rule]) -> tuple[list[No
 
 def _totals(rows: Dataset) -> tuple[list[float], float]:
     """The weight of each class, and the number of rows."""
-    query = f"SELECT $label - 1, sum(copies * {rows.totals.importance}), sum(copies) FROM ({rows.rows}) AS chosen GROUP BY 1"
+    query = f"""
+        SELECT $label - 1, sum(copies * {rows.totals.importance}), sum(copies)
+        FROM ({rows.rows}) AS chosen GROUP BY 1"""
     found = rows.backend.fetch(sql(query, label=place_of(rows.target, "label", rows.backend.dialect)))
     weights = {label: weight for label, weight, _ in found}
     return [weights.get(label, 0.0) for label in range(rows.classes)], float(sum(copies for _, _, copies in found))

@@ -54,17 +54,19 @@ def run_trials(
     steps = [(family, fold) for _, family in families for fold in folds]
     trains = [fold.train for fold in folds]
     growths = chain.from_iterable(
-        ancestor.grow_each(trains) if ancestor.shares_growth else [None] * len(folds) for ancestor, _ in families
+        ancestor._grow(trains) if ancestor else [None] * len(folds) for ancestor, _ in families
     )
     for (family, fold), grown in zip(steps, feedback.in_stages("Trying", growths, len(steps)), strict=True):
         # Where each row reaches one leaf, one count of the whole tree serves every cut of it.
-        whole = family[0].learner.as_grown(grown) if grown and len(grown.roots) == 1 else None
-        held = counts_by_node(whole, fold.test) if whole and whole.is_plain else None
+        whole, held = None, None
         for trial in family:
-            model = trial.learner.finish(grown) if grown else trial.learner.learn(fold.train)
+            model = trial.learner._prune(grown) if grown else trial.learner._fit(fold.train).ensemble
+            if grown and model.is_plain and not whole:
+                whole = trial.learner._ensemble(grown, [grown.roots[0].copy()])
+                held = counts_by_node(whole, fold.test)
             splits = sum(bool(node.split) for tree in model.trees for node in tree.nodes())
             trial.sizes.append((model.size, splits, max(tree.depth() for tree in model.trees)))
-            if whole and held:
+            if whole and held and model.is_plain:
                 twins = _twins(model, whole)
                 scored.add_leaves(len(parts), model, {leaf: leaf.counts for leaf in twins})
                 scored.add_leaves(len(parts) + 1, model, {leaf: held[twin] for leaf, twin in twins.items()})
@@ -78,18 +80,18 @@ def run_trials(
     return trials
 
 
-def _families(trials: Sequence[Trial]) -> Iterator[tuple[Learner, list[Trial]]]:
+def _families(trials: Sequence[Trial]) -> Iterator[tuple[Learner | None, list[Trial]]]:
     """Groups of trials that can share a growth, each with a learner that grows enough for all."""
-    growths: list[Learner] = []
+    growths: list[Learner | None] = []
     for trial in trials:
-        growths += [trial.learner.growth()] * (trial.learner.growth() not in growths)
+        growths += [trial.learner._growth()] * (trial.learner._growth() not in growths)
     for growth in growths:
-        family = [trial for trial in trials if trial.learner.growth() == growth]
+        family = [trial for trial in trials if trial.learner._growth() == growth]
         depths, leaves = ([getattr(t.learner, name) for t in family] for name in ("max_depth", "max_leaf_nodes"))
         # The best-first order changes with the depth limit, so a cap on leaves holds only under a single one.
         most_leaves = max(leaves) if all(leaves) and len(set(depths)) == 1 else None
         yield (
-            replace(growth, max_depth=max(depths) if all(depths) else None, max_leaf_nodes=most_leaves),
+            growth and replace(growth, max_depth=max(depths) if all(depths) else None, max_leaf_nodes=most_leaves),
             family,
         )
 

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from itertools import product
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 from sqlsplit import checks
-from sqlsplit.api.model import Model
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.entities import with_entity
-from sqlsplit.data.options import DataOptions
 from sqlsplit.errors import DataError, ParameterError, suggest
 from sqlsplit.evaluation.figures import METRICS
 from sqlsplit.learners.base import Learner
@@ -26,58 +23,21 @@ if TYPE_CHECKING:
 Grid = Mapping[str, Iterable[Any]]
 
 
-@dataclass(frozen=True)
-class Tuning:
-    model: Model
-    """The chosen learner, fitted on all the rows."""
-    learner: Learner
-    results: pd.DataFrame
-    """One row for each configuration, with means over the folds."""
-
-    def __repr__(self) -> str:
-        table = self.results.to_string(index=False, max_rows=40, float_format="{:.4g}".format)
-        return f"Chosen: {self.learner}\n\n{table}"
-
-
-def tune(
-    learners: Learner | Iterable[Learner],
-    source: object,
-    target: str,
-    *,
-    grid: Grid | None = None,
-    metric: str = "brier",
-    required: float | None = None,
-    folds: int | str = 5,
-    holdout: float | None = None,
-    seed: int = 0,
-    positive: object = None,
-    **options: Unpack[DataOptions],
-) -> Tuning:
-    """Pick the smallest model within one standard error of the best, or the smallest that reaches `required`.
-
-    `grid` lists values for parameters; each applies to the learners that have it. By default, sizes are tried.
-    """
-    plan = Plan(folds, holdout, seed)
-    with plan.open(source, target, options) as dataset:
-        return tune_dataset(learners, with_entity(dataset), plan, grid, metric, required, positive)
-
-
-def tune_dataset(
+def choose_learner(
     learners: Learner | Iterable[Learner],
     dataset: Dataset,
     plan: Plan,
     grid: Grid | None,
     metric: str,
     required: float | None,
-    positive: object,
-) -> Tuning:
+) -> tuple[Learner, pd.DataFrame]:
+    """The chosen configuration, and a table of them all."""
     checks.one_of("metric", metric, METRICS)
     checks.number("required", required, -1, optional=True)
     configurations, varied = _expand(list(learners) if isinstance(learners, Iterable) else [learners], grid)
     with plan.divide(dataset) as folds:
-        trials = run_trials(configurations, dataset, folds, positive, ranked=metric == "auc")
+        trials = run_trials(configurations, dataset, folds, dataset.positive_label, ranked=metric == "auc")
     chosen = _choose(trials, metric, required)
-    model = chosen.learner.model(dataset)
 
     shown = list(dict.fromkeys([metric, "error"]))
     records = [
@@ -103,7 +63,7 @@ def tune_dataset(
         "standard_error",
         "chosen",
     ]
-    return Tuning(model, chosen.learner, frame(records, columns))
+    return chosen.learner, frame(records, columns)
 
 
 def _expand(learners: list[Learner], grid: Grid | None) -> tuple[list[Learner], list[str]]:
@@ -119,7 +79,7 @@ def _expand(learners: list[Learner], grid: Grid | None) -> tuple[list[Learner], 
     for learner in learners:
         check_learner(learner)
         own = {field.name for field in fields(learner)}
-        chosen = learner.default_grid() if grid is None else {name: given[name] for name in given if name in own}
+        chosen = learner._default_grid() if grid is None else {name: given[name] for name in given if name in own}
         configurations += [
             replace(learner, **dict(zip(chosen, values, strict=True))) for values in product(*chosen.values())
         ]

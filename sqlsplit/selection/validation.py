@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Unpack
 
 from sqlsplit import checks, feedback
-from sqlsplit.api.model import Model
 from sqlsplit.data.dataset import Dataset, open_dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.data.folds import Fold, folds_by, hold_out, k_folds
@@ -15,6 +14,8 @@ from sqlsplit.errors import DataError, ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.learners.base import Learner
+from sqlsplit.learners.parameters import with_positive
+from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.schema.columns import find
 from sqlsplit.schema.names import names_of
 from sqlsplit.scoring.predict import cutoff_of
@@ -46,12 +47,12 @@ class Plan:
         return cls(holdout=0.25 if dataset.totals.rows >= _ONE_SPLIT_FROM else None, seed=seed)
 
     @contextmanager
-    def open(self, source: object, target: str, options: DataOptions) -> Iterator[Dataset]:
+    def open(self, source: object, target: str, options: DataOptions, positive: object = None) -> Iterator[Dataset]:
         """A column of folds is no feature."""
         if isinstance(self.folds, str):
             options = {**options, "exclude": [*names_of(options.get("exclude")), self.folds]}
         with open_dataset(source, target, options) as dataset:
-            yield dataset
+            yield with_positive(dataset, positive)
 
     @contextmanager
     def divide(self, dataset: Dataset) -> Iterator[list[Fold]]:
@@ -99,32 +100,32 @@ def cross_validate(
     """
     plan = Plan(folds, holdout, seed)
     check_learner(learner)
-    with plan.open(source, target, options) as dataset:
-        return validate(learner, with_entity(dataset), plan, positive, cutoff)
+    with plan.open(source, target, options, positive) as dataset:
+        return validate(learner, with_entity(dataset), plan, cutoff)
 
 
-def validate(
-    learner: Learner, dataset: Dataset, plan: Plan, positive: object = None, cutoff: float | None = None
-) -> Evaluation:
-    scored = Scored(dataset.backend, dataset.target, cutoff_of(dataset.target.values, cutoff, positive))
+def validate(learner: Learner, dataset: Dataset, plan: Plan, cutoff: float | None = None) -> Evaluation:
+    scored = Scored(dataset.backend, dataset.target, cutoff_of(dataset.target.values, cutoff, dataset.positive_label))
     with plan.divide(dataset) as folds:
-        models = feedback.in_stages("Validating", learner.models([fold.train for fold in folds]), len(folds))
-        return _judge(models, folds, scored, positive, plan.describe(dataset))
+        models = feedback.in_stages("Validating", learner._fit_each([fold.train for fold in folds]), len(folds))
+        return _judge(models, folds, scored, dataset.positive_label, plan.describe(dataset))
 
 
-def fit_and_validate(learner: Learner, dataset: Dataset, plan: Plan, positive: object) -> tuple[Model, Evaluation]:
+def fit_and_validate(learner: Learner, dataset: Dataset, plan: Plan) -> tuple[Ensemble, Evaluation]:
     """A model from all the rows, grown beside those of the folds."""
     with plan.divide(dataset) as folds:
         models = feedback.in_stages(
-            "Fitting", learner.models([*(fold.train for fold in folds), dataset]), len(folds) + 1
+            "Fitting", learner._fit_each([*(fold.train for fold in folds), dataset]), len(folds) + 1
         )
-        quality = _judge(models, folds, Scored(dataset.backend, dataset.target), positive, plan.describe(dataset))
+        quality = _judge(
+            models, folds, Scored(dataset.backend, dataset.target), dataset.positive_label, plan.describe(dataset)
+        )
         return next(models), quality
 
 
-def _judge(models: Iterator[Model], folds: list[Fold], scored: Scored, positive: object, method: str) -> Evaluation:
+def _judge(models: Iterator[Ensemble], folds: list[Fold], scored: Scored, positive: object, method: str) -> Evaluation:
     for part, fold in enumerate(folds):
-        scored.add(part, next(models).ensemble, fold.test)
+        scored.add(part, next(models), fold.test)
     return evaluate_scored(scored, positive, method, [fold.name for fold in folds])
 
 

@@ -8,7 +8,7 @@ from sklearn.metrics import mutual_info_score
 
 import sqlsplit
 from tests import reference
-from tests.splits.oracle import id3_splits, score
+from tests.growth.oracle import id3_splits, score
 from tests.synthetic import messy, planted
 
 LECTURE = {

@@ -6,7 +6,7 @@ import sqlsplit
 from sqlsplit import CART, cross_validate
 from sqlsplit.data.dataset import open_dataset
 from sqlsplit.data.folds import k_folds
-from sqlsplit.data.stacks import in_batches
+from sqlsplit.data.roots import in_batches
 from sqlsplit.selection.validation import Plan, fit_and_validate
 from sqlsplit.sql import sql
 from tests import reference
@@ -22,10 +22,11 @@ def dealt(table, column, seed=0, **options):
         alias = "label" if column == "label" else alias
 
         def values(part):
-            rows = dataset.engine.fetch(sql(f"SELECT {alias}, copies FROM ({part.rows})"))
+            rows = dataset.backend.fetch(sql(f"SELECT {alias}, copies FROM ({part.rows})"))
             return sorted(value for value, copies in rows for _ in range(int(copies)))
 
-        return [(values(fold.train), values(fold.test)) for fold in k_folds(dataset, 5, seed)]
+        with k_folds(dataset, 5, seed) as folds:
+            return [(values(fold.train), values(fold.test)) for fold in folds]
 
 
 def test_folds_partition_the_rows_in_any_order_and_follow_the_seed():
@@ -92,24 +93,22 @@ def test_a_fold_is_judged_by_a_model_that_never_saw_it(learner):
     ],
     ids=repr,
 )
-def test_stacked_parts_get_the_trees_that_they_would_alone(learner, binned, request):
+def test_parts_grown_together_get_the_trees_that_they_would_alone(learner, binned, request):
     if binned:
         request.getfixturevalue("forced_bins")
-    with open_dataset(messy(5, rows=400), "label", {"weight": "weight"}) as dataset:
-        parts = [*(fold.train for fold in k_folds(dataset, 2, seed=0)), dataset]
+    with open_dataset(messy(5, rows=400), "label", {"weight": "weight"}) as dataset, k_folds(dataset, 2, 0) as folds:
+        parts = [*(fold.train for fold in folds), dataset]
         assert len(list(in_batches(parts))) == 1
-        alone = [shape(learner.model(part)) for part in parts]
-    with open_dataset(messy(5, rows=400), "label", {"weight": "weight"}) as dataset:
-        parts = [*(fold.train for fold in k_folds(dataset, 2, seed=0)), dataset]
-        assert [shape(model) for model in learner.models(parts)] == alone
+        alone = [shape(sqlsplit.Model(learner._fit(part).ensemble)) for part in parts]
+        assert [shape(sqlsplit.Model(model)) for model in learner._fit_each(parts)] == alone
     assert len(set(alone)) == 3
 
 
 def test_a_model_fitted_beside_its_folds_is_the_plain_one_and_reports_its_leaks():
     table = planted(4, 500).assign(refund=lambda rows: rows.label.map({True: "paid", False: "none"}))
     with open_dataset(table, "label", {}) as dataset:
-        model, quality = fit_and_validate(CART(), dataset, Plan(folds=20), None)
-    assert shape(model) == shape(CART().fit(table, "label"))
+        model, quality = fit_and_validate(CART(), dataset, Plan(folds=20))
+    assert shape(sqlsplit.Model(model)) == shape(CART().fit(table, "label"))
     assert ["'refund'" in notice for notice in model.notices] == [True]
     assert quality.rows == 500
 

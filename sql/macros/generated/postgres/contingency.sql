@@ -123,37 +123,84 @@ binned AS MATERIALIZED (
     FROM observations GROUP BY segment, feature, bin, label
 ),
 known AS MATERIALIZED (
-    SELECT segment, feature, label, sum(weight) AS class_rows, sum(sum(weight)) OVER (PARTITION BY segment, feature) AS known_rows
+    SELECT segment, feature, label, dense_rank() OVER (ORDER BY segment, feature) AS node, sum(weight) AS class_rows
     FROM binned GROUP BY segment, feature, label
 ),
 bin_places AS MATERIALIZED (
-    SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left,
-        lead(low) OVER so_far AS next
+    SELECT *, dense_rank() OVER (ORDER BY segment, feature) AS node, row_number() OVER in_order AS place, lead(low) OVER in_order AS next
     FROM (
         SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
             sum(weight) AS size, array_agg(label) AS labels, array_agg(weight) AS weights
         FROM binned GROUP BY segment, feature, bin
-    ) AS pooled WINDOW so_far AS (PARTITION BY segment, feature ORDER BY bin ROWS UNBOUNDED PRECEDING)
+    ) AS pooled WINDOW in_order AS (PARTITION BY segment, feature ORDER BY bin)
 ),
-bin_sums AS MATERIALIZED (
-    SELECT *, sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
-    FROM (
-        SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows, coalesce(weights[array_position(labels, label)], 0) AS own
-        FROM bin_places LEFT JOIN known USING (segment, feature)
-    ) AS spread
+bin_histogram AS MATERIALIZED (
+    SELECT node, 0 AS feature, place AS position, label AS stratum,
+        coalesce(weights[array_position(labels, label)], 0) AS sum0
+    FROM bin_places LEFT JOIN known USING (node)
 ),
-bounds AS MATERIALIZED (
-    SELECT segment, feature, place, sum((class_left) * ln((class_left + 1e-300::float8) / (rows_left + 1e-300::float8)) + (class_rows - (class_left)) * ln((class_rows - (class_left) + 1e-300::float8) / (known_rows - (rows_left) + 1e-300::float8))) AS purity, sum(greatest((class_left) * ln((class_left + 1e-300::float8) / (rows_left + 1e-300::float8)) + (class_rows - (class_left)) * ln((class_rows - (class_left) + 1e-300::float8) / (known_rows - (rows_left) + 1e-300::float8)), (class_left - own) * ln((class_left - own + 1e-300::float8) / (rows_left - own + 1e-300::float8)) + (class_rows - (class_left - own)) * ln((class_rows - (class_left - own) + 1e-300::float8) / (known_rows - (rows_left - own) + 1e-300::float8)), (class_left) * ln((class_left + 1e-300::float8) / (rows_left - size + own + 1e-300::float8)) + (class_rows - (class_left)) * ln((class_rows - (class_left) + 1e-300::float8) / (known_rows - (rows_left - size + own) + 1e-300::float8)), (class_left - own) * ln((class_left - own + 1e-300::float8) / (rows_left - size + 1e-300::float8)) + (class_rows - (class_left - own)) * ln((class_rows - (class_left - own) + 1e-300::float8) / (known_rows - (rows_left - size) + 1e-300::float8)))) AS bound
-    FROM bin_sums GROUP BY segment, feature, place
+promising AS MATERIALIZED (
+    WITH nodes AS (
+        SELECT *, sum(total0) OVER strata AS node_weight, sum(total0) OVER strata AS node_size,
+        (sum(total0) OVER strata * ln(sum(total0) OVER strata + 1e-300::float8) - sum(total0 * ln(total0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8 AS node_loss
+        FROM (SELECT node, label AS stratum, class_rows AS total0 FROM known) AS totals WINDOW strata AS (PARTITION BY node)
+    ),
+    missing AS (
+        SELECT node, feature, stratum, sum0 AS missing0,
+        node_loss - (sum(sum0) OVER strata * ln(sum(sum0) OVER strata + 1e-300::float8) - sum(sum0 * ln(sum0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8 AS known_loss, sum(sum0) OVER strata AS weight, sum(sum0) OVER strata AS size
+        FROM bin_histogram JOIN nodes USING (node, stratum)
+        WHERE position IS NULL AND false WINDOW strata AS (PARTITION BY node, feature)
+    ),
+    running AS (
+        SELECT node, feature, stratum, position AS cut, lead(position) OVER so_far AS next, sum0, sum(sum0) OVER so_far AS left0
+        FROM bin_histogram WHERE true AND position IS NOT NULL
+        WINDOW so_far AS (PARTITION BY node, feature, stratum ORDER BY position ROWS UNBOUNDED PRECEDING)
+    ),
+    cuts AS (
+        SELECT node, feature, stratum, 0 AS variant, cut, next, 2 AS categories, left0, sum0 FROM running
+    ),
+    sides AS (
+        SELECT cuts.*, node_weight, node_size, total0 - left0 AS right0, node_loss AS loss_before FROM cuts JOIN nodes USING (node, stratum)
+    ),
+    two_way AS (
+        SELECT *, (loss_before - (sum(left0) OVER strata * ln(sum(left0) OVER strata + 1e-300::float8) - sum(left0 * ln(left0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8 - (sum(right0) OVER strata * ln(sum(right0) OVER strata + 1e-300::float8) - sum(right0 * ln(right0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8) / node_weight AS gain, 1e0::float8 AS split_info,
+        sum(left0) OVER strata >= 1e0::float8 AND sum(right0) OVER strata >= 1e0::float8 AS is_allowed
+        FROM sides WINDOW strata AS (PARTITION BY node, feature, variant, cut)
+    ),
+    allowed AS (
+        SELECT node, feature, variant, cut, stratum, next, categories, gain, split_info, node_size, left0 FROM two_way WHERE is_allowed
+    ),
+    scored AS (
+        SELECT *, gain AS score, gain AS merit FROM allowed
+    ),
+    best AS (
+        SELECT node, max(score) AS best FROM scored GROUP BY node
+    ),
+    bins AS (
+        SELECT *, sum(sum0) OVER strata AS bin_weight, sum(left0 - sum0) OVER strata AS left_weight, sum((left0 - sum0) * ln(left0 - sum0 + 1e-300::float8)) OVER strata AS left_terms, sum(right0) OVER strata AS right_weight, sum(right0 * ln(right0 + 1e-300::float8)) OVER strata AS right_terms,
+        sum(left0) OVER strata >= 1e0::float8
+        AND (sum(right0) OVER strata + sum(sum0) OVER strata >= 1e0::float8 OR is_allowed) AS has_room
+        FROM two_way WHERE true WINDOW strata AS (PARTITION BY node, feature, variant, cut)
+    ),
+    bounds AS (
+        SELECT node, feature, cut, (loss_before - sum(sum0 * least(((left_weight + bin_weight) * ln(left_weight + bin_weight + 1e-300::float8) - (left_terms - (left0 - sum0) * ln(left0 - sum0 + 1e-300::float8) + (left0 - sum0 + bin_weight) * ln(left0 - sum0 + bin_weight + 1e-300::float8))) / 0.6931471805599453e0::float8 + (right_weight * ln(right_weight + 1e-300::float8) - right_terms) / 0.6931471805599453e0::float8, ((right_weight + bin_weight) * ln(right_weight + bin_weight + 1e-300::float8) - (right_terms - right0 * ln(right0 + 1e-300::float8) + (right0 + bin_weight) * ln(right0 + bin_weight + 1e-300::float8))) / 0.6931471805599453e0::float8 + (left_weight * ln(left_weight + 1e-300::float8) - left_terms) / 0.6931471805599453e0::float8)) OVER strata / bin_weight) / node_weight + 1e-10::float8 AS most_score
+        FROM bins WHERE has_room WINDOW strata AS (PARTITION BY node, feature, variant, cut)
+    )
+    SELECT node, feature, CAST(cut AS BIGINT) AS bin FROM bounds LEFT JOIN best USING (node)
+    WHERE best IS NULL OR most_score >= best
+    UNION
+    SELECT node, feature, NULL FROM scored JOIN best USING (node)
+    WHERE NOT true AND score >= best - 1e-10::float8
 ),
 surveyed AS MATERIALIZED (
-    SELECT segment, feature, bin, place, low, high, bound, count(*) OVER whole AS bins, max(purity) OVER whole AS best,
+    SELECT segment, feature, bin, place, low, high, count(*) OVER whole <= 32 OR may_win IS TRUE AS promising,
         count(exact) OVER whole > 0 AS ranked, min(low) OVER whole AS lowest, max(high) OVER whole AS highest
-    FROM bounds LEFT JOIN bin_places USING (segment, feature, place) WINDOW whole AS (PARTITION BY segment, feature)
+    FROM bin_places
+    LEFT JOIN (SELECT node, bin AS place, true AS may_win FROM promising) AS p USING (node, place)
+    WINDOW whole AS (PARTITION BY segment, feature)
 ),
 judged AS MATERIALIZED (
-    SELECT segment, feature, bin, ranked, low < high AS mixed,
-        bins <= 32 OR bound >= best - 1e-11::float8 * all_rows AS promising,
+    SELECT segment, feature, bin, ranked, low < high AS mixed, promising,
         CASE WHEN may_be_key AND family = 'integer' AND NOT ranked AND all_rows >= 30
             THEN highest - lowest + 1
                     BETWEEN 0.99 * all_rows AND least(10 * all_rows, all_rows * all_rows / 20)
@@ -173,43 +220,79 @@ refined AS MATERIALIZED (
     SELECT segment, feature, bin, exact, label, weight, min(low) OVER (PARTITION BY segment, feature, bin), high
     FROM binned LEFT JOIN contenders USING (segment, feature, bin) WHERE contenders.bin IS NULL
 ),
-cut_places AS MATERIALIZED (
-    SELECT *, row_number() OVER so_far AS place, sum(size) OVER so_far AS rows_left,
-        lead(low) OVER so_far AS next
+value_places AS MATERIALIZED (
+    SELECT *, dense_rank() OVER (ORDER BY segment, feature) AS node, row_number() OVER in_order AS place, lead(low) OVER in_order AS next
     FROM (
         SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
             sum(weight) AS size, array_agg(label) AS labels, array_agg(weight) AS weights
         FROM refined GROUP BY segment, feature, bin, low, exact
-    ) AS pooled WINDOW so_far AS (PARTITION BY segment, feature ORDER BY low, CASE WHEN exact IS NULL THEN CAST(low AS numeric) WHEN exact ~ '^-?[0-9]+(?:[.][0-9]+)?$' THEN CAST(exact AS numeric) END, exact ROWS UNBOUNDED PRECEDING)
+    ) AS pooled WINDOW in_order AS (PARTITION BY segment, feature ORDER BY low, CASE WHEN exact IS NULL THEN CAST(low AS numeric) WHEN exact ~ '^-?[0-9]+(?:[.][0-9]+)?$' THEN CAST(exact AS numeric) END, exact)
 ),
-cut_sums AS MATERIALIZED (
-    SELECT *, sum(own) OVER (PARTITION BY segment, feature, label ORDER BY place ROWS UNBOUNDED PRECEDING) AS class_left
-    FROM (
-        SELECT segment, feature, place, label, size, rows_left, class_rows, known_rows, coalesce(weights[array_position(labels, label)], 0) AS own
-        FROM cut_places LEFT JOIN known USING (segment, feature)
-    ) AS spread
+value_histogram AS MATERIALIZED (
+    SELECT node, 0 AS feature, place AS position, label AS stratum,
+        coalesce(weights[array_position(labels, label)], 0) AS sum0
+    FROM value_places LEFT JOIN known USING (node)
 ),
-purities AS MATERIALIZED (
-    SELECT segment, feature, place, sum((class_left) * ln((class_left + 1e-300::float8) / (rows_left + 1e-300::float8)) + (class_rows - (class_left)) * ln((class_rows - (class_left) + 1e-300::float8) / (known_rows - (rows_left) + 1e-300::float8))) AS purity FROM cut_sums GROUP BY segment, feature, place
-),
-winners AS MATERIALIZED (
-    SELECT segment, feature, min(place) FILTER (WHERE purity >= best - 6.931471805599453e-13::float8 * all_rows) AS place,
-        count(*) - 1 AS cuts
-    FROM purities LEFT JOIN segments USING (segment)
-    LEFT JOIN (SELECT segment, feature, max(purity) AS best FROM purities GROUP BY segment, feature) AS tops USING (segment, feature)
-    GROUP BY segment, feature
+best_cuts AS MATERIALIZED (
+    WITH nodes AS (
+        SELECT *, sum(total0) OVER strata AS node_weight, sum(total0) OVER strata AS node_size,
+        (sum(total0) OVER strata * ln(sum(total0) OVER strata + 1e-300::float8) - sum(total0 * ln(total0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8 AS node_loss
+        FROM (SELECT node, label AS stratum, class_rows AS total0 FROM known) AS totals WINDOW strata AS (PARTITION BY node)
+    ),
+    missing AS (
+        SELECT node, feature, stratum, sum0 AS missing0,
+        node_loss - (sum(sum0) OVER strata * ln(sum(sum0) OVER strata + 1e-300::float8) - sum(sum0 * ln(sum0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8 AS known_loss, sum(sum0) OVER strata AS weight, sum(sum0) OVER strata AS size
+        FROM value_histogram JOIN nodes USING (node, stratum)
+        WHERE position IS NULL AND false WINDOW strata AS (PARTITION BY node, feature)
+    ),
+    running AS (
+        SELECT node, feature, stratum, position AS cut, lead(position) OVER so_far AS next, sum(sum0) OVER so_far AS left0
+        FROM value_histogram WHERE true AND position IS NOT NULL
+        WINDOW so_far AS (PARTITION BY node, feature, stratum ORDER BY position ROWS UNBOUNDED PRECEDING)
+    ),
+    cuts AS (
+        SELECT node, feature, stratum, 0 AS variant, cut, next, 2 AS categories, left0 FROM running
+    ),
+    sides AS (
+        SELECT cuts.*, node_weight, node_size, total0 - left0 AS right0, node_loss AS loss_before FROM cuts JOIN nodes USING (node, stratum)
+    ),
+    two_way AS (
+        SELECT *, (loss_before - (sum(left0) OVER strata * ln(sum(left0) OVER strata + 1e-300::float8) - sum(left0 * ln(left0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8 - (sum(right0) OVER strata * ln(sum(right0) OVER strata + 1e-300::float8) - sum(right0 * ln(right0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8) / node_weight AS gain, 1e0::float8 AS split_info,
+        sum(left0) OVER strata >= 1e0::float8 AND sum(right0) OVER strata >= 1e0::float8 AS is_allowed
+        FROM sides WINDOW strata AS (PARTITION BY node, feature, variant, cut)
+    ),
+    allowed AS (
+        SELECT node, feature, variant, cut, stratum, next, categories, gain, split_info, node_size, left0 FROM two_way WHERE is_allowed
+    ),
+    scored AS (
+        SELECT *, gain AS score, gain AS merit FROM allowed
+    ),
+    best AS (
+        SELECT node, max(score) AS best FROM scored GROUP BY node
+    ),
+    tied AS (
+        SELECT node, feature, variant, cut, stratum, next, gain, merit, left0, rank() OVER (PARTITION BY node ORDER BY feature, cut, variant) AS standing
+        FROM scored JOIN best USING (node) WHERE score >= best - 1e-12::float8
+    ),
+    winners AS (
+        SELECT node, feature, variant, cut, stratum, next, gain, merit, left0 FROM tied WHERE standing = 1
+    )
+    SELECT * FROM winners
 ),
 verdicts AS MATERIALIZED (
-    SELECT segment, feature, bool_or(ranked) AS ranked,
+    SELECT segment, feature, node, count(*) - 1 AS cuts, bool_or(ranked) AS ranked,
         count(*) FILTER (WHERE probed) >= 0.99 * sum(size) FILTER (WHERE probed) AS is_key
-    FROM cut_places LEFT JOIN judged USING (segment, feature, bin) GROUP BY segment, feature
+    FROM value_places LEFT JOIN judged USING (segment, feature, bin) GROUP BY segment, feature, node
+),
+chosen_places AS MATERIALIZED (
+    SELECT node, exact, high, next
+    FROM (SELECT DISTINCT node, cut AS place FROM best_cuts) AS cuts
+    LEFT JOIN value_places USING (node, place)
 ),
 limits AS MATERIALIZED (
-    SELECT segment, feature, cuts, type, family, is_key, CASE WHEN next IS NOT NULL THEN exact END AS exact,
-        CASE WHEN next IS NULL THEN NULL WHEN ranked THEN high
-            ELSE CASE WHEN high <= CAST(CAST(CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AS numeric) AS float8) AND CAST(CAST(CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AS numeric) AS float8) < next THEN CAST(CAST(CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AS numeric) AS float8) WHEN high <= CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AND CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END < next THEN CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END ELSE high END END AS number
-    FROM winners LEFT JOIN cut_places USING (segment, feature, place)
-    LEFT JOIN verdicts USING (segment, feature) LEFT JOIN features USING (feature)
+    SELECT segment, feature, cuts, type, family, is_key, exact,
+        CASE WHEN ranked THEN high ELSE CASE WHEN high <= CAST(CAST(CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AS numeric) AS float8) AND CAST(CAST(CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AS numeric) AS float8) < next THEN CAST(CAST(CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AS numeric) AS float8) WHEN high <= CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AND CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END < next THEN CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END ELSE high END END AS number
+    FROM verdicts LEFT JOIN chosen_places USING (node) LEFT JOIN features USING (feature)
 ),
 searched AS MATERIALIZED (
     SELECT segment, feature, cuts, is_key, CASE WHEN family IN ('integer', 'float', 'decimal') THEN number END AS threshold,
@@ -221,8 +304,9 @@ searched AS MATERIALIZED (
 ),
 by_side AS MATERIALIZED (
     SELECT segment, feature, coalesce(side || threshold_text, 'is not missing') AS part, label,
-        CASE side WHEN '<= ' THEN class_left ELSE class_rows - class_left END AS weight
-    FROM winners LEFT JOIN cut_sums USING (segment, feature, place) LEFT JOIN searched USING (segment, feature)
+        CASE side WHEN '<= ' THEN coalesce(left0, class_rows) ELSE coalesce(class_rows - left0, 0) END AS weight
+    FROM known LEFT JOIN (SELECT node, stratum AS label, left0 FROM best_cuts) AS lefts USING (node, label)
+    LEFT JOIN searched USING (segment, feature)
     CROSS JOIN (VALUES ('<= '), ('> ')) AS sides (side)
 ),
 variety AS MATERIALIZED (

@@ -1,0 +1,55 @@
+"""Chooses a configuration, and fits it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Unpack
+
+from sqlsplit.api.model import Model
+from sqlsplit.data.entities import with_entity
+from sqlsplit.data.options import DataOptions
+from sqlsplit.learners.base import Learner
+from sqlsplit.selection.tune import Grid, choose_learner
+from sqlsplit.selection.validation import Plan
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Tuning:
+    model: Model
+    """The chosen learner, fitted on all the rows."""
+    learner: Learner
+    results: pd.DataFrame
+    """One row for each configuration, with means over the folds."""
+
+    def __repr__(self) -> str:
+        table = self.results.to_string(index=False, max_rows=40, float_format="{:.4g}".format)
+        return f"Chosen: {self.learner}\n\n{table}"
+
+
+def tune(
+    learners: Learner | Iterable[Learner],
+    source: object,
+    target: str,
+    *,
+    grid: Grid | None = None,
+    metric: str = "brier",
+    required: float | None = None,
+    folds: int | str = 5,
+    holdout: float | None = None,
+    seed: int = 0,
+    positive: object = None,
+    **options: Unpack[DataOptions],
+) -> Tuning:
+    """Pick the smallest model within one standard error of the best, or the smallest that reaches `required`.
+
+    `grid` lists values for parameters; each applies to the learners that have it. By default, sizes are tried.
+    """
+    plan = Plan(folds, holdout, seed)
+    with plan.open(source, target, options, positive) as opened:
+        dataset = with_entity(opened)
+        learner, results = choose_learner(learners, dataset, plan, grid, metric, required)
+        return Tuning(Model(**vars(learner._fit(dataset))), learner, results)

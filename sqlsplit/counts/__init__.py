@@ -1,1 +1,0 @@
-"""From typed features to counts by node, feature, value and class."""

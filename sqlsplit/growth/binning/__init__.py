@@ -1,0 +1,1 @@
+"""Turns each feature's values into small whole numbers."""

@@ -1,0 +1,1 @@
+"""Sums the rows by node, feature and value. Start at `counting.py`."""

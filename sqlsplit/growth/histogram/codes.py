@@ -1,0 +1,102 @@
+"""The pass over the rows that most of the time goes into: it counts codes by node and stratum.
+
+Each node that is counted gets a run of *slots*, one for each stratum. A slot and a code are two small numbers, which
+DuckDB can count in an array.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from sqlsplit.backends import Table
+from sqlsplit.backends.batches import materialize_all
+from sqlsplit.growth.layout import LOCATION, BitField, Layout, Rows
+from sqlsplit.growth.nodes import LevelNode
+from sqlsplit.sql import commas
+
+# Codes are counted together for as long as their counts stay in the cache, and are far fewer than the rows.
+_MOST_COUNTS = 2**15
+ROWS_PER_COUNT = 32
+
+
+def count_codes(rows: Rows, first_slots: Mapping[LevelNode, int]) -> Table:
+    """A table of `(slot, stratum, feature, code, weight, ...)`, where `slot` is the node's first."""
+    slots = len(first_slots) * rows.layout.criterion.strata
+    # Each feature in a statement has an array of counts in each thread.
+    array_bytes = (64 * slots) << min(max(field.bits for field in rows.layout.fields), 12)
+    at_once = max(1, min(64, rows.backend.memory // (4 * array_bytes)))
+    queries = _of_every_feature if next(iter(first_slots)).features is None else _of_drawn_features
+    return materialize_all(rows.backend, queries(rows, first_slots, slots, at_once), "counts")
+
+
+def _of_every_feature(rows: Rows, first_slots: Mapping[LevelNode, int], slots: int, at_once: int) -> Iterator[str]:
+    backend, layout = rows.backend, rows.layout
+    counts = min(sum(node.records for node in first_slots) / ROWS_PER_COUNT, _MOST_COUNTS)
+    bundles = list(enumerate(_bundles(layout, int(math.log2(counts / slots))).items()))
+    members = [
+        (key, feature, layout.fields[feature].shift - field.shift, layout.fields[feature].mask)
+        for key, (field, features) in bundles
+        for feature in features
+    ]
+    listed = [(node.id, slot) for node, slot in first_slots.items()]
+    with (
+        backend.upload({"node": "INT", "first_slot": "INT"}, listed, "slots") as nodes,
+        backend.upload(dict.fromkeys(["key", "feature", "shift", "mask"], "INT"), members, "bundles") as bundled,
+    ):
+        for start in range(0, len(bundles), at_once):
+            fields = {key: field for key, (field, _) in bundles[start : start + at_once]}
+            # With the `| 0`, DuckDB copies a joined word once, and not again for each feature in it.
+            words = [f"word{word} | 0 AS word{word}" for word in sorted({field.word for field in fields.values()})]
+            codes = {key: (f"((word{f.word} >> {f.shift}) & {f.mask})", f.bits) for key, f in fields.items()}
+            counted = _group_by_each(rows, nodes, words, codes, slots)
+            yield _by_feature(layout, counted, "(code >> shift) & mask", f"JOIN {bundled} USING (key)")
+
+
+def _bundles(layout: Layout, most_bits: int) -> dict[BitField, list[int]]:
+    """Runs of features whose codes sit side by side, and can be counted as one wider code."""
+    bundles: dict[BitField, list[int]] = {}
+    last = BitField(word=-1)
+    for feature in sorted(layout.coded, key=lambda index: (layout.fields[index].word, layout.fields[index].shift)):
+        field, members = layout.fields[feature], [feature]
+        if (last.word, last.shift + last.bits) == (field.word, field.shift) and last.bits + field.bits <= most_bits:
+            field, members = replace(last, bits=last.bits + field.bits), [*bundles.pop(last), feature]
+        bundles[last := field] = members
+    return bundles
+
+
+def _of_drawn_features(rows: Rows, first_slots: Mapping[LevelNode, int], slots: int, at_once: int) -> Iterator[str]:
+    """In a forest each node has drawn its own features. All nodes' first draws are counted together, and so on."""
+    backend, layout = rows.backend, rows.layout
+    drawn = {slot: (node.id, node.features or ()) for node, slot in first_slots.items()}
+    named = [(slot, *draw) for slot, (_, features) in drawn.items() for draw in enumerate(features)]
+    count, bits = len(drawn[0][1]), max(field.bits for field in layout.fields)
+    with backend.upload({"first_slot": "INT", "draw": "INT", "feature": "INT"}, named, "draws") as features_drawn:
+        naming = f"JOIN {features_drawn} ON draw = key AND first_slot = slot - slot % {layout.criterion.strata}"
+        for start in range(0, count, at_once):
+            draws = range(start, min(start + at_once, count))
+            types = {f"{name}_{draw}": type_ for draw in draws for name, type_ in LOCATION.items()}
+            located = [
+                (node, slot, *(value for draw in draws for value in layout.locations[features[draw]]))
+                for slot, (node, features) in drawn.items()
+            ]
+            inputs = [f"{layout.code_sql(suffix=f'_{draw}')} AS code{draw}" for draw in draws]
+            with backend.upload({"node": "INT", "first_slot": "INT", **types}, located, "slots") as nodes:
+                counted = _group_by_each(rows, nodes, inputs, {draw: (f"code{draw}", bits) for draw in draws}, slots)
+                yield _by_feature(layout, counted, "code", naming)
+
+
+def _group_by_each(rows: Rows, nodes: Table, inputs: list[str], codes: dict[int, tuple[str, int]], slots: int) -> str:
+    amounts = rows.layout.amounts
+    columns = commas(["first_slot + stratum AS slot", *inputs, *amounts])
+    sums = {"weight": "count(*)"} | {name: f"sum({name})" for name in amounts}
+    slotted = f"SELECT {columns} FROM {rows.table} JOIN {nodes} USING (node)"
+    return rows.backend.dialect.group_by_each(slotted, codes, sums, slots)
+
+
+def _by_feature(layout: Layout, counted: str, code: str, join: str) -> str:
+    strata = layout.criterion.strata
+    doubles = commas(f"CAST({name} AS DOUBLE) AS {name}" for name in dict.fromkeys(["weight", *layout.amounts]))
+    return f"""
+        SELECT slot - slot % {strata} AS slot, slot % {strata} AS stratum, feature,
+            CAST({code} AS INT) AS code, {doubles}
+        FROM ({counted}) AS counted {join}"""

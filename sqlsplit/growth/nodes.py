@@ -1,0 +1,40 @@
+"""The nodes of the level that is being grown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlsplit.growth.layout import Rows
+from sqlsplit.model.tree import Node
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class LevelNode:
+    id: int
+    """Its rows have this as their `node`."""
+    node: Node
+    sums: Sequence[float]
+    records: float
+    """About how many rows of the working table it has."""
+    tree: int
+    row_weight: float
+    """Of an average row of its tree."""
+    parent: int | None = None
+    branch: int = 0
+    depth: int = 0
+    weak_above: int = 0
+    """How many splits in a row, just above it, did not pay."""
+    open: bool = True
+    """Whether it is to be split."""
+    features: Sequence[int] | None = None
+    """Those it may be split on, if not all."""
+
+
+def root_nodes(rows: Rows) -> list[LevelNode]:
+    """A root for each node that the rows are at."""
+    layout, roots = rows.layout, []
+    found = rows.backend.fetch(f"SELECT node, count(*), {layout.add_up()} FROM {rows.table} GROUP BY node")
+    for tree, (id_, records, *sums) in enumerate(sorted(found)):
+        row_weight = layout.schema.weight(sums) / layout.schema.size(sums) * layout.row_size
+        leaf = layout.leaf(sums, row_weight)
+        roots.append(LevelNode(id=id_, node=leaf, sums=sums, records=records, tree=tree, row_weight=row_weight))
+    return roots

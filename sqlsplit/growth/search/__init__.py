@@ -1,0 +1,1 @@
+"""Finds the best splits in a histogram. Start at `best.py`."""

@@ -1,0 +1,69 @@
+"""What all learners do between their rows and their pruning."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from sqlsplit import limits
+from sqlsplit.criteria.classes import Classes
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.leaks import warn_of_leaks
+from sqlsplit.growth.grower import Grower
+from sqlsplit.growth.histogram.counting import Histogram
+from sqlsplit.growth.layout import Rows
+from sqlsplit.growth.nodes import root_nodes
+from sqlsplit.growth.search.rules import Rules
+from sqlsplit.growth.stopping import Stops
+from sqlsplit.model.tree import Node
+from sqlsplit.sql import bisect_case, commas
+
+
+@dataclass(frozen=True)
+class Grown:
+    """Trees before pruning. Their counts still include the class weights, and their thresholds are numbers."""
+
+    dataset: Dataset
+    criterion: Classes
+    roots: Sequence[Node]
+    rows: Rows | None = None
+    """Still at the root, for pruning that sends them down again."""
+
+
+def grow_trees(
+    parts: Sequence[Dataset], rows: Rows, rules: Rules, stops: Callable[[Dataset, Node], Stops]
+) -> list[Node]:
+    """A tree for each part, from their working table, which it uses up. Only the last part may be all the rows."""
+    roots = root_nodes(rows)
+    grower = Grower(rows, roots, rules, [stops(part, root.node) for part, root in zip(parts, roots, strict=True)])
+    if grower.grow_level() and grower.histogram:
+        check_for_leaks(parts[-1], grower.histogram, roots[-1].id)
+    trees = grower.grow()
+    if trees[-1].depth() == limits.DEPTH:
+        parts[-1].notice(f"The tree stopped growing at the depth limit of {limits.DEPTH:,}.")
+    return trees
+
+
+def check_for_leaks(dataset: Dataset, histogram: Histogram, root: int) -> None:
+    """The root's histogram shows them at no further cost. A fold needs no check of its own."""
+    if dataset.is_part:
+        return
+    labels = [str(label) for label in range(dataset.classes)]
+    counts = f"""
+        SELECT feature, position, label, {bisect_case("label", labels, [f"sum{label}" for label in labels])} AS weight
+        FROM {histogram.table} CROSS JOIN (VALUES {commas(f"({label})" for label in labels)}) AS classes (label)
+        WHERE node = {root}"""
+    warn_of_leaks(dataset, counts)
+
+
+def restore_values(dataset: Dataset, roots: Sequence[Node]) -> None:
+    """Turn the thresholds of features that are not plain numbers, such as dates, back into their own values."""
+    for index, field in enumerate(dataset.fields):
+        if field.feature.ordered and (field.ranked or not field.feature.is_number):
+            tests = [
+                (node, split, float(split.threshold))
+                for root in roots
+                for node in root.nodes()
+                if (split := node.split) and split.feature == index and split.threshold is not None
+            ]
+            values = dataset.values_at(index, {threshold for _, _, threshold in tests}) if tests else {}
+            for node, split, threshold in tests:
+                node.split = replace(split, threshold=values[threshold])

@@ -1,1 +1,0 @@
-"""From cells to each node's best split."""

@@ -1,1 +1,0 @@
-"""Grows trees level by level."""
