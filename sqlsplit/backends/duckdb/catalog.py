@@ -14,7 +14,6 @@ from sqlsplit.backends.base import Row
 from sqlsplit.backends.duckdb.connection import Connection, quoted
 from sqlsplit.sql import Expr, column, commas, qualified
 
-
 HASHED_ROWS = 100_000
 """Up to this size, hashing a whole table takes no longer than listing its storage."""
 
