@@ -8,7 +8,7 @@ from sqlsplit.sql import Steps, commas
 
 MOST_POINTS = 1_000
 MOST_RANKED = 2 * 10**9
-"""The ranks of more rows could overflow a BIGINT."""
+"""With more rows than this, the sum of their ranks could overflow a BIGINT."""
 _TENTHS = f"(VALUES {commas(f'({tenth})' for tenth in range(1, 11))}) AS tenths (decile)"
 
 

@@ -47,7 +47,7 @@ class Figures:
 
     @property
     def baseline_accuracy(self) -> float:
-        """Of always predicting the class that is commonest in these rows."""
+        """The accuracy of always predicting the class that is commonest in these rows."""
         return max(self._actual) / sum(self._actual)
 
     @property
@@ -61,7 +61,7 @@ class Figures:
 
     @property
     def precision(self) -> float:
-        """Of the positive class, or else the mean over the classes. The same goes for the figures below."""
+        """The positive class's, or else the mean over the classes. The same goes for the figures below."""
         return self._of_focus(0)
 
     @property
@@ -140,7 +140,7 @@ def figures_by(
     """The figures for each value of the expression `part`. Without `ranked`, those that need a sort are NaN."""
     probabilities = names("p", len(scored.target.categories))
     chosen = bisect_case("label", list(map(str, range(len(probabilities)))), list(map(str, probabilities)))
-    least = sys.float_info.epsilon  # As in scikit-learn, so that one confident mistake is dear but not infinite.
+    least = sys.float_info.epsilon  # As in scikit-learn, so that one confident mistake has a finite cost.
     query = f"""
         SELECT part, coalesce(label, -1), actual, predicted, sum(weight), sum(copies),
             sum(-weight * ln(least(greatest(own, {double(least)}), {double(1 - least)}))),

@@ -22,9 +22,20 @@ def notice_new_categories(backend: Backend, source: Source, model: Ensemble) -> 
         counts.append(sql("count(CASE WHEN NOT $missing THEN 1 END)", missing=is_missing(feature, dialect)))
     if not counts:
         return
-    [totals] = backend.fetch(sql("SELECT $counts FROM $table AS source", counts=counts, table=source.table))
-    for index, familiar, present in zip(codes, totals[::2], totals[1::2], strict=True):
-        if familiar < present * _expected_familiar(model, index) / 2:
+    expected = {index: _expected_familiar(model, index) for index in codes}
+
+    def counted(condition: str) -> list[tuple[int, int, int]]:
+        query = sql(f"SELECT $counts FROM $table AS source WHERE {condition}", counts=counts, table=source.table)
+        [totals] = backend.fetch(query)
+        return list(zip(codes, totals[::2], totals[1::2], strict=True))
+
+    # On a large table, one row in a hundred usually shows beyond doubt that there is nothing to tell.
+    if all(
+        familiar > max(200, 0.75 * present * expected[index]) for index, familiar, present in counted("random() < 0.01")
+    ):
+        return
+    for index, familiar, present in counted("true"):
+        if familiar < present * expected[index] / 2:
             feedback.notice(
                 f"{present - familiar:,} of the {present:,} values in {model.features[index].name!r} are categories "
                 "that the model does not know. Check that they are spelt as in training, or fit the model again."

@@ -27,7 +27,7 @@ class Labelled:
     rows: Expr
     """`label`, `weight`, `copies`, and `c<i>` for each feature that the model tests."""
     model: Ensemble
-    """With its features under those names."""
+    """The model, reading its features under those names."""
     totals: Totals
     roles: Roles
 

@@ -43,7 +43,7 @@ READ_AS_TEXT = r"""ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?"""
 class Column:
     name: str
     type: str
-    """In DuckDB's spelling."""
+    """The type's name in DuckDB, whichever engine holds the column."""
     doubt: str = field(default="", compare=False, repr=False, kw_only=True)
     """Why a file's column that had to be read as text may be meant as numbers or dates."""
 

@@ -53,8 +53,8 @@ def _assumed_text(value: Expr, categories: Sequence[str], dialect: Dialect) -> E
     word = next((name for name in categories if not spells_another_type(name)), None)
     if word is None or len(categories) <= _FEW_CATEGORIES:
         return value
-    # Many categories are looked up by a function that takes no enum. Mixing in a word first fails on other types.
-    return cast(sql("CASE WHEN true THEN $value ELSE $word END", value=value, word=text(word)), "TEXT")
+    # Many categories are looked up by a function that takes no enum. Comparing with a word fails on other types.
+    return sql("CASE WHEN $value = $word THEN $word ELSE CAST($value AS TEXT) END", value=value, word=text(word))
 
 
 def _in_order(value: Expr, feature: Feature, dialect: Dialect) -> Expr:

@@ -36,7 +36,7 @@ def open_inputs(backend: Backend, model: Ensemble, given: object, *, labelled: b
         if feature.ordered and found.family != feature.family:
             constants = [str(n.split.threshold) for n in nodes_testing(model, index) if n.split and n.split.threshold]
         value = _match(backend, source, found, feature, constants)
-        features[index] = replace(features[index], name=found.name, read_as=value)
+        features[index] = _in_common_type(replace(features[index], name=found.name, read_as=value), found)
     names = {features[index].name for index in tested}
     floats = [found.name for found in source.columns if found.name in names and found.family == "float"]
     source = replace(source, table=backend.dialect.showing_nan(source.table, floats))
@@ -79,6 +79,15 @@ def _match(backend: Backend, source: Source, found: Column, learned: Feature, co
     if misfit:
         _refuse_misfits(backend, source, found, learned, misfit)
     return None if isinstance(value, exp.Placeholder) else value
+
+
+def _in_common_type(feature: Feature, found: Column) -> Feature:
+    """Spark looks a decimal up only among categories of its very type, so both sides are widened to one."""
+    scales = [int(side.type[:-1].partition(",")[2]) for side in (feature, found) if side.family == "decimal"]
+    if feature.ordered or not scales or feature.type == found.type or feature.family not in ("integer", "decimal"):
+        return feature
+    common = f"DECIMAL(38,{max(scales)})" if found.family in ("integer", "decimal") else "DOUBLE"
+    return replace(feature, type=common, read_as=cast((feature.read_as or sql("$value")).copy(), common))
 
 
 def _as_categories(reading: Reading, found: Column, learned: Feature, backend: Backend) -> tuple[Expr, Expr]:

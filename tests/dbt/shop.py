@@ -5,6 +5,7 @@ import subprocess
 
 import sqlsplit
 from sqlsplit.api.exports import as_dbt_model
+from sqlsplit.backends import DIALECTS
 from tests import reference
 from tests.dbt.project import dbt, results, write_project
 from tests.macros import tables
@@ -90,7 +91,7 @@ def build(folder, repository, sources, ranked, models, calls, output=None):
     files = {name: f"{{{{ sqlsplit.{call} }}}}" for name, call in calls.items()} | {
         "passing": f"{{{{ config(materialized='ephemeral') }}}} SELECT * FROM {{{{ {TYPED} }}}}",
         "values": f"SELECT * FROM {{{{ {source('odd_values')} }}}}",
-        "exported": as_dbt_model(models["odd_values"][0], "values", output["type"] if output else "duckdb"),
+        "exported": as_dbt_model(models["odd_values"][0], "values", DIALECTS[output["type"] if output else "duckdb"]),
     }
     files = {f"models/{name}.sql": text for name, text in files.items()} | {"models/sources.yml": _sources(sources)}
     write_project(folder, _publish(repository), files, output)

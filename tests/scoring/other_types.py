@@ -72,6 +72,8 @@ CASES = {
     "large_integers_as_doubles": Case("BIGINT", (str(2**53), str(2**53 + 1)), "DOUBLE", expected=None),
     "levels_as_booleans": Case("INTEGER", ("1", "2"), "BOOLEAN", ("true", "false"), expected=None),
     "decimals_as_doubles": Case("DECIMAL(3,1)", ("0.1", "0.2"), "DOUBLE", ("0.1", "0.14", "500"), expected="abb"),
+    "decimals_as_longer_decimals": Case("DECIMAL(3,1)", ("0.1", "0.2"), "DECIMAL(9,4)", ("0.1", "0.1004")),
+    "long_decimals_as_text": Case("DECIMAL(20,2)", ("0.10", "0.20"), "TEXT", (".1", "0.2")),
     "double_categories_as_floats": Case("DOUBLE", THIRDS, "FLOAT"),
     "float_categories_as_doubles": Case("FLOAT", THIRDS, "DOUBLE"),
     "doubles_as_floats": thresholds("DOUBLE", ("0.1", "0.10000001"), "FLOAT"),

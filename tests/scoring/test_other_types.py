@@ -64,7 +64,8 @@ def test_the_other_uses_follow_the_same_rules(con, name, tmp_path):
 def test_many_categories_of_another_type(database):
     table = pd.DataFrame({"x": list(range(80)) * 3, "y": ["a", "b"] * 120})
     model = CART(prune=None).fit(table, "y", categorical="x")
-    for trained in (model, CART(prune=None).fit(table.astype({"x": str}), "y", categorical="x")):
+    others = (duckdb.connect().from_df(table).select(f"CAST(x AS {t}) AS x, y") for t in ("TEXT", "DECIMAL(4,2)"))
+    for trained in (model, *(CART(prune=None).fit(rows, "y", categorical="x") for rows in others)):
         for type_ in ("DOUBLE", "DECIMAL(5,1)", "FLOAT"):
             rows = database.put(f"SELECT range AS id, CAST(range AS {type_}) AS x FROM range(4)")
             assert predictions(database.read(trained.predict(rows, con=database.con))) == "abab"
