@@ -15,14 +15,13 @@ from sqlglot import exp
 from sqlsplit import feedback
 from sqlsplit.backends import constants, outputs
 from sqlsplit.backends.dialect import Dialect
-from sqlsplit.backends.table import Table
+from sqlsplit.backends.table import SCRATCH_PREFIX, Table
 from sqlsplit.backends.temporary import cleaning_up_on_sigterm, new_folder, remove_folder
 from sqlsplit.errors import EngineError, SourceError, suggest
 from sqlsplit.sql import Expr, Query, commas, parsed, sql
 
 Row = tuple[Any, ...]
-SCRATCH_PREFIX = "__sqlsplit_"
-_MOST_FIGURES = 1_600  # PostgreSQL returns at most 1,664 columns.
+_MAX_AGGREGATES = 1_600  # PostgreSQL returns at most 1,664 columns.
 
 
 class _Shared:
@@ -50,7 +49,6 @@ class Backend(ABC):
         with _shared_lock:
             self._shared = _shared.setdefault(id(con), _Shared())
         self._call = 0
-        self._scratch: dict[str, str] = {}
         self._taken: set[str] = set()
         self._watched: list[tuple[str, Callable[[], object], object]] = []
         self._fingerprints: list[tuple[str, Callable[[], object]]] = []
@@ -100,7 +98,7 @@ class Backend(ABC):
 
     @abstractmethod
     def foreign_table(self, rows: object, name: str) -> tuple[Expr, bool]:
-        """The same for a data frame or relation, which becomes `scratch.<name>`."""
+        """The same for a data frame or relation, which is registered under a name that has `name` in it."""
 
     @abstractmethod
     def lazy(self, query: Expr) -> Any:
@@ -152,12 +150,12 @@ class Backend(ABC):
 
     def aggregate(self, figures: Sequence[str], table: str) -> list[Any]:
         """The value of each aggregate over the table, however many they are."""
-        batches = (figures[start : start + _MOST_FIGURES] for start in range(0, len(figures), _MOST_FIGURES))
+        batches = (figures[start : start + _MAX_AGGREGATES] for start in range(0, len(figures), _MAX_AGGREGATES))
         return [value for batch in batches for value in self.fetch(f"SELECT {commas(batch)} FROM {table}")[0]]
 
     def materialize(self, query: Query, purpose: str, *, size: float = 0) -> Table:
         """Store the query's rows. `purpose` goes into the table's name, and `size` is about how many bytes it takes."""
-        self.create_large((table := self._new_table(purpose)).name, query, size)
+        self._store((table := self._new_table(purpose)).name, query, size)
         return table
 
     def snapshot(self, source: Expr, purpose: str) -> Table:
@@ -167,16 +165,33 @@ class Backend(ABC):
 
     def define(self, query: Query, purpose: str) -> Table:
         """A view, which runs the query whenever it is read."""
-        self.view((table := self._new_table(purpose)).name, query)
+        self._define((table := self._new_table(purpose)).name, query)
         return table
 
     def upload(self, types: Mapping[str, str], rows: Sequence[Sequence[Any]], purpose: str) -> Table:
         """A small table of values from Python."""
-        self.load((table := self._new_table(purpose)).name, types, rows)
-        return table
+        return self.materialize(self.dialect.table(constants.of_rows(types, rows)), purpose)
 
     def insert(self, table: Table, query: Query) -> None:
-        self.append(table.name, query)
+        self._run(f"INSERT INTO {self._storage(table.name)} {self.render(query)}")
+
+    def update(self, table: Table | str, clauses: str, *, alias: str = "") -> None:
+        """`clauses` is the template from SET on. It refers to the table by `alias`, or else by its name."""
+        self.fetch(f"UPDATE {self._storage(str(table))} AS {alias or table} {clauses}")
+
+    @abstractmethod
+    def _store(self, name: str, query: Query, size: float) -> None: ...
+
+    @abstractmethod
+    def _define(self, name: str, query: Query) -> None: ...
+
+    @abstractmethod
+    def _release(self, name: str) -> None:
+        """Give back the memory and disk that a scratch table takes."""
+
+    def _storage(self, name: str) -> str:
+        """The table that holds the rows of a scratch table."""
+        return name
 
     def _new_table(self, purpose: str) -> Table:
         self._take_fingerprints()
@@ -187,13 +202,13 @@ class Backend(ABC):
 
     def _new_name(self, purpose: str) -> str:
         """A freed name is used again, so that each level of a tree has the same templates and they are parsed once."""
-        stem = f"call{self._call}_{purpose}" if self._call else purpose
+        stem = SCRATCH_PREFIX + (f"call{self._call}_{purpose}" if self._call else purpose)
         name = next(name for number in count(1) if (name := f"{stem}_{number}") not in self._taken)
         self._taken.add(name)
         return name
 
     def _free(self, name: str) -> None:
-        self.drop(name)
+        self._release(name)
         self._taken.discard(name)
 
     def write_table(self, name: str, table: exp.Table, query: Expr, marks: Sequence[str]) -> None:
@@ -207,7 +222,7 @@ class Backend(ABC):
             if existing := self._existing(table):
                 self._replace(name, existing, query, marks)
             else:
-                self._create_table(table, query)
+                self._run(f"CREATE TABLE {self.render(table)} AS {self.render(query)}")
         self._watched.clear()
         self._keep_changes()
 
@@ -237,9 +252,6 @@ class Backend(ABC):
         """How often the table has been read, on an engine that counts. That shows a read that no plan shows."""
         return 0
 
-    def _create_table(self, table: exp.Table, query: Expr) -> None:
-        self._run(f"CREATE TABLE {self.render(table)} AS {self.render(query)}")
-
     @abstractmethod
     def _replace_rows(self, table: exp.Table, rows: Table) -> None:
         """Give the table these rows and their columns. After a failure it must have its old ones."""
@@ -247,42 +259,10 @@ class Backend(ABC):
     def _keep_changes(self) -> None:  # noqa: B027
         """For an engine that would otherwise roll its work back at the end."""
 
-    def create(self, name: str, query: Query) -> None:
-        """Store the query's rows as `scratch.<name>`. The query may read the table that it replaces."""
-        self._define("TABLE", name, query)
-
-    def create_large(self, name: str, query: Query, size: float) -> None:
-        """The same, for about `size` bytes that will be read many times."""
-        self.create(name, query)
-
-    def update(self, name: str, clauses: str) -> None:
-        """Change `scratch.<name>` by the template that follows its name in an UPDATE."""
-        self.fetch(f"UPDATE scratch.{name} {clauses}")
-
-    def view(self, name: str, query: Query) -> None:
-        self._define("VIEW", name, query)
-
-    def append(self, name: str, query: Query) -> None:
-        self._run(f"INSERT INTO {SCRATCH_PREFIX}{name} {self.render(query)}")
-
-    def load(self, name: str, types: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> None:
-        self.create(name, self.dialect.table(constants.of_rows(types, rows)))
-
-    def drop(self, name: str) -> None:
-        if kind := self._scratch.get(name):
-            self._run(f"DROP {kind} IF EXISTS {SCRATCH_PREFIX}{name}")
-            del self._scratch[name]
-
     def render(self, query: Query) -> str:
         # Templates come back at every level of a tree. An expression may be a whole forest, and is not kept.
         render = _render_template if isinstance(query, str) else _render
         return render(query, self.dialect, feedback.showing_sql())
-
-    def _define(self, kind: str, name: str, query: Query) -> None:
-        if self._scratch.get(name, kind) != kind:
-            self.drop(name)
-        self._scratch[name] = kind
-        self._run(f"CREATE OR REPLACE TEMPORARY {kind} {SCRATCH_PREFIX}{name} AS {self.render(query)}")
 
     def _run(self, statement: str) -> list[Row]:
         feedback.statement(statement)
@@ -295,15 +275,8 @@ def no_such_table(parts: Sequence[str], catalog: Iterable[Sequence[str]]) -> Sou
     return SourceError(f"There is no table or view {'.'.join(parts)!r}. {remedy}")
 
 
-def _render(given: Query, dialect: Dialect, pretty: bool) -> str:
-    query = parsed(given).copy()
-    for table in query.find_all(exp.Table):
-        # Users' names are always quoted, so their own schema called scratch is left alone.
-        if table.db == "scratch" and not table.args["db"].quoted:
-            table.set("alias", table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name)))
-            table.set("this", exp.to_identifier(SCRATCH_PREFIX + table.name))
-            table.set("db", None)
-    return dialect.render(query, pretty=pretty, copy=False)
+def _render(query: Query, dialect: Dialect, pretty: bool) -> str:
+    return dialect.render(parsed(query), pretty=pretty)
 
 
 _render_template = lru_cache(maxsize=128)(_render)

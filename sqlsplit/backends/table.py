@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
+SCRATCH_PREFIX = "__sqlsplit_"
+
 
 @dataclass(frozen=True)
 class Table:
@@ -13,7 +15,7 @@ class Table:
     free: Callable[[], None]
 
     def __str__(self) -> str:
-        return f"scratch.{self.name}"
+        return self.name
 
     def __enter__(self) -> Self:
         return self

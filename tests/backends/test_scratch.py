@@ -1,9 +1,11 @@
 """A scratch table belongs to one call, and gives back its room when it is freed."""
 
+import io
+
 import duckdb
 import pytest
 
-from sqlsplit import SqlsplitError
+from sqlsplit import SqlsplitError, show_sql
 from sqlsplit.backends import connect
 
 
@@ -23,6 +25,12 @@ def test_freeing_twice_spares_the_next_table_of_that_name(database):
         first.free()
         backend.insert(second, "SELECT 'b' AS word")
         assert sorted(backend.fetch(f"SELECT word FROM {second}")) == [("a",), ("b",)]
+
+
+def test_duckdb_runs_and_shows_a_template_as_it_is(con):
+    with connect(con) as backend, show_sql(shown := io.StringIO()):
+        assert backend.fetch(query := "select current_query()  -- scratch.rows") == [(query,)]
+    assert shown.getvalue() == f"{query};\n\n"
 
 
 def test_postgres_gets_back_its_disk_and_holds_no_more_locks(pg):
@@ -55,8 +63,9 @@ def test_duckdb_drops_a_large_table_from_its_file(tmp_path):
     in_file = "SELECT count(*) FROM duckdb_tables() WHERE NOT temporary"
     with duckdb.connect(config={"temp_directory": str(tmp_path), "memory_limit": "30MB"}) as con, connect(con) as on:
         with on.materialize("SELECT 1 AS n", "rows", size=40e6) as rows:
-            on.insert(rows, "SELECT 2")
-            assert (on.fetch(in_file), on.fetch(f"SELECT sum(n) FROM {rows}")) == ([(1,)], [(3,)])
+            on.insert(rows, "SELECT 1")
+            on.update(rows, "SET n = old.n + 1", alias="old")
+            assert (on.fetch(in_file), on.fetch(f"SELECT sum(n) FROM {rows}")) == ([(1,)], [(4,)])
         assert on.fetch(in_file) == [(0,)]
         with pytest.raises(SqlsplitError, match="does not exist"):
             on.fetch(f"SELECT * FROM {rows}")

@@ -1,6 +1,5 @@
 """The DuckDB engine."""
 
-import re
 import weakref
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ from sqlglot import exp
 
 from sqlsplit import feedback
 from sqlsplit.backends import outputs
-from sqlsplit.backends.base import SCRATCH_PREFIX, Backend, Row, no_such_table
+from sqlsplit.backends.base import Backend, Row, no_such_table
 from sqlsplit.backends.duckdb.catalog import Catalog
 from sqlsplit.backends.duckdb.connection import Connection, cause, explaining, fate, open_database
 from sqlsplit.backends.duckdb.dialect import DuckDBDialect
@@ -28,7 +27,6 @@ __all__ = ["DuckDB", "explaining", "open_database"]
 
 # Counting by node, class and bin is several times faster in an array than in a hash table.
 _FAST_SETTINGS = {"perfect_ht_threshold": "20"}
-_SCRATCH_TABLE = re.compile(r"\bscratch\.(\w+)(?: AS (\w+))?")
 
 
 class DuckDB(Backend):
@@ -45,6 +43,8 @@ class DuckDB(Backend):
             )
         super().__init__(con)
         self._con: duckdb.DuckDBPyConnection = con
+        self._scratch: dict[str, str] = {}
+        """Whether each scratch object is a TABLE or a VIEW."""
         self._foreign: dict[str, object] = {}
         self._folders: list[str] = []
         self._file = ScratchFile(self._run)
@@ -70,33 +70,33 @@ class DuckDB(Backend):
 
     def _drop_all(self) -> None:
         for name in reversed(list(self._scratch)):
-            self.drop(name)
+            self._release(name)
 
     def _responds(self) -> bool:
         return not fate(self._con)
 
-    def create_large(self, name: str, query: Query, size: float) -> None:
+    def _store(self, name: str, query: Query, size: float) -> None:
         # A transaction may write to only one database beside the temporary one.
-        if size > self.memory and not self._connection.in_transaction() and self._file.takes(size):
-            self._create_in_file(name, query)
+        if size and size > self.memory and not self._connection.in_transaction() and self._file.takes(size):
+            self._define(name, f"SELECT * FROM {self._file.store(name, self.render(query))}")
         else:
-            self.create(name, query)
+            self._create("TABLE", name, query)
 
-    def create(self, name: str, query: Query) -> None:
-        (self._create_in_file if name in self._file.tables else super().create)(name, query)
+    def _define(self, name: str, query: Query) -> None:
+        self._create("VIEW", name, query)
 
-    def _create_in_file(self, name: str, query: Query) -> None:
-        self.view(name, f"SELECT * FROM {self._file.store(name, self.render(query))}")
+    def _create(self, kind: str, name: str, query: Query) -> None:
+        self._scratch[name] = kind
+        self._run(f"CREATE OR REPLACE TEMPORARY {kind} {name} AS {self.render(query)}")
 
-    def update(self, name: str, clauses: str) -> None:
-        self.fetch(f"UPDATE {self._file.tables.get(name, SCRATCH_PREFIX + name)} AS {name} {clauses}")
-
-    def append(self, name: str, query: Query) -> None:
-        self._run(f"INSERT INTO {self._file.tables.get(name, SCRATCH_PREFIX + name)} {self.render(query)}")
-
-    def drop(self, name: str) -> None:
-        super().drop(name)
+    def _release(self, name: str) -> None:
+        if kind := self._scratch.get(name):
+            self._run(f"DROP {kind} IF EXISTS {name}")
+            del self._scratch[name]
         self._file.drop(name)
+
+    def _storage(self, name: str) -> str:
+        return self._file.tables.get(name, name)
 
     def scratch_folder(self) -> Path:
         self._folders.append(folder := new_folder())
@@ -142,7 +142,7 @@ class DuckDB(Backend):
                 # A frame that DuckDB cannot take would abort the transaction.
                 with self._con.cursor() as trial:
                     trial.register(name, rows)
-            self._con.register(SCRATCH_PREFIX + name, rows)
+            self._con.register(name, rows)
         except (duckdb.Error, TypeError) as error:
             raise SourceError(
                 f"Cannot read a source of type {type(rows).__name__}: {cause(error)} "
@@ -151,7 +151,7 @@ class DuckDB(Backend):
         self._foreign[name] = rows
         self._undo.callback(self._unregister, name)
         repeatable = isinstance(rows, Sized) and not isinstance(rows, duckdb.DuckDBPyRelation)
-        return exp.table_(name, "scratch"), repeatable
+        return exp.table_(name), repeatable
 
     def lazy(self, query: Expr) -> Any:
         statement = self.render(query)
@@ -161,7 +161,7 @@ class DuckDB(Backend):
         with explaining(self._con):
             for name in self._foreign:
                 # The result holds on to the rows themselves, as their name is about to go.
-                return self._held(name).query(SCRATCH_PREFIX + name, statement)
+                return self._held(name).query(name, statement)
             return self._con.sql(statement)
 
     def _existing(self, table: exp.Table) -> outputs.Existing | None:
@@ -172,7 +172,7 @@ class DuckDB(Backend):
         return self._catalog.is_read_by(self.render(query), table)
 
     def _replace_rows(self, table: exp.Table, rows: Table) -> None:
-        draft = exp.table_(SCRATCH_PREFIX + rows.name)
+        draft = exp.table_(rows.name)
         old, new = self._catalog.declared(table), self._catalog.declared(draft)
         name = self.render(table)
         # DuckDB drops or retypes a column only of a table without indexes.
@@ -208,13 +208,11 @@ class DuckDB(Backend):
 
     def _unregister(self, name: str) -> None:
         with explaining():
-            self._con.unregister(SCRATCH_PREFIX + name)
+            self._con.unregister(name)
 
     def render(self, query: Query) -> str:
         """A template is DuckDB's SQL already, and parsing it would take longer than running it on a small table."""
-        if not isinstance(query, str) or feedback.showing_sql():
-            return super().render(query)
-        return _SCRATCH_TABLE.sub(lambda found: f"{SCRATCH_PREFIX}{found[1]} AS {found[2] or found[1]}", query)
+        return query if isinstance(query, str) else super().render(query)
 
     def _execute(self, statement: str) -> list[Row]:
         return self._connection.execute(statement)

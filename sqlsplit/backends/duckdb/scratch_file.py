@@ -1,7 +1,7 @@
 """A database file for DuckDB's scratch tables that are larger than its memory.
 
 DuckDB writes a temporary table's blocks out anew each time that it evicts them, so every scan of a large one is also
-a write. The blocks of a file it simply lets go.
+a write. A file's blocks are evicted without a write.
 """
 
 import shutil
@@ -10,7 +10,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from sqlsplit.backends.base import SCRATCH_PREFIX, Row
+from sqlsplit.backends.base import Row
+from sqlsplit.backends.table import SCRATCH_PREFIX
 from sqlsplit.backends.temporary import new_folder, remove_folder
 from sqlsplit.errors import EngineError
 from sqlsplit.sql import commas, text
@@ -54,7 +55,7 @@ class ScratchFile:
         return name
 
     def store(self, name: str, query: str) -> str:
-        """Returns the table's full name. The query may read the table that it replaces."""
+        """Returns the table's full name."""
         table = f"{self._database}.{_new_name()}"
         # Codes and measurements hardly compress, and trying to would take a third as long again.
         columns = [
@@ -62,7 +63,6 @@ class ScratchFile:
         ]
         self._run(f"CREATE TABLE {table} ({commas(columns)})")
         self._run(f"INSERT INTO {table} {query}")
-        self.drop(name)
         self.tables[name] = table
         return table
 

@@ -5,7 +5,6 @@ That removes the scratch tables and settings whatever happens, and an error neve
 """
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -17,7 +16,7 @@ from psycopg.rows import tuple_row
 from sqlglot import exp
 
 from sqlsplit.backends import outputs
-from sqlsplit.backends.base import SCRATCH_PREFIX, Backend, Row, no_such_table
+from sqlsplit.backends.base import Backend, Row, no_such_table
 from sqlsplit.backends.postgres.dialect import PostgresDialect
 from sqlsplit.backends.postgres.results import STANDARD_SETTINGS, Relation, explaining, quoted, run, set_local
 from sqlsplit.backends.table import Table
@@ -78,7 +77,8 @@ class Postgres(Backend):
             raise ParameterError(f"con must be a psycopg Connection, not {type(con).__name__}.")
         super().__init__(con)
         self._con = con
-        self._shapes: dict[str, object] = {}
+        self._scratch: dict[str, tuple[str, list[Row]]] = {}
+        """For each scratch object, freed or not: whether it is a TABLE or a VIEW, and its columns."""
         self._own_settings: dict[str, str] = {}
 
     @contextmanager
@@ -103,8 +103,8 @@ class Postgres(Backend):
                 set_local(self._con, ours)
 
     def _keep_changes(self) -> None:
-        for name, kind in self._scratch.items():
-            self._run(f"DROP {kind} IF EXISTS {SCRATCH_PREFIX}{name} CASCADE")
+        for name, (kind, _) in self._scratch.items():
+            self._run(f"DROP {kind} IF EXISTS {name} CASCADE")
         set_local(self._con, self._own_settings)  # They would last until the caller's transaction ends.
         self._transaction.force_rollback = False
 
@@ -195,7 +195,7 @@ class Postgres(Backend):
         return int(self._execute(counted)[0][0])
 
     def _replace_rows(self, table: exp.Table, rows: Table) -> None:
-        name, new_rows = self.render(table), exp.table_(SCRATCH_PREFIX + rows.name)
+        name, new_rows = self.render(table), exp.table_(rows.name)
         self._run(f"TRUNCATE ONLY {name}")
         old, new = self._declared(table), self._declared(new_rows)
         for change in outputs.alterations(name, old, new, self.dialect):
@@ -209,43 +209,28 @@ class Postgres(Backend):
             WHERE attrelid = {self._oid(table)} AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
         return dict(self._execute(listed))
 
-    def create(self, name: str, query: Query) -> None:
-        statement = self.render(query)
-        if not re.search(rf"\b{SCRATCH_PREFIX}{name}\b", statement):
-            self._fill(name, statement)
+    def _store(self, name: str, query: Query, size: float) -> None:
+        if self._reuses("TABLE", name, statement := self.render(query)):
+            self._run(f"INSERT INTO {name} {statement}")
         else:
-            self._fill(spare := f"{name}_spare", statement)
-            for old, new in ((name, "swapped"), (spare, name), ("swapped", spare)):
-                self._run(f"ALTER TABLE {SCRATCH_PREFIX}{old} RENAME TO {SCRATCH_PREFIX}{new}")
-            self._shapes[name], self._shapes[spare] = self._shapes[spare], self._shapes.get(name)
-            self._run(f"TRUNCATE {SCRATCH_PREFIX}{spare}")
-        self._run(f"ANALYZE {SCRATCH_PREFIX}{name}")
+            self._run(f"CREATE TEMPORARY TABLE {name} AS {statement}")
+        self._run(f"ANALYZE {name}")
 
-    def _fill(self, name: str, statement: str) -> None:
-        table = SCRATCH_PREFIX + name
-        if self._reuses("TABLE", name, statement):
-            self._run(f"TRUNCATE {table}; INSERT INTO {table} {statement}")
-        else:
-            self._run(f"CREATE TEMPORARY TABLE {table} AS {statement}")
-
-    def view(self, name: str, query: Query) -> None:
+    def _define(self, name: str, query: Query) -> None:
         self._reuses("VIEW", name, statement := self.render(query))
-        self._run(f"CREATE OR REPLACE TEMPORARY VIEW {SCRATCH_PREFIX}{name} AS {statement}")
+        self._run(f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {statement}")
 
     def _reuses(self, kind: str, name: str, statement: str) -> bool:
-        """Whether the last object of this name has the statement's columns. If not, it is dropped."""
-        shape = self._shape(statement)
-        if (self._scratch.get(name), self._shapes.get(name)) == (kind, shape):
-            return True
-        if name in self._scratch:
-            self._run(f"DROP {self._scratch[name]} IF EXISTS {SCRATCH_PREFIX}{name} CASCADE")
-        self._scratch[name], self._shapes[name] = kind, shape
-        return False
+        """Whether the freed object of this name has the statement's columns. If not, it is dropped."""
+        freed, self._scratch[name] = self._scratch.get(name), (kind, self._shape(statement))
+        if freed and freed != self._scratch[name]:
+            self._run(f"DROP {freed[0]} IF EXISTS {name} CASCADE")
+        return freed == self._scratch[name]
 
-    def drop(self, name: str) -> None:
+    def _release(self, name: str) -> None:
         """A dropped table would keep its disk space and locks until the rollback, so it is emptied and used again."""
-        if self._scratch.get(name) == "TABLE":
-            self._run(f"TRUNCATE {SCRATCH_PREFIX}{name}")
+        if self._scratch[name][0] == "TABLE":
+            self._run(f"TRUNCATE {name}")
 
     def stream(self, query: Query) -> Iterator[Row]:
         with explaining(), psycopg.Cursor(self._con, row_factory=tuple_row) as cursor:

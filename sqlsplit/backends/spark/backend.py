@@ -19,7 +19,7 @@ from sqlglot import exp
 
 from sqlsplit import feedback
 from sqlsplit.backends import constants, outputs
-from sqlsplit.backends.base import SCRATCH_PREFIX, Backend, Row, no_such_table
+from sqlsplit.backends.base import Backend, Row, no_such_table
 from sqlsplit.backends.spark.dialect import SparkDialect
 from sqlsplit.backends.spark.plans import (
     SETTINGS,
@@ -31,7 +31,7 @@ from sqlsplit.backends.spark.plans import (
     with_broadcasts,
 )
 from sqlsplit.backends.spark.tables import StoredTable
-from sqlsplit.backends.table import Table
+from sqlsplit.backends.table import SCRATCH_PREFIX, Table
 from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError
 from sqlsplit.sql import Expr, Query, parsed, qualified, sql
 
@@ -67,7 +67,7 @@ class Spark(Backend):
             yield
         finally:
             for name in list(self._stored):
-                self.drop(name)
+                self._release(name)
 
     @contextmanager
     def user_settings(self) -> Iterator[None]:
@@ -185,7 +185,7 @@ class Spark(Backend):
 
     def _replace_rows(self, table: exp.Table, rows: Table) -> None:
         try:
-            StoredTable(table, self._run, self.dialect).replace_rows(SCRATCH_PREFIX + rows.name)
+            StoredTable(table, self._run, self.dialect).replace_rows(rows.name)
         finally:
             # The caller's session remembers the table's old files.
             with suppress(PySparkException):
@@ -199,31 +199,34 @@ class Spark(Backend):
         with explaining():
             yield from self.lazy(parsed(query)).toLocalIterator()
 
-    def create(self, name: str, query: Query) -> None:
+    def _store(self, name: str, query: Query, size: float) -> None:
         with explaining():
-            self._store(name, self._staged(query))
+            self._checkpoint(name, self._staged(query))
 
-    def append(self, name: str, query: Query) -> None:
+    def insert(self, table: Table, query: Query) -> None:
         with explaining():
-            self._store(name, self._frame(f"TABLE {SCRATCH_PREFIX}{name}").union(self._staged(query)))
+            self._checkpoint(table.name, self._frame(f"TABLE {table}").union(self._staged(query)))
 
-    def load(self, name: str, types: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> None:
+    def upload(self, types: Mapping[str, str], rows: Sequence[Sequence[Any]], purpose: str) -> Table:
+        """The values stay in the plan, as storing them would cost a job."""
+        table = self._new_table(purpose)
         with explaining():
-            self._name(name, self._logged(self.dialect.table(constants.of_rows(types, rows))))
-        self._bytes[name] = min(8 * len(types) * len(rows), SMALL_BYTES)
+            self._logged(self.dialect.table(constants.of_rows(types, rows))).createOrReplaceTempView(table.name)
+        self._bytes[table.name] = min(8 * len(types) * len(rows), SMALL_BYTES)
+        return table
 
-    def view(self, name: str, query: Query) -> None:
+    def _define(self, name: str, query: Query) -> None:
         self._bytes[name] = largest_read(parsed(query), self._bytes)
-        super().view(name, query)
+        self._run(f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {self.render(query)}")
 
-    def drop(self, name: str) -> None:
+    def _release(self, name: str) -> None:
         if stored := self._stored.pop(name, None):
             stored.unpersist(False)
 
     def _staged(self, query: Query) -> DataFrame:
         *steps, (_, last) = in_stages(parsed(query))
         for name, step in steps:
-            self._store(name, self._planned(step))
+            self._checkpoint(name, self._planned(step))
         return self._planned(last)
 
     def _planned(self, query: Expr) -> DataFrame:
@@ -237,19 +240,16 @@ class Spark(Backend):
         feedback.statement(statement := self.render(query))
         return self._frame(statement)
 
-    def _store(self, name: str, rows: DataFrame) -> None:
+    def _checkpoint(self, name: str, rows: DataFrame) -> None:
         rows = rows.localCheckpoint(eager=False)
         # The public `unpersist` releases only cached plans, so a checkpoint is released through its RDD.
         stored = rows._jdf.logicalPlan().rdd()
         try:
             self._bytes[name] = stored.count() * 8 * (len(rows.columns) + 1)  # Counting is what stores the rows.
         finally:
-            self.drop(name)
+            self._release(name)
             self._stored[name] = stored
-        self._name(name, rows.coalesce(1) if self._bytes[name] <= SMALL_BYTES else rows)
-
-    def _name(self, name: str, rows: DataFrame) -> None:
-        rows.createOrReplaceTempView(SCRATCH_PREFIX + name)
+        (rows.coalesce(1) if self._bytes[name] <= SMALL_BYTES else rows).createOrReplaceTempView(name)
 
     def _execute(self, statement: str) -> list[Row]:
         with explaining():

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 
 from sqlglot import exp
 
+from sqlsplit.backends.table import SCRATCH_PREFIX
 from sqlsplit.sql import Expr
 
 SMALL_BYTES = 32 * 2**20
@@ -69,24 +70,26 @@ def in_stages(query: Expr) -> Iterator[tuple[str, Expr]]:
         for table in _steps_read(step):
             if table.name in steps:
                 alias = exp.TableAlias(this=exp.to_identifier(table.alias_or_name))
-                stored = exp.table_(f"step_{table.name}", "scratch")
+                stored = exp.table_(f"{SCRATCH_PREFIX}step_{table.name}")
                 source = exp.Subquery(this=inline[table.name].copy()) if table.name in inline else stored
                 table.replace(source).set("alias", alias)
         if not name or (readers[name] > 1 and step.find(exp.Window, exp.Group)):
-            yield f"step_{name}", step
+            yield f"{SCRATCH_PREFIX}step_{name}", step
         else:
             inline[name] = step
 
 
 def _steps_read(query: Expr) -> list[exp.Table]:
-    return [table for table in query.find_all(exp.Table) if not table.db and not table.this.args.get("quoted")]
+    """The user's tables are quoted and scratch tables have a prefix, so any other name is a step's."""
+    unquoted = [table for table in query.find_all(exp.Table) if not table.db and not table.this.args.get("quoted")]
+    return [table for table in unquoted if not table.name.startswith(SCRATCH_PREFIX)]
 
 
 def largest_read(query: Expr, sizes: Mapping[str, int]) -> int:
     """The bytes of the largest table that the query reads."""
 
     def size(table: Expr) -> int:
-        if table.text("db") == "scratch":
+        if table.name in sizes and table.name != SOURCE:
             return sizes[table.name]
         known = sizes.get(SOURCE, _UNKNOWN_BYTES)
         return 0 if not table.this.args.get("quoted") else known if known < 2**60 else _UNKNOWN_BYTES
