@@ -14,7 +14,7 @@ class Constants:
 
     @cached_property
     def json(self) -> str:
-        return json.dumps(self.values, separators=(",", ":"))
+        return json.dumps(list(self.values), separators=(",", ":"))
 
 
 Columns = Mapping[str, Constants]

@@ -3,13 +3,14 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import sqlglot
 from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns, Constants
 from sqlsplit.backends.translation import Rewrite, translate
+from sqlsplit.backends.widening import ROW, Layers, stacked
 from sqlsplit.sql import Expr, cast, column, commas, constant, named, sql, text
 
 _LINE = 80
@@ -21,8 +22,6 @@ class Dialect:
     rewrites: ClassVar[Mapping[object, Rewrite]] = {}
     """By the type of a node, or the name of a function that sqlglot does not know."""
     binary_collation: ClassVar[str] = ""
-    hides_columns: ClassVar[bool] = True
-    """Whether `*` can leave some columns out."""
     folds_names: ClassVar[bool] = False
     """Whether a name without quotes is stored in one letter case, so that quoting it would miss the table."""
     reads_files: ClassVar[bool] = False
@@ -33,6 +32,17 @@ class Dialect:
     """How many CASE expressions may lie within each other."""
     picks_from_lists: ClassVar[bool] = False
     """Whether a short list of constants is better read by its places than joined to."""
+    most_joins: ClassVar[int] = 0
+    """Up to this depth a large model is scored by a join for each level, and beyond it by a recursive query."""
+    loops_over_arrays: ClassVar[bool] = False
+    """Whether each row should rather walk a large model by itself, in a loop."""
+    # An engine may compute a common table twice. Sorted, the rows that could swap numbers score the same.
+    numbered_rows: ClassVar[str] = f"SELECT *, row_number() OVER (ORDER BY $features) AS {ROW} FROM sqlsplit_source"
+    """A template that numbers the rows which are to be scored."""
+    scored_rows: ClassVar[str] = f"""
+        SELECT source.* EXCLUDE ({ROW}), $added FROM sqlsplit_numbered AS source
+        JOIN sqlsplit_scored AS scored ON scored.{ROW} = source.{ROW} ORDER BY source.{ROW} ASC"""
+    """A template that gives those rows their scores, and takes their numbers away."""
 
     def render(self, query: Expr, *, pretty: bool = False, copy: bool = True) -> str:
         query = translate(query.copy() if copy else query, self.rewrites)
@@ -64,10 +74,12 @@ class Dialect:
         """A template for the operand as a value of the type, fit to be compared with another by size."""
         return f"CAST({operand} AS {type_})"
 
-    def star_except(self, table: str, hidden: Sequence[str]) -> Expr:
-        """All the table's columns but the hidden ones, in the dialects that can say so."""
-        star = exp.Star(except_=[exp.column(name) for name in hidden] if self.hides_columns and hidden else None)
-        return exp.Column(this=star, table=exp.to_identifier(table))
+    def add_columns(self, table: Expr, layers: Layers) -> Expr:
+        """The table's columns and the last layer."""
+        *helpers, added = layers
+        star = exp.Star(except_=[exp.column(helper.alias) for layer in helpers for helper in layer])
+        own = exp.Column(this=star, table=exp.to_identifier("source"))
+        return sql("SELECT $own, $added FROM $table AS source", own=own, added=added, table=stacked(table, helpers))
 
     def row_as_json(self, table: str) -> Expr:
         return sql(f"to_json({table})")
@@ -120,7 +132,7 @@ class Dialect:
         return self.render(exp.Paren(this=text(json.dumps(records, separators=(",", ":"))))), fields
 
     def array(self, listed: Constants) -> Expr:
-        """For the dialects that fold."""
+        """For the dialects that loop over arrays."""
         document = listed.json
         if listed.type == "DOUBLE":
             document = document.replace("Infinity", '"Infinity"').replace('-"', '"-')
@@ -143,10 +155,6 @@ class Dialect:
                     lines[-1] += ", " * bool(lines[-1]) + self.render(exp.Paren(this=item), copy=False)[1:-1]
                 owner.set("expressions", [exp.Var(this=line) for line in lines])
         return expression
-
-    def way_to_follow(self, links: int) -> Literal["joins", "recursion", "fold"]:
-        """How each row follows up to so many links: by a join for each, a recursive query, or a loop over arrays."""
-        return "recursion"
 
     def group_by_each(
         self, rows: str, codes: Mapping[int, tuple[str, int]], sums: Mapping[str, str], slots: int

@@ -8,15 +8,30 @@ from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import Dialect
-from sqlsplit.sql import Expr, cast, named, sql, text
+from sqlsplit.backends.widening import ROW, Layers
+from sqlsplit.sql import Expr, cast, chain, named, sql, text
 
 
 class SQLiteDialect(Dialect):
     name = "sqlite"
     binary_collation = '"binary"'
-    hides_columns = False
     create_view = "CREATE VIEW"
     most_nesting = 12  # Its parser has a small stack.
+    numbered_rows = f"SELECT *, row_number() OVER () AS {ROW} FROM sqlsplit_source"
+    # It cannot hide a row's number from `*`, so the rows find their scores by their inputs.
+    scored_rows = f"""
+        SELECT source.*, $added FROM sqlsplit_source AS source CROSS JOIN (
+            SELECT * FROM sqlsplit_inputs JOIN sqlsplit_scored USING ({ROW}) GROUP BY $input_names
+        ) AS scored WHERE $inputs_match"""
+
+    def add_columns(self, table: Expr, layers: Layers) -> Expr:
+        """It has no LATERAL either, so each column works its helpers out for itself."""
+        *helpers, added = layers
+        if parts := {f"layer{n}": layer for n, layer in enumerate(helpers)}:
+            steps = {name: f"SELECT *, ${name} FROM layer{n - 1}" for n, name in enumerate(parts)}
+            template = f"({chain(steps | {'layer0': 'SELECT $layer0'}, f'SELECT $value FROM layer{len(parts) - 1}')})"
+            added = [named(sql(template, value=own.this, **parts), own.alias, quoted=True) for own in added]
+        return sql("SELECT source.*, $added FROM $table AS source", added=added, table=table)
 
     def number(self, value: float) -> Expr:
         if math.isinf(value):  # It would read the name of infinity as 0.

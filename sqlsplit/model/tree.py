@@ -60,6 +60,10 @@ class Node:
     def make_leaf(self) -> None:
         self.split, self.children = None, []
 
+    def as_leaf(self) -> "Node":
+        """A copy without the split."""
+        return Node(self.counts, self.rows)
+
     def walk(self) -> Iterator[tuple["Node", int]]:
         """Each node and its depth, parents first. A node made a leaf on the way is not descended into."""
         stack = [(self, 0)]
@@ -79,12 +83,12 @@ class Node:
 
     def copy(self, stop: Callable[["Node", int], bool] = lambda node, depth: False) -> "Node":
         """A copy in which the nodes where `stop` holds are leaves."""
-        root = Node(self.counts, self.rows)
+        root = self.as_leaf()
         stack = [(self, root, 0)]
         while stack:
             original, twin, depth = stack.pop()
             if original.split and not stop(original, depth):
                 twin.split, twin.decrease = original.split, original.decrease
-                twin.children = [Node(child.counts, child.rows) for child in original.children]
+                twin.children = [child.as_leaf() for child in original.children]
                 stack += [(a, b, depth + 1) for a, b in zip(original.children, twin.children, strict=True)]
         return root

@@ -1,180 +1,171 @@
-"""A model's trees as columns of numbers, in which one formula leads from any node to the next.
+"""A large model as tables of tests, branches and leaves, and the formula that leads a row through them.
 
-A row gives each feature a `number` and a `flag`. The number is an ordered value, and the flag says that the value
-is missing or which category it is. A node's `jump` leads to its first child, and a leaf's is 0. The row goes one child
-further if its number is above the node's `cut`, and 2^i further if its flag is in `mask<i>`.
+Nodes are numbered from 1, level by level across all trees, and siblings follow each other. A row gives each feature
+a number, which is its ordered value, and a flag, which says that the value is missing or which category it is. The row
+jumps to a node's first child, and goes one further if its number is above the cut or its flag is in the bit mask.
 
-Two things do not fit this. Where categories are too many for a mask, `detours` list how much further each goes.
-And a missing value that is spread goes to a fork: copies of all the children under one `node`, each with its `portion`.
+Any other way is a branch, which is looked up by node and flag: a third child, categories too many for a mask, and the
+parts into which a missing value is spread.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cache, cached_property, lru_cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from sqlsplit.backends.constants import Columns, Constants
+from sqlsplit.backends import Dialect
+from sqlsplit.backends.constants import Columns, Constants, of_rows
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.model.tree import Node, Split
-from sqlsplit.scoring.bits import BITS, category_codes
+from sqlsplit.model.tree import Node
+from sqlsplit.scoring.bits import BITS, category_codes, code_of
+from sqlsplit.scoring.conditions import is_missing, value_of
+from sqlsplit.scoring.output import Output
+from sqlsplit.sql import Expr, named, sql
 
 MISSING = 1
 """The flag of a missing value. That of an ordered value or an unseen category is 0."""
-BLANK = 1
-"""The place of the input that leaves test. Its number and flag are 0."""
-
-_MASK = 64
 
 
-class Entry(NamedTuple):
-    """A line of the table of nodes."""
-
+class Test(NamedTuple):
     node: int | None
     """None where a rule abstains. As that matches no join, the walks that get there are dropped."""
     jump: int = 0
-    place: int = BLANK
-    cut: float | str = 0
-    masks: int = 0
-    """Side by side, the first lowest."""
-    detour: int = 0
-    portion: float = 1
+    """How far off the first child is. A leaf jumps to itself."""
+    place: int = 1
+    """Which of the row's numbers and flags it reads, from 1."""
+    cut: float | str = math.inf
+    """Text is a value of the feature's own type."""
+    mask: int = 0
 
 
-class _Copy(NamedTuple):
-    fork: int
-    original: int
-    portion: float
+@dataclass
+class Level:
+    tests: list[Test] = field(default_factory=list)
+    branches: list[tuple[int, int, int, float]] = field(default_factory=list)
+
+    @cached_property
+    def test_columns(self) -> Columns:
+        """Thresholds that a double cannot hold get a column `text<place>` for each feature."""
+        columns = dict(of_rows(dict.fromkeys(Test._fields, "INT") | {"place": "BIGINT", "mask": "BIGINT"}, self.tests))
+        columns["cut"] = Constants("DOUBLE", [math.inf if isinstance(t.cut, str) else t.cut for t in self.tests])
+        for place in self.typed:
+            texts = [t.cut if t.place == place and isinstance(t.cut, str) else None for t in self.tests]
+            columns[f"text{place}"] = Constants("TEXT", texts)
+        return columns
+
+    @cached_property
+    def branch_columns(self) -> Columns:
+        return of_rows({"parent": "INT", "flag": "BIGINT", "further": "INT", "portion": "DOUBLE"}, self.branches)
+
+    @cached_property
+    def typed(self) -> list[int]:
+        return sorted({test.place for test in self.tests if isinstance(test.cut, str)})
+
+    def next_node(self, node: str, number: str, flag: str, read: Callable[[str], str] = str) -> str:
+        """Where a test leads, before any branch leads further. `read` gives its columns."""
+        tests = [f"{number} > {read('cut')}", f"({flag} & {read('mask')}) <> 0"]
+        tests += [f"coalesce(sqlsplit_value{place} > {read(f'cut{place}')}, false)" for place in self.typed]
+        return f"{node} + {read('jump')} + CAST({' OR '.join(tests)} AS INT)"
 
 
 class Flat:
-    """Entries are numbered from 1, level by level across all trees, so that the roots come first."""
-
     def __init__(self, model: Ensemble) -> None:
         self.model = model
-        self.places = {index: place for place, index in enumerate(model.tested, BLANK + 1)}
-        """Each feature's place among the inputs."""
-        self.typed: set[int] = set()
-        """The features with thresholds that a double cannot hold."""
-        self.entries: list[Entry] = []
-        self.trees = list(range(len(model.trees)))
-        """The tree of each entry."""
-        self.levels: list[range] = []
-        """Below the roots, each starts with a spare leaf, which walks that have ended can look up."""
-        self.ends: dict[int, Node] = {}
-        """By number, the nodes that answer."""
-        self.detours: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        """For an entry's `detour`, pairs of a flag and how much further it goes."""
+        self.places = {index: place for place, index in enumerate(model.tested, 1)}
+        self.leaves: dict[int, Node] = {}
+        self.votes = list(model.votes)
+        """For each node, that of its tree."""
+        self.levels: list[Level] = []
+        """Without the last, unless that holds the roots: no walk goes on from there."""
         self._flags = {
             index: {name: 1 << code if len(codes) <= BITS else 2 * code for name, code in codes.items()}
             for index, codes in category_codes(model).items()
         }
-        self._queue: list[Node | _Copy | None] = list(model.trees)
-        self._fallbacks: set[int] = set()
-        while len(self.entries) < len(self._queue):
-            self._add_level()
-
-    @property
-    def moving_levels(self) -> list[range]:
-        """On the last level only a fork can lead anywhere."""
-        return self.levels if self.model.spreads else self.levels[:-1]
+        self._queue, done = list(model.trees), 0
+        while waiting := self._queue[done:]:
+            # Each level starts with a spare leaf. Walks that have ended join to it, as an outer join would be slower.
+            self.levels.append(level := Level([Test(done)]))
+            level.tests += [self._test(number, node, level) for number, node in enumerate(waiting, done + 1)]
+            done += len(waiting)
+        self.levels = self.levels[:-1] or self.levels
 
     @cached_property
-    def columns(self) -> Columns:
-        return self._columns(self.entries)
+    def all_levels(self) -> Level:
+        tests = [test for level in self.levels for test in level.tests[1:]]
+        return Level(tests, [branch for level in self.levels for branch in level.branches])
 
-    @cached_property
-    def columns_by_level(self) -> list[Columns]:
-        return [self._columns(self.entries[level.start - 1 : level.stop - 1]) for level in self.moving_levels]
+    def _test(self, number: int, node: Node, level: Level) -> Test:
+        if not (split := node.split):
+            if self.model.kind == "rules" and not any(node.counts):
+                return Test(None)
+            self.leaves[number] = node
+            return Test(number)
+        below = node.children
+        if split.groups:  # An unseen category has no flag, so the node that answers for it comes first.
+            unseen = node.as_leaf() if self.model.spreads else below[node.default_branch]
+            below = [unseen, *(child for child in below if child is not unseen)]
+        jump, further = len(self._queue) + 1 - number, {child: offset for offset, child in enumerate(below)}
+        self._queue += below
+        self.votes += [self.votes[number - 1]] * len(below)
 
-    def detours_from(self, origins: Iterable[object]) -> Columns:
-        wanted = set(origins)
-        rows = [(origin, *pair) for origin, pairs in self.detours.items() if origin in wanted for pair in pairs]
-        types = {"origin": "INT", "flag": "BIGINT", "further": "INT"}
-        return {name: Constants(types[name], [row[place] for row in rows]) for place, name in enumerate(types)}
+        flags, mask = self._flags.get(split.feature, {}), 0
+        missing = None if self.model.spreads else node.missing_branch
+        for branch, child in enumerate(node.children):
+            group = split.groups[branch] if branch < len(split.groups) else ()
+            if self.model.spreads and child.weight:
+                level.branches.append((number, MISSING, further[child], child.weight / node.weight))
+            if further[child]:
+                taken_by = [*map(flags.__getitem__, group), *[MISSING] * (branch == missing)]
+                if further[child] == 1 and len(flags) <= BITS:
+                    mask = sum(taken_by)
+                else:
+                    level.branches += [(number, flag, further[child], 1) for flag in taken_by]
+        cut = math.inf if split.threshold is None else split.threshold
+        return Test(number, jump, self.places[split.feature], cut, mask)
 
-    def _columns(self, entries: Sequence[Entry]) -> Columns:
-        """Only those that these entries need."""
-        masks = [entry.masks for entry in entries]
-        columns = {
-            "node": Constants("INT", [entry.node for entry in entries]),
-            "jump": Constants("INT", [entry.jump for entry in entries]),
-            "place": Constants("BIGINT", [entry.place for entry in entries]),
-            "cut": Constants("DOUBLE", [math.inf if isinstance(e.cut, str) else e.cut for e in entries]),
-        }
-        for bit in range(math.ceil(max(masks).bit_length() / _MASK)):
-            columns[f"mask{bit}"] = Constants("BIGINT", [(mask >> _MASK * bit) % 2**_MASK for mask in masks])
-        for index in sorted(self.typed):
-            cuts = [e.cut if e.place == self.places[index] and isinstance(e.cut, str) else None for e in entries]
-            columns[f"text{index}"] = Constants("TEXT", cuts)
-        if self.detours and any(detours := [entry.detour for entry in entries]):
-            columns["detour"] = Constants("INT", detours)
-        if self.model.spreads:
-            columns["portion"] = Constants("DOUBLE", [entry.portion for entry in entries])
-        return columns
+    def inputs(self, dialect: Dialect) -> list[Expr]:
+        """The named columns that a walk reads of a row. Numbers and flags are never NULL."""
+        inputs, codes = [], category_codes(self.model)
+        for index, place in self.places.items():
+            feature, number, flag = self.model.features[index], "0e0", "0"
+            parts = {"missing": is_missing(feature, dialect), "value": value_of(feature, dialect)}
+            if index in codes:
+                parts["code"] = code_of(self.model, index, codes[index], dialect)
+                flag = f"coalesce({'CAST(1 AS BIGINT) <<' if len(codes[index]) <= BITS else '2 *'} $code, 0)"
+            elif feature.is_number:
+                parts["lowest"] = dialect.number(-math.inf)
+                number = "CASE WHEN $missing THEN $lowest ELSE CAST($value AS DOUBLE) END"
+            flag = f"CAST(CAST($missing AS INT) + {flag} AS BIGINT)"
+            inputs.append(named(sql(number, **parts), f"sqlsplit_number{place}"))
+            inputs.append(named(sql(flag, **parts), f"sqlsplit_flag{place}"))
+            if place in self.all_levels.typed:
+                inputs.append(named(sql("CASE WHEN NOT $missing THEN $value END", **parts), f"sqlsplit_value{place}"))
+        return inputs or [sql("0e0 AS sqlsplit_number1").copy(), sql("0 AS sqlsplit_flag1").copy()]
 
-    def _add_level(self) -> None:
-        self.levels.append(level := range(len(self.entries) + 1, len(self._queue) + 1))
-        for number, item in zip(level, self._queue[level.start - 1 :], strict=True):
-            tree = self.trees[number - 1]
-            if isinstance(item, _Copy):
-                original = self.entries[item.original - 1]
-                jump = original.jump + item.original - item.fork
-                entry = original._replace(node=item.fork, jump=jump, portion=item.portion)
-            elif item is None:
-                entry = Entry(number)
-            elif item.split and number not in self._fallbacks:
-                if len(self._queue) < level.stop:
-                    self._enqueue([None], tree)
-                entry = self._test(number, tree, item, item.split)
-            elif self.model.kind == "rules" and not any(item.counts):
-                entry = Entry(None)
-            else:
-                entry = Entry(number)
-                self.ends[number] = item
-            self.entries.append(entry)
+    def input_names(self, kind: str) -> list[str]:
+        """Those of the numbers, or of the flags."""
+        return [f"sqlsplit_{kind}{place}" for place in self.places.values() or [1]]
 
-    def _enqueue(self, items: Sequence[Node | _Copy | None], tree: int) -> None:
-        self._queue += items
-        self.trees += [tree] * len(items)
-
-    def _test(self, number: int, tree: int, node: Node, split: Split) -> Entry:
-        first = len(self._queue) + 1
-        offsets, missing = self._enqueue_below(tree, node, split)
-        masks, flags = MISSING * _across_masks(missing), self._flags.get(split.feature, {})
-        for group, offset in zip(split.groups, offsets, strict=False):
-            if offset and len(flags) <= BITS:
-                masks += sum(map(flags.__getitem__, group)) * _across_masks(offset)
-            elif offset:
-                self.detours[number] += [(flags[name], offset) for name in group]
-        cut = 0 if split.groups else math.inf if split.threshold is None else split.threshold
-        if isinstance(cut, str):
-            self.typed.add(split.feature)
-        return Entry(number, first - number, self.places[split.feature], cut, masks, number * (number in self.detours))
-
-    def _enqueue_below(self, tree: int, node: Node, split: Split) -> tuple[list[int], int]:
-        """How far from the first node below each child is, and how far the node for missing values is."""
-        first, children = len(self._queue) + 1, node.children
-        offsets = list(range(len(children)))
-        # An unseen category passes no test, so whatever answers for it comes first.
-        if split.groups and self.model.spreads:
-            self._fallbacks.add(first)
-            children, offsets = [node, *children], [offset + 1 for offset in offsets]
-        elif split.groups and (default := node.default_branch):
-            children = [children[default], *children[:default], *children[default + 1 :]]
-            offsets.insert(default, offsets.pop(0))
-        self._enqueue(children, tree)
-        if not self.model.spreads:
-            return offsets, offsets[node.missing_branch]
-        shares = zip(offsets, (child.weight / node.weight for child in node.children), strict=True)
-        self._enqueue([_Copy(first + len(children), first + offset, share) for offset, share in shares if share], tree)
-        return offsets, len(children)
+    def typed_cut(self, place: int, text: str, dialect: Dialect) -> str:
+        return dialect.in_order(text, self.model.features[self.model.tested[place - 1]].type)
 
 
-@cache
-def _across_masks(offset: int) -> int:
-    """The factor that puts a flag into the mask of each bit of the offset."""
-    return sum((offset >> bit & 1) << _MASK * bit for bit in range(offset.bit_length()))
+@lru_cache(maxsize=2)
+def leaf_columns(flat: Flat, outputs: Sequence[Output]) -> Columns:
+    """Each output's values by leaf.
+
+    Those that are summed are scaled to whole numbers. These add up to the same in any order, whatever the threads do.
+    """
+    scale = 2**52 // int(sum(flat.model.votes) + 1)
+    values = [output.value(node) for node in flat.leaves.values() for output in outputs]
+    votes, columns = [flat.votes[number - 1] for number in flat.leaves], {}
+    for place, output in enumerate(outputs):
+        listed = values[place :: len(outputs)]
+        if not flat.model.is_plain:
+            listed = [round(vote * value * scale) for vote, value in zip(votes, listed, strict=True)]
+        columns[f"sqlsplit_answer{place}"] = Constants(output.listed_as, listed)
+    return columns
 
 
 flat_of = lru_cache(maxsize=2)(Flat)

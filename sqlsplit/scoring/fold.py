@@ -1,85 +1,85 @@
-"""Large models as arrays of nodes, which each row walks by itself in a loop."""
+"""The large scorer for engines that would shuffle rows to join them: each row loops over arrays of the nodes."""
 
-from collections import Counter
-from itertools import accumulate
+from collections.abc import Sequence
+from typing import Any
 
-from sqlsplit.backends import Dialect, constants, widening
+from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Constants
 from sqlsplit.backends.widening import Layers
-from sqlsplit.scoring.flat import Flat
-from sqlsplit.scoring.step import Answers, by_place, inputs_of, move, typed_cuts
+from sqlsplit.scoring.flat import Flat, leaf_columns
+from sqlsplit.scoring.output import Output
 from sqlsplit.sql import Expr, commas, named, sql
 
+_PRIME = 1_000_003
 _ENDS = "sqlsplit_ends"
 # A walk is the number of its node. Where missing values are spread, it is a list of that and its share of the row.
 _NODE, _SHARE = "CAST(element_at(walk, 1) AS INT)", "element_at(walk, 2)"
 
 
-def fold_query(answers: Answers, table: Expr, layers: Layers, dialect: Dialect, counts_if: str) -> Expr:
-    """As `walk_query`."""
-    arrays = {name: dialect.array(column) for name, column in _columns(answers).items()}
+def fold_query(
+    flat: Flat, table: Expr, outputs: Sequence[Output], dialect: Dialect, layers: Layers, counts_if: str
+) -> Expr:
+    """As `score`."""
+    answers = leaf_columns(flat, tuple(outputs))
+    columns = {"trees": Constants("INT", range(len(flat.model.trees))), "buckets": _buckets(flat)}
+    columns |= {**flat.all_levels.test_columns, **{name: _by_node(flat, answers[name]) for name in answers}}
+    arrays = {name: dialect.array(column) for name, column in columns.items()}
     trees = f"list_filter($trees, lambda tree: {counts_if})" if counts_if else "$trees"
     if counts_if:
         table = sql(f"SELECT * FROM $table AS source WHERE array_length({trees}) > 0", table=table, **arrays)
-    inputs = [named(value, name) for name, value in inputs_of(answers.flat, dialect).items()]
-    ends = named(sql(_ends(answers.flat, trees, dialect), **arrays), _ENDS)
-    answered = [named(sql(_answer(answers, name), **arrays), name) for name in answers.columns]
-    return widening.row_by_row(table, [inputs, [ends], answered, *layers], dialect)
 
-
-def _columns(answers: Answers) -> constants.Columns:
-    flat, numbers = answers.flat, range(1, len(answers.flat.entries) + 1)
-    columns = {"trees": Constants("INT", list(range(len(flat.levels[0])))), **flat.columns}
-    for name, column in answers.columns.items():
-        found = dict(zip(flat.ends, column.values, strict=True))
-        columns[name] = Constants(column.type, [found.get(n, None if answers.unit is None else 0) for n in numbers])
-    if flat.model.spreads:
-        copies = Counter(entry.node for entry in flat.entries)
-        columns["copies"] = Constants("INT", [copies[number] for number in numbers])
-    if flat.detours:
-        starts = dict(zip(flat.detours, accumulate(map(len, flat.detours.values()), initial=1), strict=False))
-        columns["start"] = Constants("INT", [starts.get(entry.detour, 1) for entry in flat.entries])
-        columns["span"] = Constants("INT", [len(flat.detours.get(entry.detour, ())) for entry in flat.entries])
-        columns |= flat.detours_from(flat.detours)
-    return columns
-
-
-def _ends(flat: Flat, trees: str, dialect: Dialect) -> str:
-    """The list of a row's finished walks."""
     start = "[CAST(tree + 1 AS DOUBLE), 1e0]" if flat.model.spreads else "tree + 1"
-    walks = f"list_transform({trees}, lambda tree: {start})"
-    if not (levels := len(flat.moving_levels)):
-        return walks
-    step = _step(flat, dialect)
-    walked = f"reduce(generate_series(1, {levels}), {walks}, lambda walks, depth: {step}, lambda walks: walks)"
+    walked = f"""
+        reduce(generate_series(1, {len(flat.levels)}), list_transform({trees}, lambda tree: {start}),
+            lambda walks, depth: {_step(flat, dialect)}, lambda walks: walks)"""
     for kind in ("number", "flag"):
-        walked = _let(f"{kind}s", f"[{commas(by_place(flat, kind))}]", walked)
-    return walked
+        walked = _let(f"{kind}s", f"[{commas(flat.input_names(kind))}]", walked)
+    read = [o.column(o.typed(sql(_answer(flat, name), **arrays))) for o, name in zip(outputs, answers, strict=True)]
+    return dialect.add_columns(table, [flat.inputs(dialect), [named(sql(walked, **arrays), _ENDS)], read, *layers])
+
+
+def _by_node(flat: Flat, by_leaf: Constants) -> Constants:
+    found, blank = dict(zip(flat.leaves, by_leaf.values, strict=True)), None if flat.model.is_plain else 0
+    return Constants(by_leaf.type, [found.get(number, blank) for number in range(1, len(flat.votes) + 1)])
+
+
+def _buckets(flat: Flat) -> Constants:
+    """The branches as a hash table, since an engine may search a map from end to end."""
+    buckets: list[Any] = [[] for _ in range(_bucket_count(flat))]
+    for node, flag, *way in flat.all_levels.branches:
+        buckets[(node * _PRIME + flag) % len(buckets)].append([node, flag, *way])
+    return Constants("DOUBLE[][]", buckets)
+
+
+def _bucket_count(flat: Flat) -> int:
+    return len(flat.all_levels.branches) | 1
 
 
 def _step(flat: Flat, dialect: Dialect) -> str:
-    def field(name: str) -> str:
-        return f"element_at(${name}, entry)"
+    """The list of a row's walks, one level further down."""
+    level = flat.all_levels
 
-    flag = "element_at(flags, place)"
-    moved = move(flat.columns, "element_at(numbers, place)", flag, typed_cuts(flat, dialect, field), field)
-    if flat.detours:
-        found = f"nullif(array_position(slice($flag, {field('start')}, {field('span')}), {flag}), 0)"
-        moved += f" + coalesce(element_at($further, CAST({field('start')} + {found} - 1 AS INT)), 0)"
-    moved = _let("place", f"CAST({field('place')} AS INT)", moved)
+    def read(name: str) -> str:
+        cuts = {f"cut{p}": flat.typed_cut(p, f"element_at($text{p}, node)", dialect) for p in level.typed}
+        return cuts.get(name, f"element_at(${name}, node)")
+
+    number, flag = (f"element_at({kind}, CAST({read('place')} AS INT))" for kind in ("numbers", "flags"))
+    bucket = f"element_at($buckets, CAST((CAST(node AS BIGINT) * {_PRIME} + flag) % {_bucket_count(flat)} AS INT) + 1)"
+    found = f"list_filter({bucket}, lambda way: element_at(way, 1) = node AND element_at(way, 2) = flag)"
+    moved, found = level.next_node("node", number, flag, read), _let("flag", flag, found)
     if not flat.model.spreads:
-        return f"list_transform(walks, lambda entry: entry + {moved})"
-    entries = "generate_series(node, node + element_at($copies, node) - 1)"
-    walk = f"[CAST(node + {moved} AS DOUBLE), {_SHARE} * {field('portion')}]"
-    walks = _let("node", _NODE, f"list_transform({entries}, lambda entry: {walk})")
-    return f"flatten(list_transform(walks, lambda walk: {walks}))"
+        further = f"reduce({found}, 0, lambda total, way: CAST(element_at(way, 3) AS INT), lambda total: total)"
+        return f"list_transform(walks, lambda node: {moved} + {further if level.branches else 0})"
+    ways = _let("found", found, "CASE WHEN array_length(found) > 0 THEN found ELSE [[0e0, 0e0, 0e0, 1e0]] END")
+    parts = f"list_transform({ways}, lambda way: [{moved} + element_at(way, 3), {_SHARE} * element_at(way, 4)])"
+    return f"flatten(list_transform(walks, lambda walk: {_let('node', _NODE, parts)}))"
 
 
-def _answer(answers: Answers, name: str) -> str:
-    if answers.unit is None:
+def _answer(flat: Flat, name: str) -> str:
+    if flat.model.is_plain:
         return f"element_at(${name}, element_at({_ENDS}, 1))"
-    vote = f"{_SHARE} * element_at(${name}, {_NODE})" if answers.flat.model.spreads else f"element_at(${name}, walk)"
-    return f"reduce({_ENDS}, 0e0, lambda total, walk: total + {answers.in_units(vote)}, lambda total: total)"
+    vote = f"round({_SHARE} * element_at(${name}, {_NODE}))" if flat.model.spreads else f"element_at(${name}, walk)"
+    return f"reduce({_ENDS}, 0e0, lambda total, walk: total + {vote}, lambda total: total)"
 
 
 def _let(name: str, value: str, body: str) -> str:

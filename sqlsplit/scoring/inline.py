@@ -1,4 +1,4 @@
-"""Small trees as nested CASE expressions, which read well and run fastest."""
+"""The short scorer: small trees as nested CASE expressions, which read well and run fastest."""
 
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -6,11 +6,14 @@ from functools import reduce
 from sqlglot import exp
 
 from sqlsplit.backends import Dialect
+from sqlsplit.backends.constants import of_rows
+from sqlsplit.backends.widening import Layers, joined
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.scoring.bits import Bits
 from sqlsplit.scoring.conditions import either, is_missing, is_one_of, takes
-from sqlsplit.sql import Expr, constant
+from sqlsplit.scoring.output import Output
+from sqlsplit.sql import Expr, constant, named, sql
 
 # Beyond these, a walk over a table of nodes is quicker, or the only form that an engine accepts.
 _MOST_NODES = 2_000
@@ -18,19 +21,55 @@ _MOST_DEPTH = 30
 _MOST_CATEGORIES = 62
 _BLEND_NESTING = 3  # Each level of a tree that spreads missing values nests this deep.
 _VOTE_COST = 10  # A node that adds to a vote takes about this many times as long to plan.
+_READABLE_LEAVES = 32
+_LEAF = "sqlsplit_leaf"
 
 
-def fits_inline(model: Ensemble, dialect: Dialect, *, voting: bool) -> bool:
+def fits_inline(model: Ensemble, dialect: Dialect) -> bool:
     """In a vote, the trees are written out once for each class."""
     size = 0
     most_depth = min(_MOST_DEPTH, dialect.most_nesting // (_BLEND_NESTING if model.spreads else 1))
     for tree in model.trees:
         for node, depth in tree.walk():
-            size += _VOTE_COST * len(model.labels) if voting else 1
+            size += 1 if model.is_plain else _VOTE_COST * len(model.labels)
             groups = node.split.groups if node.split else ()
             if size > _MOST_NODES or depth > most_depth or sum(map(len, groups)) > _MOST_CATEGORIES:
                 return False
     return True
+
+
+def inline_query(model: Ensemble, table: Expr, outputs: Sequence[Output], dialect: Dialect, layers: Layers) -> Expr:
+    """As `score`. One tree yields its leaf's number, by which the outputs are looked up."""
+    if not model.is_plain:
+        return dialect.add_columns(table, [[each.column(_sum(model, each, dialect)) for each in outputs], *layers])
+    numbers = {node: number for number, node in enumerate(model.trees[0].leaves(), 1)}
+    readable = len(numbers) <= _READABLE_LEAVES
+    bits = Bits(model, dialect) if dialect.picks_from_lists and not readable else None
+    leaf = descend(model, model.trees[0], lambda node: constant(numbers[node]), dialect, bits)
+    if dialect.picks_from_lists:  # Unlike a join, this keeps the rows in order.
+        helpers = [bits.columns] if bits and bits.columns else []
+        picks = [_picked(output, list(numbers), dialect) for output in outputs]
+        return dialect.add_columns(table, [*helpers, [named(leaf, _LEAF)], picks, *layers])
+    types = {f"sqlsplit_answer{place}": output.listed_as for place, output in enumerate(outputs)}
+    rows = [(number, *(output.value(node) for output in outputs)) for node, number in numbers.items()]
+    answers = (dialect.readable_table if readable else dialect.table)(of_rows({_LEAF: "INT"} | types, rows))
+    read = [output.column(output.typed(exp.column(name))) for output, name in zip(outputs, types, strict=True)]
+    table = joined(table, answers, "answers", sql(f"answers.{_LEAF} = $leaf", leaf=leaf))
+    return dialect.add_columns(table, [read, *layers])
+
+
+def _picked(output: Output, leaves: Sequence[Node], dialect: Dialect) -> Expr:
+    """The list is cast once, rather than each row's value."""
+    values = dialect.in_lines(exp.Array(expressions=[constant(output.value(leaf)) for leaf in leaves]))
+    return output.column(sql(f"list_extract($values, {_LEAF})", values=output.typed(values, "[]")))
+
+
+def _sum(model: Ensemble, output: Output, dialect: Dialect) -> Expr:
+    def of_tree(tree: Node, vote: float) -> Expr:
+        follow = blend if model.spreads else descend
+        return follow(model, tree, lambda node: constant(vote * output.value(node)), dialect)
+
+    return add(list(map(of_tree, model.trees, model.votes)))
 
 
 def descend(

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 
 from sqlsplit import checks
 from sqlsplit.backends import Dialect
@@ -11,8 +12,7 @@ from sqlsplit.criteria.formula import Formula, total
 from sqlsplit.errors import ParameterError, suggest
 from sqlsplit.model.ensemble import CLASS_TIE, Ensemble
 from sqlsplit.model.tree import Node
-from sqlsplit.scoring.lookup import Output, lookup_query
-from sqlsplit.scoring.votes import vote_names, votes_query
+from sqlsplit.scoring.lookup import Output, score
 from sqlsplit.sql import Expr, cast, commas, double, named, sql, text
 
 _TOTAL, _BEST = "sqlsplit_total", "sqlsplit_best"
@@ -70,29 +70,36 @@ def predict_query(
     counts_if: str = "",
 ) -> Expr:
     """`names` are for the prediction, and then for each class's probability."""
-    labels = model.target.categories
-    if model.is_plain and not counts_if:
+    if not model.is_plain:
+        return score(model, table, _votes(model), dialect, _from_votes(model, names, cutoff), counts_if)
 
-        def label(node: Node) -> str:
-            if cutoff is None:
-                return labels[model.prediction(node)]
-            reached = model.probabilities(node)[cutoff.positive] >= cutoff.probability
-            return labels[cutoff.positive if reached else 1 - cutoff.positive]
+    def label(node: Node) -> str:
+        if cutoff is None:
+            return model.target.categories[model.prediction(node)]
+        reached = model.probabilities(node)[cutoff.positive] >= cutoff.probability
+        return model.target.categories[cutoff.positive if reached else 1 - cutoff.positive]
 
-        def probability(place: int, name: str) -> Output:
-            return Output(name, lambda node: model.probabilities(node)[place])
+    outputs = [Output(names[0], label, "VARCHAR", model.target.type), *_probabilities(model, names[1:])]
+    return score(model, table, outputs, dialect, counts_if=counts_if)
 
-        outputs = [
-            Output(names[0], label, "VARCHAR", model.target.type),
-            *map(probability, range(len(labels)), names[1:]),
-        ]
-        return lookup_query(model, table, outputs, dialect)
 
-    return votes_query(model, table, _from_votes(model, names, cutoff), dialect, counts_if)
+def _probabilities(model: Ensemble, names: list[str], *, quoted: bool = True) -> list[Output]:
+    of_node = lru_cache(maxsize=1)(model.probabilities)  # The large scorer asks for a node's classes in turn.
+
+    def output(place: int, name: str) -> Output:
+        return Output(name, lambda node: of_node(node)[place], quoted=quoted)
+
+    return list(map(output, range(len(names)), names))
+
+
+@lru_cache(maxsize=2)
+def _votes(model: Ensemble) -> list[Output]:
+    """Sums in proportion to the classes' probabilities. They are kept, as the large scorer remembers their values."""
+    return _probabilities(model, [f"sqlsplit_votes{place}" for place in range(len(model.labels))], quoted=False)
 
 
 def _from_votes(model: Ensemble, names: list[str], cutoff: Cutoff | None) -> Layers:
-    votes, whole = [Formula(name) for name in vote_names(model)], Formula(_TOTAL)
+    votes, whole = [Formula(output.name) for output in _votes(model)], Formula(_TOTAL)
     merits = [
         total([votes[c] if factor == 1 else votes[c] * factor for c, factor in model.merit_terms(label)])
         for label in range(len(votes))

@@ -1,128 +1,122 @@
-"""Large models as tables of nodes, which each pair of a row and a tree walks by joins, a level at a time."""
+"""The large scorer for engines that join well: each pair of a row and a tree joins its way down, a level at a time."""
 
-from sqlsplit.backends import Dialect, constants, widening
-from sqlsplit.backends.constants import Constants
-from sqlsplit.backends.widening import ROW, Layers
-from sqlsplit.scoring.flat import Flat
-from sqlsplit.scoring.fold import fold_query
-from sqlsplit.scoring.step import Answers, by_place, inputs_of, move, typed_cuts
-from sqlsplit.sql import Expr, Steps, bisect_case, commas, sql
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from sqlsplit.backends import Dialect
+from sqlsplit.backends.constants import Columns, Constants
+from sqlsplit.backends.widening import ROW, Layers, stacked
+from sqlsplit.scoring.conditions import value_of
+from sqlsplit.scoring.flat import Flat, Level, leaf_columns
+from sqlsplit.scoring.output import Output
+from sqlsplit.sql import Expr, Steps, bisect_case, chain, commas, constant, sql
 
 
-def walk_query(answers: Answers, table: Expr, layers: Layers, dialect: Dialect, counts_if: str = "") -> Expr:
-    """The table's columns and the last of the layers, which may read the answers by their names.
+def walk_query(
+    flat: Flat, table: Expr, outputs: Sequence[Output], dialect: Dialect, layers: Layers, counts_if: str
+) -> Expr:
+    """As `score`."""
+    model, walk = flat.model, _Walk(flat, dialect, counts_if)
+    inputs, recurses = flat.inputs(dialect), len(flat.levels) > dialect.most_joins
+    walked = walk.recursive() if recurses else walk.unrolled()
 
-    `counts_if` is a condition on the `source` row and the number of a `tree`. A row for which none counts is left out.
-    """
-    flat = answers.flat
-    way = dialect.way_to_follow(len(flat.moving_levels))
-    if way == "fold":
-        return fold_query(answers, table, layers, dialect, counts_if)
-    walk = _Walk(flat, dialect, counts_if)
-    steps = walk.unrolled() if way == "joins" else walk.recursive()
-    steps |= {
-        "sqlsplit_answered": _answered(answers, list(steps)[-1]),
+    answers = leaf_columns(flat, tuple(outputs))
+    leaves = walk.table("leaves", {"node": Constants("INT", list(flat.leaves)), **answers})
+    total = "{}" if model.is_plain else "sum(round(share * {}))" if model.spreads else "sum({})"
+    answered = f"""
+        SELECT {ROW}, {commas(f"{total.format(name)} AS {name}" for name in answers)}
+        FROM {list(walked)[-1]} JOIN {leaves} AS leaves USING (node) {"" if model.is_plain else f"GROUP BY {ROW}"}"""
+    read = [output.column(output.typed(exp.column(name))) for output, name in zip(outputs, answers, strict=True)]
+    *helpers, added = [read, *layers]
+
+    steps = {
+        "sqlsplit_source": "SELECT * FROM $table AS source",
+        "sqlsplit_numbered": dialect.numbered_rows,
+        "sqlsplit_inputs": f"SELECT {ROW}, $inputs FROM sqlsplit_numbered AS source",
+        **walked,
+        "sqlsplit_answered": answered,
         "sqlsplit_scored": "SELECT * FROM $scored AS scored",
     }
-    query = widening.by_number(
-        table,
-        inputs_of(flat, dialect),
-        steps,
-        [column.alias for column in layers[-1]],
-        dialect,
-        answers=dialect.table({"node": Constants("INT", list(flat.ends)), **answers.columns}),
-        scored=widening.stacked(sql("SELECT * FROM sqlsplit_answered").copy(), layers),
+    return sql(
+        chain(steps, dialect.scored_rows).replace("WITH", "WITH RECURSIVE" if recurses else "WITH", 1),
+        table=table,
+        features=[value_of(model.features[index], dialect) for index in model.tested] or [constant(0.0)],
+        inputs=inputs,
+        input_names=[exp.column(column.alias) for column in inputs],
+        inputs_match=exp.NullSafeEQ(
+            this=exp.Tuple(expressions=[exp.column(column.alias) for column in inputs]),
+            expression=exp.Tuple(expressions=[column.this.copy() for column in inputs]),
+        ),
+        scored=stacked(exp.to_table("sqlsplit_answered"), helpers),
+        added=added,
         **walk.tables,
     )
-    query.args["with_"].set("recursive", way == "recursion")
-    return query
-
-
-def _answered(answers: Answers, ends: str) -> str:
-    names, listed = list(answers.columns), "$answers"
-    if answers.unit is None:
-        return f"SELECT {commas([ROW, *names])} FROM {ends} JOIN {listed} AS answers USING (node)"
-    if answers.flat.model.spreads:
-        sums = [f"sum({answers.in_units(f'share * {name}')}) AS {name}" for name in names]
-    else:
-        listed = (
-            f"(SELECT node, {commas(f'{answers.in_units(name)} AS {name}' for name in names)} FROM {listed} AS listed)"
-        )
-        sums = [f"sum({name}) AS {name}" for name in names]
-    return f"SELECT {commas([ROW, *sums])} FROM {ends} JOIN {listed} AS answers USING (node) GROUP BY {ROW}"
 
 
 class _Walk:
-    """Steps whose last holds the `node` at which each walk ends, its `ROW`, and the `share` of the row that it has."""
+    """Steps whose last holds each walk's `ROW`, the `node` that it reached, and the `share` of the row that it has."""
 
     def __init__(self, flat: Flat, dialect: Dialect, counts_if: str) -> None:
         self._flat = flat
         self._dialect = dialect
         self._counted = f"JOIN sqlsplit_numbered AS source USING ({ROW}) WHERE {counts_if}" if counts_if else ""
-        self._listed: Steps = {}
         self.tables: dict[str, Expr] = {}
 
     def unrolled(self) -> Steps:
+        """A join for each level, through which the rows stream with their inputs in a list."""
         flat = self._flat
-        pairs = zip(by_place(flat, "number"), by_place(flat, "flag"), strict=True)
+        carried = commas([ROW, "sqlsplit_list", *(f"walk.sqlsplit_value{place}" for place in flat.all_levels.typed)])
+        pairs = zip(flat.input_names("number"), flat.input_names("flag"), strict=True)
         inputs = commas(f"{{'number': {number}, 'flag': {flag}}}" for number, flag in pairs)
-        typed = [f"sqlsplit_value{index}" for index in flat.typed]
-        carried = commas([ROW, "sqlsplit_list", *(f"walk.{name}" for name in typed)])
+        rows = f"(SELECT *, [{inputs}] AS sqlsplit_list FROM sqlsplit_inputs)"
         # Unlike a listed table, a range tells the planner its size, which keeps the walks on the streaming side.
-        steps = {
-            "sqlsplit_level0": self._start(
-                carried,
-                f"(SELECT *, [{inputs}] AS sqlsplit_list FROM sqlsplit_inputs)",
-                f"range({len(flat.levels[0])}) AS trees (tree)",
+        steps = {"sqlsplit_level0": self._start(carried, rows, f"range({len(flat.model.trees)}) AS trees (tree)")}
+        for depth, level in enumerate(flat.levels):
+            tables, moved, join = self._step(
+                level, str(depth), "sqlsplit_list[place].number", "sqlsplit_list[place].flag"
             )
-        }
-        for depth, (level, columns) in enumerate(zip(flat.levels, flat.columns_by_level, strict=False)):
-            moved, join = self._move(
-                columns, "sqlsplit_list[place].number", "sqlsplit_list[place].flag", f"detours{depth}"
-            )
-            at = f"greatest(walk.node, {level.start})" if next(iter(flat.ends)) < level.start else "walk.node"
+            spare = level.tests[0].node or 0
+            at = f"greatest(walk.node, {spare})" if min(flat.leaves) <= spare else "walk.node"
+            steps |= tables
             steps[f"sqlsplit_level{depth + 1}"] = f"""
                 SELECT {carried}, {moved} FROM sqlsplit_level{depth} AS walk
-                JOIN ({self._nodes(f"nodes{depth}", columns)}) AS nodes ON nodes.node = {at} {join}"""
-        return self._listed | steps
+                JOIN sqlsplit_tests{depth} AS tests ON tests.node = {at} {join}"""
+        return steps
 
     def recursive(self) -> Steps:
-        flat = self._flat
-        trees = self._table("trees", {"tree": Constants("INT", list(range(len(flat.levels[0]))))})
-        steps = {"sqlsplit_nodes": self._nodes("nodes", flat.columns)}
-        places = [str(place) for place in range(1, len(flat.places) + 2)]
-        number, flag = (bisect_case("place", places, by_place(flat, kind)) for kind in ("number", "flag"))
-        moved, join = self._move(flat.columns, number, flag, "detours")
+        model = self._flat.model
+        trees = self.table("trees", {"tree": Constants("INT", range(len(model.trees)))})
+        places = list(map(str, self._flat.places.values()))
+        number, flag = (bisect_case("place", places, self._flat.input_names(kind)) for kind in ("number", "flag"))
+        steps, moved, join = self._step(self._flat.all_levels, "", number, flag)
         # Snowflake wants the columns of a recursive table named.
-        columns = commas([ROW, "node"] + ["share"] * flat.model.spreads)
-        steps[f"sqlsplit_walk ({columns})"] = f"""
+        steps[f"sqlsplit_walk ({ROW}, node{', share' * model.spreads})"] = f"""
             {self._start(ROW, "sqlsplit_inputs", f"{trees} AS trees")}
             UNION ALL
             SELECT walk.{ROW}, {moved} FROM sqlsplit_walk AS walk
-            JOIN sqlsplit_nodes AS nodes ON nodes.node = walk.node AND jump <> 0
+            JOIN sqlsplit_tests AS tests ON tests.node = walk.node AND jump <> 0
             JOIN sqlsplit_inputs AS inputs ON inputs.{ROW} = walk.{ROW} {join}"""
-        return self._listed | steps | {"sqlsplit_ends": "SELECT * FROM sqlsplit_walk"}
+        return steps | {"sqlsplit_ends": "SELECT * FROM sqlsplit_walk"}
 
     def _start(self, carried: str, rows: str, trees: str) -> str:
-        share = ", CAST(1 AS DOUBLE) AS share" if self._flat.model.spreads else ""
+        share = ", CAST(1 AS DOUBLE) AS share" * self._flat.model.spreads
         start = f"SELECT {carried}, CAST(tree + 1 AS INT) AS node{share}"
         return f"{start} FROM {rows} AS walk CROSS JOIN {trees} {self._counted}"
 
-    def _move(self, nodes: constants.Columns, number: str, flag: str, detours: str) -> tuple[str, str]:
-        """The columns of a walk that change, and the join that they need."""
-        flat, join = self._flat, ""
-        node = f"walk.node + {move(nodes, number, flag, {index: f'cut{index}' for index in sorted(flat.typed)})}"
-        if "detour" in nodes:
-            listed = self._table(detours, flat.detours_from(nodes["detour"].values))
-            self._listed[f"sqlsplit_{detours}"] = f"SELECT * FROM {listed} AS listed"
-            join = f"LEFT JOIN sqlsplit_{detours} AS detours ON origin = detour AND detours.flag = {flag}"
-            node += " + coalesce(further, 0)"
-        return commas([f"{node} AS node"] + ["share * portion AS share"] * flat.model.spreads), join
+    def _step(self, level: Level, suffix: str, number: str, flag: str) -> tuple[Steps, str, str]:
+        """The level's tables, the columns of a walk after it, and the join that finds its branches."""
+        cuts = [f"{self._flat.typed_cut(place, f'text{place}', self._dialect)} AS cut{place}" for place in level.typed]
+        tests = self.table(f"tests{suffix}", level.test_columns)
+        steps = {f"sqlsplit_tests{suffix}": f"SELECT {commas(['*', *cuts])} FROM {tests} AS listed"}
+        node, share, join = level.next_node("walk.node", number, flag), "share", ""
+        if level.branches:
+            branches = self.table(f"branches{suffix}", level.branch_columns)
+            steps[f"sqlsplit_branches{suffix}"] = f"SELECT * FROM {branches} AS listed"
+            join = f"LEFT JOIN sqlsplit_branches{suffix} AS branches ON parent = walk.node AND branches.flag = {flag}"
+            node, share = f"{node} + coalesce(further, 0)", "share * coalesce(portion, 1)"
+        return steps, f"{node} AS node" + f", {share} AS share" * self._flat.model.spreads, join
 
-    def _nodes(self, name: str, columns: constants.Columns) -> str:
-        cuts = [f"{cut} AS cut{index}" for index, cut in typed_cuts(self._flat, self._dialect).items()]
-        return f"SELECT {commas(['*', *cuts])} FROM {self._table(name, columns)} AS listed"
-
-    def _table(self, name: str, columns: constants.Columns) -> str:
+    def table(self, name: str, columns: Columns) -> str:
         self.tables[name] = self._dialect.table(columns)
         return f"${name}"

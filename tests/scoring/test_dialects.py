@@ -15,6 +15,7 @@ import pytest
 import sqlglot
 
 from sqlsplit import C45, C50, CART, ID3, Model, RandomForest
+from sqlsplit.backends.duckdb.dialect import DuckDBDialect
 from sqlsplit.model.tree import Node, Split
 from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring import inline
@@ -131,7 +132,7 @@ class SQLite:
 def database(request, tmp_path, monkeypatch):
     dialect, *recursing = request.param.split()
     if recursing:
-        monkeypatch.setattr(dialects, "_MOST_JOINS", 0)
+        monkeypatch.setattr(DuckDBDialect, "most_joins", 0)
     if dialect == "sqlite":
         with closing(sqlite3.connect(":memory:")) as con:
             yield SQLite(con)

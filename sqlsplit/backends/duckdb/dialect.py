@@ -1,15 +1,14 @@
 """DuckDB's SQL, in which the templates are written."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import Dialect
+from sqlsplit.backends.widening import ROW
 from sqlsplit.sql import Expr, call, column, commas, named, sql, text, union
 
-_MOST_JOINS = 64
 _UNSIGNED = {8: "UTINYINT", 16: "USMALLINT", 32: "UINTEGER"}
 _CACHED_COUNTS = 2**16
 
@@ -20,6 +19,8 @@ class DuckDBDialect(Dialect):
     reads_files = True
     has_macros = True
     picks_from_lists = True
+    most_joins = 64  # It joins on small integers by array look-ups, and streams the rows where recursion stores them.
+    numbered_rows = f"SELECT *, row_number() OVER () AS {ROW} FROM sqlsplit_source"
 
     def showing_nan(self, table: Expr, floats: Sequence[str]) -> Expr:
         """DuckDB would settle a test from a Parquet file's statistics, which most writers compute without the NaNs."""
@@ -65,10 +66,6 @@ class DuckDBDialect(Dialect):
         return exp.Select(expressions=unpacked).from_(
             exp.Select(expressions=texts).subquery("texts", copy=False), copy=False
         )
-
-    def way_to_follow(self, links: int) -> Literal["joins", "recursion", "fold"]:
-        # DuckDB joins on small integers by array look-ups, and streams the rows through where recursion stores them.
-        return "joins" if links <= _MOST_JOINS else "recursion"
 
     def group_by_each(
         self, rows: str, codes: Mapping[int, tuple[str, int]], sums: Mapping[str, str], slots: int

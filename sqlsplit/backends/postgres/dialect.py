@@ -8,6 +8,7 @@ from sqlglot import exp
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import Dialect
 from sqlsplit.backends.translation import SERVER_REWRITES, as_double, template
+from sqlsplit.backends.widening import ROW, Layers, lateral
 from sqlsplit.sql import Expr, call, cast, commas, sql, text
 
 
@@ -26,8 +27,10 @@ def _alias(node: exp.From) -> None:
 class PostgresDialect(Dialect):
     name = "postgres"
     binary_collation = '"C"'
-    hides_columns = False
     folds_names = True
+    # It cannot hide a column from `*`, but it can keep a whole row as one value.
+    numbered_rows = f"SELECT *, row_number() OVER () AS {ROW}, sqlsplit_source AS sqlsplit_whole FROM sqlsplit_source"
+    scored_rows = Dialect.scored_rows.replace(f"source.* EXCLUDE ({ROW})", "(source.sqlsplit_whole).*")
     rewrites = SERVER_REWRITES | {
         exp.Literal: as_double,
         exp.Select: _anti_join,
@@ -46,6 +49,9 @@ class PostgresDialect(Dialect):
 
     def decimal_without_nan(self, value: Expr) -> Expr:
         return sql("NULLIF($value, 'NaN')", value=value)
+
+    def add_columns(self, table: Expr, layers: Layers) -> Expr:
+        return lateral(table, layers, "OFFSET 0")  # Without the offset, a helper is computed wherever it is read.
 
     def row_as_json(self, table: str) -> Expr:
         return exp.Var(this=f"CAST(row_to_json({table}.*) AS TEXT)")

@@ -1,7 +1,6 @@
 """Spark's SQL."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from sqlglot import exp
 
@@ -65,6 +64,7 @@ def _microseconds(moment: str) -> str:
 class SparkDialect(Dialect):
     name = "spark"
     binary_collation = "UTF8_BINARY"
+    loops_over_arrays = True  # Its recursion stops early, and it would number the rows on one machine.
     rewrites = SERVER_REWRITES | {
         exp.Literal: _text,
         exp.Select: _select,
@@ -95,6 +95,3 @@ class SparkDialect(Dialect):
 
     def parsed_json(self, quoted: str, type_: str) -> str:
         return f"FROM_JSON({quoted}, '{type_}')"
-
-    def way_to_follow(self, links: int) -> Literal["joins", "recursion", "fold"]:
-        return "fold"  # Its recursion stops early, and it would number the rows on one machine.
