@@ -179,6 +179,12 @@ def test_duckdb_writes_inside_the_open_transaction_and_never_half(duck, model):
     assert duck.execute("COMMIT; SELECT count(*) FROM scored").fetchall() == [(2,)]
 
 
+def test_duckdb_takes_a_databases_name_for_its_current_schema(duck, model):
+    duck.execute("CREATE SCHEMA daily; USE memory.daily")
+    model.predict(duck.sql("SELECT 1 AS x"), con=duck, into="memory.scored")
+    assert [len(duck.table(f"{schema}.scored").fetchall()) for schema in ("daily", "main")] == [1, 2]
+
+
 def test_duckdb_writes_to_an_attached_file(duck, model, tmp_path):
     duck.execute(f"ATTACH '{tmp_path}/other.duckdb'")
     model.predict(duck.sql("SELECT x, 7 AS size FROM scored"), into="other.scored")

@@ -20,7 +20,7 @@ from sqlsplit.backends.duckdb.dialect import DuckDBDialect
 from sqlsplit.backends.duckdb.scratch_file import ScratchFile
 from sqlsplit.backends.table import Table
 from sqlsplit.backends.temporary import new_folder, remove_folder
-from sqlsplit.errors import ParameterError, SourceError
+from sqlsplit.errors import EngineError, ParameterError, SourceError
 from sqlsplit.sql import Expr, Query, qualified, sql
 
 __all__ = ["DuckDB", "explaining", "open_database"]
@@ -193,6 +193,9 @@ class DuckDB(Backend):
                     self._run(change)
                 self._run(f"INSERT INTO {name} BY NAME FROM {self.render(draft)}")
             indexes = staying
+        except EngineError as error:
+            remedy = f"{table.name!r} keeps its old rows. If its keys or constraints are in the way, drop it first."
+            raise type(error)(f"{error} {remedy}") from error
         finally:
             for index in indexes:
                 self._run(index.create_on(table))

@@ -90,7 +90,7 @@ class Catalog:
         # A single qualifier is a schema, or else a database.
         [given] = qualifiers
         as_schema = [place for place in path if _folded(place[1:]) == _folded(qualifiers)]
-        as_database = [place for place in path if _folded(place[:1]) == _folded(qualifiers)]
+        as_database = [place for place in listed if _folded(place[:1]) == _folded(qualifiers)]
         return [*(as_schema or [[current, given]]), *(as_database or [[given, "main"]])]
 
     def obstacle(self, entry: Entry) -> str:
