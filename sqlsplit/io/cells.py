@@ -14,15 +14,14 @@ from sqlsplit.sql import Expr, cast, sql, text
 MISSING = r"n/?a|n\.a\.|#n/a|<na>|-?nan|nat|null|none|nil|\\N|\?|--?|[.–—]"
 """Marks that mean a missing value among numbers and dates. Among words they are values, as NA may be a country."""
 
-_SPACES = "\t \xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 _CLOCKS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 
 def tidy(cell: Expr) -> Expr:
     """The cell in one Unicode form, without spaces or tabs around it or the apostrophe that guards a formula."""
-    return _replace(
-        sql("nfc_normalize(trim($cell, $spaces))", cell=cell.copy(), spaces=text(_SPACES)), f"^'{FORMULA}", r"\1"
-    )
+    # Without a list of characters, trim takes off every kind of space but no tab, and is much faster.
+    trimmed = "CASE WHEN contains($cell, chr(9)) THEN trim(trim($cell, chr(9) || ' ')) ELSE trim($cell) END"
+    return _replace(sql(f"nfc_normalize({trimmed})", cell=cell.copy()), f"^'{FORMULA}", r"\1")
 
 
 def bare(cell: Expr, file: File) -> Expr:
@@ -85,7 +84,7 @@ def converted(cell: Expr, to: Column, file: File) -> Expr:
 
 def spelt_as_learned(raw: Expr, cleaned: Expr, categories: Sequence[str]) -> Expr:
     """A model that learned from a table may know its categories with the spaces or accents that reading tidies."""
-    tidied = {name: unicodedata.normalize("NFC", name).strip(_SPACES) for name in categories}
+    tidied = {name: unicodedata.normalize("NFC", name).strip(" \t") for name in categories}
     odd = [name for name in categories if tidied[name] != name]
     cases = [exp.If(this=text(tidied[name]), true=text(name)) for name in odd if tidied[name] not in tidied]
     respelt = exp.Case(this=cleaned, ifs=cases, default=cleaned.copy()) if cases else cleaned

@@ -14,7 +14,7 @@ from sqlglot import exp
 from sqlsplit import feedback
 from sqlsplit.backends import Backend, Row
 from sqlsplit.errors import EngineError, SourceError
-from sqlsplit.io.calls import OPEN_QUOTE, RAGGED, check_width, read_call, struct, unreadable
+from sqlsplit.io.calls import OPEN_QUOTE, RAGGED, check_width, describe, read_call, struct, unreadable
 from sqlsplit.io.files import File, option
 from sqlsplit.io.output import FORMULA
 from sqlsplit.sql import Expr, column, sql, text
@@ -23,15 +23,18 @@ UNNAMED = "unnamed_"
 _SPARE = "sqlsplit_spare"
 
 
-def read_delimited(backend: Backend, paths: Sequence[str], file: File) -> tuple[Expr, File]:
-    """The table, and the options with the first file's CSV dialect filled in."""
+def read_delimited(backend: Backend, paths: Sequence[str], file: File) -> tuple[Expr, dict[str, str], File]:
+    """The table, its columns' types, and the options with the first file's CSV dialect filled in."""
     alike = defaultdict(list)
     for path in paths:
         # A file whose first or last rows are skipped is read on its own.
         alike[*_layout(backend, path, file), path if file.skip_units or file.skip_footer else None].append(path)
     parts = [_rows(group, names, settled) for (settled, names, _), group in alike.items()]
     table = reduce(lambda first, second: exp.Union(this=first, expression=second, distinct=False, by_name=True), parts)
-    return table, next(iter(alike))[0]
+    settled, names, _ = next(iter(alike))
+    # Only several headers or Hive partitions can add columns.
+    known = len(parts) == 1 and "=" not in paths[0]
+    return table, dict.fromkeys(names, "VARCHAR") if known else describe(backend, table), settled
 
 
 def _fields(paths: Sequence[str], names: Sequence[str], file: File, **changes: object) -> Expr:

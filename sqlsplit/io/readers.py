@@ -61,9 +61,10 @@ def read_text(
         paths = [copies.as_utf8(backend, path, file.encoding) for path in paths]
     if format_ == "json":
         table = _read_json(backend, paths)
+        types = describe(backend, table)
     else:
-        table, file = read_delimited(backend, paths, file)
-    return typed(backend, table, file, expected)
+        table, types, file = read_delimited(backend, paths, file)
+    return typed(backend, table, types, file, expected)
 
 
 def _format_of(file: File, paths: Sequence[str]) -> str:

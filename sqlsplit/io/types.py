@@ -7,7 +7,6 @@ from sqlsplit.backends import Backend
 from sqlsplit.errors import DataError, SourceError
 from sqlsplit.io import cells
 from sqlsplit.io.ambiguous import MOMENTS, NUMBERS, ambiguity, complaint
-from sqlsplit.io.calls import describe
 from sqlsplit.io.cell_formats import Formats, survey
 from sqlsplit.io.delimited import UNNAMED
 from sqlsplit.io.files import File, option
@@ -19,9 +18,10 @@ from sqlsplit.sql import Expr, cast, column, named, sql, text
 _WIDENING = (NUMBERS, ("DATE", "TIMESTAMP"), ("TIMESTAMP WITH TIME ZONE",), ("TIME",), ("BOOLEAN",))
 
 
-def typed(backend: Backend, table: Expr, file: File, expected: Sequence[Feature]) -> tuple[Expr, tuple[Column, ...]]:
+def typed(
+    backend: Backend, table: Expr, types: Mapping[str, str], file: File, expected: Sequence[Feature]
+) -> tuple[Expr, tuple[Column, ...]]:
     """The table with its text columns cast, and its columns. Those that a model expects are read as its types."""
-    types = describe(backend, table)
     surveyed = survey(backend, table, [name for name, type_ in types.items() if type_ == "VARCHAR"], file)
     empty = {name for name, formats in surveyed.items() if name.startswith(UNNAMED) and formats.keys() <= {"blank"}}
     raw = [Column.of(name, type_) for name, type_ in types.items() if name not in empty]
