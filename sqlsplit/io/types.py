@@ -95,8 +95,9 @@ def _as_expected(name: str, formats: Formats, feature: Feature) -> Column:
     elif not feature.is_moment:
         # Truth values and intervals have many spellings, which scoring checks by casting them.
         return Column(name, "BOOLEAN" if _shared_type(formats) == feature.type else "VARCHAR")
-    elif formats.keys() <= ({"TIME"} if feature.family == "time" else set(MOMENTS) - {"TIME"}):
-        return Column(name, feature.type)
+    elif (type_ := _shared_type(formats)) and type_ in MOMENTS:
+        # Scoring matches the types, as a cast here could lose or guess a zone. Only nanoseconds must be asked for.
+        return Column(name, feature.type if feature.type == f"{type_}_NS" else type_)
     meant = NUMBERS if feature.is_number else MOMENTS
     raise DataError(f"The model reads {name!r} as {feature.type}, but here {complaint(name, formats, meant)}")
 
