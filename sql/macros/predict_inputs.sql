@@ -20,7 +20,7 @@
     {%- for feature in features -%}
         {%- set place, column = loop.index, 'source.' ~ sqlsplit._column(columns, feature.name) -%}
         {%- set by_kind = readings['thresholds' if feature.ordered else 'categories'][feature.kind] -%}
-        {%- set kinds = [sqlsplit._kind(types[place], dialect.kinds)] if columns else by_kind | list + ['other'] -%}
+        {%- set kinds = [sqlsplit._kind(types[place], dialect.kinds)] if columns else by_kind | select('in', dialect.kinds) | list + ['other'] -%}
         {%- set cases, misfits = [], [] -%}
         {%- for kind in kinds -%}
             {%- set value = column if columns or kind == 'other' else adapter.dispatch('_as_kind', 'sqlsplit')(column, kind) -%}
@@ -44,7 +44,7 @@
 sqlsplit_types AS MATERIALIZED (
     SELECT *
     {%- for feature in features if not columns %}{% set place = loop.index %},
-        CASE {%- for kind in readings['thresholds' if feature.ordered else 'categories'][feature.kind] %}
+        CASE {%- for kind in readings['thresholds' if feature.ordered else 'categories'][feature.kind] if kind in dialect.kinds %}
             WHEN type{{ place }} ~ '^({{ dialect.kinds[kind] }})$' THEN '{{ kind }}'
         {%- endfor %} END AS kind{{ place }}
     {%- endfor %}

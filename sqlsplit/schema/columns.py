@@ -80,7 +80,12 @@ class Column:
             return text(value)
         if self.type == "BOOLEAN":
             return exp.Boolean(this=value == "true")
-        return constant(int(value)) if self.family == "integer" else cast(text(value), self.type)
+        return constant(int(value)) if self.family == "integer" else cast(text(self.spelt(value)), self.type)
+
+    def spelt(self, value: str) -> str:
+        """A value's text in a form that no setting gives another meaning."""
+        # Under PostgreSQL's interval style sql_standard, a minus sign at the very start negates every field.
+        return f"0 weeks {value}" if self.family == "interval" and re.match("-[0-9]+ [a-z]", value) else value
 
     def parse(self, value: str) -> Any:
         """The Python value that the text stands for. Where Python has none, as for an infinite date, the text."""

@@ -17,9 +17,11 @@ KINDS = {
     "double": "DOUBLE",
     "decimal": FAMILIES["decimal"],
     "date": "DATE",
-    "timestamp": "TIMESTAMP(_S|_MS|_NS)?",
+    "timestamp": "TIMESTAMP(_S|_MS)?",
+    "timestamp_ns": "TIMESTAMP_NS",
     "zoned timestamp": "TIMESTAMP WITH TIME ZONE",
-    "time": "TIME(_NS)?",
+    "time": "TIME",
+    "time_ns": "TIME_NS",
     "zoned time": "TIME WITH TIME ZONE",
     "interval": "INTERVAL",
 }
@@ -64,6 +66,7 @@ _LEAST_BEHIND_FLOAT = (
 )
 _MORE_DIGITS_THAN_A_DOUBLE = "regexp_matches($value, '[1-9]([.]?[0-9]){14,}[.]?[1-9]')"
 _NUMBERS = ("integer", "float", "double", "decimal")
+_TIMESTAMPS = ("timestamp", "timestamp_ns")
 
 
 def _parsed(pattern: str, type_: str, value: str = "", misfit: str = "false") -> Reading:
@@ -84,16 +87,21 @@ _EITHER = {
     **{(trained, scored): Reading() for trained in _NUMBERS for scored in _NUMBERS},
     **{("float", scored): Reading(_ROUNDED_TO_FLOAT) for scored in _NUMBERS},
     **{(kind, kind): Reading() for kind in KINDS},
-    ("date", "timestamp"): Reading("CAST($value AS DATE)"),
-    ("timestamp", "date"): Reading("CAST($value AS TIMESTAMP)"),
+    **{(trained, scored): Reading() for trained in _TIMESTAMPS for scored in _TIMESTAMPS},
+    **{("date", scored): Reading("CAST($value AS DATE)") for scored in _TIMESTAMPS},
+    **{(trained, "date"): Reading("CAST($value AS TIMESTAMP)") for trained in _TIMESTAMPS},
+    ("time", "time_ns"): Reading("CAST($value AS TIME)"),
+    ("time_ns", "time"): Reading("CAST($value AS TIME_NS)"),
     ("integer", "text"): _parsed(_NUMBER, "DOUBLE", misfit=_MORE_DIGITS_THAN_A_DOUBLE),
     ("decimal", "text"): _parsed(_NUMBER, "DOUBLE", misfit=_MORE_DIGITS_THAN_A_DOUBLE),
     ("double", "text"): _parsed(_NUMBER, "DOUBLE"),
     ("float", "text"): _parsed(_NUMBER, "DOUBLE", _ROUNDED_TO_FLOAT),
     ("date", "text"): _parsed(_TIMESTAMP, "DATE"),
     ("timestamp", "text"): _parsed(_TIMESTAMP, "TIMESTAMP"),
+    ("timestamp_ns", "text"): _parsed(_TIMESTAMP, "TIMESTAMP_NS"),
     ("zoned timestamp", "text"): _parsed(_ZONED, "TIMESTAMPTZ"),
     ("time", "text"): _parsed(_CLOCK, "TIME"),
+    ("time_ns", "text"): _parsed(_CLOCK, "TIME_NS"),
     ("zoned time", "text"): _parsed(_CLOCK + _OFFSET, "TIMETZ"),
     ("interval", "text"): _parsed(_INTERVAL, "INTERVAL"),
 }
@@ -111,7 +119,7 @@ _CATEGORIES = {
     ("boolean", "text"): _parsed(_TRUTH, "BOOLEAN"),
     ("integer", "text"): _parsed(_WHOLE, "DECIMAL(38, 0)"),
     ("integer", "double"): Reading(misfit=f"abs($value) BETWEEN {2**53} AND 4e38"),
-    ("interval", "interval"): _as_category(_INTERVAL, "INTERVAL", "$value"),  # 24 hours is the category 1 day.
+    ("interval", "interval"): _as_category("[^']*", "INTERVAL", "$value"),  # 24 hours is the category 1 day.
     ("text", "text"): Reading("CAST($value AS TEXT)"),  # The column may be an enum.
     ("text", "boolean"): _as_category(_TRUTH, "BOOLEAN"),
     ("text", "integer"): _as_category("-?(0|[1-9][0-9]{0,37})([.]0+)?", "DECIMAL(38, 0)"),
@@ -120,6 +128,7 @@ _CATEGORIES = {
     ("text", "decimal"): _as_category(_QUANTITY, "DOUBLE"),
     ("text", "date"): _as_category(_TIMESTAMP, "TIMESTAMP"),
     ("text", "timestamp"): _as_category(_TIMESTAMP, "TIMESTAMP"),
+    ("text", "timestamp_ns"): _as_category(_TIMESTAMP, "TIMESTAMP_NS"),
     ("text", "zoned timestamp"): _as_category(_ZONED, "TIMESTAMPTZ"),
     ("text", "time"): _as_category(_CLOCK, "TIME"),
 }

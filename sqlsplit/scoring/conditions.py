@@ -62,7 +62,9 @@ def _in_order(value: Expr, feature: Feature, dialect: Dialect) -> Expr:
 
 
 def threshold_of(feature: Feature, threshold: float | str, dialect: Dialect) -> Expr:
-    return _in_order(text(threshold), feature, dialect) if isinstance(threshold, str) else dialect.number(threshold)
+    if isinstance(threshold, str):
+        return _in_order(text(feature.spelt(threshold)), feature, dialect)
+    return dialect.number(threshold)
 
 
 def is_missing(feature: Feature, dialect: Dialect) -> Expr:

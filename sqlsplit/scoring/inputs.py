@@ -26,7 +26,7 @@ def open_inputs(backend: Backend, model: Ensemble, given: object, *, labelled: b
     """The source, and the model with its features as that source holds them."""
     tested = tested_features(model)
     # A file's times keep the type that they are written in, as reading them as the model's would lose or guess a zone.
-    expected = [f for f in [*tested.values(), *[model.target] * labelled] if not f.is_moment or "_NS" in f.type]
+    expected = [f for f in [*tested.values(), *[model.target] * labelled] if "TIME" not in f.type or "_NS" in f.type]
     source = open_source(backend, given, expected=expected, keep=labelled)
     source = kept(backend, source) if labelled else source
     features = list(model.features)

@@ -61,6 +61,31 @@ def test_the_other_uses_follow_the_same_rules(con, name, tmp_path):
             use(rows)
 
 
+@pytest.mark.parametrize(
+    ("trained_as", "trained", "scored_as"),
+    [
+        ("TIMESTAMP_NS", ("2024-03-01 00:00:00.000000001", "2024-03-01 00:00:00.000000002"), "TEXT"),
+        ("TIME_NS", ("09:00:00", "17:00:00"), "TIME"),
+        ("TIME", ("09:00:00", "17:00:00"), "TIME_NS"),
+    ],
+)
+def test_nanoseconds_are_kept(con, trained_as, trained, scored_as):
+    case = Case(trained_as, trained, scored_as, categorical=False)
+    assert predictions(case.model().predict(con.sql(case.rows())).df()) == "ab"
+
+
+@pytest.mark.parametrize("categorical", [False, True])
+def test_postgres_styles_change_no_exported_prediction(pg, tmp_path, categorical):
+    values = {"INTERVAL": ("-1 day 02:00:00", "-1 day 03:00:00"), "DATE": ("2024-01-02", "2024-02-01")}
+    cases = [Case(type_, pair, type_, categorical=categorical) for type_, pair in values.items()]
+    database = Database("postgres", pg, tmp_path)
+    tables = [database.put(case.rows()) for case in cases]
+    pg.execute("SET LOCAL intervalstyle = sql_standard; SET LOCAL datestyle = 'SQL, DMY'")
+    for case, table in zip(cases, tables, strict=True):
+        query = case.model().to_sql(table, "postgres")
+        assert predictions(database.query(f"SELECT id, prediction FROM ({query}) AS scored")) == "ab"
+
+
 def test_many_categories_of_another_type(database):
     table = pd.DataFrame({"x": list(range(80)) * 3, "y": ["a", "b"] * 120})
     model = CART(prune=None).fit(table, "y", categorical="x")

@@ -43,12 +43,20 @@
         'date': {
             'date': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
             'timestamp': {'value': 'CAST(sqlsplit_value AS DATE)', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'timestamp_ns': {'value': 'CAST(sqlsplit_value AS DATE)', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
             'text': {'value': 'CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS DATE)', 'misfit': "CASE WHEN REGEXP_MATCHES(LOWER(TRIM(CAST(sqlsplit_value AS TEXT))), '^([0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?)$') THEN TRY_CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS DATE) IS NULL OR FALSE ELSE TRUE END", 'needs': '', 'spelling': '', 'compared_as': ''},
         },
         'timestamp': {
             'timestamp': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'timestamp_ns': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
             'date': {'value': 'CAST(sqlsplit_value AS TIMESTAMP)', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
             'text': {'value': 'CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIMESTAMP)', 'misfit': "CASE WHEN REGEXP_MATCHES(LOWER(TRIM(CAST(sqlsplit_value AS TEXT))), '^([0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?)$') THEN TRY_CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIMESTAMP) IS NULL OR FALSE ELSE TRUE END", 'needs': '', 'spelling': '', 'compared_as': ''},
+        },
+        'timestamp_ns': {
+            'timestamp_ns': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'timestamp': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'date': {'value': 'CAST(sqlsplit_value AS TIMESTAMP)', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'text': {'value': 'CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIMESTAMP_NS)', 'misfit': "CASE WHEN REGEXP_MATCHES(LOWER(TRIM(CAST(sqlsplit_value AS TEXT))), '^([0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?)$') THEN TRY_CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIMESTAMP_NS) IS NULL OR FALSE ELSE TRUE END", 'needs': '', 'spelling': '', 'compared_as': ''},
         },
         'zoned timestamp': {
             'zoned timestamp': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
@@ -56,7 +64,13 @@
         },
         'time': {
             'time': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'time_ns': {'value': 'CAST(sqlsplit_value AS TIME)', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
             'text': {'value': 'CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIME)', 'misfit': "CASE WHEN REGEXP_MATCHES(LOWER(TRIM(CAST(sqlsplit_value AS TEXT))), '^([0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)$') THEN TRY_CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIME) IS NULL OR FALSE ELSE TRUE END", 'needs': '', 'spelling': '', 'compared_as': ''},
+        },
+        'time_ns': {
+            'time_ns': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'time': {'value': 'CAST(sqlsplit_value AS TIME_NS)', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'text': {'value': 'CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIME_NS)', 'misfit': "CASE WHEN REGEXP_MATCHES(LOWER(TRIM(CAST(sqlsplit_value AS TEXT))), '^([0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)$') THEN TRY_CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIME_NS) IS NULL OR FALSE ELSE TRUE END", 'needs': '', 'spelling': '', 'compared_as': ''},
         },
         'zoned time': {
             'zoned time': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
@@ -77,6 +91,7 @@
             'decimal': {'value': 'CAST(sqlsplit_value AS TEXT)', 'misfit': '', 'needs': '', 'spelling': '-?(0|[1-9][0-9]{0,17})([.][0-9]{1,18})?', 'compared_as': 'DOUBLE'},
             'date': {'value': 'CAST(sqlsplit_value AS TEXT)', 'misfit': '', 'needs': '', 'spelling': '[0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?', 'compared_as': 'TIMESTAMP'},
             'timestamp': {'value': 'CAST(sqlsplit_value AS TEXT)', 'misfit': '', 'needs': '', 'spelling': '[0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?', 'compared_as': 'TIMESTAMP'},
+            'timestamp_ns': {'value': 'CAST(sqlsplit_value AS TEXT)', 'misfit': '', 'needs': '', 'spelling': '[0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?', 'compared_as': 'TIMESTAMP_NS'},
             'zoned timestamp': {'value': 'CAST(sqlsplit_value AS TEXT)', 'misfit': '', 'needs': '', 'spelling': '[0-9]{4}-[0-9]{2}-[0-9]{2}[ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?(z|[+-][0-9]{2}(:?[0-9]{2})?)', 'compared_as': 'TIMESTAMPTZ'},
             'time': {'value': 'CAST(sqlsplit_value AS TEXT)', 'misfit': '', 'needs': '', 'spelling': '[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?', 'compared_as': 'TIME'},
         },
@@ -123,12 +138,20 @@
         'date': {
             'date': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
             'timestamp': {'value': 'CAST(sqlsplit_value AS DATE)', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'timestamp_ns': {'value': 'CAST(sqlsplit_value AS DATE)', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
             'text': {'value': 'CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS DATE)', 'misfit': "CASE WHEN REGEXP_MATCHES(LOWER(TRIM(CAST(sqlsplit_value AS TEXT))), '^([0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?)$') THEN TRY_CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS DATE) IS NULL OR FALSE ELSE TRUE END", 'needs': '', 'spelling': '', 'compared_as': ''},
         },
         'timestamp': {
             'timestamp': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'timestamp_ns': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
             'date': {'value': 'CAST(sqlsplit_value AS TIMESTAMP)', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
             'text': {'value': 'CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIMESTAMP)', 'misfit': "CASE WHEN REGEXP_MATCHES(LOWER(TRIM(CAST(sqlsplit_value AS TEXT))), '^([0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?)$') THEN TRY_CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIMESTAMP) IS NULL OR FALSE ELSE TRUE END", 'needs': '', 'spelling': '', 'compared_as': ''},
+        },
+        'timestamp_ns': {
+            'timestamp_ns': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'timestamp': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'date': {'value': 'CAST(sqlsplit_value AS TIMESTAMP)', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'text': {'value': 'CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIMESTAMP_NS)', 'misfit': "CASE WHEN REGEXP_MATCHES(LOWER(TRIM(CAST(sqlsplit_value AS TEXT))), '^([0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?)$') THEN TRY_CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIMESTAMP_NS) IS NULL OR FALSE ELSE TRUE END", 'needs': '', 'spelling': '', 'compared_as': ''},
         },
         'zoned timestamp': {
             'zoned timestamp': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
@@ -136,14 +159,20 @@
         },
         'time': {
             'time': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'time_ns': {'value': 'CAST(sqlsplit_value AS TIME)', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
             'text': {'value': 'CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIME)', 'misfit': "CASE WHEN REGEXP_MATCHES(LOWER(TRIM(CAST(sqlsplit_value AS TEXT))), '^([0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)$') THEN TRY_CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIME) IS NULL OR FALSE ELSE TRUE END", 'needs': '', 'spelling': '', 'compared_as': ''},
+        },
+        'time_ns': {
+            'time_ns': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'time': {'value': 'CAST(sqlsplit_value AS TIME_NS)', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
+            'text': {'value': 'CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIME_NS)', 'misfit': "CASE WHEN REGEXP_MATCHES(LOWER(TRIM(CAST(sqlsplit_value AS TEXT))), '^([0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)$') THEN TRY_CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIME_NS) IS NULL OR FALSE ELSE TRUE END", 'needs': '', 'spelling': '', 'compared_as': ''},
         },
         'zoned time': {
             'zoned time': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '', 'compared_as': ''},
             'text': {'value': 'CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIMETZ)', 'misfit': "CASE WHEN REGEXP_MATCHES(LOWER(TRIM(CAST(sqlsplit_value AS TEXT))), '^([0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?(z|[+-][0-9]{2}(:?[0-9]{2})?))$') THEN TRY_CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS TIMETZ) IS NULL OR FALSE ELSE TRUE END", 'needs': '', 'spelling': '', 'compared_as': ''},
         },
         'interval': {
-            'interval': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': '(-?[0-9]+ ?[a-z]+ ?)*(-?[0-9]*[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?', 'compared_as': 'INTERVAL'},
+            'interval': {'value': 'sqlsplit_value', 'misfit': '', 'needs': '', 'spelling': "[^']*", 'compared_as': 'INTERVAL'},
             'text': {'value': 'CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS INTERVAL)', 'misfit': "CASE WHEN REGEXP_MATCHES(LOWER(TRIM(CAST(sqlsplit_value AS TEXT))), '^((-?[0-9]+ ?[a-z]+ ?)*(-?[0-9]*[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?)$') THEN TRY_CAST(TRIM(CAST(sqlsplit_value AS TEXT)) AS INTERVAL) IS NULL OR FALSE ELSE TRUE END", 'needs': '', 'spelling': '', 'compared_as': ''},
         },
     },
