@@ -37,6 +37,8 @@ _STORED = {
     "counts": "DOUBLE[]",
     "model": "VARCHAR",
 }
+_OPTIONAL = {"value": "DOUBLE[]"}
+"""Tables of format version 1 lack these."""
 _DERIVED = {
     "branch": "INTEGER",
     "missing_share": "DOUBLE",
@@ -44,6 +46,7 @@ _DERIVED = {
     "prediction": "VARCHAR",
     "probabilities": "DOUBLE[]",
 }
+_COLUMNS = _STORED | _DERIVED | _OPTIONAL
 
 
 def to_table(model: Model, *, con: Any = None) -> Any:
@@ -66,9 +69,14 @@ def load_table(source: object, *, con: Any = None) -> Model:
     origin = repr(source) if isinstance(source, str) else "The table"
     with connect(con, source) as backend:
         opened = open_source(backend, source)
-        _check_columns({found.name: found.type for found in opened.columns}, origin)
-        query = sql("SELECT $columns FROM $nodes ORDER BY node", columns=list(map(column, _STORED)), nodes=opened.table)
-        rows = [dict(zip(_STORED, row, strict=True)) for row in backend.fetch(query)]
+        types = {found.name: found.type for found in opened.columns}
+        stored = _STORED | {name: type_ for name, type_ in _OPTIONAL.items() if name in types}
+        for name, type_ in stored.items():
+            if types.get(name) != type_:
+                raise ModelError(f"{origin} is not a sqlsplit model, as it has no {type_} column {name!r}.")
+        columns = list(map(column, stored))
+        query = sql("SELECT $columns FROM $nodes ORDER BY node ASC", columns=columns, nodes=opened.table)
+        rows = [dict(zip(stored, row, strict=True)) for row in backend.fetch(query)]
     try:
         document = _document(rows)
     except (msgspec.DecodeError, LookupError, TypeError, ValueError, RecursionError) as error:
@@ -76,16 +84,10 @@ def load_table(source: object, *, con: Any = None) -> Model:
     return Model(from_document(document, origin))
 
 
-def _check_columns(types: dict[str, str], origin: str) -> None:
-    for name, type_ in _STORED.items():
-        if types.get(name) != type_:
-            raise ModelError(f"{origin} is not a sqlsplit model, as it has no {type_} column {name!r}.")
-
-
 def _nodes_query(model: Model, dialect: Dialect) -> Expr:
     if not isinstance(model, Model):
         raise ParameterError(f"model must be what a learner's fit returns, not {type(model).__name__}.")
-    return dialect.table(constants.of_rows(_STORED | _DERIVED, list(_rows(model.ensemble))))
+    return dialect.table(constants.of_rows(_COLUMNS, list(_rows(model.ensemble))))
 
 
 def _rows(model: Ensemble) -> Iterator[Row]:
@@ -103,13 +105,14 @@ def _rows(model: Ensemble) -> Iterator[Row]:
         row = {"format_version": version, "tree": tree, "vote": model.votes[tree], "node": number}
         row |= _describe(model, node) | links.pop(node, {})
         links |= {child: {"parent": number} | link for child, link in _branches(model, node)}
-        yield tuple(row.get(name) for name in _STORED | _DERIVED)
+        yield tuple(row.get(name) for name in _COLUMNS)
 
 
 def _describe(model: Ensemble, node: Node) -> dict[str, Any]:
     row = {
         "rows": node.rows,
         "counts": node.counts,
+        "value": node.value,
         "prediction": model.target.categories[model.prediction(node)],
         "probabilities": model.probabilities(node),
     }
@@ -145,6 +148,7 @@ def _document(rows: list[dict[str, Any]]) -> dict[str, Any]:
         found = {
             "rows": row["rows"],
             "counts": row["counts"],
+            "value": row.get("value"),
             "feature": None if row["feature"] is None else places[row["feature"]],
             "branches": len(below) or None,
             "threshold": "-inf" if row["threshold"] == -math.inf else row["threshold_text"] or row["threshold"],

@@ -42,6 +42,7 @@ class _Feature(Struct):
 class _Node(Struct, omit_defaults=True, forbid_unknown_fields=True):
     rows: _Amount
     counts: tuple[_Amount, ...]
+    value: tuple[float, ...] | None = None
     feature: _Place | None = None
     branches: _Place = 0
     threshold: float | str | None = None
@@ -89,7 +90,7 @@ def to_document(model: Ensemble) -> dict[str, Any]:
 
 
 def _write_node(node: Node) -> _Node:
-    entry = _Node(node.rows, node.counts)
+    entry = _Node(node.rows, node.counts, node.value)
     if split := node.split:
         entry.feature, entry.branches = split.feature, len(node.children)
         entry.threshold = "-inf" if split.threshold == -math.inf else split.threshold  # JSON has no infinity.
@@ -146,8 +147,10 @@ def _read_tree(entries: list[_Node], features: Sequence[Feature], classes: int) 
     for entry in entries:
         _require(vacancies, "a tree has nodes to spare")
         _require(len(entry.counts) == classes, "a node's counts do not match the classes")
+        if (value := entry.value) is not None:
+            _require(len(value) == classes and any(value) and all(0 <= p <= 1 for p in value), "a value is not valid")
         siblings, depth = vacancies.pop()
-        siblings.append(node := Node(entry.counts, entry.rows))
+        siblings.append(node := Node(entry.counts, entry.rows, value=entry.value))
         if entry.feature is not None or entry.branches:
             _require(depth < limits.DEPTH, f"a tree is deeper than {limits.DEPTH:,}")
             _require(node.weight and node.rows, "a node without rows is split")

@@ -62,7 +62,7 @@ class Ensemble:
     def _stand_ins(self) -> dict[Node, Node]:
         """An empty branch answers as its parent does. In a rule set it abstains."""
         parents = [node for tree in self.trees for node in tree.nodes() if self.kind != "rules"]
-        return {child: node for node in parents for child in node.children if not any(child.counts)}
+        return {child: node for node in parents for child in node.children if child.is_empty}
 
     def shares(self, node: Node, smoothing: float = 0.0) -> list[float]:
         counts = self._stand_ins.get(node, node).counts
@@ -71,7 +71,11 @@ class Ensemble:
         return [(count + extra) / (weight + smoothing) if weight else 0.0 for count in counts]
 
     def probabilities(self, node: Node) -> list[float]:
-        return self.shares(node, self.smoothing)
+        return self._estimate(node, self.smoothing)
+
+    def _estimate(self, node: Node, smoothing: float = 0.0) -> list[float]:
+        value = self._stand_ins.get(node, node).value
+        return self.shares(node, smoothing) if value is None else list(value)
 
     def merit_terms(self, predicted: int) -> list[tuple[int, float]]:
         """The merit of a prediction is the sum of each of these classes' probability times its factor."""
@@ -86,7 +90,7 @@ class Ensemble:
         return [(actual, -row[predicted] / dearest) for actual, row in enumerate(self.costs)]
 
     def prediction(self, node: Node) -> int:
-        shares = self.shares(node)
+        shares = self._estimate(node)
         merits = [sum(shares[c] * factor for c, factor in terms) for terms in self._merit_terms]
         best = max(merits)
         return next(label for label, merit in enumerate(merits) if merit >= best - CLASS_TIE)

@@ -35,10 +35,17 @@ class Node:
     children: list["Node"] = field(default_factory=list)
     decrease: float = 0.0
     """While growing: the impurity that the split removes, weighted by the node's share of the root."""
+    value: tuple[float, ...] | None = None
+    """The node's own estimate of each class's probability, where that is not just its share of the counts."""
 
     @property
     def weight(self) -> float:
         return sum(self.counts)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has nothing to go by: no training row reached it, and it has no value."""
+        return self.value is None and not any(self.counts)
 
     @property
     def errors(self) -> float:
@@ -62,7 +69,7 @@ class Node:
 
     def as_leaf(self) -> "Node":
         """A copy without the split."""
-        return Node(self.counts, self.rows)
+        return Node(self.counts, self.rows, value=self.value)
 
     def walk(self) -> Iterator[tuple["Node", int]]:
         """Each node and its depth, parents first. A node made a leaf on the way is not descended into."""

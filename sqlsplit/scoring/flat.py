@@ -97,7 +97,7 @@ class Flat:
 
     def _test(self, number: int, node: Node, level: Level) -> Test:
         if not (split := node.split):
-            if self.model.kind == "rules" and not any(node.counts):
+            if self.model.kind == "rules" and node.is_empty:
                 return Test(None)
             self.leaves[number] = node
             return Test(number)

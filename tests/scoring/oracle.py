@@ -1,19 +1,29 @@
-"""The documented rules of prediction, a row at a time in Python."""
+"""The documented rules of prediction, a row at a time in Python. It reads only the fields of a model."""
 
 import pandas as pd
 
 
 def probabilities(model, row):
     votes = [0.0] * len(model.labels)
-    for root, vote in zip(model.trees, model.votes, strict=True):
-        walks = [(root, 1.0)]
-        while walks:
-            node, share = walks.pop()
-            below = _below(model, node, row) if node.split else []
-            walks += [(child, share * portion) for child, portion in below]
-            if not below:
-                votes = [sum_ + vote * share * p for sum_, p in zip(votes, model.probabilities(node), strict=True)]
+    for weight, node in _ends(model, row):
+        total = sum(node.counts) + model.smoothing
+        own = node.value or [(count + model.smoothing / len(votes)) / total for count in node.counts]
+        votes = [vote + weight * probability for vote, probability in zip(votes, own, strict=True)]
     return [vote / sum(votes) for vote in votes]
+
+
+def _ends(model, row):
+    """The nodes that answer for the row, each with its say."""
+    walks = list(zip(model.votes, model.trees, strict=True))
+    for weight, node in walks:
+        below = _below(model, node, row) if node.split else []
+        for portion, child in below:
+            if any(child.counts) or child.value:
+                walks.append((weight * portion, child))
+            elif model.kind != "rules":
+                yield weight * portion, node
+        if not below:
+            yield weight, node
 
 
 def _below(model, node, row):
@@ -21,15 +31,14 @@ def _below(model, node, row):
     value = row[feature.name]
     if pd.isna(value):
         if model.spreads:
-            return [(child, child.weight / node.weight) for child in node.children]
-        branch = node.missing_branch
+            return [(child.weight / node.weight, child) for child in node.children]
+        branch = split.missing
     elif split.groups:
         branch = next((n for n, group in enumerate(split.groups) if value in map(feature.parse, group)), None)
         if branch is None and model.spreads:
             return []
-        branch = node.default_branch if branch is None else branch
     elif split.threshold is None:
         branch = 0
     else:
         branch = value > (feature.parse(split.threshold) if isinstance(split.threshold, str) else split.threshold)
-    return [(node.children[branch], 1.0)]
+    return [(1.0, node.children[node.default_branch if branch is None else branch])]

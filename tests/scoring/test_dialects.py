@@ -20,6 +20,7 @@ from sqlsplit.model.tree import Node, Split
 from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring import inline
 from tests.backends.databases import Database
+from tests.model.by_hand import CLASSIFIERS
 from tests.scoring import oracle
 
 ODD = ["a,a", "O'Hara", "back\\slash", "", "NULL", "${x} {{ x }}", "line\nbreak", "100%", "é", "A,A", "Infinity"]
@@ -92,8 +93,7 @@ MODELS = SMALL | LARGE
 
 @cache
 def expected(kind):
-    model, rows = MODELS[kind]().ensemble, duckdb.sql(f"{ROWS} ORDER BY id")
-    return np.array([oracle.probabilities(model, dict(zip(rows.columns, r, strict=True))) for r in rows.fetchall()])
+    return answers(oracle.probabilities, MODELS[kind]())
 
 
 def check(kind, found):
@@ -139,6 +139,25 @@ def database(request, tmp_path, monkeypatch):
     else:
         fixture = {"duckdb": "con", "postgres": "pg", "spark": "spark"}[dialect]
         yield Database(dialect, request.getfixturevalue(fixture), tmp_path)
+
+
+@pytest.fixture(params=["short", "large"])
+def either_scorer(request, monkeypatch):
+    if request.param == "large":
+        monkeypatch.setattr(inline, "_MOST_NODES", 0)
+
+
+def answers(oracle_of, model):
+    rows = duckdb.sql(f"{ROWS} ORDER BY id")
+    return np.array([oracle_of(model.ensemble, dict(zip(rows.columns, row, strict=True))) for row in rows.fetchall()])
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_classifiers_built_by_hand(database, either_scorer, name):
+    found = database.query(CLASSIFIERS[name].to_sql(database.put(ROWS), database.dialect)).sort_values("id")
+    wanted = answers(oracle.probabilities, CLASSIFIERS[name])
+    assert found.filter(like="probability").to_numpy(float) == pytest.approx(wanted, abs=1e-12)
+    assert found.prediction.tolist() == ["abc"[best] for best in wanted.round(9).argmax(axis=1)]
 
 
 def test_every_kind_of_model(database, kind):

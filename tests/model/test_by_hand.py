@@ -1,0 +1,54 @@
+"""What no learner need produce still comes back whole from a file and a table."""
+
+import json
+from dataclasses import astuple
+
+import pytest
+
+import sqlsplit
+from sqlsplit.errors import ModelError
+from tests.model import by_hand
+
+MODELS = by_hand.CLASSIFIERS
+
+
+def contents(model):
+    nodes = [node for tree in model.ensemble.trees for node in tree.nodes()]
+    return model.ensemble.target, [(n.counts, n.rows, n.value, n.split and astuple(n.split)) for n in nodes]
+
+
+def stored_column(model, name):
+    return [value for (value,) in sqlsplit.to_table(model).order("node").select(name).fetchall()]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_it_comes_back_whole(con, tmp_path, name):
+    MODELS[name].save(tmp_path / "model.json")
+    sqlsplit.save_table(MODELS[name], "nodes", con=con)
+    assert contents(sqlsplit.load(tmp_path / "model.json")) == contents(MODELS[name])
+    assert contents(sqlsplit.load_table("nodes", con=con)) == contents(MODELS[name])
+
+
+def test_a_table_predicts_by_the_values():
+    assert stored_column(MODELS["values"], "prediction") == ["a", "b", "c", "b", "c", "a"]
+    assert stored_column(MODELS["values"], "probabilities")[4] == [0.1, 0.3, 0.6]
+
+
+def test_a_copy_keeps_the_values():
+    assert [node.value for node in by_hand.valued().copy().nodes()] == [node.value for node in by_hand.valued().nodes()]
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("values", {"value": [0.5, 0.5]}),
+        ("values", {"value": [-1, 1, 1]}),
+    ],
+)
+def test_a_damaged_root_is_refused(tmp_path, name, change):
+    MODELS[name].save(path := tmp_path / "model.json")
+    document = json.loads(path.read_text())
+    document["trees"][0]["nodes"][0] |= change
+    path.write_text(json.dumps(document))
+    with pytest.raises(ModelError, match="is damaged"):
+        sqlsplit.load(path)
