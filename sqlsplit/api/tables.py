@@ -37,7 +37,7 @@ _STORED = {
     "counts": "DOUBLE[]",
     "model": "VARCHAR",
 }
-_OPTIONAL = {"value": "DOUBLE[]"}
+_OPTIONAL = {"value": "DOUBLE[]", "unseen_branch": "INTEGER"}
 """Tables of format version 1 lack these."""
 _DERIVED = {
     "branch": "INTEGER",
@@ -117,7 +117,11 @@ def _describe(model: Ensemble, node: Node) -> dict[str, Any]:
         "probabilities": model.probabilities(node),
     }
     if split := node.split:
-        row |= {"feature": model.features[split.feature].name, "missing_branch": split.missing}
+        row |= {
+            "feature": model.features[split.feature].name,
+            "missing_branch": split.missing,
+            "unseen_branch": split.unseen,
+        }
         row["threshold_text" if isinstance(split.threshold, str) else "threshold"] = split.threshold
     return row
 
@@ -128,7 +132,7 @@ def _branches(model: Ensemble, node: Node) -> Iterator[tuple[Node, dict[str, Any
     groups, missing, unseen = dict(enumerate(node.split.groups)), node.missing_branch, node.default_branch
     for branch, child in enumerate(node.children):
         share = child.weight / node.weight if model.spreads else float(branch == missing)
-        takes_unseen = bool(groups) and branch == unseen and not model.spreads
+        takes_unseen = bool(groups) and branch == unseen and not model.keeps_unseen(node.split)
         link = {"branch": branch, "categories": groups.get(branch)}
         yield child, link | {"missing_share": share, "takes_unseen": takes_unseen}
 
@@ -152,8 +156,9 @@ def _document(rows: list[dict[str, Any]]) -> dict[str, Any]:
             "feature": None if row["feature"] is None else places[row["feature"]],
             "branches": len(below) or None,
             "threshold": "-inf" if row["threshold"] == -math.inf else row["threshold_text"] or row["threshold"],
-            "groups": [child["categories"] for child in below if child["categories"]] or None,
+            "groups": [child["categories"] for child in below if child["categories"] is not None] or None,
             "missing": row["missing_branch"],
+            "unseen": row.get("unseen_branch"),
         }
         return {key: value for key, value in found.items() if value is not None}
 

@@ -20,7 +20,7 @@ class SQLiteDialect(Dialect):
     numbered_rows = f"SELECT *, row_number() OVER () AS {ROW} FROM sqlsplit_source"
     # It cannot hide a row's number from `*`, so the rows find their scores by their inputs.
     scored_rows = f"""
-        SELECT source.*, $added FROM sqlsplit_source AS source CROSS JOIN (
+        SELECT source.*, $added FROM $unnumbered AS source CROSS JOIN (
             SELECT * FROM sqlsplit_inputs JOIN sqlsplit_scored USING ({ROW}) GROUP BY $input_names
         ) AS scored WHERE $inputs_match"""
 

@@ -48,6 +48,7 @@ class _Node(Struct, omit_defaults=True, forbid_unknown_fields=True):
     threshold: float | str | None = None
     groups: tuple[tuple[str, ...], ...] = ()
     missing: _Place | None = None
+    unseen: _Place | None = None
 
 
 class _Tree(Struct):
@@ -94,7 +95,7 @@ def _write_node(node: Node) -> _Node:
     if split := node.split:
         entry.feature, entry.branches = split.feature, len(node.children)
         entry.threshold = "-inf" if split.threshold == -math.inf else split.threshold  # JSON has no infinity.
-        entry.groups, entry.missing = split.groups, split.missing
+        entry.groups, entry.missing, entry.unseen = split.groups, split.missing, split.unseen
     return entry
 
 
@@ -170,9 +171,11 @@ def _read_split(entry: _Node, features: Sequence[Feature]) -> Split:
         _require(feature.ordered and feature.family != "float", "a threshold is not valid")
     elif threshold is not None:
         _require(feature.ordered and feature.is_number and math.isfinite(threshold), "a threshold is not valid")
-    split = Split(entry.feature, threshold, entry.groups, entry.missing)
+    split = Split(entry.feature, threshold, entry.groups, entry.missing, entry.unseen)
     _require(feature.ordered != bool(split.groups), "a test does not suit its feature")
-    _require(all(split.groups) and _distinct(split.categories), "a test's categories are not valid")
+    _require(all(group or n == split.unseen for n, group in enumerate(split.groups)), "a branch has no categories")
+    _require(_distinct(split.categories), "a test lists a category twice")
+    _require(split.unseen is None or split.unseen < len(split.groups), "an unseen branch is not valid")
     _require((split.missing or 0) <= split.known_branches, "a missing branch is not valid")
     expected = split.known_branches + (split.missing == split.known_branches)
     _require(entry.branches == expected >= 2, "a node has the wrong number of branches")

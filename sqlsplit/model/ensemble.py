@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from sqlsplit.model.tree import Node
+from sqlsplit.model.tree import Node, Split
 from sqlsplit.schema.columns import Feature
 
 Kind = Literal["tree", "forest", "boosted", "rules"]
@@ -63,6 +63,10 @@ class Ensemble:
         """An empty branch answers as its parent does. In a rule set it abstains."""
         parents = [node for tree in self.trees for node in tree.nodes() if self.kind != "rules"]
         return {child: node for node in parents for child in node.children if child.is_empty}
+
+    def keeps_unseen(self, split: Split) -> bool:
+        """Whether a category that the split does not list stops there, to be answered by the node itself."""
+        return self.spreads and split.unseen is None
 
     def shares(self, node: Node, smoothing: float = 0.0) -> list[float]:
         counts = self._stand_ins.get(node, node).counts

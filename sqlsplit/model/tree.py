@@ -15,6 +15,8 @@ class Split:
     """The categories that take each branch."""
     missing: int | None = None
     """The branch that missing values took in training. None if there were none, or they were spread."""
+    unseen: int | None = None
+    """The branch for every category that the groups do not list. Its own group may be empty."""
 
     @property
     def categories(self) -> list[str]:
@@ -53,8 +55,10 @@ class Node:
 
     @property
     def default_branch(self) -> int:
-        """The branch for a value that training did not see here: the last of those with the most rows."""
+        """The branch for a value that training did not see here: by default, the last of those with most rows."""
         assert self.split
+        if self.split.unseen is not None:
+            return self.split.unseen
         if self.split.missing is not None and not self.children[self.split.missing].rows:
             return self.split.missing  # Only a rule has such a branch, for everything that fails it.
         return max(range(self.split.known_branches), key=lambda branch: (self.children[branch].rows, branch))

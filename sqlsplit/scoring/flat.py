@@ -14,14 +14,17 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from sqlglot import exp
+
 from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Columns, Constants, of_rows
+from sqlsplit.backends.widening import joined
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.scoring.bits import BITS, category_codes, code_of
 from sqlsplit.scoring.conditions import is_missing, value_of
 from sqlsplit.scoring.output import Output
-from sqlsplit.sql import Expr, named, sql
+from sqlsplit.sql import Expr, cast, named, sql
 
 MISSING = 1
 """The flag of a missing value. That of an ordered value or an unseen category is 0."""
@@ -103,7 +106,7 @@ class Flat:
             return Test(number)
         below = node.children
         if split.groups:  # An unseen category has no flag, so the node that answers for it comes first.
-            unseen = node.as_leaf() if self.model.spreads else below[node.default_branch]
+            unseen = node.as_leaf() if self.model.keeps_unseen(split) else below[node.default_branch]
             below = [unseen, *(child for child in below if child is not unseen)]
         jump, further = len(self._queue) + 1 - number, {child: offset for offset, child in enumerate(below)}
         self._queue += below
@@ -124,15 +127,33 @@ class Flat:
         cut = math.inf if split.threshold is None else split.threshold
         return Test(number, jump, self.places[split.feature], cut, mask)
 
+    def with_flags(self, table: Expr, dialect: Dialect) -> Expr:
+        """The table, joined to the flags of each feature that has too many categories for a bit mask."""
+        for index, flags in self._flags.items():
+            if len(flags) > BITS:
+                feature, name = self.model.features[index], exp.column("name")
+                # An engine with coarser types may take two categories for one, which must not double a row.
+                listed = sql(
+                    f"""SELECT $name AS sqlsplit_category{index}, min(flag) AS sqlsplit_joined{index}
+                    FROM $listed AS listed GROUP BY 1""",
+                    name=dialect.exact_text(name) if feature.family == "text" else cast(name, feature.type),
+                    listed=dialect.table(of_rows({"name": "TEXT", "flag": "BIGINT"}, list(flags.items()))),
+                )
+                on = sql(f"sqlsplit_category{index} = $value", value=value_of(feature, dialect, list(flags)))
+                table = joined(table, listed, f"sqlsplit_flags{index}", on, "LEFT")
+        return table
+
     def inputs(self, dialect: Dialect) -> list[Expr]:
-        """The named columns that a walk reads of a row. Numbers and flags are never NULL."""
+        """The named columns that a walk reads of a row of `with_flags`. Numbers and flags are never NULL."""
         inputs, codes = [], category_codes(self.model)
         for index, place in self.places.items():
             feature, number, flag = self.model.features[index], "0e0", "0"
             parts = {"missing": is_missing(feature, dialect), "value": value_of(feature, dialect)}
-            if index in codes:
+            if len(codes.get(index, ())) > BITS:
+                flag = f"coalesce(sqlsplit_joined{index}, 0)"
+            elif index in codes:
                 parts["code"] = code_of(self.model, index, codes[index], dialect)
-                flag = f"coalesce({'CAST(1 AS BIGINT) <<' if len(codes[index]) <= BITS else '2 *'} $code, 0)"
+                flag = "coalesce(CAST(1 AS BIGINT) << $code, 0)"
             elif feature.is_number:
                 parts["lowest"] = dialect.number(-math.inf)
                 number = "CASE WHEN $missing THEN $lowest ELSE CAST($value AS DOUBLE) END"

@@ -35,7 +35,9 @@ def fold_query(
     for kind in ("number", "flag"):
         walked = _let(f"{kind}s", f"[{commas(flat.input_names(kind))}]", walked)
     read = [o.column(o.typed(sql(_answer(flat, name), **arrays))) for o, name in zip(outputs, answers, strict=True)]
-    return dialect.add_columns(table, [flat.inputs(dialect), [named(sql(walked, **arrays), _ENDS)], read, *layers])
+    return dialect.add_columns(
+        flat.with_flags(table, dialect), [flat.inputs(dialect), [named(sql(walked, **arrays), _ENDS)], read, *layers]
+    )
 
 
 def _by_node(flat: Flat, by_leaf: Constants) -> Constants:

@@ -9,7 +9,8 @@ from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import of_rows
 from sqlsplit.backends.widening import Layers, joined
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.model.tree import Node
+from sqlsplit.model.tree import Node, Split
+from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring.bits import Bits
 from sqlsplit.scoring.conditions import either, is_missing, is_one_of, takes
 from sqlsplit.scoring.output import Output
@@ -99,14 +100,15 @@ def blend(model: Ensemble, node: Node, at_leaf: Callable[[Node], Expr], dialect:
     if not (split := node.split):
         return at_leaf(node)
     feature = model.features[split.feature]
-    filled = [(branch, child) for branch, child in enumerate(node.children) if child.weight]
+    # An empty branch answers as this node does, so it needs no term where unseen categories stop here too.
+    filled = [(n, child) for n, child in enumerate(node.children) if not (child.is_empty and model.keeps_unseen(split))]
     terms = []
     for branch, child in filled:
         share = _if(is_missing(feature, dialect), constant(child.weight / node.weight), constant(1.0))
         part = exp.Mul(this=share, expression=exp.Paren(this=blend(model, child, at_leaf, dialect)))
-        reached = either([takes(feature, split, branch, dialect), is_missing(feature, dialect)])
+        reached = either([_takes(feature, split, branch, dialect), is_missing(feature, dialect)])
         terms.append(_if(reached, part, constant(0.0)))
-    if not split.groups:
+    if not split.groups or not model.keeps_unseen(split):
         return add(terms)
     seen = is_one_of(feature, split, [name for branch, _ in filled for name in split.groups[branch]], dialect)
     return _if(either([seen, is_missing(feature, dialect)]), add(terms), at_leaf(node))
@@ -119,10 +121,18 @@ def share_reaching(model: Ensemble, goal: Node, dialect: Dialect) -> Expr:
     while (node := parents.get(goal)) and node.split:
         feature, branch = model.features[node.split.feature], node.children.index(goal)
         missing = goal.weight / node.weight if model.spreads else float(branch == node.missing_branch)
-        known = takes(feature, node.split, branch, dialect) if branch < node.split.known_branches else exp.false()
+        known = _takes(feature, node.split, branch, dialect) if branch < node.split.known_branches else exp.false()
         factors.append(_if(is_missing(feature, dialect), constant(missing), _if(known, constant(1.0), constant(0.0))))
         goal = node
     return reduce(lambda first, second: exp.Mul(this=first, expression=second), factors)
+
+
+def _takes(feature: Feature, split: Split, branch: int, dialect: Dialect) -> Expr:
+    """Whether a known value takes the branch, which may be that of the unseen categories."""
+    if branch != split.unseen:
+        return takes(feature, split, branch, dialect)
+    others = [name for other, group in enumerate(split.groups) if other != branch for name in group]
+    return exp.not_(is_one_of(feature, split, others, dialect), copy=False) if others else exp.true()
 
 
 def add(terms: Sequence[Expr]) -> Expr:

@@ -33,7 +33,7 @@ def walk_query(
     steps = {
         "sqlsplit_source": "SELECT * FROM $table AS source",
         "sqlsplit_numbered": dialect.numbered_rows,
-        "sqlsplit_inputs": f"SELECT {ROW}, $inputs FROM sqlsplit_numbered AS source",
+        "sqlsplit_inputs": f"SELECT {ROW}, $inputs FROM $numbered AS source",
         **walked,
         "sqlsplit_answered": answered,
         "sqlsplit_scored": "SELECT * FROM $scored AS scored",
@@ -42,6 +42,8 @@ def walk_query(
         chain(steps, dialect.scored_rows).replace("WITH", "WITH RECURSIVE" if recurses else "WITH", 1),
         table=table,
         features=[value_of(model.features[index], dialect) for index in model.tested] or [constant(0.0)],
+        numbered=flat.with_flags(exp.to_table("sqlsplit_numbered"), dialect),
+        unnumbered=flat.with_flags(exp.to_table("sqlsplit_source"), dialect),
         inputs=inputs,
         input_names=[exp.column(column.alias) for column in inputs],
         inputs_match=exp.NullSafeEQ(

@@ -27,7 +27,18 @@ def valued(cut=40.0):
     return Node((9.0, 6.0, 1.0), 16.0, Split(0, cut), [low, high])
 
 
+def listing(names, feature=1, missing=None):
+    """It lists only the categories of its larger branch, which the others would take if `unseen` were ignored."""
+    leaves = [Node((1.0, 0.0, 2.0), 3.0), Node((1.0, 8.0, 0.0), 9.0)]
+    return Node((2.0, 8.0, 2.0), 12.0, Split(feature, groups=((), tuple(names)), missing=missing, unseen=0), leaves)
+
+
+FEW, MANY = ["v1", "v2", "v7", "V3"], ["V1", *(f"v{number}" for number in range(0, 200, 2))]
 CLASSIFIERS = {
+    "unseen": model_of(listing(FEW)),
+    "unseen apart from missing": model_of(listing(FEW, missing=1), listing(FEW[:2])),
+    "unseen though spreading": model_of(listing(FEW), spreads=True),
+    "unseen among many": model_of(listing(MANY), listing(FEW, missing=1)),
     "values": model_of(valued(), smoothing=1.0),
     "forest of values": model_of(valued(), valued(90.0).copy(), votes=(1.0, 2.5)),
 }

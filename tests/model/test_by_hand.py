@@ -34,6 +34,12 @@ def test_a_table_predicts_by_the_values():
     assert stored_column(MODELS["values"], "probabilities")[4] == [0.1, 0.3, 0.6]
 
 
+@pytest.mark.parametrize("name", ["unseen", "unseen though spreading"])
+def test_a_table_says_which_branch_takes_unseen_categories(name):
+    assert stored_column(MODELS[name], "takes_unseen") == [None, True, False]
+    assert stored_column(MODELS[name], "missing_share") == ([None, 1, 0] if name == "unseen" else [None, 0.25, 0.75])
+
+
 def test_a_copy_keeps_the_values():
     assert [node.value for node in by_hand.valued().copy().nodes()] == [node.value for node in by_hand.valued().nodes()]
 
@@ -41,6 +47,9 @@ def test_a_copy_keeps_the_values():
 @pytest.mark.parametrize(
     ("name", "change"),
     [
+        ("unseen", {"unseen": 1}),
+        ("unseen", {"unseen": 2}),
+        ("values", {"unseen": 0}),
         ("values", {"value": [0.5, 0.5]}),
         ("values", {"value": [-1, 1, 1]}),
     ],

@@ -32,9 +32,9 @@ def _below(model, node, row):
     if pd.isna(value):
         if model.spreads:
             return [(child.weight / node.weight, child) for child in node.children]
-        branch = split.missing
+        branch = split.unseen if split.missing is None else split.missing
     elif split.groups:
-        branch = next((n for n, group in enumerate(split.groups) if value in map(feature.parse, group)), None)
+        branch = next((n for n, group in enumerate(split.groups) if value in map(feature.parse, group)), split.unseen)
         if branch is None and model.spreads:
             return []
     elif split.threshold is None:

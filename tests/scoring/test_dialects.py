@@ -20,7 +20,7 @@ from sqlsplit.model.tree import Node, Split
 from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring import inline
 from tests.backends.databases import Database
-from tests.model.by_hand import CLASSIFIERS
+from tests.model.by_hand import CLASSIFIERS, listing, model_of
 from tests.scoring import oracle
 
 ODD = ["a,a", "O'Hara", "back\\slash", "", "NULL", "${x} {{ x }}", "line\nbreak", "100%", "é", "A,A", "Infinity"]
@@ -158,6 +158,30 @@ def test_classifiers_built_by_hand(database, either_scorer, name):
     wanted = answers(oracle.probabilities, CLASSIFIERS[name])
     assert found.filter(like="probability").to_numpy(float) == pytest.approx(wanted, abs=1e-12)
     assert found.prediction.tolist() == ["abc"[best] for best in wanted.round(9).argmax(axis=1)]
+
+
+@pytest.mark.parametrize("type_", ["VARCHAR", "INTEGER"])
+def test_a_split_may_list_very_many_categories(database, type_):
+    """To search the list for each row would take billions of comparisons."""
+    model = model_of(listing(map(str, range(0, 180_000, 2)), 0), features=(Feature("code", type_, False),))
+    table = database.put(f"SELECT range AS id, CAST(range * 3 AS {type_}) AS code FROM range(70000)")
+    scored = model.to_sql(table, database.dialect)
+    found = database.query(f"SELECT id FROM ({scored}) AS scored WHERE prediction = 'b'")
+    assert sorted(found.id) == list(range(0, 60_000, 2))
+
+
+def test_a_rows_share_of_a_node_counts_unseen_categories(con):
+    model, dialect = CLASSIFIERS["unseen"].ensemble, DuckDBDialect()
+    share = dialect.render(inline.share_reaching(model, model.trees[0].children[0], dialect))
+    assert con.sql(f"SELECT {share} FROM unnest(['v1', 'new', NULL]) AS t (node)").fetchall() == [(0,), (1,), (1,)]
+
+
+@pytest.mark.parametrize("name", ["unseen", "unseen among many"])
+def test_settings_change_no_score(con, either_scorer, name):
+    con.execute(f"CREATE TABLE t AS {ROWS} ORDER BY id")
+    con.execute("SET integer_division = true; SET default_order = 'DESC'; SET default_collation = 'nocase'")
+    found = con.sql(CLASSIFIERS[name].to_sql("t")).df().filter(like="probability")
+    assert found.to_numpy() == pytest.approx(answers(oracle.probabilities, CLASSIFIERS[name]), abs=1e-12)
 
 
 def test_every_kind_of_model(database, kind):
