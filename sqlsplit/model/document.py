@@ -5,6 +5,7 @@ check that the fields agree with each other. Version 1 is version 2 without the 
 """
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
@@ -24,13 +25,15 @@ VERSION = 2
 _Place = Annotated[int, Meta(ge=0)]
 _Amount = Annotated[float, Meta(ge=0, lt=1e100)]
 _Factor = Annotated[float, Meta(gt=0, lt=1e100)]
+_Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _Name = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
 
 
-class _Target(Struct):
+class _Target(Struct, omit_defaults=True):
     name: _Name
     type: str
-    classes: Annotated[tuple[str, ...], Meta(min_length=1, max_length=limits.CLASSES)]
+    classes: Annotated[tuple[str, ...], Meta(max_length=limits.CLASSES)]
+    ordered: bool = False
 
 
 class _Feature(Struct):
@@ -42,7 +45,8 @@ class _Feature(Struct):
 class _Node(Struct, omit_defaults=True, forbid_unknown_fields=True):
     rows: _Amount
     counts: tuple[_Amount, ...]
-    value: tuple[float, ...] | None = None
+    value: tuple[_Finite, ...] | None = None
+    variance: Annotated[float, Meta(ge=0, le=sys.float_info.max)] = 0.0
     feature: _Place | None = None
     branches: _Place = 0
     threshold: float | str | None = None
@@ -81,7 +85,7 @@ def to_document(model: Ensemble) -> dict[str, Any]:
     fields: dict[str, Any] = {name: getattr(model, name) for name in _COPIED} | {"roles": dict(model.roles)}
     stored = _Model(
         parameters=dict(model.parameters),
-        target=_Target(model.target.name, model.target.type, model.target.categories),
+        target=_Target(model.target.name, model.target.type, model.target.categories, model.target.ordered),
         features=[_Feature(feature.name, feature.type, feature.ordered) for feature in model.features],
         trees=[_Tree(v, list(map(_write_node, t.nodes()))) for t, v in zip(model.trees, model.votes, strict=True)],
         **fields,
@@ -92,6 +96,8 @@ def to_document(model: Ensemble) -> dict[str, Any]:
 
 def _write_node(node: Node) -> _Node:
     entry = _Node(node.rows, node.counts, node.value)
+    if node.variance:
+        entry.variance = node.variance
     if split := node.split:
         entry.feature, entry.branches = split.feature, len(node.children)
         entry.threshold = "-inf" if split.threshold == -math.inf else split.threshold  # JSON has no infinity.
@@ -115,17 +121,21 @@ def from_document(document: object, origin: str) -> Ensemble:
 
 
 def _read_model(stored: _Model) -> Ensemble:
-    target = Feature(stored.target.name, stored.target.type, False, stored.target.classes)
+    target = Feature(stored.target.name, stored.target.type, stored.target.ordered, stored.target.classes)
     features = tuple(Feature(feature.name, feature.type, feature.ordered) for feature in stored.features)
     for column in (target, *features):
         # A type is the only stored text that goes into SQL unquoted.
         _require(column.has_order if column.ordered else column.family, f"{column.type!r} is not a usable type")
     classes = len(target.categories)
     sizes = {len(stored.class_weights), len(stored.costs)} - {0} | {len(row) for row in stored.costs}
+    if target.ordered:
+        _require(target.type == "DOUBLE" and not classes, "a numeric target is a DOUBLE without classes")
+        _require(stored.kind in ("tree", "forest") and not stored.spreads, "its kind takes no numeric target")
+    _require(classes or target.ordered, "it has no classes")
     _require(_distinct(target.categories), "two classes are the same")
     _require(_distinct([feature.name for feature in features]), "two features have the same name")
     _require(sizes <= {classes}, "class_weights or costs do not match the classes")
-    _require((stored.positive or 0) < classes, "the positive class is not among the classes")
+    _require(stored.positive is None or stored.positive < classes, "the positive class is not among the classes")
     _require(stored.kind != "tree" or len(stored.trees) == 1, "it has the wrong number of trees")
     _require(_fits(stored.parameters, limits.PARAMETER_NESTING), "its parameters are nested too deeply")
     model = Ensemble(
@@ -147,11 +157,8 @@ def _read_tree(entries: list[_Node], features: Sequence[Feature], classes: int) 
     vacancies = [(roots, 0)]  # For each node still to come: the list that it joins, and its depth. The next is last.
     for entry in entries:
         _require(vacancies, "a tree has nodes to spare")
-        _require(len(entry.counts) == classes, "a node's counts do not match the classes")
-        if (value := entry.value) is not None:
-            _require(len(value) == classes and any(value) and all(0 <= p <= 1 for p in value), "a value is not valid")
         siblings, depth = vacancies.pop()
-        siblings.append(node := Node(entry.counts, entry.rows, value=entry.value))
+        siblings.append(node := _read_node(entry, classes))
         if entry.feature is not None or entry.branches:
             _require(depth < limits.DEPTH, f"a tree is deeper than {limits.DEPTH:,}")
             _require(node.weight and node.rows, "a node without rows is split")
@@ -159,6 +166,17 @@ def _read_tree(entries: list[_Node], features: Sequence[Feature], classes: int) 
             vacancies += [(node.children, depth + 1)] * entry.branches
     _require(not vacancies, "a tree is cut short")
     return roots[0]
+
+
+def _read_node(entry: _Node, classes: int) -> Node:
+    """A numeric target has no classes, and its nodes have one count and one value."""
+    value = entry.value
+    _require(len(entry.counts) == max(classes, 1), "a node's counts do not match the classes")
+    if not classes:
+        _require(value and len(value) == 1, "a node has no prediction")
+    elif value is not None:
+        _require(len(value) == classes and any(value) and all(0 <= p <= 1 for p in value), "a value is not valid")
+    return Node(entry.counts, entry.rows, value=value, variance=entry.variance)
 
 
 def _read_split(entry: _Node, features: Sequence[Feature]) -> Split:

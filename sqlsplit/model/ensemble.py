@@ -19,7 +19,7 @@ class Ensemble:
     algorithm: str
     parameters: Mapping[str, Any]
     target: Feature
-    """Its categories are the classes."""
+    """Its categories are the classes. A numeric target is ordered, and has none."""
     features: tuple[Feature, ...]
     trees: tuple[Node, ...]
     """In a rule set, each rule is a tree whose other leaves are empty, and the last tree is the default."""
@@ -37,11 +37,15 @@ class Ensemble:
     positive: int | None = None
     """The place of the class that the user called positive."""
     roles: Mapping[str, str] = field(default_factory=dict)
-    """The names of the columns that served as `weight`, `frequency`, `group` and `time`."""
+    """The names of the columns that served as `weight`, `frequency`, `exposure`, `group` and `time`."""
 
     @property
     def labels(self) -> list[Any]:
         return self.target.values
+
+    @property
+    def is_regression(self) -> bool:
+        return self.target.ordered
 
     @property
     def is_plain(self) -> bool:
@@ -80,6 +84,10 @@ class Ensemble:
     def _estimate(self, node: Node, smoothing: float = 0.0) -> list[float]:
         value = self._stand_ins.get(node, node).value
         return self.shares(node, smoothing) if value is None else list(value)
+
+    def mean(self, node: Node) -> float:
+        """What a node of a regression model predicts. With an exposure it is a rate."""
+        return float(self._estimate(node)[0])
 
     def merit_terms(self, predicted: int) -> list[tuple[int, float]]:
         """The merit of a prediction is the sum of each of these classes' probability times its factor."""

@@ -38,7 +38,12 @@ class Node:
     decrease: float = 0.0
     """While growing: the impurity that the split removes, weighted by the node's share of the root."""
     value: tuple[float, ...] | None = None
-    """The node's own estimate of each class's probability, where that is not just its share of the counts."""
+    """The node's own estimate of each class's probability, where that is not just its share of the counts.
+
+    With a numeric target it holds the prediction alone, and the counts hold the weight alone.
+    """
+    variance: float = 0.0
+    """The weighted variance of a numeric target."""
 
     @property
     def weight(self) -> float:
@@ -73,7 +78,7 @@ class Node:
 
     def as_leaf(self) -> "Node":
         """A copy without the split."""
-        return Node(self.counts, self.rows, value=self.value)
+        return Node(self.counts, self.rows, value=self.value, variance=self.variance)
 
     def walk(self) -> Iterator[tuple["Node", int]]:
         """Each node and its depth, parents first. A node made a leaf on the way is not descended into."""

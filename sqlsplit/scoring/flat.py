@@ -9,7 +9,7 @@ parts into which a missing value is spread.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -23,7 +23,6 @@ from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.scoring.bits import BITS, category_codes, code_of
 from sqlsplit.scoring.conditions import is_missing, value_of
-from sqlsplit.scoring.output import Output
 from sqlsplit.sql import Expr, cast, named, sql
 
 MISSING = 1
@@ -170,23 +169,6 @@ class Flat:
 
     def typed_cut(self, place: int, text: str, dialect: Dialect) -> str:
         return dialect.in_order(text, self.model.features[self.model.tested[place - 1]].type)
-
-
-@lru_cache(maxsize=2)
-def leaf_columns(flat: Flat, outputs: Sequence[Output]) -> Columns:
-    """Each output's values by leaf.
-
-    Those that are summed are scaled to whole numbers. These add up to the same in any order, whatever the threads do.
-    """
-    scale = 2**52 // int(sum(flat.model.votes) + 1)
-    values = [output.value(node) for node in flat.leaves.values() for output in outputs]
-    votes, columns = [flat.votes[number - 1] for number in flat.leaves], {}
-    for place, output in enumerate(outputs):
-        listed = values[place :: len(outputs)]
-        if not flat.model.is_plain:
-            listed = [round(vote * value * scale) for vote, value in zip(votes, listed, strict=True)]
-        columns[f"sqlsplit_answer{place}"] = Constants(output.listed_as, listed)
-    return columns
 
 
 flat_of = lru_cache(maxsize=2)(Flat)

@@ -6,7 +6,8 @@ from typing import Any
 from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Constants
 from sqlsplit.backends.widening import Layers
-from sqlsplit.scoring.flat import Flat, leaf_columns
+from sqlsplit.scoring.flat import Flat
+from sqlsplit.scoring.leaves import leaf_columns
 from sqlsplit.scoring.output import Output
 from sqlsplit.sql import Expr, commas, named, sql
 
@@ -20,7 +21,7 @@ def fold_query(
     flat: Flat, table: Expr, outputs: Sequence[Output], dialect: Dialect, layers: Layers, counts_if: str
 ) -> Expr:
     """As `score`."""
-    answers = leaf_columns(flat, tuple(outputs))
+    answers, read = leaf_columns(flat, outputs)
     columns = {"trees": Constants("INT", range(len(flat.model.trees))), "buckets": _buckets(flat)}
     columns |= {**flat.all_levels.test_columns, **{name: _by_node(flat, answers[name]) for name in answers}}
     arrays = {name: dialect.array(column) for name, column in columns.items()}
@@ -34,10 +35,9 @@ def fold_query(
             lambda walks, depth: {_step(flat, dialect)}, lambda walks: walks)"""
     for kind in ("number", "flag"):
         walked = _let(f"{kind}s", f"[{commas(flat.input_names(kind))}]", walked)
-    read = [o.column(o.typed(sql(_answer(flat, name), **arrays))) for o, name in zip(outputs, answers, strict=True)]
-    return dialect.add_columns(
-        flat.with_flags(table, dialect), [flat.inputs(dialect), [named(sql(walked, **arrays), _ENDS)], read, *layers]
-    )
+    ends = named(sql(walked, **arrays), _ENDS)
+    answered = [named(sql(_answer(flat, name), **arrays), name) for name in answers]
+    return dialect.add_columns(flat.with_flags(table, dialect), [flat.inputs(dialect), [ends], answered, read, *layers])
 
 
 def _by_node(flat: Flat, by_leaf: Constants) -> Constants:

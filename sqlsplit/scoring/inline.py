@@ -32,7 +32,7 @@ def fits_inline(model: Ensemble, dialect: Dialect) -> bool:
     most_depth = min(_MOST_DEPTH, dialect.most_nesting // (_BLEND_NESTING if model.spreads else 1))
     for tree in model.trees:
         for node, depth in tree.walk():
-            size += 1 if model.is_plain else _VOTE_COST * len(model.labels)
+            size += 1 if model.is_plain else _VOTE_COST * len(node.counts)
             groups = node.split.groups if node.split else ()
             if size > _MOST_NODES or depth > most_depth or sum(map(len, groups)) > _MOST_CATEGORIES:
                 return False

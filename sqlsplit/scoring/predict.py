@@ -1,5 +1,6 @@
-"""The query that adds a prediction and the classes' probabilities to a table's rows."""
+"""The query that adds a prediction, and for classes their probabilities, to a table's rows."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from sqlsplit.scoring.lookup import Output, score
 from sqlsplit.sql import Expr, cast, commas, double, named, sql, text
 
 _TOTAL, _BEST = "sqlsplit_total", "sqlsplit_best"
+_NO_CLASSES = "{0} applies to classes, and this model predicts a number. Leave {0} out."
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ def positive_class(labels: list[object], positive: object) -> int:
     """The place of the class that counts as positive. By default it is the last."""
     if positive is None:
         return len(labels) - 1
+    if not labels:
+        raise ParameterError(_NO_CLASSES.format("positive"))
     texts = [str(label) for label in labels]
     folded = [name.casefold() for name in texts]
     # A class may come as text from the command line or a stored model, and 1 may stand for True or 1.0.
@@ -48,6 +52,8 @@ def positive_class(labels: list[object], positive: object) -> int:
 def cutoff_of(labels: list[object], cutoff: float | None, positive: object) -> Cutoff | None:
     place = positive_class(labels, positive)
     checks.number("cutoff", cutoff, 0, 1, optional=True)
+    if cutoff is not None and not labels:
+        raise ParameterError(_NO_CLASSES.format("cutoff"))
     if cutoff is not None and len(labels) != 2:
         raise ParameterError(f"A cutoff needs two classes, and there are {len(labels)}.")
     return None if cutoff is None else Cutoff(cutoff, place)
@@ -56,7 +62,7 @@ def cutoff_of(labels: list[object], cutoff: float | None, positive: object) -> C
 def output_names(model: Ensemble, prefix: str) -> list[str]:
     """Column names ignore case, so labels that differ only in it also get their place among the classes."""
     names = [f"{prefix}probability_{label}" for label in model.labels]
-    while (uses := Counter(name.casefold() for name in names)).most_common(1)[0][1] > 1:
+    while len(uses := Counter(name.casefold() for name in names)) < len(names):
         names = [f"{name}_{place}" if uses[name.casefold()] > 1 else name for place, name in enumerate(names)]
     return [f"{prefix}prediction", *names]
 
@@ -68,8 +74,16 @@ def predict_query(
     dialect: Dialect,
     cutoff: Cutoff | None = None,
     counts_if: str = "",
+    exposure: Expr | None = None,
 ) -> Expr:
-    """`names` are for the prediction, and then for each class's probability."""
+    """`names` are for the prediction, and then for each class's probability. `counts_if` is as in `score`.
+
+    A numeric prediction is multiplied by the `exposure`, an expression on the table's columns.
+    """
+    if model.is_regression:
+        if cutoff:
+            raise ParameterError(_NO_CLASSES.format("cutoff"))
+        return _predict_number(model, table, names[0], dialect, counts_if, exposure)
     if not model.is_plain:
         return score(model, table, _votes(model), dialect, _from_votes(model, names, cutoff), counts_if)
 
@@ -81,6 +95,28 @@ def predict_query(
 
     outputs = [Output(names[0], label, "VARCHAR", model.target.type), *_probabilities(model, names[1:])]
     return score(model, table, outputs, dialect, counts_if=counts_if)
+
+
+def _predict_number(
+    model: Ensemble, table: Expr, name: str, dialect: Dialect, counts_if: str, exposure: Expr | None
+) -> Expr:
+    """The trees' values are summed, and a last step turns the sum into the prediction."""
+    if model.is_plain and not exposure:
+        return score(model, table, [Output(name, model.mean)], dialect, counts_if=counts_if)
+    values, votes = _sums(model)
+    if model.is_plain:
+        outputs, mean = [values], values.name
+    elif counts_if:
+        outputs, mean = [values, votes], f"{values.name} / {votes.name}"
+    else:
+        outputs, mean = [values], f"{values.name} / {double(math.fsum(model.votes))}"
+    prediction = sql(f"{mean} * CAST($exposure AS DOUBLE)", exposure=exposure) if exposure else sql(mean).copy()
+    return score(model, table, outputs, dialect, [[named(prediction, name, quoted=True)]], counts_if)
+
+
+@lru_cache(maxsize=2)
+def _sums(model: Ensemble) -> tuple[Output, Output]:
+    return Output("sqlsplit_values", model.mean, quoted=False), Output("sqlsplit_votes", lambda _: 1.0, quoted=False)
 
 
 def _probabilities(model: Ensemble, names: list[str], *, quoted: bool = True) -> list[Output]:

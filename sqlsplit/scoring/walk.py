@@ -8,7 +8,8 @@ from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Columns, Constants
 from sqlsplit.backends.widening import ROW, Layers, stacked
 from sqlsplit.scoring.conditions import value_of
-from sqlsplit.scoring.flat import Flat, Level, leaf_columns
+from sqlsplit.scoring.flat import Flat, Level
+from sqlsplit.scoring.leaves import leaf_columns
 from sqlsplit.scoring.output import Output
 from sqlsplit.sql import Expr, Steps, bisect_case, chain, commas, constant, sql
 
@@ -21,13 +22,12 @@ def walk_query(
     inputs, recurses = flat.inputs(dialect), len(flat.levels) > dialect.most_joins
     walked = walk.recursive() if recurses else walk.unrolled()
 
-    answers = leaf_columns(flat, tuple(outputs))
+    answers, read = leaf_columns(flat, outputs)
     leaves = walk.table("leaves", {"node": Constants("INT", list(flat.leaves)), **answers})
     total = "{}" if model.is_plain else "sum(round(share * {}))" if model.spreads else "sum({})"
     answered = f"""
         SELECT {ROW}, {commas(f"{total.format(name)} AS {name}" for name in answers)}
         FROM {list(walked)[-1]} JOIN {leaves} AS leaves USING (node) {"" if model.is_plain else f"GROUP BY {ROW}"}"""
-    read = [output.column(output.typed(exp.column(name))) for output, name in zip(outputs, answers, strict=True)]
     *helpers, added = [read, *layers]
 
     steps = {

@@ -7,6 +7,7 @@ from sqlsplit.schema.columns import Feature
 
 FEATURES = (Feature("id", "BIGINT", True), Feature("node", "VARCHAR", False))
 CLASSES = Feature("y", "VARCHAR", False, ("a", "b", "c"))
+NUMBER = Feature("y", "DOUBLE", True)
 
 
 def model_of(*trees, target=CLASSES, features=FEATURES, **fields):
@@ -41,4 +42,22 @@ CLASSIFIERS = {
     "unseen among many": model_of(listing(MANY), listing(FEW, missing=1)),
     "values": model_of(valued(), smoothing=1.0),
     "forest of values": model_of(valued(), valued(90.0).copy(), votes=(1.0, 2.5)),
+}
+
+
+def stump(cut, low, high):
+    leaves = [Node((2.0,), 2.0, value=(value,), variance=0.25) for value in (low, high)]
+    return Node((4.0,), 4.0, Split(0, float(cut)), leaves, value=((low + high) / 2,), variance=1.5)
+
+
+def stumps(low, high, **fields):
+    return model_of(*(stump(20 + n * 7, low(n), high(n)) for n in range(7)), target=NUMBER, **fields)
+
+
+REGRESSORS = {
+    "one tree": model_of(stump(70, -2.5, 1 / 3), target=NUMBER, roles={"exposure": "id"}),
+    "near a billion": stumps(lambda n: 1e9 + n / 7, lambda n: 1e9 + 1 + n, votes=(1.0, 2.5, *[0.5] * 5)),
+    "tiny": stumps(lambda n: 1e-200 / (n + 1), lambda n: -3e-190 * (n + 1)),
+    "of very different sizes": stumps(lambda n: 1e-9 / (n + 3), lambda n: 1e18 / (n + 3)),
+    "all zero": stumps(lambda n: 0.0, lambda n: 0.0),
 }

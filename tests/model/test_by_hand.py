@@ -9,12 +9,12 @@ import sqlsplit
 from sqlsplit.errors import ModelError
 from tests.model import by_hand
 
-MODELS = by_hand.CLASSIFIERS
+MODELS = by_hand.CLASSIFIERS | by_hand.REGRESSORS
 
 
 def contents(model):
     nodes = [node for tree in model.ensemble.trees for node in tree.nodes()]
-    return model.ensemble.target, [(n.counts, n.rows, n.value, n.split and astuple(n.split)) for n in nodes]
+    return model.ensemble.target, [(n.counts, n.rows, n.value, n.variance, n.split and astuple(n.split)) for n in nodes]
 
 
 def stored_column(model, name):
@@ -40,6 +40,15 @@ def test_a_table_says_which_branch_takes_unseen_categories(name):
     assert stored_column(MODELS[name], "missing_share") == ([None, 1, 0] if name == "unseen" else [None, 0.25, 0.75])
 
 
+def test_a_table_of_a_numeric_target_has_no_probabilities():
+    assert list(map(float, stored_column(MODELS["one tree"], "prediction")))[1:] == [-2.5, 1 / 3]
+    assert stored_column(MODELS["one tree"], "probabilities") == [None] * 3
+
+
+def test_a_copy_keeps_the_variances():
+    assert [node.variance for node in by_hand.stump(0, 1.0, 2.0).copy().nodes()] == [1.5, 0.25, 0.25]
+
+
 def test_a_copy_keeps_the_values():
     assert [node.value for node in by_hand.valued().copy().nodes()] == [node.value for node in by_hand.valued().nodes()]
 
@@ -47,6 +56,9 @@ def test_a_copy_keeps_the_values():
 @pytest.mark.parametrize(
     ("name", "change"),
     [
+        ("one tree", {"value": None}),
+        ("one tree", {"counts": [1, 1]}),
+        ("one tree", {"variance": -1}),
         ("unseen", {"unseen": 1}),
         ("unseen", {"unseen": 2}),
         ("values", {"unseen": 0}),

@@ -1,5 +1,7 @@
 """The documented rules of prediction, a row at a time in Python. It reads only the fields of a model."""
 
+from fractions import Fraction
+
 import pandas as pd
 
 
@@ -10,6 +12,12 @@ def probabilities(model, row):
         own = node.value or [(count + model.smoothing / len(votes)) / total for count in node.counts]
         votes = [vote + weight * probability for vote, probability in zip(votes, own, strict=True)]
     return [vote / sum(votes) for vote in votes]
+
+
+def mean(model, row):
+    """Without rounding, until the end."""
+    ends = [(Fraction(weight), Fraction(node.value[0])) for weight, node in _ends(model, row)]
+    return float(sum(weight * value for weight, value in ends) / sum(weight for weight, _ in ends))
 
 
 def _ends(model, row):

@@ -14,13 +14,16 @@ import pandas as pd
 import pytest
 import sqlglot
 
-from sqlsplit import C45, C50, CART, ID3, Model, RandomForest
+from sqlsplit import C45, C50, CART, ID3, Model, RandomForest, SqlsplitError
+from sqlsplit.backends import DIALECTS
 from sqlsplit.backends.duckdb.dialect import DuckDBDialect
 from sqlsplit.model.tree import Node, Split
 from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring import inline
+from sqlsplit.scoring.predict import cutoff_of, output_names, predict_query
+from sqlsplit.sql import column, qualified
 from tests.backends.databases import Database
-from tests.model.by_hand import CLASSIFIERS, listing, model_of
+from tests.model.by_hand import CLASSIFIERS, NUMBER, REGRESSORS, listing, model_of, stump
 from tests.scoring import oracle
 
 ODD = ["a,a", "O'Hara", "back\\slash", "", "NULL", "${x} {{ x }}", "line\nbreak", "100%", "é", "A,A", "Infinity"]
@@ -182,6 +185,45 @@ def test_settings_change_no_score(con, either_scorer, name):
     con.execute("SET integer_division = true; SET default_order = 'DESC'; SET default_collation = 'nocase'")
     found = con.sql(CLASSIFIERS[name].to_sql("t")).df().filter(like="probability")
     assert found.to_numpy() == pytest.approx(answers(oracle.probabilities, CLASSIFIERS[name]), abs=1e-12)
+
+
+def regressed(database, model, table, **options):
+    dialect, names = DIALECTS[database.dialect], output_names(model.ensemble, "")
+    return database.query(dialect.render(predict_query(model.ensemble, qualified([table]), names, dialect, **options)))
+
+
+@pytest.mark.parametrize(
+    ("name", "exposed"), [*((name, False) for name in REGRESSORS), ("one tree", True), ("tiny", True)]
+)
+def test_regressors_built_by_hand(database, either_scorer, name, exposed):
+    model = REGRESSORS[name]
+    found = regressed(database, model, database.put(ROWS), exposure=column("id") if exposed else None).sort_values("id")
+    assert list(found) == [*duckdb.sql(ROWS).columns, "prediction"]
+    wanted = answers(oracle.mean, model) * (found.id.to_numpy() if exposed else 1)
+    assert found.prediction.to_numpy() == pytest.approx(wanted, rel=1e-15, abs=0)
+
+
+def test_a_mean_is_over_the_trees_that_count(con, tmp_path):
+    database, model = (
+        Database("duckdb", con, tmp_path),
+        model_of(*(stump(9, v, v) for v in (1.0, 2.0, 6.0)), target=NUMBER),
+    )
+    found = regressed(database, model, database.put("SELECT range AS id FROM range(4)"), counts_if="tree >= source.id")
+    assert found.to_numpy().tolist() == [[0, 3], [1, 4], [2, 6]]
+
+
+def test_the_order_of_adding_changes_no_bit(con, tmp_path, monkeypatch):
+    monkeypatch.setattr(inline, "_MOST_NODES", 0)
+    database, trees = Database("duckdb", con, tmp_path), [stump(n, (-7.1) ** (n % 19), 1 / (n + 3)) for n in range(60)]
+    table = database.put("SELECT range AS id FROM range(70)")
+    first, second = (regressed(database, model_of(*order, target=NUMBER), table) for order in (trees, trees[::-1]))
+    assert first.equals(second)
+
+
+@pytest.mark.parametrize(("cutoff", "positive"), [(0.5, None), (None, 1)])
+def test_a_number_takes_no_cutoff_or_positive_class(cutoff, positive):
+    with pytest.raises(SqlsplitError, match="this model predicts a number"):
+        cutoff_of(REGRESSORS["one tree"].classes, cutoff, positive)
 
 
 def test_every_kind_of_model(database, kind):
