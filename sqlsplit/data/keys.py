@@ -1,11 +1,27 @@
 """Finds columns that identify rows. A tree could learn them by heart, and would learn nothing else."""
 
+import re
+
 from sqlsplit.backends import Backend, Table
 from sqlsplit.data.labelled import Totals
 from sqlsplit.data.profile import Field
 
 ENOUGH_ROWS = 30
 NEARLY_ALL = 0.99
+
+_WORDS = ("id", "key", "uuid", "guid", "ref", "no", "number", "email", "phone")
+KEY_NAME = "|".join(
+    [
+        f"(^|[^A-Za-z])({'|'.join(f'{word}|{word.title()}|{word.upper()}' for word in _WORDS)})[^A-Za-z]*$",
+        f"[a-z]({'|'.join(f'{word.title()}|{word.upper()}' for word in _WORDS)})$",
+        "^(id|Id|ID)[^A-Za-z]",
+    ]
+)
+"""A last word as in `order_id` or `orderId`, or a first as in `id_order`. Python and the databases read it alike."""
+
+
+def is_named_like_a_key(name: str) -> bool:
+    return bool(re.search(KEY_NAME, name))
 
 
 def is_key(backend: Backend, labelled: Table, field: Field, totals: Totals) -> bool:
