@@ -65,16 +65,18 @@ def _step(flat: Flat, dialect: Dialect) -> str:
         cuts = {f"cut{p}": flat.typed_cut(p, f"element_at($text{p}, node)", dialect) for p in level.typed}
         return cuts.get(name, f"element_at(${name}, node)")
 
-    number, flag = (f"element_at({kind}, CAST({read('place')} AS INT))" for kind in ("numbers", "flags"))
-    bucket = f"element_at($buckets, CAST((CAST(node AS BIGINT) * {_PRIME} + flag) % {_bucket_count(flat)} AS INT) + 1)"
-    found = f"list_filter({bucket}, lambda way: element_at(way, 1) = node AND element_at(way, 2) = flag)"
-    moved, found = level.next_node("node", number, flag, read), _let("flag", flag, found)
+    place, flag = f"CAST({read('place')} AS INT)", "element_at(flags, place)"
+    moved = level.next_node("node", "element_at(numbers, place)", flag, read)
+    slot = f"CAST((CAST(node AS BIGINT) * {_PRIME} + {flag}) % {_bucket_count(flat)} AS INT) + 1"
+    matches = f"element_at(way, 1) = node AND element_at(way, 2) = {flag}"
+    found = f"CASE WHEN {flag} <> 0 THEN list_filter(element_at($buckets, {slot}), lambda way: {matches}) END"
     if not flat.model.spreads:
         further = f"reduce({found}, 0, lambda total, way: CAST(element_at(way, 3) AS INT), lambda total: total)"
-        return f"list_transform(walks, lambda node: {moved} + {further if level.branches else 0})"
+        moved += f" + coalesce({further}, 0)" if level.branches else ""
+        return f"list_transform(walks, lambda node: {_let('place', place, moved)})"
     ways = _let("found", found, "CASE WHEN array_length(found) > 0 THEN found ELSE [[0e0, 0e0, 0e0, 1e0]] END")
     parts = f"list_transform({ways}, lambda way: [{moved} + element_at(way, 3), {_SHARE} * element_at(way, 4)])"
-    return f"flatten(list_transform(walks, lambda walk: {_let('node', _NODE, parts)}))"
+    return f"flatten(list_transform(walks, lambda walk: {_let('node', _NODE, _let('place', place, parts))}))"
 
 
 def _answer(flat: Flat, name: str) -> str:
