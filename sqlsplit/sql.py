@@ -1,7 +1,7 @@
 """Turns templates into sqlglot expressions.
 
 A template is DuckDB SQL that holds only generated names and numbers. Users' names and values enter as
-expressions, through `$placeholders`, and so are never parsed. `scratch.x` names a temporary table.
+expressions, through `$placeholders`, and so are never parsed.
 """
 
 import math

@@ -3,10 +3,9 @@
 from typing import Unpack
 
 from sqlsplit.api.model import Model
-from sqlsplit.data.dataset import open_dataset
 from sqlsplit.data.options import DataOptions
 from sqlsplit.learners import base, c45, c50, cart, forest, id3
-from sqlsplit.learners.parameters import with_positive
+from sqlsplit.learners.base import open_training
 
 
 class Learner(base.Learner):
@@ -15,8 +14,8 @@ class Learner(base.Learner):
 
         The model remembers the `positive` class, and the columns that the options name.
         """
-        with open_dataset(source, target, options) as dataset:
-            fit = self._fit(with_positive(dataset, positive))
+        with open_training([self], source, target, options, positive) as dataset:
+            fit = self._fit(dataset)
         return Model(fit.ensemble, fit.out_of_bag)
 
 

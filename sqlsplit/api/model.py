@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlsplit import checks
 from sqlsplit.backends import Dialect, connect, dialect_named
+from sqlsplit.criteria.catalogue import criterion_of
 from sqlsplit.criteria.impurity import CRITERIA, ENTROPY, Impurity
 from sqlsplit.data.options import DataOptions, RowOptions
 from sqlsplit.errors import ParameterError, SourceError
@@ -119,7 +120,10 @@ class Model:
     def pruning_path(self) -> pd.DataFrame:
         """The subtrees that cost-complexity pruning would leave as `ccp_alpha` grows."""
         root = weigh_classes(self.one_tree("pruning_path").trees[0], self.ensemble.class_weights)
-        steps = [(step.alpha, step.impurity, step.leaves) for step in pruning_path(root, self._impurity.mass).steps]
+        steps = [
+            (step.alpha, step.impurity, step.leaves)
+            for step in pruning_path(root, criterion_of(self.ensemble).node_loss).steps
+        ]
         return tables.frame(steps, ["ccp_alpha", "impurity", "n_leaves"])
 
     def to_text(self, max_lines: int | None = 40) -> str:

@@ -49,7 +49,8 @@ def tune(
     `grid` lists values for parameters; each applies to the learners that have it. By default, sizes are tried.
     """
     plan = Plan(folds, holdout, seed)
-    with plan.open(source, target, options, positive) as opened:
+    learners = list(learners) if isinstance(learners, Iterable) else [learners]
+    with plan.open(learners, source, target, options, positive) as opened:
         dataset = with_entity(opened)
         learner, results = choose_learner(learners, dataset, plan, grid, metric, required)
         return Tuning(Model(**vars(learner._fit(dataset))), learner, results)

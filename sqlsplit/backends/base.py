@@ -175,9 +175,9 @@ class Backend(ABC):
     def insert(self, table: Table, query: Query) -> None:
         self._run(f"INSERT INTO {self._storage(table.name)} {self.render(query)}")
 
-    def update(self, table: Table | str, clauses: str, *, alias: str = "") -> None:
-        """`clauses` is the template from SET on. It refers to the table by `alias`, or else by its name."""
-        self.fetch(f"UPDATE {self._storage(str(table))} AS {alias or table} {clauses}")
+    def update(self, table: Table, clauses: str) -> None:
+        """`clauses` is the template from SET on."""
+        self.fetch(f"UPDATE {self._storage(str(table))} {clauses}")
 
     @abstractmethod
     def _store(self, name: str, query: Query, size: float) -> None: ...

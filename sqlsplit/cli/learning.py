@@ -81,7 +81,7 @@ def fit(
     learner = options.take_learner(algorithm, given)
     chosen = given["folds"] is not None or given["holdout"] is not None
     asked = _take_plan(given)
-    with session(given) as (source, data), asked.open(source, target, data, positive) as dataset:
+    with session(given) as (source, data), asked.open([learner], source, target, data, positive) as dataset:
         plan = (asked if chosen else Plan.suited_to(dataset, asked.seed)) if evaluate else None
         dataset = with_entity(dataset) if evaluate else dataset
         quality: Evaluation | None
@@ -138,7 +138,7 @@ def tune(
         name: [options.parse_value(value) for value in values.split(",") if value] for name, values in lists.items()
     }
     learners, plan, findings = [LEARNERS[name]() for name in algorithm], _take_plan(given), Findings()
-    with session(given) as (source, data), plan.open(source, target, data, positive) as opened:
+    with session(given) as (source, data), plan.open(learners, source, target, data, positive) as opened:
         dataset = with_entity(opened)
         learner, results = choose_learner(learners, dataset, plan, tried or None, metric, required)
         model = Model(**vars(learner._fit(dataset)))

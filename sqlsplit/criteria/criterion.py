@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import ClassVar, Self
 
-from sqlsplit.criteria.formula import Formula, Number
+from sqlsplit.criteria.formula import Formula, Number, formula
 from sqlsplit.model.tree import Node
 
 Sums = Sequence[Number]
@@ -17,6 +18,9 @@ class Criterion(ABC):
     Rows also belong to a *stratum*, such as their class. Where a row adds zero to the statistics of all other strata,
     grouping by stratum counts it once, in place of once for each statistic.
     """
+
+    has_variance: ClassVar[bool] = False
+    """Whether a leaf's `variance` is to be measured on its rows, which keep their `label` for that."""
 
     @property
     def strata(self) -> int:
@@ -32,6 +36,14 @@ class Criterion(ABC):
         """A factor on the weight of each stratum's rows, if they count unequally."""
         return ()
 
+    def sized_for(self, rows: float, heaviest: float, *, bounded: bool) -> Self:
+        """The criterion for a tree of so many rows, each weighing up to `heaviest`, whose search may need `bound`."""
+        return self
+
+    def amounts(self, weight: str) -> dict[str, str]:
+        """The columns that `statistics` reads beside the weight, for a row with this weight and a `label`."""
+        return {}
+
     @abstractmethod
     def statistics(self, weight: str) -> list[str]:
         """SQL for what a row adds, or a group of rows of one `stratum`. Whole numbers add up alike in any order."""
@@ -42,6 +54,27 @@ class Criterion(ABC):
     @abstractmethod
     def loss(self, sums: Sums) -> Number:
         """Of all the rows together, were they one leaf. A split gains its node's loss less that of its branches."""
+
+    def node_columns(self, totals: Sums) -> dict[str, Number]:
+        """What `loss` and `bound` may read about the whole node."""
+        return {}
+
+    def can_be_leaf(self, sums: Sums) -> str:
+        """A condition that each side of a split must meet. It is empty if there is none."""
+        return ""
+
+    def tolerance(self, share: float, gain: Number) -> Number:
+        """How far from this gain another may lie and be equal to it, where `share` of its unit is rounding."""
+        return formula(share)
+
+    @property
+    def unit(self) -> float:
+        """The order of magnitude of a row's loss."""
+        return 1.0
+
+    @abstractmethod
+    def node_loss(self, node: Node) -> float:
+        """The same loss from a finished node, in average rows. Only differences within a tree mean something."""
 
     @abstractmethod
     def leaf(self, sums: Sequence[float], rows: float, row_weight: float) -> Node:

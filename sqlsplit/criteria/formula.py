@@ -36,10 +36,14 @@ class Formula:
 
 
 def _join(left: Formula, operator: str, right: Number, binding: int) -> Formula:
-    right = right if isinstance(right, Formula) else Formula(double(right))
+    right = formula(right)
     first = f"({left})" if left._binding < binding else left
     second = f"({right})" if right._binding <= binding else right
     return Formula(f"{first} {operator} {second}", binding)
+
+
+def formula(value: Number) -> Formula:
+    return value if isinstance(value, Formula) else Formula(double(value))
 
 
 def ln(value: Number) -> Number:

@@ -10,11 +10,12 @@ from sqlsplit.data.categories import list_categories
 from sqlsplit.data.keys import is_key
 from sqlsplit.data.labelled import Totals, aliases, labelled_rows
 from sqlsplit.data.options import DataOptions, Roles, assign_roles, check_names
-from sqlsplit.data.profile import Field, check_target, near_twins, profile_categories, profile_ordered
+from sqlsplit.data.profile import Field, near_twins, profile_categories, profile_ordered
+from sqlsplit.data.target import Scale, check_classes, measure_scale, stated_task, task_by_values
 from sqlsplit.errors import DataError, ParameterError, listing
 from sqlsplit.io.sources import Source, kept, open_source
 from sqlsplit.schema.columns import Column, Feature
-from sqlsplit.schema.names import find_all
+from sqlsplit.schema.names import find_all, names_of
 from sqlsplit.schema.numbers import number, rank_number, value_at
 from sqlsplit.sql import Expr, commas, named, sql
 
@@ -24,7 +25,7 @@ class Dataset:
     backend: Backend
     roles: Roles
     target: Feature
-    """Its categories are the classes."""
+    """Its categories are the classes. A numeric target is ordered, and has none."""
     fields: tuple[Field, ...]
     totals: Totals
     aliases: Mapping[Column, str]
@@ -33,6 +34,8 @@ class Dataset:
     """A query for the rows: `label`, `weight`, `copies` (the frequency), and each column under its alias."""
     category_counts: Table | None = None
     """The rows of each category and label, if they were counted while the categories were listed."""
+    scale: Scale | None = None
+    """Of a numeric target."""
     positive: int | None = None
     """The place of the class that the user called positive."""
     notices: list[str] = field(default_factory=list)
@@ -44,6 +47,17 @@ class Dataset:
     @property
     def features(self) -> tuple[Feature, ...]:
         return tuple(found.feature for found in self.fields)
+
+    @property
+    def is_regression(self) -> bool:
+        return self.target.ordered
+
+    @property
+    def label(self) -> Expr:
+        """A row's label as a number: its class's place from 0, or the numeric target itself."""
+        if self.is_regression:
+            return sql("label")
+        return sql("$place - 1", place=place_of(self.target, "label", self.backend.dialect))
 
     @property
     def classes(self) -> int:
@@ -74,16 +88,15 @@ class Dataset:
         return replace(self, roles=replace(self.roles, group=None, time=None), options={**self.options, "group": False})
 
     def in_numbers(self, *carried: str) -> Table:
-        """A view of the rows in numbers: the root `node`, the class from 0, and feature i as `x<i>`.
+        """A view of the rows in numbers: the root `node`, the `label`, and feature i as `x<i>`.
 
         A category is its place from 1, and a missing value is NULL.
         """
         values = [named(self._number(found), f"x{index}") for index, found in enumerate(self.fields)]
         node = "node" if self.roots else "0 AS node"
-        columns = commas([node, "$label - 1 AS label", "weight", "copies", *carried, "$numbers"])
+        columns = commas([node, "$label AS label", "weight", "copies", *carried, "$numbers"])
         template = f"SELECT {columns} FROM ({self.rows}) AS chosen"
-        label = place_of(self.target, "label", self.backend.dialect)
-        return self.backend.define(sql(template, label=label, numbers=values), "numbers")
+        return self.backend.define(sql(template, label=self.label, numbers=values), "numbers")
 
     def values_at(self, index: int, thresholds: set[float]) -> dict[float, float | str]:
         """Thresholds on `x<index>` as values of the feature itself."""
@@ -116,26 +129,43 @@ def open_dataset(source: object, target: str, options: DataOptions, *, counted: 
 
 
 def _describe(backend: Backend, given: object, target: str, options: DataOptions, counted: bool) -> Dataset:
-    source = open_source(backend, given, keep=True)
+    kept_as_text = [target, options.get("group"), *names_of(options.get("categorical"))]
+    source = open_source(backend, given, keep=True, categorical=kept_as_text)
     roles = assign_roles(source.columns, target, options)
     chosen, unusable = _choose(source, roles, options)
     categorical = find_all(source.columns, options.get("categorical"), "categorical")
     for column in [roles.target, *chosen]:
         if column.doubt and column not in categorical:
             raise DataError(f"{column.doubt} If the values are categories, name the column in categorical.")
-
+    task = stated_task(roles.target, options, declared_categorical=roles.target in categorical)
     source = kept(backend, source)
     names = aliases(source)
     labelled, totals = labelled_rows(backend, source, roles, names)
+    is_regression = (task or task_by_values(backend, labelled, roles.target)) == "regression"
+    if is_regression:
+        columns = [
+            "CAST(label AS DOUBLE) AS label, weight, copies",
+            *["exposure"] * bool(roles.exposure),
+            *names.values(),
+        ]
+        labelled = backend.define(f"SELECT {commas(columns)} FROM {labelled}", "labelled")
+
     ordered = {column: names[column] for column in chosen if column.has_order and column not in categorical}
-    others = {column: names[column] for column in [roles.target, *chosen] if column not in ordered}
-    categories = list_categories(backend, labelled, list(others.values()), totals.amounts(roles) if counted else "")
-    fields = profile_categories(backend, categories, others)
-    if not counted:
-        categories.free()
-    label = fields.pop(roles.target)
-    check_target(label, totals, declared_categorical=roles.target in categorical)
-    fields |= profile_ordered(backend, labelled, ordered, totals)
+    others = {
+        column: names[column] for column in [roles.target] * (not is_regression) + chosen if column not in ordered
+    }
+    fields, counted = profile_ordered(backend, labelled, ordered, totals), counted and not is_regression
+    if others:
+        categories = list_categories(backend, labelled, list(others.values()), totals.amounts(roles) if counted else "")
+        fields |= profile_categories(backend, categories, others)
+        if not counted:
+            categories.free()
+    if is_regression:
+        scale = measure_scale(backend, labelled, roles.target.name)
+        label = Field(Feature(roles.target.name, "DOUBLE", ordered=True), "label", may_be_missing=False)
+    else:
+        scale, label = None, fields.pop(roles.target)
+        check_classes(roles.target.name, label.distinct)
 
     automatic = options.get("features") is None
     keys = [c for c in chosen if automatic and c not in categorical and is_key(backend, labelled, fields[c], totals)]
@@ -146,17 +176,12 @@ def _describe(backend: Backend, given: object, target: str, options: DataOptions
             f"{limits.CATEGORIES:,}. Merge the rare ones, or leave the column out."
         )
     usable = tuple(fields[column] for column in chosen if column not in keys + crowded)
-    dataset = Dataset(
-        backend,
-        roles,
-        label.feature,
-        usable,
-        totals,
-        names,
-        options,
-        f"SELECT * FROM {labelled}",
-        categories if counted else None,
-    )
+    rows, counts = f"SELECT * FROM {labelled}", categories if counted else None
+    dataset = Dataset(backend, roles, label.feature, usable, totals, names, options, rows, counts, scale)
+    if numbers := [found.feature.name for found in usable if found.feature.name in source.from_text]:
+        dataset.notice(
+            f"Read the text in {listing(numbers)} as numbers. If the values are codes, name the column in categorical."
+        )
     for left_out, reason in (
         (unusable, "nested or binary values"),
         (keys, "looks like a key; name it in features to use it"),

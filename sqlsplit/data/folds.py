@@ -127,9 +127,9 @@ def line_up(dataset: Dataset, seed: int) -> Table:
 
 
 def with_row_hash(dataset: Dataset, seed: int) -> Table:
-    """A view of the rows, each with the number of its `class` and a `row_hash` of its features and weight."""
+    """A view of the rows, each with its label as the number `class`, and a `row_hash` of its features and weight."""
     dialect = dataset.backend.dialect
-    places, numbers = [named(place_of(dataset.target, "label", dialect), "class")], []
+    places, numbers = [named(dataset.label, "class")], []
     for field in dataset.fields:
         if not field.feature.ordered:
             numbers.append(f"{field.alias}_place")
@@ -173,4 +173,9 @@ def _columns(dataset: Dataset) -> str:
 
 def _names(dataset: Dataset) -> list[str]:
     roles = [dataset.aliases[role] for role in (dataset.roles.group, dataset.roles.time) if role]
-    return ["label", "weight", *dict.fromkeys([field.alias for field in dataset.fields] + roles)]
+    return [
+        "label",
+        "weight",
+        *["exposure"] * bool(dataset.roles.exposure),
+        *dict.fromkeys([field.alias for field in dataset.fields] + roles),
+    ]

@@ -30,10 +30,10 @@ class Totals:
     def amounts(self, roles: Roles) -> str:
         """SQL aggregates for a set of rows' `weight` and `copies`."""
         copies = "sum(copies)" if roles.frequency else "count(*)"
-        return f"{f'sum(copies * {self.importance})' if roles.weight else copies} AS weight, {copies} AS copies"
+        return f"{f'sum(copies * {self.importance})' if roles.is_weighted else copies} AS weight, {copies} AS copies"
 
     def skipped_notice(self, roles: Roles) -> str:
-        weighed = " or a weight of zero" if roles.weight or roles.frequency else ""
+        weighed = " or a weight of zero" if roles.is_weighted or roles.frequency else ""
         return f"Skipped {self.skipped:,} of the rows for having no {roles.target.name!r}{weighed}."
 
 
@@ -57,11 +57,22 @@ def clean_value(source: Column, dialect: Dialect) -> Expr:
 
 
 def labelled_rows(backend: Backend, source: Source, roles: Roles, names: Mapping[Column, str]) -> tuple[Table, Totals]:
-    """A view with `label`, `weight`, `copies`, and each column under its given name."""
+    """A view with `label`, `weight`, `copies`, and each column under its given name.
+
+    With an exposure, the label is a rate and the weight is multiplied by the `exposure`, which is a column too.
+    """
     weight, copies = (
         cast(column(role.name), "DOUBLE") if role else sql("1e0") for role in (roles.weight, roles.frequency)
     )
     columns = {"label": clean_value(roles.target, backend.dialect), "weight": weight, "copies": copies}
+    if roles.exposure:
+        exposure = cast(column(roles.exposure.name), "DOUBLE")
+        columns |= {
+            # A bad exposure leaves its row in, to be found and named.
+            "label": sql("$label / CASE WHEN $exposure > 0 THEN $exposure ELSE 1 END", **columns, exposure=exposure),
+            "weight": sql("$weight * $exposure", weight=weight, exposure=exposure),
+            "exposure": exposure,
+        }
     columns |= {name: clean_value(found, backend.dialect) for found, name in names.items()}
     view = sql(
         """
@@ -79,19 +90,21 @@ def _totals(backend: Backend, source: Source, labelled: Table, roles: Roles) -> 
     query = sql(
         f"""
         SELECT (SELECT count(*) FROM $source), count(*), sum(copies), max(weight),
+            count(CASE WHEN {"exposure" if roles.exposure else "1"} BETWEEN 0 AND 1e300 THEN 1 END),
             count(CASE WHEN weight BETWEEN 0 AND 1e300 THEN 1 END),
             count(CASE WHEN copies BETWEEN 0 AND 1e300 AND copies = floor(copies) THEN 1 END)
         FROM {labelled}
         """,
         source=source.table,
     )
-    [(everything, records, rows, heaviest, good_weights, good_copies)] = backend.fetch(query)
+    [(everything, records, rows, heaviest, good_exposures, good_weights, good_copies)] = backend.fetch(query)
     if not everything:
         raise DataError("The source has no rows.")
     if not records:
         weighed = " and a weight above zero" if roles.weight or roles.frequency else ""
         raise DataError(f"No row has a value in the target {roles.target.name!r}{weighed}.")
     for role, good, wanted in (
+        (roles.exposure, good_exposures, "finite"),
         (roles.weight, good_weights, "finite"),
         (roles.frequency, good_copies, "whole"),
     ):
@@ -103,7 +116,7 @@ def _totals(backend: Backend, source: Source, labelled: Table, roles: Roles) -> 
     if rows > limits.ROWS:
         raise DataError(f"The frequencies add up to more than {limits.ROWS:,} rows. Pass them as weight instead.")
     evenness = 1.0
-    if roles.weight:
+    if roles.is_weighted:
         scaled = _importance(heaviest)
         moments = f"SELECT sum(copies * {scaled}), sum(copies * {scaled} * {scaled}) FROM {labelled}"
         [(total, squares)] = backend.fetch(moments)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from sqlsplit.errors import DataError, ParameterError, suggest
 from sqlsplit.schema.columns import Column, find
@@ -14,11 +14,15 @@ class RowOptions(TypedDict, total=False):
     """The connection that holds the source. Default: a private in-memory DuckDB."""
     weight: str | None
     """A column of relative importances."""
-    frequency: str | None
+    frequency: str | Literal[False] | None
     """A column of counts: 3 acts as three copies of the row."""
+    exposure: str | None
+    """For a numeric target that grows with it, such as claims with the years insured. The model learns a rate."""
 
 
 class DataOptions(RowOptions, total=False):
+    task: str | None
+    """'classification' or 'regression'. Default: by the target's type and values."""
     features: Names | None
     """The columns to learn from. Default: all but keys, and nested and binary columns."""
     exclude: Names
@@ -26,8 +30,8 @@ class DataOptions(RowOptions, total=False):
     """Ordered columns to treat as categories, and a file's columns that mix numbers with words."""
     group: str | bool | None
     """A column whose rows stay together when rows are held out. Default: look for one. False: do not."""
-    time: str | None
-    """A column by which held-out rows come later than training rows."""
+    time: str | bool | None
+    """A column by which held-out rows come later than training rows. Default: look for one. False: do not."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,13 @@ class Roles:
     target: Column
     weight: Column | None = None
     frequency: Column | None = None
+    exposure: Column | None = None
     group: Column | None = None
     time: Column | None = None
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.weight or self.exposure)
 
 
 def check_names(options: Mapping[str, object], allowed: type) -> None:
@@ -48,11 +57,11 @@ def check_names(options: Mapping[str, object], allowed: type) -> None:
 
 
 def assign_roles(columns: Sequence[Column], target: str, options: Mapping[str, object]) -> Roles:
-    given = {role: options.get(role) for role in ("weight", "frequency", "group", "time")}
+    given = {role: options.get(role) for role in ("weight", "frequency", "exposure", "group", "time")}
     found = {role: find(columns, name, role) for role, name in given.items() if name not in (None, False)}
     label = find(columns, target, "target")
     for role, column in {"target": label, **found}.items():
-        needs_number = role in ("weight", "frequency")
+        needs_number = role in ("weight", "frequency", "exposure")
         if column.doubt and (needs_number or role == "time"):
             raise DataError(column.doubt)
         if not (column.is_number if needs_number else column.family):

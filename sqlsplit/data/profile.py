@@ -9,7 +9,6 @@ from itertools import islice
 from sqlsplit import limits
 from sqlsplit.backends import Backend, Table
 from sqlsplit.data.labelled import Totals
-from sqlsplit.errors import DataError
 from sqlsplit.schema.columns import Column, Feature
 from sqlsplit.schema.numbers import fits_double, number
 from sqlsplit.sql import commas
@@ -79,21 +78,3 @@ def near_twins(feature: Feature) -> list[str]:
     for category in feature.categories if feature.family == "text" else ():
         spellings[unicodedata.normalize("NFKC", category).casefold().strip().removesuffix(".")].append(category)
     return next((twins for twins in spellings.values() if len(twins) > 1), [])
-
-
-def check_target(target: Field, totals: Totals, *, declared_categorical: bool) -> None:
-    """Refuse a target that looks like a quantity, or has too many classes."""
-    name, classes = target.feature.name, target.feature.categories
-    if target.feature.has_order and not declared_categorical:
-        whole = target.feature.is_number and all(float(label).is_integer() for label in classes)
-        many, too_many = MANY_WHOLE_LABELS if whole else MANY_OTHER_LABELS
-        if target.distinct > too_many or target.distinct > max(many, totals.rows / 2):
-            raise DataError(
-                f"The target {name!r} looks continuous: it has {target.distinct:,} different values, and sqlsplit "
-                "predicts classes. Cut it into bands, or name it in categorical if each value is a class."
-            )
-    if target.distinct > limits.CLASSES:
-        raise DataError(
-            f"The target {name!r} has {target.distinct:,} different values, and the limit is "
-            f"{limits.CLASSES:,} classes. Merge the rare ones, or check that it is the right column."
-        )

@@ -63,7 +63,7 @@ def chosen_positive(model: Ensemble, given: object = None) -> object:
 def _frequency(model: Ensemble, source: Source, options: RowOptions) -> str | None:
     """The column that the caller names, or else the one that the model was fitted with."""
     if "frequency" in options:
-        return options["frequency"]
+        return options["frequency"] or None
     remembered = model.roles.get("frequency")
     if remembered and folded(remembered) not in {folded(column.name) for column in source.columns}:
         feedback.notice(f"The source has no column {remembered!r}, the frequency in training, so each row counts once.")

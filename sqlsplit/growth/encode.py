@@ -29,7 +29,7 @@ def encode(dataset: Dataset, criterion: Criterion, encoding: Encoding) -> Rows:
     backend, records, carried = dataset.backend, dataset.largest.records, ["id"] * encoding.resampled
     ordered = sum(feature.ordered for feature in dataset.features)
     bins = sizes.search_bins(records, dataset.totals.records * ordered) if not encoding.raw_only else None
-    weighted = bool(dataset.roles.weight or criterion.stratum_weights)
+    weighted = bool(dataset.roles.is_weighted or criterion.stratum_weights)
     # The heaviest row weighs this. It leaves room for a bootstrap's weights to add up to more than the rows do.
     unit = 2.0 ** (50 - math.ceil(math.log2(dataset.largest.rows)))
     factors = criterion.stratum_weights or [1.0] * criterion.strata
@@ -40,20 +40,23 @@ def encode(dataset: Dataset, criterion: Criterion, encoding: Encoding) -> Rows:
         backend.upload({"stratum": "INT", "factor": "DOUBLE"}, shares, "strata") as strata,
     ):
         finer = sizes.subdivisions(records, root_only=encoding.root_only)
+        codings = choose_codings(dataset, numbers, encoding.max_bins or bins, exact=not encoding.max_bins, finer=finer)
+        bounded = any(coding.raw and coding.bins for coding in codings)
         layout = Layout(
-            criterion,
-            choose_codings(dataset, numbers, encoding.max_bins or bins, exact=not encoding.max_bins, finer=finer),
+            criterion.sized_for(dataset.largest.rows, unit if weighted else 1, bounded=bounded),
+            codings,
             has_weight=weighted or encoding.fractional or encoding.resampled or bool(dataset.roles.frequency),
             has_size=weighted,
             row_size=unit if encoding.fractional else 1.0,
         )
-        size = f"copies * {double(layout.row_size)}"
-        weight = f"copies * greatest(round({dataset.totals.importance} * factor * {double(unit)}), 1)"
-        amounts = {"weight": weight if weighted else size, "size": size}
+        size = double(layout.row_size)
+        weight = f"greatest(round({dataset.totals.importance} * factor * {double(unit)}), 1)" if weighted else size
+        amounts = {"weight": weight, "size": size} | layout.criterion.amounts(weight)
         columns = [
             "node",
-            *(f"CAST({amounts[name]} AS DOUBLE) AS {name}" for name in layout.amounts),
+            *(f"CAST(copies * ({amounts[name]}) AS DOUBLE) AS {name}" for name in layout.amounts),
             "CAST(stratum AS SMALLINT) AS stratum",
+            *["label"] * criterion.has_variance,
             *(f"{_pack(layout, word)} AS {name}" for word, name in enumerate(layout.words)),
             *(f"{_narrowed(index, dataset.fields[index].span)} AS x{index}" for index in layout.raws),
             *carried,

@@ -7,7 +7,7 @@ from itertools import count
 from sqlsplit import feedback
 from sqlsplit.growth.histogram.counting import Histogram, histograms
 from sqlsplit.growth.layout import Rows
-from sqlsplit.growth.nodes import LevelNode
+from sqlsplit.growth.nodes import LevelNode, measure_variances
 from sqlsplit.growth.routing import Move, route
 from sqlsplit.growth.search.best import best_splits
 from sqlsplit.growth.search.results import BestSplit, shares
@@ -52,6 +52,10 @@ class Grower:
         self._level = [child for children in families.values() for child in children]
         if families:
             self._route(families)
+        if families and self._rows.layout.criterion.has_variance:
+            measure_variances(self._rows, self._level)
+            for node in self._level:
+                node.open &= self._can_split(node)
         return True
 
     def _search(self, level: Sequence[LevelNode]) -> list[BestSplit]:
@@ -80,20 +84,24 @@ class Grower:
         self.histogram = histogram
 
     def _branch(self, splits: Sequence[BestSplit]) -> Families:
-        """Attach the splits that gain enough. Returns the families that have a child to split next."""
-        by_id = {node.id: node for node in self._level}
+        """Attach the splits that gain enough. Returns the families whose rows are still needed."""
+        by_id, criterion = {node.id: node for node in self._level}, self._rows.layout.criterion
         families = {}
         for best in splits:
             parent = by_id[best.node]
             decrease = best.gain * parent.node.weight / self._roots[parent.tree].node.weight
-            if decrease >= self._stops[parent.tree].min_decrease - TIE:
-                parent.node.decrease = round(decrease, 12)
+            if decrease >= self._stops[parent.tree].min_decrease - TIE * criterion.unit:
+                parent.node.decrease = round(decrease / criterion.unit, 12)
                 families[parent] = self._children(parent, best)
         if most := self._stops[0].max_leaves:
             hopeful = set().union(*(keep_best_first(root.node, most) for root in self._roots))
             for child in (child for children in families.values() for child in children):
                 child.open &= child.node in hopeful
-        return {parent: children for parent, children in families.items() if any(child.open for child in children)}
+        return {
+            parent: children
+            for parent, children in families.items()
+            if parent.node.split and (criterion.has_variance or any(child.open for child in children))
+        }
 
     def _children(self, parent: LevelNode, best: BestSplit) -> list[LevelNode]:
         parent.node.split = best.split

@@ -101,12 +101,12 @@ class Layout:
     @property
     def amounts(self) -> list[str]:
         """The columns that are summed. They scale when a row is divided, or drawn twice."""
-        return ["weight"] * self.has_weight + ["size"] * self.has_size
+        return ["weight"] * self.has_weight + ["size"] * self.has_size + list(self.criterion.amounts("weight"))
 
     @property
     def payload(self) -> list[str]:
         """The columns that never change as a row moves down a tree."""
-        return ["stratum", *self.words, *(f"x{index}" for index in self.raws)]
+        return ["stratum", *["label"] * self.criterion.has_variance, *self.words, *(f"x{index}" for index in self.raws)]
 
     @property
     def row_bytes(self) -> int:

@@ -37,4 +37,22 @@ def root_nodes(rows: Rows) -> list[LevelNode]:
         row_weight = layout.schema.weight(sums) / layout.schema.size(sums) * layout.row_size
         leaf = layout.leaf(sums, row_weight)
         roots.append(LevelNode(id=id_, node=leaf, sums=sums, records=records, tree=tree, row_weight=row_weight))
+    if layout.criterion.has_variance:
+        measure_variances(rows, roots)
     return roots
+
+
+def measure_variances(rows: Rows, level: Sequence[LevelNode]) -> None:
+    """Of the label around each node's mean. Sums of squares would lose a small variance beside a large mean."""
+    nodes = {each.id: each.node for each in level}
+    means = [(id_, *(node.value or ())) for id_, node in nodes.items()]
+    weight = "weight" if rows.layout.has_weight else "1"
+    with rows.backend.upload({"node": "INT", "mean": "DOUBLE"}, means, "means") as listed:
+        found = rows.backend.fetch(f"""
+            SELECT node, min(label), max(label), sum({weight} * (label - mean) * (label - mean)) / sum({weight})
+            FROM {rows.table} JOIN {listed} USING (node) GROUP BY node""")
+    for id_, least, greatest, variance in found:
+        # Rounded, as the order of a floating-point sum varies with the threads.
+        nodes[id_].variance = 0.0 if least == greatest else float(f"{variance:.9g}")
+        if least == greatest:
+            nodes[id_].value = (least,)

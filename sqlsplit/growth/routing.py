@@ -43,7 +43,7 @@ def route(rows: Rows, moves: Sequence[Move], *, records: float = 0, compact: boo
     ):
         matches = f"node = parent AND outcome = first_outcome + {_outcome_sql(layout, moves)}"
         if backend.updates_in_place and not (compact or spreads):
-            backend.update(rows.table.name, f"SET node = child FROM {tests}, {branches} WHERE {matches}")
+            backend.update(rows.table, f"SET node = child FROM {tests}, {branches} WHERE {matches}")
             return rows
         amounts = [f"ceil({name} * share) AS {name}" if spreads else name for name in layout.amounts]
         columns = commas(["child AS node", *amounts, *layout.payload])

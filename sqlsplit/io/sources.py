@@ -165,7 +165,7 @@ def kept(backend: Backend, source: Source) -> Source:
     """A copy of the source, unless reading it again is as good."""
     if source.repeatable:
         return source
-    copy = backend.materialize(sql("SELECT * FROM $source", source=source.table), "source")
+    copy = backend.snapshot(source.table, "source")
     return replace(source, table=exp.to_table(str(copy)), repeatable=True)
 
 

@@ -5,14 +5,17 @@ The methods are for the package alone. Users get these classes from `sqlsplit.ap
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from sqlsplit import limits
-from sqlsplit.criteria.classes import Classes
+from sqlsplit.criteria.catalogue import FOR_NUMBERS, criterion_for
 from sqlsplit.criteria.criterion import Criterion
-from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.dataset import Dataset, open_dataset
+from sqlsplit.data.options import DataOptions
 from sqlsplit.data.roots import as_roots, in_batches
+from sqlsplit.errors import DataError, ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.growth.encode import Encoding, encode
 from sqlsplit.growth.layout import Rows
@@ -22,6 +25,7 @@ from sqlsplit.learners.growing import Grown, grow_trees, restore_values
 from sqlsplit.learners.parameters import Parameters, is_share
 from sqlsplit.model.ensemble import Ensemble, weigh_classes
 from sqlsplit.model.tree import Node
+from sqlsplit.scoring.predict import positive_class
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class Fit:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Learner(Parameters, ABC):
+    _takes_numbers: ClassVar[bool] = False
+
     def _fit(self, dataset: Dataset) -> Fit:
         [ensemble] = self._fit_each([dataset])
         return Fit(ensemble)
@@ -57,7 +63,15 @@ class Learner(Parameters, ABC):
     # What a learner searches for.
 
     @abstractmethod
-    def _criterion(self, dataset: Dataset) -> Classes: ...
+    def _criterion_name(self, dataset: Dataset) -> str: ...
+
+    def _criterion(self, dataset: Dataset) -> Criterion:
+        if dataset.is_regression and not self._takes_numbers:
+            raise DataError(
+                f"{type(self).__name__} predicts classes, and {dataset.target.name!r} is read as a number. Use CART or "
+                "RandomForest, or pass task='classification' if each value is a class."
+            )
+        return criterion_for(dataset, self._criterion_name(dataset), self._class_weights(dataset))
 
     @abstractmethod
     def _rules(self, dataset: Dataset, rows: Rows) -> Rules: ...
@@ -82,12 +96,12 @@ class Learner(Parameters, ABC):
         return roots
 
     def _ensemble(self, grown: Grown, roots: Sequence[Node]) -> Ensemble:
-        dataset, class_weights = grown.dataset, grown.criterion.class_weights
+        dataset, class_weights = grown.dataset, tuple(grown.criterion.stratum_weights)
         roots = [weigh_classes(root, [1 / factor for factor in class_weights]) for root in roots]
         restore_values(dataset, roots)
         return Ensemble(
             algorithm=type(self).__name__,
-            parameters=self._parameters(),
+            parameters=self._parameters(dataset),
             target=dataset.target,
             features=tuple(replace(feature, categories=()) for feature in dataset.features),
             trees=tuple(roots),
@@ -98,6 +112,11 @@ class Learner(Parameters, ABC):
             roles={role: column.name for role, column in vars(dataset.roles).items() if column and role != "target"},
         )
 
+    def _parameters(self, dataset: Dataset) -> dict[str, Any]:
+        """As the model records them, with the criterion that was used."""
+        given = self._given()
+        return given | {"criterion": self._criterion_name(dataset)} if "criterion" in given else given
+
     # What `tune` needs to know, so that configurations can share one growth.
 
     def _growth(self) -> Self | None:
@@ -106,3 +125,18 @@ class Learner(Parameters, ABC):
 
     def _default_grid(self) -> dict[str, list[Any]]:
         return {} if self.max_depth else {"max_depth": [1, 2, 3, 4, 5, 6, 8, 10, 12]}
+
+
+@contextmanager
+def open_training(
+    learners: Sequence[Learner], source: object, target: str, options: DataOptions, positive: object = None
+) -> Iterator[Dataset]:
+    """The rows that these learners are to learn from. A criterion for numbers settles the task."""
+    if not options.get("task") and any(getattr(learner, "criterion", None) in FOR_NUMBERS for learner in learners):
+        options = {**options, "task": "regression"}
+    with open_dataset(source, target, options) as dataset:
+        if positive is not None and dataset.is_regression:
+            raise ParameterError(f"positive names a class, and the target {dataset.target.name!r} is read as a number.")
+        yield (
+            dataset if positive is None else replace(dataset, positive=positive_class(dataset.target.values, positive))
+        )

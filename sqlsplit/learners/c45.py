@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from sqlsplit import checks
-from sqlsplit.criteria.classes import Classes
 from sqlsplit.criteria.criterion import Criterion
-from sqlsplit.criteria.impurity import ENTROPY
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.growth.encode import Encoding, encode
 from sqlsplit.growth.layout import Rows
@@ -60,8 +58,8 @@ class C45(Learner):
                 prune_by_error(root, self.confidence, recount)
         return replace(self._ensemble(grown, [root]), spreads=True)
 
-    def _criterion(self, dataset: Dataset) -> Classes:
-        return Classes(ENTROPY, dataset.classes, self._class_weights(dataset))
+    def _criterion_name(self, dataset: Dataset) -> str:
+        return "entropy"
 
     def _encode(self, dataset: Dataset, criterion: Criterion) -> Rows:
         """The penalty for a threshold counts every distinct value, so there are no bins unless they are asked for."""

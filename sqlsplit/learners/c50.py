@@ -53,7 +53,7 @@ class C50(C45):
             caps = [cap for cap in (self.max_leaf_nodes, most_leaves) if cap]
             return replace(member, max_leaf_nodes=min(caps, default=None))._fit(rows).ensemble
 
-        return replace(boost(fit_member, dataset, self.trials), parameters=self._parameters())
+        return replace(boost(fit_member, dataset, self.trials), parameters=self._given())
 
     def _prune(self, grown: Grown) -> Ensemble:
         [root] = self._cut_back(grown)

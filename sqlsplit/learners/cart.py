@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from sqlsplit import checks
-from sqlsplit.criteria.classes import Classes
-from sqlsplit.criteria.impurity import CRITERIA
+from sqlsplit.criteria.catalogue import FOR_CLASSES, FOR_NUMBERS, for_numbers
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.errors import ParameterError
@@ -21,7 +20,7 @@ from sqlsplit.pruning.cost_complexity import pruning_path
 from sqlsplit.pruning.error_based import collapse, prune_by_error
 from sqlsplit.pruning.evidence import Evidence
 from sqlsplit.pruning.held_out import choose_alpha
-from sqlsplit.pruning.penalised import prune_by_description_length, prune_unprofitable
+from sqlsplit.pruning.penalised import prune_by_description_length
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -37,9 +36,11 @@ class CART(Learner):
     smoothing: float = 1.0
     """Rows added to each leaf's probabilities, in equal parts to all classes."""
 
+    _takes_numbers: ClassVar[bool] = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.one_of("criterion", self._criterion_name, CRITERIA)
+        checks.one_of("criterion", self.criterion, (*FOR_CLASSES, *FOR_NUMBERS, None))
         checks.one_of("prune", self.prune, ("auto", "cost_complexity", "error", "mdl", None))
         checks.number("ccp_alpha", self.ccp_alpha, 0, optional=True)
         checks.number("smoothing", self.smoothing, 0)
@@ -51,6 +52,10 @@ class CART(Learner):
 
     def _prune(self, grown: Grown) -> Ensemble:
         [root], dataset = self._cut_back(grown), grown.dataset
+        if dataset.is_regression and self._method in ("error", "mdl"):
+            raise ParameterError(
+                f"prune={self.prune!r} counts wrong classes. For numbers use 'auto' or 'cost_complexity'."
+            )
         match self._method:
             case "error":
                 collapse(root)
@@ -58,7 +63,7 @@ class CART(Learner):
             case "mdl":
                 prune_by_description_length(root)
             case "auto":
-                prune_unprofitable(root, self._evidence(dataset, root).profit)
+                root = self._evidence(dataset, root).prune(root)
                 # The evidence assumes that rows are independent and that time changes nothing.
                 if dataset.roles.group or dataset.roles.time:
                     root = self._prune_at_a_price(root, grown)
@@ -67,8 +72,7 @@ class CART(Learner):
         return replace(self._ensemble(grown, [root]), smoothing=float(self.smoothing))
 
     def _prune_at_a_price(self, root: Node, grown: Grown) -> Node:
-        impurity = grown.criterion.impurity
-        path = pruning_path(root, impurity.mass)
+        path = pruning_path(root, grown.criterion.node_loss)
         if self.ccp_alpha is not None or not root.split:
             return path.prune(root, self.ccp_alpha or 0)
 
@@ -76,10 +80,12 @@ class CART(Learner):
             learner = replace(self, prune="auto" if self.prune == "auto" else None)
             return learner._fit_each([part.without_groups() for part in parts])
 
-        return path.prune(root, choose_alpha(grown.dataset, path, impurity, before_this_step))
+        return path.prune(root, choose_alpha(grown.dataset, path, grown.criterion, before_this_step))
 
-    def _criterion(self, dataset: Dataset) -> Classes:
-        return Classes(CRITERIA[self._criterion_name], dataset.classes, self._class_weights(dataset))
+    def _criterion_name(self, dataset: Dataset) -> str:
+        if self.criterion or dataset.is_regression:
+            return self.criterion or for_numbers(dataset)
+        return "entropy" if self._method == "auto" else "gini"
 
     def _rules(self, dataset: Dataset, rows: Rows) -> Rules:
         chance = 1 / dataset.totals.evenness if self._method == "auto" else 0.0
@@ -102,15 +108,8 @@ class CART(Learner):
         return self.prune if self.ccp_alpha is None else "cost_complexity"
 
     @property
-    def _criterion_name(self) -> str:
-        return ("entropy" if self._method == "auto" else "gini") if self.criterion is None else self.criterion
-
-    @property
     def _holds_out(self) -> bool:
         return self.ccp_alpha is None and self.prune in ("auto", "cost_complexity")
-
-    def _parameters(self) -> dict[str, Any]:
-        return super()._parameters() | {"criterion": self._criterion_name}
 
     def _growth(self) -> Self:
         method = self.prune if self._holds_out else None

@@ -4,11 +4,10 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from sqlsplit import checks, feedback
-from sqlsplit.criteria.classes import Classes
-from sqlsplit.criteria.impurity import CRITERIA
+from sqlsplit.criteria.catalogue import FOR_CLASSES, FOR_NUMBERS, for_numbers
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.data.folds import numbered_rows
@@ -39,18 +38,21 @@ class RandomForest(Learner):
     max_features: float | str | None = "sqrt"
     """How many features a node may choose from: a number, a share, 'sqrt', 'log2', or None for all."""
     seed: int = 0
-    criterion: str = "gini"
+    criterion: str | None = None
+    """Default: Gini for classes; for numbers squared error, or Poisson with an exposure."""
     min_samples_leaf: float | None = None
     """Default: 1 in a small table, rising to a 2,000th of the rows in a large one."""
     max_bins: int | None = 255
     out_of_bag: bool = True
     """Whether `fit` also judges the forest, each row by the trees that did not draw it."""
 
+    _takes_numbers: ClassVar[bool] = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.whole("n_trees", self.n_trees, 1, 100_000)
         checks.whole("seed", self.seed, 0, 2**63 - 1)
-        checks.one_of("criterion", self.criterion, CRITERIA)
+        checks.one_of("criterion", self.criterion, (*FOR_CLASSES, *FOR_NUMBERS, None))
         checks.one_of("out_of_bag", self.out_of_bag, (True, False))
         if isinstance(self.max_features, str):
             checks.one_of("max_features", self.max_features, ("sqrt", "log2"))
@@ -89,8 +91,8 @@ class RandomForest(Learner):
     def _prune(self, grown: Grown) -> Ensemble:
         return replace(super()._prune(grown), kind="forest")
 
-    def _criterion(self, dataset: Dataset) -> Classes:
-        return Classes(CRITERIA[self.criterion], dataset.classes, self._class_weights(dataset))
+    def _criterion_name(self, dataset: Dataset) -> str:
+        return self.criterion or (for_numbers(dataset) if dataset.is_regression else "gini")
 
     def _rules(self, dataset: Dataset, rows: Rows) -> Rules:
         return Rules("side", ratio=self.criterion == "gain_ratio", subsets=True, min_leaf=self._min_leaf(dataset))

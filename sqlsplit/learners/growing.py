@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from sqlsplit import limits
-from sqlsplit.criteria.classes import Classes
+from sqlsplit.criteria.criterion import Criterion
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.leaks import warn_of_leaks
 from sqlsplit.growth.grower import Grower
@@ -22,7 +22,7 @@ class Grown:
     """Trees before pruning. Their counts still include the class weights, and their thresholds are numbers."""
 
     dataset: Dataset
-    criterion: Classes
+    criterion: Criterion
     roots: Sequence[Node]
     rows: Rows | None = None
     """Still at the root, for pruning that sends them down again."""
@@ -44,7 +44,7 @@ def grow_trees(
 
 def check_for_leaks(dataset: Dataset, histogram: Histogram, root: int) -> None:
     """The root's histogram shows them at no further cost. A fold needs no check of its own."""
-    if dataset.is_part:
+    if dataset.is_part or dataset.is_regression:
         return
     labels = [str(label) for label in range(dataset.classes)]
     counts = f"""

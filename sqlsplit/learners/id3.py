@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from sqlsplit import checks
-from sqlsplit.criteria.classes import Classes
 from sqlsplit.criteria.impurity import CRITERIA
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.growth.layout import Rows
@@ -21,8 +20,8 @@ class ID3(Learner):
         super().__post_init__()
         checks.one_of("criterion", self.criterion, CRITERIA)
 
-    def _criterion(self, dataset: Dataset) -> Classes:
-        return Classes(CRITERIA[self.criterion], dataset.classes, self._class_weights(dataset))
+    def _criterion_name(self, dataset: Dataset) -> str:
+        return self.criterion
 
     def _rules(self, dataset: Dataset, rows: Rows) -> Rules:
         return Rules("branch", ratio=self.criterion == "gain_ratio", by_value=True, min_leaf=self._min_leaf(dataset))

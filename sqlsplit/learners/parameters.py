@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
 
 from sqlsplit import checks, limits
-from sqlsplit.data.dataset import Dataset, place_of
+from sqlsplit.data.dataset import Dataset
 from sqlsplit.errors import ParameterError, suggest
 from sqlsplit.growth.stopping import Stops
 from sqlsplit.model.tree import Node
@@ -53,17 +53,18 @@ class Parameters:
         changed = [f"{f.name}={getattr(self, f.name)!r}" for f in fields(self) if getattr(self, f.name) != f.default]
         return f"{type(self).__name__}({', '.join(changed)})"
 
-    def _parameters(self) -> dict[str, Any]:
+    def _given(self) -> dict[str, Any]:
         return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
 
     def _class_weights(self, dataset: Dataset) -> tuple[float, ...]:
         if self.class_weight is None:
             return ()
+        if dataset.is_regression:
+            raise ParameterError(f"class_weight is for classes, and {dataset.target.name!r} is read as a number.")
         factors = [1.0] * dataset.classes
         if self.class_weight == "balanced":
-            label = place_of(dataset.target, "label", dataset.backend.dialect)
-            query = f"SELECT $label - 1, sum(copies * weight) FROM ({dataset.rows}) AS chosen GROUP BY 1"
-            totals = dataset.backend.fetch_pairs(sql(query, label=label))
+            query = f"SELECT $label, sum(copies * weight) FROM ({dataset.rows}) AS chosen GROUP BY 1"
+            totals = dataset.backend.fetch_pairs(sql(query, label=dataset.label))
             for place, total in totals.items():
                 factors[place] = float(f"{sum(totals.values()) / len(totals) / total:.12g}")
         else:
@@ -81,10 +82,6 @@ class Parameters:
             max_leaves=self.max_leaf_nodes,
             min_decrease=self.min_impurity_decrease,
         )
-
-
-def with_positive(dataset: Dataset, positive: object) -> Dataset:
-    return dataset if positive is None else replace(dataset, positive=positive_class(dataset.target.values, positive))
 
 
 def is_share(size: object) -> bool:

@@ -1,7 +1,7 @@
 """CART's pruning, which charges a price `alpha` for each leaf."""
 
 import heapq
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from sqlsplit.model.tree import Node
@@ -26,12 +26,12 @@ class Path:
         return root.copy(stop=lambda node, _: alpha > 0 and self.prices[node] <= alpha * (1 + 1e-9))
 
 
-def pruning_path(root: Node, mass: Callable[[Sequence[float]], float]) -> Path:
-    """`mass` gives the impurity or the errors of a node's counts, in rows."""
+def pruning_path(root: Node, loss: Callable[[Node], float]) -> Path:
+    """`loss` gives a node's impurity or its errors, in rows."""
     prices: dict[Node, float] = {}
     # For each subtree, a heap of its cuts, dearest first: the price, impurity added and leaves removed.
     cuts: dict[Node, list[tuple[float, float, int]]] = {}
-    risk = {node: max(mass(node.counts), 0.0) / root.weight for node in root.nodes()}
+    risk = {node: loss(node) / root.weight for node in root.nodes()}
     for node in reversed(risk):
         heaps = sorted((cuts.pop(child) for child in node.children), key=len) or [[]]
         cuts[node] = heap = heaps.pop()

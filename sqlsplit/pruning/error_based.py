@@ -82,7 +82,7 @@ def prune_globally(root: Node) -> None:
     """Remove the weakest splits for as long as the training errors stay within one standard error."""
     errors = sum(leaf.errors for leaf in root.leaves())
     allowed = errors + math.sqrt(errors * (1 - errors / root.weight))
-    path = pruning_path(root, lambda counts: sum(counts) - max(counts))
+    path = pruning_path(root, lambda node: node.errors)
     # Splits of one price go together, so the last step at each price is the one that counts.
     totals = {round(step.alpha, 14): step.impurity * root.weight for step in path.steps}
     alpha = max(price for price, total in totals.items() if total <= allowed + QUINLAN_TIE)

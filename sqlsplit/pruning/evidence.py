@@ -1,4 +1,4 @@
-"""The prices of CART's default pruning, which needs no held-out rows.
+"""CART's default pruning, which needs no held-out rows.
 
 A split earns the log-likelihood that it adds, in nats, and pays about what the search for it would earn from noise.
 Likelihood, unlike accuracy, also values a split that changes a risk but no predicted class.
@@ -9,11 +9,17 @@ from collections.abc import Sequence
 
 from sqlsplit.criteria.impurity import ENTROPY
 from sqlsplit.model.tree import Node
+from sqlsplit.pruning.cost_complexity import pruning_path
+from sqlsplit.pruning.penalised import prune_unprofitable
+from sqlsplit.pruning.shrinkage import estimate, explained_share
 
-# As shares of the information in the labels. In a huge table nearly every split is real, but few are worth
+# These are shares of the information in the labels. In a huge table nearly every split is real, but few are worth
 # reading; in a tiny one none can be proved, but the clearest are still the best guess.
-_LEAST_PRICE = 5e-5
-_MOST_PRICE = 0.15
+LEAST_PRICE = 2e-4
+MOST_PRICE = 0.15
+PRICE_OF_DOUBLING = 0.005
+"""What twice the leaves must earn."""
+NUMBERS = 1.0
 
 
 class Evidence:
@@ -21,28 +27,57 @@ class Evidence:
         self._evenness = evenness
         self._class_weights = class_weights or [1.0] * len(root.counts)
         self._naming_a_feature = math.log(features)
-        self._least = _LEAST_PRICE * self._information(root)
-        self._most = _MOST_PRICE * self._information(root)
+        self._whole = self._information(root)
+
+    def prune(self, root: Node) -> Node:
+        """Keep the splits that pay, and of those only as many as are worth reading."""
+        prune_unprofitable(root, self.profit)
+        left = {root: self._whole}
+        for node in root.nodes():
+            if node.split:
+                left |= dict.fromkeys(node.children, (left[node] - self.profit(node)) / len(node.children))
+        path = pruning_path(root, left.__getitem__)
+        doubling = PRICE_OF_DOUBLING * self._whole / root.weight
+        # Splits of one price go together, so the last step at each price is the one that counts.
+        steps = {step.alpha: step for step in path.steps}.values()
+        return path.prune(root, min(steps, key=lambda step: step.impurity + doubling * math.log2(step.leaves)).alpha)
 
     def profit(self, node: Node) -> float:
         assert node.split
-        earned = self._information(node) - sum(map(self._information, node.children))
-        categories = sum(map(len, node.split.groups))
+        categories = len(node.split.categories)
         search = 0.6 * max(categories - 2, 0) if categories else math.log(1 + math.log(max(node.rows, 1)))
-        profit = earned - max(self._fixed_price(node) + search, self._least)
+        profit = self._earned(node) - max(
+            (self._fixed_price(node) + search) * (NUMBERS if node.value else 1), LEAST_PRICE * self._whole
+        )
         # Searching on below a split that did not pay is a second chance for noise, so its loss counts double.
         return profit if profit > 0 else 2 * profit
 
     def hopeless(self, node: Node) -> bool:
         """Whether even a split into pure parts would not pay."""
-        return self._information(node) <= max(self._fixed_price(node), self._least)
+        most = self._information(node) * (_CLEAREST if node.value else 1)
+        return most <= max(self._fixed_price(node), LEAST_PRICE * self._whole)
+
+    def _earned(self, node: Node) -> float:
+        if not node.value:
+            return self._information(node) - sum(map(self._information, node.children))
+        # Each node is judged against its own variance, so outliers elsewhere hide nothing.
+        explained = explained_share(node, {each: estimate(each) for each in (node, *node.children)})
+        return self._information(node) * min(-math.log1p(-min(explained, 1 - 1e-9)), _CLEAREST)
 
     def _fixed_price(self, node: Node) -> float:
         """As in BIC, half the log of the rows, plus the choice of a feature and half a nat for each further class."""
-        more_classes = sum(count > 0 for count in node.counts) - 2
-        return min(self._naming_a_feature + (math.log(max(node.rows, 1)) + more_classes) / 2, self._most)
+        more_classes = max(sum(count > 0 for count in node.counts) - 2, 0)
+        return min(self._naming_a_feature + (math.log(max(node.rows, 1)) + more_classes) / 2, MOST_PRICE * self._whole)
 
     def _information(self, node: Node) -> float:
-        """Of the rows as they are, rather than as class weights make them."""
+        """Of the rows as they are, rather than as class weights make them.
+
+        For a numeric target, it is what dividing the variance by e earns, less the two means that a split estimates.
+        """
+        if node.value:
+            return max(node.rows * self._evenness - 2, 0) / 2
         counts = [count / factor for count, factor in zip(node.counts, self._class_weights, strict=True)]
         return float(ENTROPY.mass(counts) / sum(counts) * node.rows * self._evenness * math.log(2))
+
+
+_CLEAREST = 5.0

@@ -31,7 +31,7 @@ class Trial:
 def trial_at(everything: Dataset, tree: Ensemble, node: Node, index: int) -> Trial:
     learner, name = learner_of(tree), everything.features[index].name
     dataset = _rows_at(everything, tree, node)
-    with learner._encode(dataset, replace(learner._criterion(everything), class_weights=tree.class_weights)) as rows:
+    with learner._encode(dataset, learner._criterion(everything)) as rows:
         [root] = root_nodes(rows)
         root.features = [index]
         [histogram] = histograms(rows, [root])

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, cast
 
 from sqlsplit import feedback
 from sqlsplit.api.model import Model
-from sqlsplit.data.dataset import Dataset, open_dataset
+from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.data.options import DataOptions, RowOptions, check_names
+from sqlsplit.data.target import TASKS
 from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation
-from sqlsplit.evaluation.of_model import evaluate
-from sqlsplit.learners.base import Learner
+from sqlsplit.evaluation.of_model import chosen_positive, evaluate
+from sqlsplit.learners.base import Learner, open_training
 from sqlsplit.learners.c50 import C50
 from sqlsplit.learners.cart import CART
 from sqlsplit.learners.catalogue import learner_of
 from sqlsplit.learners.forest import RandomForest
-from sqlsplit.learners.parameters import with_positive
 from sqlsplit.ranking.rank import rank_dataset
 from sqlsplit.selection.overfitting import curve_of
 from sqlsplit.selection.validation import Plan, validate
@@ -51,11 +51,7 @@ class Findings:
 def investigate(model: Model, source: object, test: object, positive: object, options: DataOptions) -> Findings:
     """Read the training `source` and the `test` rows, whichever are given, once each."""
     check_names(options, DataOptions if source is not None else RowOptions)
-    positive = (
-        model.ensemble.labels[model.ensemble.positive]
-        if positive is None and model.ensemble.positive is not None
-        else positive
-    )
+    positive = chosen_positive(model.ensemble, positive)
     quality = None
     if test is not None:
         if test is source or (isinstance(test, str | os.PathLike) and str(test) == str(source)):
@@ -66,8 +62,8 @@ def investigate(model: Model, source: object, test: object, positive: object, op
         quality = replace(evaluate(model.ensemble, test, positive, None, of_rows), method="a separate test table")
     if source is None:
         return Findings(quality or (model.out_of_bag if positive is None else None))
-    with open_dataset(source, model.target, _as_fitted(model) | options) as opened:
-        dataset = with_entity(with_positive(opened, positive))
+    with open_training([], source, model.target, _as_fitted(model) | options, positive) as opened:
+        dataset = with_entity(opened)
         plan = Plan.suited_to(dataset)
         findings = study(model, dataset, plan, quality or held_out_quality(model, dataset, plan))
     learned = model.ensemble.trees[0].rows
@@ -120,7 +116,15 @@ def typical_size(model: Model) -> float:
 def _as_fitted(model: Model) -> DataOptions:
     """Only the model's own features, or a column that was excluded from the fit would raise its figures."""
     categorical = [feature.name for feature in model.ensemble.features if not feature.ordered]
-    return cast(DataOptions, {"features": model.features, "categorical": categorical, **model.ensemble.roles})
+    return cast(
+        DataOptions,
+        {
+            "task": TASKS[model.ensemble.is_regression],
+            "features": model.features,
+            "categorical": categorical,
+            **model.ensemble.roles,
+        },
+    )
 
 
 def _overfitting_curve(model: Model, dataset: Dataset, plan: Plan) -> pd.DataFrame:

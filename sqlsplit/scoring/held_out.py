@@ -1,9 +1,10 @@
 """Scores the rows of a dataset that is already open, such as a test fold."""
 
+import math
 from dataclasses import replace
 
 from sqlsplit.backends import Dialect
-from sqlsplit.data.dataset import Dataset, place_of
+from sqlsplit.data.dataset import Dataset
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.schema.columns import Feature
@@ -27,20 +28,47 @@ def predict_places(
     return predict_query(replace(model, target=places), rows, names, dialect, cutoff, counts_if)
 
 
-def counts_by_node(model: Ensemble, dataset: Dataset) -> dict[Node, list[float]]:
-    """The weight of each class among the dataset's rows that reach each node of a single tree."""
+def recounted(model: Ensemble, dataset: Dataset) -> dict[Node, Node]:
+    """For each node of a single tree, the leaf that the dataset's rows there would make. Weights are not rescaled."""
     nodes, backend = model.trees[0].nodes(), dataset.backend
     numbers = {node: number for number, node in enumerate(nodes)}
-    leaf = Output("leaf", numbers.__getitem__, "INTEGER")
-    query = sql(
-        f"SELECT leaf, $label - 1, sum(copies * {dataset.totals.importance}) FROM $scored AS scored GROUP BY 1, 2",
-        label=place_of(dataset.target, "label", backend.dialect),
-        scored=lookup_query(on_aliases(model, dataset), sql(dataset.rows), [leaf], backend.dialect),
-    )
-    counts = {node: [0.0] * dataset.classes for node in nodes}
-    for number, label, weight in backend.fetch(query):
-        counts[nodes[number]][label] = weight
+    outputs = [Output("leaf", numbers.__getitem__, "INTEGER")]
+    weight = f"copies * {dataset.totals.importance}"
+    if model.is_regression:
+        # Sums around each leaf's own prediction lose no digits.
+        outputs.append(Output("predicted", model.mean))
+        error = "(label - predicted)"
+        query = (
+            f"SELECT leaf, 0, sum({weight}), sum(copies), sum({weight} * {error}), sum({weight} * {error} * {error})"
+        )
+    else:
+        query = f"SELECT leaf, $label, sum({weight}), sum(copies)"
+    scored = lookup_query(on_aliases(model, dataset), sql(dataset.rows), outputs, backend.dialect)
+    grouped = f"{query} FROM $scored AS scored GROUP BY leaf" + ", label" * (not model.is_regression)
+
+    parts: dict[Node, list[Node]] = {node: [] for node in nodes}
+    for number, label, weight, rows, *errors in sorted(backend.fetch(sql(grouped, label=dataset.label, scored=scored))):
+        part = Node(tuple(weight if place == label else 0.0 for place in range(len(nodes[0].counts))), rows)
+        if errors:
+            bias, squared = (total / weight for total in errors)
+            part.value, part.variance = (model.mean(nodes[number]) + bias,), max(squared - bias * bias, 0.0)
+        parts[nodes[number]].append(part)
+    found: dict[Node, Node] = {}
     for node in reversed(nodes):
-        if node.split:
-            counts[node] = [sum(column) for column in zip(*(counts[child] for child in node.children), strict=True)]
-    return counts
+        found[node] = _pooled(parts[node] + [found[child] for child in node.children], len(node.counts))
+    return found
+
+
+def _pooled(parts: list[Node], width: int) -> Node:
+    counts = tuple(math.fsum(part.counts[place] for part in parts) for place in range(width))
+    pooled = Node(counts, float(sum(part.rows for part in parts)))
+    if means := [(part.weight / pooled.weight, part.value[0], part.variance) for part in parts if part.value]:
+        mean = math.fsum(share * own for share, own, _ in means)
+        pooled.value = (mean,)
+        pooled.variance = math.fsum(share * (variance + (own - mean) ** 2) for share, own, variance in means)
+    return pooled
+
+
+def counts_by_node(model: Ensemble, dataset: Dataset) -> dict[Node, tuple[float, ...]]:
+    """The weight of each class among the dataset's rows that reach each node of a single tree."""
+    return {node: counted.counts for node, counted in recounted(model, dataset).items()}

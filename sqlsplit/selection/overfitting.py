@@ -46,7 +46,7 @@ def overfitting_curve(
     """
     plan = Plan(folds, holdout, seed)
     check_learner(learner)
-    with plan.open(source, target, options) as dataset:
+    with plan.open([learner], source, target, options) as dataset:
         return curve_of(learner, with_entity(dataset), plan, by, values)
 
 

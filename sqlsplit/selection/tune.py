@@ -24,7 +24,7 @@ Grid = Mapping[str, Iterable[Any]]
 
 
 def choose_learner(
-    learners: Learner | Iterable[Learner],
+    learners: list[Learner],
     dataset: Dataset,
     plan: Plan,
     grid: Grid | None,
@@ -34,7 +34,7 @@ def choose_learner(
     """The chosen configuration, and a table of them all."""
     checks.one_of("metric", metric, METRICS)
     checks.number("required", required, -1, optional=True)
-    configurations, varied = _expand(list(learners) if isinstance(learners, Iterable) else [learners], grid)
+    configurations, varied = _expand(learners, grid)
     with plan.divide(dataset) as folds:
         trials = run_trials(configurations, dataset, folds, dataset.positive_label, ranked=metric == "auc")
     chosen = _choose(trials, metric, required)

@@ -1,20 +1,19 @@
 """Cross-validation and hold-out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Unpack
 
 from sqlsplit import checks, feedback
-from sqlsplit.data.dataset import Dataset, open_dataset
+from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.entities import with_entity
 from sqlsplit.data.folds import Fold, folds_by, hold_out, k_folds
 from sqlsplit.data.options import DataOptions
 from sqlsplit.errors import DataError, ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
-from sqlsplit.learners.base import Learner
-from sqlsplit.learners.parameters import with_positive
+from sqlsplit.learners.base import Learner, open_training
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.schema.columns import find
 from sqlsplit.schema.names import names_of
@@ -47,12 +46,14 @@ class Plan:
         return cls(holdout=0.25 if dataset.totals.rows >= _ONE_SPLIT_FROM else None, seed=seed)
 
     @contextmanager
-    def open(self, source: object, target: str, options: DataOptions, positive: object = None) -> Iterator[Dataset]:
+    def open(
+        self, learners: Sequence[Learner], source: object, target: str, options: DataOptions, positive: object = None
+    ) -> Iterator[Dataset]:
         """A column of folds is no feature."""
         if isinstance(self.folds, str):
             options = {**options, "exclude": [*names_of(options.get("exclude")), self.folds]}
-        with open_dataset(source, target, options) as dataset:
-            yield with_positive(dataset, positive)
+        with open_training(learners, source, target, options, positive) as dataset:
+            yield dataset
 
     @contextmanager
     def divide(self, dataset: Dataset) -> Iterator[list[Fold]]:
@@ -100,7 +101,7 @@ def cross_validate(
     """
     plan = Plan(folds, holdout, seed)
     check_learner(learner)
-    with plan.open(source, target, options, positive) as dataset:
+    with plan.open([learner], source, target, options, positive) as dataset:
         return validate(learner, with_entity(dataset), plan, cutoff)
 
 

@@ -32,11 +32,12 @@ class Candidates:
     def steps(self) -> Steps:
         """They end with `scored`, which has the allowed candidates, and `best`, which has each contest's top score."""
         schema, rules, totals = self.schema, self.rules, self.schema.sums("total")
+        columns = ["*", *(f"{value} AS {name}" for name, value in self._node_columns.items())]
         steps = {
             "nodes": f"""
                 SELECT *, {schema.weight(totals)} AS node_weight, {schema.size(totals)} AS node_size,
                     {schema.loss(totals)} AS node_loss
-                FROM {self.totals} {schema.window("node")}""",
+                FROM (SELECT {commas(columns)} FROM {self.totals}) AS totals {schema.window("node")}""",
             "missing": self._missing(),
         }
         cuts, kinds = [], []
@@ -46,9 +47,9 @@ class Candidates:
         if schema.categorical and rules.subsets:
             more, sources = subset_steps(schema, rules, self.histogram)
             steps |= more
-            columns = [CANDIDATE, "CAST(NULL AS DOUBLE) AS next, categories", *schema.sums("left")]
-            columns += [f"0e0 AS {name}" for name in self._bin]
-            cuts += [f"SELECT {commas(columns)} FROM {source}" for source in sources]
+            kept = [CANDIDATE, "CAST(NULL AS DOUBLE) AS next, categories", *schema.sums("left")]
+            kept += [f"0e0 AS {name}" for name in self._bin]
+            cuts += [f"SELECT {commas(kept)} FROM {source}" for source in sources]
         if cuts:
             steps |= {"cuts": union(cuts), "sides": self._sides(), "two_way": self._two_way()}
             kinds.append("two_way")
@@ -64,6 +65,10 @@ class Candidates:
     def split_info(self, left: Number, right: Number) -> Number:
         """The entropy of a two-way split itself, from the weights of its sides."""
         return ENTROPY.mass([left, right] + [Formula("missing_weight")] * self.rules.sets_missing_aside) / NODE_WEIGHT
+
+    @property
+    def _node_columns(self) -> dict[str, Number]:
+        return self.schema.criterion.node_columns(self.schema.sums("total"))
 
     @property
     def _bin(self) -> list[Formula]:
@@ -111,7 +116,7 @@ class Candidates:
 
     def _with_node(self, source: str, more: list[str]) -> str:
         """`loss_before` is that of the rows which the split divides."""
-        key, columns = self.schema.key, [f"{source}.*, node_weight, node_size", *more]
+        key, columns = self.schema.key, [f"{source}.*, node_weight, node_size", *self._node_columns, *more]
         columns += ["chance"] * bool(self.rules.chance)
         if not self.rules.sets_missing_aside:
             return f"SELECT {commas(columns)}, node_loss AS loss_before FROM {source} JOIN nodes USING ({key('node')})"
@@ -133,9 +138,10 @@ class Candidates:
         schema, left, right = self.schema, self.schema.sums("left"), self.schema.sums("right")
         gain = (Formula("loss_before") - schema.loss(left) - schema.loss(right)) / NODE_WEIGHT
         split_info = self.split_info(schema.weight(left), schema.weight(right)) if self.rules.ratio else "1e0"
+        allowed = [self.rules.allows_cut(schema, schema.size(left), schema.size(right))]
+        allowed += filter(None, map(schema.criterion.can_be_leaf, (left, right)))
         return f"""
-            SELECT *, {gain} AS gain, {split_info} AS split_info,
-                {self.rules.allows_cut(schema, schema.size(left), schema.size(right))} AS is_allowed
+            SELECT *, {gain} AS gain, {split_info} AS split_info, {" AND ".join(allowed)} AS is_allowed
             FROM sides {schema.window(CANDIDATE)}"""
 
     def _branches(self) -> str:

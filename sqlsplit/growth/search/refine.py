@@ -23,7 +23,8 @@ def contenders_query(candidates: Candidates, refinable: str) -> str:
     inside, through, right = (schema.sums(prefix) for prefix in ("sum", "left", "right"))
     left = [total - own for total, own in zip(through, inside, strict=True)]
     helpers, least_loss = schema.criterion.bound(*(sums[: schema.width] for sums in (left, inside, right)))
-    most_score = (Formula("loss_before") - least_loss) / NODE_WEIGHT + _MARGIN
+    most_score = (Formula("loss_before") - least_loss) / NODE_WEIGHT
+    margin = schema.criterion.tolerance(_MARGIN, Formula("best"))
     if rules.ratio:
         # The split's own entropy is concave, so it is least at an end of the bin.
         before, own, after = map(schema.weight, (left, inside, right))
@@ -42,10 +43,10 @@ def contenders_query(candidates: Candidates, refinable: str) -> str:
     }
     result = f"""
         SELECT node, feature, CAST(cut AS BIGINT) AS bin FROM bounds LEFT JOIN best USING ({rules.contest})
-        WHERE best IS NULL OR most_score >= best
+        WHERE best IS NULL OR most_score >= best - ({margin})
         UNION
         SELECT node, feature, NULL FROM scored JOIN best USING ({rules.contest})
-        WHERE NOT {refinable} AND score >= best - {double(_MARGIN)}"""
+        WHERE NOT {refinable} AND score >= best - ({margin})"""
     return chain(steps, result)
 
 

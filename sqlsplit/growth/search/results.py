@@ -65,7 +65,8 @@ def _read(rows: list[Row], total: Sums, layout: Layout, rules: Rules) -> BestSpl
     else:
         left = rows[0][_SUMS : _SUMS + width]
         taken = map(add, left, missing) if missing and rules.sets_missing_aside else left
-        branches = [left, [max(rest, 0.0) for rest in map(sub, total, taken)]]
+        right = list(map(sub, total, taken))
+        branches = [left, [max(rest, 0.0) for rest in right] if rules.missing == "spread" else right]
         if not coding.ordered:
             groups, side = _subsets(coding, variant, int(cut), rows)
         else:

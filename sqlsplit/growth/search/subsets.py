@@ -32,9 +32,11 @@ def subset_steps(schema: Schema, rules: Rules, histogram: str) -> tuple[Steps, l
         WINDOW so_far AS (
             PARTITION BY node, feature, variant ORDER BY {key}, coalesce(position, 0) ROWS UNBOUNDED PRECEDING
         )"""
+    can_be_leaf = schema.criterion.can_be_leaf(sums)
+    size = f"CASE WHEN {can_be_leaf} THEN {schema.size(sums)} ELSE 0e0 END" if can_be_leaf else schema.size(sums)
     steps = {
         "options": f"""
-            SELECT node, feature, count(*) AS categories, min({schema.size(sums)}) AS smallest
+            SELECT node, feature, count(*) AS categories, min({size}) AS smallest
             FROM {histogram} WHERE {wanted} GROUP BY node, feature HAVING count(*) > 1""",
         "arranged": arranged,
         "prefixes": f"""
@@ -42,7 +44,7 @@ def subset_steps(schema: Schema, rules: Rules, histogram: str) -> tuple[Steps, l
             FROM arranged WHERE place < categories""",
     }
     # A single ordering holds the best subset, unless a size limit rules that out or a ratio judges otherwise.
-    if len(variants) == 1 and rules.min_leaf <= 1 and not rules.ratio:
+    if len(variants) == 1 and rules.min_leaf <= 1 and not (rules.ratio or can_be_leaf):
         return steps, ["prefixes"]
     worthwhile = "true" if rules.ratio else f"(orderings > 1 OR smallest < {rules.min_leaf * schema.row_size})"
     goes_left = "((mask >> CAST(place - 1 AS INT)) & 1)"

@@ -1,18 +1,20 @@
 """The query that picks each node's best split."""
 
+from sqlsplit.criteria.formula import Formula
 from sqlsplit.growth.search.candidates import CANDIDATE, Candidates
 from sqlsplit.growth.search.rules import BY_VALUE
-from sqlsplit.sql import Steps, chain, commas, double, union
+from sqlsplit.sql import Steps, chain, commas, union
 
 
 def winner_steps(candidates: Candidates) -> Steps:
     """They end in `winners`. Of equal scores, the earlier feature wins, and then the lower cut."""
     schema, rules = candidates.schema, candidates.rules
     columns = commas([schema.key(CANDIDATE), "next, gain, merit", *schema.sums("left")])
+    tie = schema.criterion.tolerance(rules.tie, Formula("best"))
     return candidates.steps() | {
         "tied": f"""
             SELECT {columns}, rank() OVER (PARTITION BY {rules.contest} ORDER BY feature, cut, variant) AS standing
-            FROM scored JOIN best USING ({rules.contest}) WHERE score >= best - {double(rules.tie)}""",
+            FROM scored JOIN best USING ({rules.contest}) WHERE score >= best - ({tie})""",
         "winners": f"SELECT {columns} FROM tied WHERE standing = 1",
     }
 
