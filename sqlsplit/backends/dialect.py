@@ -70,6 +70,11 @@ class Dialect:
         as_text = cast(value, "TEXT")
         return sql(f"$value COLLATE {self.binary_collation}", value=as_text) if self.binary_collation else as_text
 
+    def date_part(self, part: str, value: Expr, type_: str) -> Expr:
+        """The `weekday` from 1 for Monday, the `hour` or the `month` of a date or timestamp of that type."""
+        moment = "$value AT TIME ZONE 'UTC'" if type_.endswith("ZONE") else "$value"
+        return sql(f"CAST(extract({'isodow' if part == 'weekday' else part} FROM {moment}) AS INT)", value=value)
+
     def in_order(self, operand: str, type_: str) -> str:
         """A template for the operand as a value of the type, fit to be compared with another by size."""
         return f"CAST({operand} AS {type_})"

@@ -90,7 +90,7 @@ class Numbers(Criterion):
 
     def leaf(self, sums: Sequence[float], rows: float, row_weight: float) -> Node:
         mean = self.origin + self.total(sums) / sums[0]
-        return Node((sums[0] / row_weight,), rows, value=(mean,), variance=math.inf)
+        return Node((sums[0] / row_weight,), rows, value=(mean,), mean=mean, variance=math.inf)
 
     def is_pure(self, leaf: Node, tolerance: float) -> bool:
         return leaf.variance == 0
@@ -179,12 +179,10 @@ class Poisson(Numbers):
         return self._allows(self.total(sums))[0]
 
     def node_loss(self, node: Node) -> float:
-        assert node.value
-        return -node.weight * node.value[0] * math.log(node.value[0] + TINY)
+        return -node.weight * node.mean * math.log(node.mean + TINY)
 
     def chance_gain(self, leaf: Node) -> float:
-        assert leaf.value
-        return math.log(2) * leaf.variance / leaf.value[0]
+        return math.log(2) * leaf.variance / leaf.mean
 
     def _allows(self, *totals: Number) -> list[str]:
         return [f"{total} > 0" for total in totals]

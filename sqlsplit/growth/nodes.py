@@ -45,7 +45,7 @@ def root_nodes(rows: Rows) -> list[LevelNode]:
 def measure_variances(rows: Rows, level: Sequence[LevelNode]) -> None:
     """Of the label around each node's mean. Sums of squares would lose a small variance beside a large mean."""
     nodes = {each.id: each.node for each in level}
-    means = [(id_, *(node.value or ())) for id_, node in nodes.items()]
+    means = [(id_, node.mean) for id_, node in nodes.items()]
     weight = "weight" if rows.layout.has_weight else "1"
     with rows.backend.upload({"node": "INT", "mean": "DOUBLE"}, means, "means") as listed:
         found = rows.backend.fetch(f"""
@@ -55,4 +55,4 @@ def measure_variances(rows: Rows, level: Sequence[LevelNode]) -> None:
         # Rounded, as the order of a floating-point sum varies with the threads.
         nodes[id_].variance = 0.0 if least == greatest else float(f"{variance:.9g}")
         if least == greatest:
-            nodes[id_].value = (least,)
+            nodes[id_].value, nodes[id_].mean = (least,), least

@@ -42,6 +42,8 @@ class Node:
 
     With a numeric target it holds the prediction alone, and the counts hold the weight alone.
     """
+    mean: float = 0.0
+    """The weighted mean of a numeric target in the training rows, which the value may have been pulled away from."""
     variance: float = 0.0
     """The weighted variance of a numeric target."""
 
@@ -78,7 +80,7 @@ class Node:
 
     def as_leaf(self) -> "Node":
         """A copy without the split."""
-        return Node(self.counts, self.rows, value=self.value, variance=self.variance)
+        return Node(self.counts, self.rows, value=self.value, mean=self.mean, variance=self.variance)
 
     def walk(self) -> Iterator[tuple["Node", int]]:
         """Each node and its depth, parents first. A node made a leaf on the way is not descended into."""

@@ -71,7 +71,7 @@ def _add_losses(
 def _losses(model: Ensemble, node: Node, held: Node) -> tuple[float, float]:
     """The sum of the held-out rows' squared errors, which for classes is the Brier score, and that of their squares."""
     if model.is_regression:
-        error = held.variance + (held.value[0] - model.mean(node)) ** 2 if held.value else 0.0
+        error = held.variance + (held.mean - model.mean(node)) ** 2
         return held.weight * error, 3 * held.weight * error * error  # The second is that of normal errors.
     probabilities = model.probabilities(node)
     losses = [1 - 2 * own + sum(p * p for p in probabilities) for own in probabilities]

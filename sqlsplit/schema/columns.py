@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal
@@ -118,6 +118,16 @@ class Feature(Column):
     categories: tuple[str, ...] = ()
     read_as: Expr | None = None
     """While a column of another type is scored: an expression on its `$value` that is comparable with the model's."""
+    derived: "Derivation | None" = None
+    """For a feature that is worked out from a column. Its own name is for people, and its type is INTEGER."""
+
+    @property
+    def base(self) -> "Feature":
+        """The column that it reads, as a feature."""
+        return self.derived.base if self.derived else self
+
+    def with_base(self, base: "Feature") -> "Feature":
+        return replace(self, derived=replace(self.derived, base=base)) if self.derived else base
 
     @cached_property
     def values(self) -> list[Any]:
@@ -127,6 +137,19 @@ class Feature(Column):
     @property
     def literals(self) -> list[Expr]:
         return [self.literal(category) for category in self.categories]
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """A part of a date, or the `rank` of a category: its place, from 1, in the base's `categories`.
+
+    Weekdays run from 1 for Monday, and months from 1 for January. A timestamp with a zone is taken in UTC.
+    """
+
+    kind: Literal["weekday", "hour", "month", "rank"]
+    base: Feature
+    unlisted: int = 0
+    """The rank of any other category. It is the same as that of a listed one, or 0."""
 
 
 def find(columns: Iterable[Column], name: object, role: str) -> Column:

@@ -30,6 +30,13 @@ def value_of(feature: Feature, dialect: Dialect, categories: Sequence[str] = ())
 
     Exported SQL cannot see its table, so nothing is cast here that would hide a column of the wrong type.
     """
+    if derived := feature.derived:
+        base = derived.base
+        if derived.kind != "rank":
+            return dialect.date_part(derived.kind, value_of(base, dialect), base.type)
+        rank = dialect.place_among(value_of(base, dialect, base.categories), base.literals)
+        template = f"CASE WHEN NOT $missing THEN coalesce($rank, {derived.unlisted}) END"
+        return sql(template, missing=is_missing(base, dialect), rank=rank)
     value = read(feature)
     if feature.family == "text":
         return dialect.exact_text(value) if feature.read_as else _assumed_text(value, categories, dialect)
@@ -68,6 +75,7 @@ def threshold_of(feature: Feature, threshold: float | str, dialect: Dialect) -> 
 
 
 def is_missing(feature: Feature, dialect: Dialect) -> Expr:
+    feature = feature.base
     value = read(feature)
     return exp.Is(this=dialect.without_nan(value) if feature.is_number else value, expression=exp.Null())
 

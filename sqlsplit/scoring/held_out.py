@@ -16,7 +16,9 @@ from sqlsplit.sql import Expr, sql
 def on_aliases(model: Ensemble, dataset: Dataset) -> Ensemble:
     """The model, reading its features under the names they have in the dataset's rows."""
     aliases = {field.feature.name: field.alias for field in dataset.fields}
-    return replace(model, features=tuple(replace(feature, name=aliases[feature.name]) for feature in model.features))
+    return replace(
+        model, features=tuple(f.with_base(replace(f.base, name=aliases[f.base.name])) for f in model.features)
+    )
 
 
 def predict_places(
@@ -51,7 +53,7 @@ def recounted(model: Ensemble, dataset: Dataset) -> dict[Node, Node]:
         part = Node(tuple(weight if place == label else 0.0 for place in range(len(nodes[0].counts))), rows)
         if errors:
             bias, squared = (total / weight for total in errors)
-            part.value, part.variance = (model.mean(nodes[number]) + bias,), max(squared - bias * bias, 0.0)
+            part.mean, part.variance = model.mean(nodes[number]) + bias, max(squared - bias * bias, 0.0)
         parts[nodes[number]].append(part)
     found: dict[Node, Node] = {}
     for node in reversed(nodes):
@@ -62,10 +64,9 @@ def recounted(model: Ensemble, dataset: Dataset) -> dict[Node, Node]:
 def _pooled(parts: list[Node], width: int) -> Node:
     counts = tuple(math.fsum(part.counts[place] for part in parts) for place in range(width))
     pooled = Node(counts, float(sum(part.rows for part in parts)))
-    if means := [(part.weight / pooled.weight, part.value[0], part.variance) for part in parts if part.value]:
-        mean = math.fsum(share * own for share, own, _ in means)
-        pooled.value = (mean,)
-        pooled.variance = math.fsum(share * (variance + (own - mean) ** 2) for share, own, variance in means)
+    shares = [(part.weight / pooled.weight, part) for part in parts if part.weight]
+    pooled.mean = math.fsum(share * part.mean for share, part in shares)
+    pooled.variance = math.fsum(share * (part.variance + (part.mean - pooled.mean) ** 2) for share, part in shares)
     return pooled
 
 

@@ -36,8 +36,10 @@ def open_inputs(backend: Backend, model: Ensemble, given: object, *, labelled: b
         if feature.ordered and found.family != feature.family:
             constants = [str(n.split.threshold) for n in nodes_testing(model, index) if n.split and n.split.threshold]
         value = _match(backend, source, found, feature, constants)
-        features[index] = _in_common_type(replace(features[index], name=found.name, read_as=value), found)
-    names = {features[index].name for index in tested}
+        features[index] = features[index].with_base(
+            _in_common_type(replace(features[index].base, name=found.name, read_as=value), found)
+        )
+    names = {features[index].base.name for index in tested}
     floats = [found.name for found in source.columns if found.name in names and found.family == "float"]
     source = replace(source, table=backend.dialect.showing_nan(source.table, floats))
     return source, _with_features(model, tuple(features))
@@ -52,7 +54,11 @@ def _with_features(model: Ensemble, features: tuple[Feature, ...]) -> Ensemble:
 def tested_features(model: Ensemble) -> dict[int, Feature]:
     """By index, each with the categories that its tests name, which a saved model holds nowhere else."""
     codes = category_codes(model)
-    return {index: replace(model.features[index], categories=tuple(codes.get(index, ()))) for index in model.tested}
+    return {
+        index: feature.base if feature.derived else replace(feature, categories=tuple(codes.get(index, ())))
+        for index in model.tested
+        for feature in [model.features[index]]
+    }
 
 
 def match_labels(backend: Backend, source: Source, target: Feature) -> Feature:
