@@ -8,7 +8,10 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT false AS sqlsplit_segment, CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_target])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_target]) AS VARCHAR) COLLATE "binary" END AS sqlsplit_label,
+        SELECT false AS sqlsplit_segment, CASE WHEN typeof(COLUMNS([sqlsplit_given_target])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS INTERVAL)) % 86400000000) AS VARCHAR)
+    WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_target])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE) * sign(1 + random())) THEN NULL
+    WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_target])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE) = 0 THEN '0.0'
+    ELSE CAST(COLUMNS([sqlsplit_given_target]) AS VARCHAR) COLLATE "binary" END AS sqlsplit_label,
             COLUMNS(lambda name: lower(name) = lower(sqlsplit_given_target)
                 OR NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_exclude AS VARCHAR[])], lower(name)) AND (sqlsplit_given_features IS NULL OR list_contains([lower(given) FOR given IN CAST(sqlsplit_given_features AS VARCHAR[])], lower(name))))
         FROM sqlsplit_source
@@ -56,12 +59,18 @@ kinds AS (
 ),
 slots AS (
     SELECT kind, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18, c19, c20, c21, c22, c23, c24, c25, c26, c27, c28, c29, c30, c31, c32
-    FROM (SELECT sqlsplit_kind | 0, CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label))
+    FROM (SELECT sqlsplit_kind | 0, CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) % 86400000000) AS VARCHAR)
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) = 0 THEN '0.0'
+    ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label))
         AS padded (kind, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18, c19, c20, c21, c22, c23, c24, c25, c26, c27, c28, c29, c30, c31, c32)
 ),
 beyond_slots AS (
     SELECT kind, unnest(range(33, len(parts) + 1)) AS feature, unnest(parts[33:]) AS part
-    FROM (SELECT sqlsplit_kind AS kind, list_value(UNPACK(CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END)) AS parts FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label)
+    FROM (SELECT sqlsplit_kind AS kind, list_value(UNPACK(CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) % 86400000000) AS VARCHAR)
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) = 0 THEN '0.0'
+    ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END)) AS parts FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label)
         WHERE (SELECT max(feature) FROM features WHERE NOT ordered) >= 33)
 ),
 tallies AS (
@@ -118,13 +127,13 @@ ordered_values AS NOT MATERIALIZED (
     WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
     WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers,
         list_value(UNPACK(CASE WHEN CASE
-    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > 4503599627370496
+    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0 THEN true
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) BETWEEN -4503599627370496 AND 4503599627370496) = false WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS date) BETWEEN DATE '0001-01-01' AND DATE '9999-12-31') = false WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS timestamp) BETWEEN TIMESTAMP '1830-01-01' AND TIMESTAMP '2110-01-01') = false
     WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), ',(\d+)', 1) AS INT))
-    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'DATE' THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
-    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-        THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
-        OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0
-    ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) END)) AS texts
+    ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) % 86400000000) AS VARCHAR)
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) = 0 THEN '0.0'
+    ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END)) AS texts
         FROM sqlsplit_rows,
             (SELECT sign(1 + random()) AS sqlsplit_one FROM features HAVING bool_or(ordered)))
 ),
@@ -439,7 +448,10 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT false, COLUMNS([sqlsplit_given_column_name]), CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_column_name]) AS VARCHAR) COLLATE "binary" END
+        SELECT false, COLUMNS([sqlsplit_given_column_name]), CASE WHEN typeof(COLUMNS([sqlsplit_given_column_name])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(COLUMNS([sqlsplit_given_column_name]) AS VARCHAR) COLLATE "binary" END
         FROM sqlsplit_source
     ) AS chosen (segment, actual, label) WHERE label IS NOT NULL
 ),
@@ -461,7 +473,10 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT false, COLUMNS([sqlsplit_given_column_name]), CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_column_name]) AS VARCHAR) COLLATE "binary" END
+        SELECT false, COLUMNS([sqlsplit_given_column_name]), CASE WHEN typeof(COLUMNS([sqlsplit_given_column_name])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(COLUMNS([sqlsplit_given_column_name]) AS VARCHAR) COLLATE "binary" END
         FROM sqlsplit_source
     ) AS chosen (segment, actual, label) WHERE label IS NOT NULL
 ),
@@ -483,7 +498,10 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT false AS sqlsplit_segment, CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_target])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_target]) AS VARCHAR) COLLATE "binary" END AS sqlsplit_label,
+        SELECT false AS sqlsplit_segment, CASE WHEN typeof(COLUMNS([sqlsplit_given_target])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS INTERVAL)) % 86400000000) AS VARCHAR)
+    WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_target])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE) * sign(1 + random())) THEN NULL
+    WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_target])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE) = 0 THEN '0.0'
+    ELSE CAST(COLUMNS([sqlsplit_given_target]) AS VARCHAR) COLLATE "binary" END AS sqlsplit_label,
             COLUMNS(lambda name: lower(name) = lower(sqlsplit_given_target)
                 OR NOT list_contains([lower(given) FOR given IN CAST([] AS VARCHAR[])], lower(name)) AND ([sqlsplit_given_feature] IS NULL OR list_contains([lower(given) FOR given IN CAST([sqlsplit_given_feature] AS VARCHAR[])], lower(name))))
         FROM sqlsplit_source
@@ -531,12 +549,18 @@ kinds AS (
 ),
 slots AS (
     SELECT kind, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18, c19, c20, c21, c22, c23, c24, c25, c26, c27, c28, c29, c30, c31, c32
-    FROM (SELECT sqlsplit_kind | 0, CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label))
+    FROM (SELECT sqlsplit_kind | 0, CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) % 86400000000) AS VARCHAR)
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) = 0 THEN '0.0'
+    ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label))
         AS padded (kind, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18, c19, c20, c21, c22, c23, c24, c25, c26, c27, c28, c29, c30, c31, c32)
 ),
 beyond_slots AS (
     SELECT kind, unnest(range(33, len(parts) + 1)) AS feature, unnest(parts[33:]) AS part
-    FROM (SELECT sqlsplit_kind AS kind, list_value(UNPACK(CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END)) AS parts FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label)
+    FROM (SELECT sqlsplit_kind AS kind, list_value(UNPACK(CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))))) THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) % 86400000000) AS VARCHAR)
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) = 0 THEN '0.0'
+    ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END)) AS parts FROM sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label)
         WHERE (SELECT max(feature) FROM features WHERE NOT ordered) >= 33)
 ),
 tallies AS (
@@ -593,13 +617,13 @@ ordered_values AS NOT MATERIALIZED (
     WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIME))
     WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) END)) AS numbers,
         list_value(UNPACK(CASE WHEN CASE
-    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > 4503599627370496
+    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0 THEN true
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) BETWEEN -4503599627370496 AND 4503599627370496) = false WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DATE') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS date) BETWEEN DATE '0001-01-01' AND DATE '9999-12-31') = false WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS timestamp) BETWEEN TIMESTAMP '1830-01-01' AND TIMESTAMP '2110-01-01') = false
     WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), ',(\d+)', 1) AS INT))
-    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'DATE' THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DATE) BETWEEN '0001-01-01' AND '9999-12-31') = false
-    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-        THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP) BETWEEN '1830-01-01' AND '2110-01-01') = false
-        OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS TIMESTAMP_NS)) % 1000 <> 0
-    ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) END)) AS texts
+    ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) <> 'TIME' END THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS INTERVAL)) % 86400000000) AS VARCHAR)
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) * sign(1 + random())) THEN NULL
+    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS DOUBLE) = 0 THEN '0.0'
+    ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label)) AS VARCHAR) COLLATE "binary" END END)) AS texts
         FROM sqlsplit_rows,
             (SELECT sign(1 + random()) AS sqlsplit_one FROM features HAVING bool_or(ordered)))
 ),
@@ -840,7 +864,10 @@ counts AS (
     WHERE weight > 0
 ),
 originals AS (
-    SELECT DISTINCT CASE WHEN regexp_full_match(typeof(original), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(original AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(original AS VARCHAR) COLLATE "binary" END AS label, original
+    SELECT DISTINCT CASE WHEN typeof(original) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(original AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(original AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(original AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(original), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(original AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(original), 'FLOAT|DOUBLE') AND TRY_CAST(original AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(original AS VARCHAR) COLLATE "binary" END AS label, original
     FROM (SELECT COLUMNS([sqlsplit_given_target]) AS original FROM sqlsplit_source) AS given
 )
 SELECT part, original AS label, CAST(weight AS BIGINT) AS "rows"
@@ -857,13 +884,19 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT false, COLUMNS([sqlsplit_given_actual]), CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_actual]) AS VARCHAR) COLLATE "binary" END, COLUMNS([sqlsplit_given_predicted])
+        SELECT false, COLUMNS([sqlsplit_given_actual]), CASE WHEN typeof(COLUMNS([sqlsplit_given_actual])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(COLUMNS([sqlsplit_given_actual]) AS VARCHAR) COLLATE "binary" END, COLUMNS([sqlsplit_given_predicted])
         FROM sqlsplit_source
     ) AS chosen (segment, actual, label, predicted) WHERE label IS NOT NULL
 ),
 pairs AS (
     SELECT segment, actual, CASE WHEN guess IS NOT NULL THEN predicted END AS predicted, count(*) AS "rows"
-    FROM (SELECT *, CASE WHEN regexp_full_match(typeof(predicted), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(predicted AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(predicted AS VARCHAR) COLLATE "binary" END AS guess FROM sqlsplit_rows) AS guessed
+    FROM (SELECT *, CASE WHEN typeof(predicted) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(predicted AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(predicted AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(predicted AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(predicted), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(predicted AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(predicted), 'FLOAT|DOUBLE') AND TRY_CAST(predicted AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(predicted AS VARCHAR) COLLATE "binary" END AS guess FROM sqlsplit_rows) AS guessed
     GROUP BY 1, 2, 3, label, guess
 )
 SELECT actual, predicted, "rows" FROM pairs ORDER BY pairs.segment, actual, predicted;
@@ -878,7 +911,10 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT false, COLUMNS([sqlsplit_given_actual]), CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_actual]) AS VARCHAR) COLLATE "binary" END, COLUMNS([sqlsplit_given_score])
+        SELECT false, COLUMNS([sqlsplit_given_actual]), CASE WHEN typeof(COLUMNS([sqlsplit_given_actual])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(COLUMNS([sqlsplit_given_actual]) AS VARCHAR) COLLATE "binary" END, COLUMNS([sqlsplit_given_score])
         FROM sqlsplit_source
     ) AS chosen (segment, actual, label, score) WHERE label IS NOT NULL
 ),
@@ -936,7 +972,10 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT false, COLUMNS([sqlsplit_given_actual]), CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([sqlsplit_given_actual]) AS VARCHAR) COLLATE "binary" END, COLUMNS([sqlsplit_given_score])
+        SELECT false, COLUMNS([sqlsplit_given_actual]), CASE WHEN typeof(COLUMNS([sqlsplit_given_actual])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_actual])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([sqlsplit_given_actual]) AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(COLUMNS([sqlsplit_given_actual]) AS VARCHAR) COLLATE "binary" END, COLUMNS([sqlsplit_given_score])
         FROM sqlsplit_source
     ) AS chosen (segment, actual, label, score) WHERE label IS NOT NULL
 ),

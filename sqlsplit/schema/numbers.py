@@ -1,12 +1,21 @@
-"""The split search sees every ordered value as a double. This maps values to doubles, and thresholds back."""
+"""The split search sees every ordered value as a double. These are each type's rules for that, also for the macros."""
 
 import datetime as dt
 import math
 
-from sqlsplit.schema.columns import Column
+from sqlsplit.schema.columns import Column, Family
 
 _EPOCH = dt.datetime(1970, 1, 1)
 EXACT = 2**52  # Below this, a double holds every integer and the midpoint of any two.
+DECIMAL_DIGITS = 14  # The same for a decimal of so many digits.
+EXACT_RANGES: dict[Family, str] = {
+    "integer": f"BETWEEN -{EXACT} AND {EXACT}",
+    "date": "BETWEEN DATE '0001-01-01' AND DATE '9999-12-31'",
+    "timestamp": "BETWEEN TIMESTAMP '1830-01-01' AND TIMESTAMP '2110-01-01'",
+}
+"""The values that stay apart as doubles, and that a threshold can be turned back into."""
+MICROSECONDS = {"TIMESTAMP_S": 10**6, "TIMESTAMP_MS": 10**3}
+"""The step between the values of the coarser timestamps."""
 
 
 def number(column: Column, alias: str) -> str:
@@ -22,23 +31,14 @@ def rank_number(alias: str) -> str:
 
 def fits_double(column: Column, alias: str) -> str:
     """For a column other than floats: an aggregate on whether `number` keeps its values apart, and can be undone."""
-
-    def within(low: str, high: str) -> str:
-        return f"min({alias}) >= {low} AND max({alias}) <= {high}"
-
-    match column.family:
-        case "integer":
-            return within(str(-EXACT), str(EXACT))
-        case "decimal":
-            scale = int(column.type[:-1].partition(",")[2])
-            return within(f"-1e{14 - scale}", f"1e{14 - scale}")
-        case "date":
-            return within("DATE '0001-01-01'", "DATE '9999-12-31'")
-        case "timestamp":
-            in_range = within("TIMESTAMP '1830-01-01'", "TIMESTAMP '2110-01-01'")
-            whole_microseconds = f" AND bool_and(epoch_ns({alias}) % 1000 = 0)"
-            return in_range + (whole_microseconds if column.type == "TIMESTAMP_NS" else "")
-    return "true" if column.type == "TIME" else "false"
+    within = EXACT_RANGES.get(column.family) if column.family else None
+    if column.family == "decimal":
+        digits = DECIMAL_DIGITS - int(column.type[:-1].partition(",")[2])
+        within = f"BETWEEN -1e{digits} AND 1e{digits}"
+    if not within:
+        return str(column.type == "TIME").lower()
+    whole_microseconds = f" AND bool_and(epoch_ns({alias}) % 1000 = 0)" * (column.type == "TIMESTAMP_NS")
+    return f"min({alias}) {within} AND max({alias}) {within}{whole_microseconds}"
 
 
 def midpoint(low: float, high: float) -> float:
@@ -53,7 +53,7 @@ def value_at(column: Column, threshold: float) -> float | str:
         return threshold
     if column.family == "date":
         return (_EPOCH + dt.timedelta(days=math.floor(threshold))).date().isoformat()
-    step = {"TIMESTAMP_S": 10**6, "TIMESTAMP_MS": 10**3}.get(column.type, 1)
+    step = MICROSECONDS.get(column.type, 1)
     moment = _EPOCH + dt.timedelta(microseconds=math.floor(threshold) // step * step)
     if column.family == "time":
         return moment.time().isoformat()

@@ -23,6 +23,9 @@ def db():
     with duckdb.connect() as con:
         con.execute(SCRIPT.read_text())
         tables.create_all(con)
+        con.execute("""CREATE TABLE spelt AS SELECT range % 2 = 0 AS class,
+            if(class, INTERVAL '1 day', INTERVAL '24 hours') AS one_day, if(class, '0', '-0.0')::DOUBLE AS zero
+            FROM range(4)""")
         yield con
 
 
@@ -57,10 +60,18 @@ def test_thresholds_of_other_types_are_exact_text(db):
         "zoned": "2024-01-01 20:30:00+00",
         "nanoseconds": "2023-11-14 22:13:20.000002",
         "time": "10:20:30",
-        "interval": "100:00:00",
+        "interval": "4 days 04:00:00",
         "constant": None,
     }
     assert {name: found[name] for name in expected} == expected
+
+
+@pytest.mark.parametrize("name", ["one_day", "zero"])
+def test_equal_values_that_print_differently_are_one_value(db, name):
+    for options in (f"features := ['{name}']", f"features := ['{name}'], categorical := ['{name}']"):
+        assert db.sql(f"SELECT gain FROM sqlsplit_rank('spelt', 'class', {options})").fetchall() == [(0,)]
+    assert db.sql(f"FROM sqlsplit_entropy('spelt', '{name}')").fetchall() == [(0,)]
+    assert db.sql(f"SELECT rows FROM sqlsplit_confusion('spelt', '{name}', '{name}')").fetchall() == [(4,)]
 
 
 @pytest.mark.parametrize("classes", [2, 5])

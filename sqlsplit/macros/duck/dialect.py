@@ -28,11 +28,10 @@ class DuckDB(Dialect):
         return is_of(f"typeof({value})", *NUMBERS)
 
     def is_nan(self, number: str) -> str:
-        return f"isnan(TRY_CAST({number} AS DOUBLE) * {UNFORESEEN_ONE})"
+        return values.is_nan(number)
 
     def as_text(self, value: str) -> str:
-        is_nan = f"{is_of(f'typeof({value})', 'float')} AND {self.is_nan(value)}"
-        return f'CASE WHEN {is_nan} THEN NULL ELSE CAST({value} AS VARCHAR) COLLATE "binary" END'
+        return values.canonical(value)
 
     def parsed(self, text: str) -> str:
         return f"TRY_CAST({text} AS DOUBLE)"

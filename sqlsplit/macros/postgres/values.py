@@ -1,8 +1,8 @@
-"""Ordered values, which arrive as text beside their type, as doubles; and thresholds back."""
+"""Applies the rules of `sqlsplit.schema.numbers` to values that arrive as text beside their type."""
 
 from sqlsplit.macros.dialect import NUMBERS
 from sqlsplit.schema.columns import Family
-from sqlsplit.schema.numbers import EXACT
+from sqlsplit.schema.numbers import DECIMAL_DIGITS, EXACT_RANGES
 from sqlsplit.sql import commas
 
 TYPES: dict[Family, tuple[str, ...]] = {
@@ -34,9 +34,10 @@ def is_of(type_: str, *families: Family) -> str:
 
 
 def canonical(text: str, type_: str) -> str:
-    """One text for each value: a `numeric` keeps its zeros, so 1.0 and 1.00 print differently. NaN becomes NULL."""
-    return f"""CASE WHEN {text} = 'NaN' AND {is_of(type_, *NUMBERS)} THEN NULL
+    """One text for values that are equal, such as 1.0 and 1.00, or `1 day` and `24 hours`. NaN becomes NULL."""
+    return f"""CASE WHEN {text} IN ('NaN', '-0') AND {is_of(type_, *NUMBERS)} THEN nullif(ltrim({text}, '-'), 'NaN')
                     WHEN {is_of(type_, "decimal")} THEN CAST(trim_scale(CAST({text} AS numeric)) AS text)
+                    WHEN {is_of(type_, "interval")} THEN CAST(justify_interval(CAST({text} AS interval)) AS text)
                     ELSE {text} END COLLATE "C\""""
 
 
@@ -57,16 +58,13 @@ def number(text: str, type_: str) -> str:
 
 def exact_text(text: str, type_: str) -> str:
     digits = f"length(ltrim(replace({canonical(text, type_)}, '.', ''), '-0'))"
-    return f"""CASE WHEN {is_of(type_, "float")} THEN NULL
-                    WHEN {is_of(type_, "integer")}
-                        THEN CASE WHEN CAST({text} AS bigint) NOT BETWEEN -{EXACT} AND {EXACT} THEN {text} END
-                    WHEN {is_of(type_, "decimal")} THEN CASE WHEN {digits} > 14 THEN {canonical(text, type_)} END
-                    WHEN {is_of(type_, "date")}
-                        THEN CASE WHEN CAST({text} AS date) NOT BETWEEN '0001-01-01' AND '9999-12-31' THEN {text} END
-                    WHEN {is_of(type_, "timestamp")} THEN
-                        CASE WHEN CAST({text} AS timestamp) NOT BETWEEN '1830-01-01' AND '2110-01-01' THEN {text} END
-                    WHEN {is_of(type_, "interval")} THEN CAST(justify_interval(CAST({text} AS interval)) AS text)
-                    WHEN {is_type(type_, "timetz")} THEN {text} END COLLATE "C\""""
+    beyond = " ".join(
+        f"WHEN {is_of(type_, family)} THEN CAST({text} AS {family.replace('integer', 'bigint')}) NOT {within}"
+        for family, within in EXACT_RANGES.items()
+    )
+    return f"""CASE WHEN CASE {beyond}
+                    WHEN {is_of(type_, "decimal")} THEN {digits} > {DECIMAL_DIGITS}
+                    ELSE {is_type(type_, "interval", "timetz")} END THEN {canonical(text, type_)} END"""
 
 
 def value_at(type_: str, threshold: str) -> str:

@@ -7,7 +7,10 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT {{ grouping.segment }}, COLUMNS([{{ given.actual }}]), CASE WHEN regexp_full_match(typeof(COLUMNS([{{ given.actual }}])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([{{ given.actual }}]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([{{ given.actual }}]) AS VARCHAR) COLLATE "binary" END, COLUMNS([{{ given.score }}])
+        SELECT {{ grouping.segment }}, COLUMNS([{{ given.actual }}]), CASE WHEN typeof(COLUMNS([{{ given.actual }}])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([{{ given.actual }}]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([{{ given.actual }}]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([{{ given.actual }}]) AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(COLUMNS([{{ given.actual }}])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([{{ given.actual }}]) AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(COLUMNS([{{ given.actual }}])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([{{ given.actual }}]) AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(COLUMNS([{{ given.actual }}]) AS VARCHAR) COLLATE "binary" END, COLUMNS([{{ given.score }}])
         FROM sqlsplit_source
     ) AS chosen (segment, actual, label, score) WHERE label IS NOT NULL
 ),

@@ -7,13 +7,19 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT {{ grouping.segment }}, COLUMNS([{{ given.actual }}]), CASE WHEN regexp_full_match(typeof(COLUMNS([{{ given.actual }}])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([{{ given.actual }}]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([{{ given.actual }}]) AS VARCHAR) COLLATE "binary" END, COLUMNS([{{ given.predicted }}])
+        SELECT {{ grouping.segment }}, COLUMNS([{{ given.actual }}]), CASE WHEN typeof(COLUMNS([{{ given.actual }}])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([{{ given.actual }}]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([{{ given.actual }}]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([{{ given.actual }}]) AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(COLUMNS([{{ given.actual }}])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([{{ given.actual }}]) AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(COLUMNS([{{ given.actual }}])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([{{ given.actual }}]) AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(COLUMNS([{{ given.actual }}]) AS VARCHAR) COLLATE "binary" END, COLUMNS([{{ given.predicted }}])
         FROM sqlsplit_source
     ) AS chosen (segment, actual, label, predicted) WHERE label IS NOT NULL
 ),
 pairs AS (
     SELECT segment, actual, CASE WHEN guess IS NOT NULL THEN predicted END AS predicted, count(*) AS "rows"
-    FROM (SELECT *, CASE WHEN regexp_full_match(typeof(predicted), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(predicted AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(predicted AS VARCHAR) COLLATE "binary" END AS guess FROM sqlsplit_rows) AS guessed
+    FROM (SELECT *, CASE WHEN typeof(predicted) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(predicted AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(predicted AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(predicted AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(predicted), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(predicted AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(predicted), 'FLOAT|DOUBLE') AND TRY_CAST(predicted AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(predicted AS VARCHAR) COLLATE "binary" END AS guess FROM sqlsplit_rows) AS guessed
     GROUP BY 1, 2, 3, label, guess
 )
 SELECT {{ grouping.groups }}actual, predicted, "rows" FROM pairs{{ grouping.with_groups }} ORDER BY pairs.segment, actual, predicted

@@ -7,7 +7,10 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT {{ grouping.segment }}, COLUMNS([{{ given.column_name }}]), CASE WHEN regexp_full_match(typeof(COLUMNS([{{ given.column_name }}])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([{{ given.column_name }}]) AS DOUBLE) * sign(1 + random())) THEN NULL ELSE CAST(COLUMNS([{{ given.column_name }}]) AS VARCHAR) COLLATE "binary" END
+        SELECT {{ grouping.segment }}, COLUMNS([{{ given.column_name }}]), CASE WHEN typeof(COLUMNS([{{ given.column_name }}])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([{{ given.column_name }}]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([{{ given.column_name }}]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([{{ given.column_name }}]) AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(COLUMNS([{{ given.column_name }}])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([{{ given.column_name }}]) AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(COLUMNS([{{ given.column_name }}])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([{{ given.column_name }}]) AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(COLUMNS([{{ given.column_name }}]) AS VARCHAR) COLLATE "binary" END
         FROM sqlsplit_source
     ) AS chosen (segment, actual, label) WHERE label IS NOT NULL
 ),

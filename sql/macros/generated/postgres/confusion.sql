@@ -8,16 +8,18 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT {{ grouping.segment }}, {{ sqlsplit._column(columns, actual) }}, CASE WHEN CAST({{ sqlsplit._column(columns, actual) }} AS text) COLLATE "C" = 'NaN' AND pg_typeof(coalesce({{ sqlsplit._column(columns, actual) }}, NULL)) IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN NULL
+        SELECT {{ grouping.segment }}, {{ sqlsplit._column(columns, actual) }}, CASE WHEN CAST({{ sqlsplit._column(columns, actual) }} AS text) COLLATE "C" IN ('NaN', '-0') AND pg_typeof(coalesce({{ sqlsplit._column(columns, actual) }}, NULL)) IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN nullif(ltrim(CAST({{ sqlsplit._column(columns, actual) }} AS text) COLLATE "C", '-'), 'NaN')
             WHEN pg_typeof(coalesce({{ sqlsplit._column(columns, actual) }}, NULL)) IN ('numeric'::regtype) THEN CAST(trim_scale(CAST(CAST({{ sqlsplit._column(columns, actual) }} AS text) COLLATE "C" AS numeric)) AS text)
+            WHEN pg_typeof(coalesce({{ sqlsplit._column(columns, actual) }}, NULL)) IN ('interval'::regtype) THEN CAST(justify_interval(CAST(CAST({{ sqlsplit._column(columns, actual) }} AS text) COLLATE "C" AS interval)) AS text)
             ELSE CAST({{ sqlsplit._column(columns, actual) }} AS text) COLLATE "C" END COLLATE "C", {{ sqlsplit._column(columns, predicted) }}
         FROM sqlsplit_source
     ) AS chosen (segment, actual, label, predicted) WHERE label IS NOT NULL
 ),
 pairs AS MATERIALIZED (
     SELECT segment, actual, CASE WHEN guess IS NOT NULL THEN predicted END AS predicted, count(*) AS "rows"
-    FROM (SELECT *, CASE WHEN CAST(predicted AS text) COLLATE "C" = 'NaN' AND pg_typeof(coalesce(predicted, NULL)) IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN NULL
+    FROM (SELECT *, CASE WHEN CAST(predicted AS text) COLLATE "C" IN ('NaN', '-0') AND pg_typeof(coalesce(predicted, NULL)) IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN nullif(ltrim(CAST(predicted AS text) COLLATE "C", '-'), 'NaN')
             WHEN pg_typeof(coalesce(predicted, NULL)) IN ('numeric'::regtype) THEN CAST(trim_scale(CAST(CAST(predicted AS text) COLLATE "C" AS numeric)) AS text)
+            WHEN pg_typeof(coalesce(predicted, NULL)) IN ('interval'::regtype) THEN CAST(justify_interval(CAST(CAST(predicted AS text) COLLATE "C" AS interval)) AS text)
             ELSE CAST(predicted AS text) COLLATE "C" END COLLATE "C" AS guess FROM sqlsplit_rows) AS guessed
     GROUP BY 1, 2, 3, label, guess
 )

@@ -8,8 +8,9 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT {{ grouping.segment }}, {{ sqlsplit._column(columns, column_name) }}, CASE WHEN CAST({{ sqlsplit._column(columns, column_name) }} AS text) COLLATE "C" = 'NaN' AND pg_typeof(coalesce({{ sqlsplit._column(columns, column_name) }}, NULL)) IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN NULL
+        SELECT {{ grouping.segment }}, {{ sqlsplit._column(columns, column_name) }}, CASE WHEN CAST({{ sqlsplit._column(columns, column_name) }} AS text) COLLATE "C" IN ('NaN', '-0') AND pg_typeof(coalesce({{ sqlsplit._column(columns, column_name) }}, NULL)) IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN nullif(ltrim(CAST({{ sqlsplit._column(columns, column_name) }} AS text) COLLATE "C", '-'), 'NaN')
             WHEN pg_typeof(coalesce({{ sqlsplit._column(columns, column_name) }}, NULL)) IN ('numeric'::regtype) THEN CAST(trim_scale(CAST(CAST({{ sqlsplit._column(columns, column_name) }} AS text) COLLATE "C" AS numeric)) AS text)
+            WHEN pg_typeof(coalesce({{ sqlsplit._column(columns, column_name) }}, NULL)) IN ('interval'::regtype) THEN CAST(justify_interval(CAST(CAST({{ sqlsplit._column(columns, column_name) }} AS text) COLLATE "C" AS interval)) AS text)
             ELSE CAST({{ sqlsplit._column(columns, column_name) }} AS text) COLLATE "C" END COLLATE "C"
         FROM sqlsplit_source
     ) AS chosen (segment, actual, label) WHERE label IS NOT NULL

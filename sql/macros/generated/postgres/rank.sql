@@ -11,8 +11,9 @@ WITH sqlsplit_source AS NOT MATERIALIZED (
 ),
 sqlsplit_rows AS NOT MATERIALIZED (
     SELECT * FROM (
-        SELECT {{ grouping.segment }} AS sqlsplit_segment, CASE WHEN CAST({{ sqlsplit._column(columns, target) }} AS text) COLLATE "C" = 'NaN' AND pg_typeof(coalesce({{ sqlsplit._column(columns, target) }}, NULL)) IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN NULL
+        SELECT {{ grouping.segment }} AS sqlsplit_segment, CASE WHEN CAST({{ sqlsplit._column(columns, target) }} AS text) COLLATE "C" IN ('NaN', '-0') AND pg_typeof(coalesce({{ sqlsplit._column(columns, target) }}, NULL)) IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN nullif(ltrim(CAST({{ sqlsplit._column(columns, target) }} AS text) COLLATE "C", '-'), 'NaN')
         WHEN pg_typeof(coalesce({{ sqlsplit._column(columns, target) }}, NULL)) IN ('numeric'::regtype) THEN CAST(trim_scale(CAST(CAST({{ sqlsplit._column(columns, target) }} AS text) COLLATE "C" AS numeric)) AS text)
+        WHEN pg_typeof(coalesce({{ sqlsplit._column(columns, target) }}, NULL)) IN ('interval'::regtype) THEN CAST(justify_interval(CAST(CAST({{ sqlsplit._column(columns, target) }} AS text) COLLATE "C" AS interval)) AS text)
         ELSE CAST({{ sqlsplit._column(columns, target) }} AS text) COLLATE "C" END COLLATE "C" AS sqlsplit_label,
             ARRAY[{% for column in chosen %}CAST({{ column.sql }} AS text) COLLATE "C"{{ ', ' if not loop.last }}{% endfor %}] AS sqlsplit_values
         FROM sqlsplit_source
@@ -66,8 +67,9 @@ tallies AS MATERIALIZED (
 ),
 by_category AS MATERIALIZED (
     SELECT segment, feature, part, label, sum(weight) AS weight FROM (
-        SELECT *, CASE WHEN value = 'NaN' AND type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN NULL
+        SELECT *, CASE WHEN value IN ('NaN', '-0') AND type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN nullif(ltrim(value, '-'), 'NaN')
         WHEN type IN ('numeric'::regtype) THEN CAST(trim_scale(CAST(value AS numeric)) AS text)
+        WHEN type IN ('interval'::regtype) THEN CAST(justify_interval(CAST(value AS interval)) AS text)
         ELSE value END COLLATE "C" AS part FROM tallies JOIN features USING (feature)
     ) AS named WHERE part IS NOT NULL GROUP BY segment, feature, part, label
 ),
@@ -80,20 +82,15 @@ ordered_values AS NOT MATERIALIZED (
         WHEN type IN ('time'::regtype) THEN CAST(extract(epoch FROM CAST(value AS time)) * 1000000 AS float8)
         WHEN type IN ('timetz'::regtype) THEN CAST(extract(epoch FROM CAST(value AS timetz)) * 1000000 AS float8)
         ELSE CAST(extract(epoch FROM CAST(value AS interval)) * 1000000 AS float8) - extract(year FROM CAST(value AS interval)) * 453600000000 END AS number,
-        CASE WHEN type IN ('float4'::regtype, 'float8'::regtype) THEN NULL
-        WHEN type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
-            THEN CASE WHEN CAST(value AS bigint) NOT BETWEEN -4503599627370496 AND 4503599627370496 THEN value END
-        WHEN type IN ('numeric'::regtype) THEN CASE WHEN length(ltrim(replace(CASE WHEN value = 'NaN' AND type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN NULL
+        CASE WHEN CASE WHEN type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) THEN CAST(value AS bigint) NOT BETWEEN -4503599627370496 AND 4503599627370496 WHEN type IN ('date'::regtype) THEN CAST(value AS date) NOT BETWEEN DATE '0001-01-01' AND DATE '9999-12-31' WHEN type IN ('timestamp'::regtype, 'timestamptz'::regtype) THEN CAST(value AS timestamp) NOT BETWEEN TIMESTAMP '1830-01-01' AND TIMESTAMP '2110-01-01'
+        WHEN type IN ('numeric'::regtype) THEN length(ltrim(replace(CASE WHEN value IN ('NaN', '-0') AND type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN nullif(ltrim(value, '-'), 'NaN')
         WHEN type IN ('numeric'::regtype) THEN CAST(trim_scale(CAST(value AS numeric)) AS text)
-        ELSE value END COLLATE "C", '.', ''), '-0')) > 14 THEN CASE WHEN value = 'NaN' AND type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN NULL
-        WHEN type IN ('numeric'::regtype) THEN CAST(trim_scale(CAST(value AS numeric)) AS text)
-        ELSE value END COLLATE "C" END
-        WHEN type IN ('date'::regtype)
-            THEN CASE WHEN CAST(value AS date) NOT BETWEEN '0001-01-01' AND '9999-12-31' THEN value END
-        WHEN type IN ('timestamp'::regtype, 'timestamptz'::regtype) THEN
-            CASE WHEN CAST(value AS timestamp) NOT BETWEEN '1830-01-01' AND '2110-01-01' THEN value END
         WHEN type IN ('interval'::regtype) THEN CAST(justify_interval(CAST(value AS interval)) AS text)
-        WHEN type IN ('timetz'::regtype) THEN value END COLLATE "C" AS exact
+        ELSE value END COLLATE "C", '.', ''), '-0')) > 14
+        ELSE type IN ('interval'::regtype, 'timetz'::regtype) END THEN CASE WHEN value IN ('NaN', '-0') AND type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN nullif(ltrim(value, '-'), 'NaN')
+        WHEN type IN ('numeric'::regtype) THEN CAST(trim_scale(CAST(value AS numeric)) AS text)
+        WHEN type IN ('interval'::regtype) THEN CAST(justify_interval(CAST(value AS interval)) AS text)
+        ELSE value END COLLATE "C" END AS exact
     FROM (
         SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, unnest(sqlsplit_values) AS value,
             generate_series(1, {{ chosen | length }}) AS feature
