@@ -1,13 +1,23 @@
-"""Finds columns that identify rows. A tree could learn them by heart, and would learn nothing else."""
+"""Finds columns that identify rows. A tree could learn them by heart, and would learn nothing else.
+
+The rules are SQL, which the macros run too.
+"""
 
 import re
+from collections.abc import Sequence
 
 from sqlsplit.backends import Backend, Table
 from sqlsplit.data.labelled import Totals
 from sqlsplit.data.profile import Field
+from sqlsplit.schema.numbers import EXACT
+from sqlsplit.sql import chain
 
 ENOUGH_ROWS = 30
-NEARLY_ALL = 0.99
+NEARLY_ALL = 0.9
+_SLICE_ROWS = 100_000
+_RUN = 4096
+_WIDEST_GAP = 1000
+_GLANCE = 1000
 
 _WORDS = ("id", "key", "uuid", "guid", "ref", "no", "number", "email", "phone")
 KEY_NAME = "|".join(
@@ -25,20 +35,83 @@ def is_named_like_a_key(name: str) -> bool:
 
 
 def is_key(backend: Backend, labelled: Table, field: Field, totals: Totals) -> bool:
-    """Whether the column is unique text or a running integer, in a table large enough to tell."""
-    rows = totals.rows
-    if rows < ENOUGH_ROWS:
-        return False
+    return bool(find_keys(backend, labelled, [field], totals))
+
+
+def find_keys(backend: Backend, labelled: Table, fields: Sequence[Field], totals: Totals) -> list[Field]:
+    """Text whose known values nearly all differ, and whole numbers that do and that look issued, not measured."""
+    suspects = [field for field in fields if _has_enough_values(field, totals)]
+    # The first rows show most fractions, which spares a read of the column.
+    unsure = [field for field in suspects if field.feature.family in ("float", "decimal")]
+    tests = [f"bool_and({is_whole(_double(field))})" for field in unsure]
+    glance = backend.aggregate(tests, f"(SELECT * FROM {labelled} LIMIT {_GLANCE}) AS glance")
+    fractional = {field.alias for field, whole in zip(unsure, glance, strict=True) if whole is False}
+    return [field for field in suspects if field.alias not in fractional and _is_key(backend, labelled, field)]
+
+
+def nearly_all_differ(values: str, known: str) -> str:
+    return f"({known} >= {ENOUGH_ROWS} AND {values} >= {NEARLY_ALL} * {known})"
+
+
+def is_whole(number: str) -> str:
+    return f"({number} = floor({number}) AND abs({number}) < 1e39)"
+
+
+def has_room(least: str, greatest: str, known: str) -> str:
+    """Whether so many whole numbers could nearly all differ. Huge ones may, even where their doubles are equal."""
+    room = f"CASE WHEN abs({greatest}) > {EXACT} THEN {known} ELSE {greatest} - {least} + 1 END"
+    return nearly_all_differ(room, known)
+
+
+def in_slice(number: str, known: str) -> str:
+    """Picks every so many runs of whole numbers. That keeps repeats and neighbours together, in any row order."""
+    every = f"greatest(1, floor({known} / {_SLICE_ROWS}))"
+    return f"floor({number} / {_RUN}) = {every} * floor({number} / ({_RUN} * {every}))"
+
+
+def numeric_keys(values: str, key: str) -> str:
+    """A query for each `key` that is one, from `(key, is_named, number, size)`: the rows of each value in a slice.
+
+    Of measured values that usually lie `gap` apart, about one in 3 × gap repeats by chance. Ids repeat far less: at
+    most a quarter as often, where ten or more repeats were to be expected.
+    """
+    steps = {
+        "gaps": f"""
+            SELECT *, number - lag(number) OVER (PARTITION BY {key} ORDER BY number) AS gap
+            FROM ({values}) AS listed""",
+        "figures": f"""
+            SELECT {key}, is_named, count(*) AS different, count(CASE WHEN size > 1 THEN 1 END) AS repeated,
+                greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
+            FROM gaps GROUP BY {key}, is_named HAVING bool_and({is_whole("number")})""",
+    }
+    result = f"""
+        SELECT {key} FROM figures WHERE {nearly_all_differ("different - repeated", "different")}
+            AND (is_named OR gap <= {_WIDEST_GAP} AND different / (3 * gap) >= greatest(10, 4 * repeated))"""
+    return chain(steps, result)
+
+
+def _has_enough_values(field: Field, totals: Totals) -> bool:
+    """As far as the profile tells."""
+    needed = NEARLY_ALL * (ENOUGH_ROWS if field.may_be_missing else max(ENOUGH_ROWS, totals.rows))
     if field.feature.family == "text":
-        return field.distinct >= NEARLY_ALL * rows
-    if field.feature.family != "integer" or field.span is None:
-        return False
-    width = field.span[1] - field.span[0] + 1
-    # A measurement drawn from so narrow a range would have repeated about rows² / (2 × width) times.
-    if not NEARLY_ALL * rows <= width <= min(10 * rows, rows * rows / 20):
-        return False
-    # Any slice of a key is unique too, and a thin one is quick to check.
-    thin = max(1, totals.records // 100_000)
-    query = f"SELECT count(DISTINCT {field.alias}), sum(copies) FROM {labelled}"
-    [(distinct, seen)] = backend.fetch(f"{query} WHERE hash({field.alias}) % {thin} = 0")
-    return bool(distinct and distinct >= NEARLY_ALL * seen)
+        return field.distinct >= needed
+    return field.feature.is_number and (not field.span or field.span[1] - field.span[0] + 1 >= needed)
+
+
+def _is_key(backend: Backend, labelled: Table, field: Field) -> bool:
+    known = f"FROM {labelled} WHERE {field.alias} IS NOT NULL"
+    if field.feature.family == "text":
+        return bool(backend.fetch(f"SELECT {nearly_all_differ(str(field.distinct), 'sum(copies)')} {known}")[0][0])
+    number = _double(field)
+    least, greatest = f"min({number})", f"max({number})"
+    possible = f"CASE WHEN bool_and({is_whole(number)}) THEN {has_room(least, greatest, 'sum(copies)')} END"
+    [(may_be_key, rows)] = backend.fetch(f"SELECT {possible}, sum(copies) {known}")
+    values = f"""
+        SELECT 0 AS feature, {is_named_like_a_key(field.feature.name)} AS is_named, {number} AS number,
+            sum(copies) AS size
+        {known} AND {in_slice(number, str(rows))} GROUP BY {field.alias}"""
+    return bool(may_be_key and backend.fetch(numeric_keys(values, "feature")))
+
+
+def _double(field: Field) -> str:
+    return f"CAST({field.alias} AS DOUBLE)"

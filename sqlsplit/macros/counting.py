@@ -1,7 +1,7 @@
 """Steps that choose the features, check the target, and count each class in each part of each feature."""
 
 from sqlsplit import limits
-from sqlsplit.data.keys import ENOUGH_ROWS, NEARLY_ALL
+from sqlsplit.data.keys import KEY_NAME, nearly_all_differ
 from sqlsplit.data.profile import MANY_OTHER_LABELS, MANY_WHOLE_LABELS
 from sqlsplit.macros.dialect import SOURCE, Dialect
 from sqlsplit.macros.thresholds import threshold_steps
@@ -62,6 +62,7 @@ def _feature_steps(dialect: Dialect) -> Steps:
             FROM target""",
         "features": f"""
             SELECT feature, name, type, family, $features IS NULL AND NOT is_declared AS may_be_key,
+                {dialect.contains("name", KEY_NAME.replace("$", "$$"))} AS is_named,
                 CASE WHEN is_target THEN NULL
                     WHEN family IS NOT NULL THEN {_HAS_ORDER} AND NOT is_declared
                     WHEN $features IS NOT NULL THEN {unusable} END AS ordered
@@ -75,14 +76,15 @@ def _keeping_steps(dialect: Dialect) -> Steps:
     crowded = f"name || ' has over {limits.CATEGORIES:,} categories. Merge the rare ones, or leave it out.'"
     return {
         "variety": """
-            SELECT segment, feature, count(DISTINCT part) AS different FROM by_category GROUP BY segment, feature""",
+            SELECT segment, feature, count(DISTINCT part) AS different, sum(weight) AS known
+            FROM by_category GROUP BY segment, feature""",
         "kept": f"""
             SELECT segment, feature FROM segments CROSS JOIN features
-            LEFT JOIN variety USING (segment, feature) LEFT JOIN searched USING (segment, feature)
-            WHERE CASE WHEN ordered IS NOT FALSE THEN ordered AND is_key IS NOT TRUE
+            LEFT JOIN variety USING (segment, feature)
+            LEFT JOIN (SELECT *, true AS is_key FROM numeric_keys) AS found USING (segment, feature)
+            WHERE CASE WHEN ordered IS NOT FALSE THEN ordered AND is_key IS NULL
                 WHEN coalesce(different, 0) <= {limits.CATEGORIES}
-                THEN NOT (may_be_key AND family = 'text' AND all_rows >= {ENOUGH_ROWS}
-                    AND coalesce(different, 0) >= {NEARLY_ALL} * all_rows)
+                THEN (may_be_key AND family = 'text' AND {nearly_all_differ("different", "known")}) IS NOT TRUE
                 WHEN $features IS NOT NULL THEN {dialect.fail(crowded, "BOOLEAN")} END""",
     }
 

@@ -38,6 +38,10 @@ class Dialect(ABC):
         return f"ARRAY[{items}]"
 
     @abstractmethod
+    def contains(self, text: str, pattern: str) -> str:
+        """Whether the regular expression matches a part of the text."""
+
+    @abstractmethod
     def is_number(self, value: str) -> str: ...
 
     @abstractmethod

@@ -11,7 +11,7 @@ import math
 
 from sqlsplit.criteria.chance import MANY_CUTS
 from sqlsplit.criteria.impurity import ENTROPY
-from sqlsplit.data.keys import ENOUGH_ROWS, NEARLY_ALL
+from sqlsplit.data import keys
 from sqlsplit.growth.search.candidates import Candidates
 from sqlsplit.growth.search.refine import contenders_query
 from sqlsplit.growth.search.rules import Rules
@@ -27,6 +27,7 @@ _NODE = f"dense_rank() OVER (ORDER BY {_KEY})"
 _BIN = "sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness)"
 _FINENESS = "(SELECT 4 * sqrt(max(all_rows)) FROM segments)"
 _SAMPLE = 50_000
+_IS_NUMBER = f"family IN ({commas(map(repr, NUMBERS))})"
 _MODEST = "abs(number) < 1e290"
 """Adding such a number to any other cannot overflow, which PostgreSQL would take for an error."""
 
@@ -96,33 +97,40 @@ def _histogram(counts: str, unit: str, place: str, order: str) -> Steps:
 
 def _opening(dialect: Dialect) -> Steps:
     """Where the bins are few, all are opened, so that the thresholds can be counted."""
+    roomy = keys.has_room("min(low) OVER whole", "max(high) OVER whole", "sum(size) OVER whole")
+    sliced = f"CASE WHEN suspect_rows > 0 THEN {keys.in_slice('number', 'suspect_rows')} END"
     return {
         "surveyed": f"""
-            SELECT {_KEY}, bin, place, low, high, count(*) OVER whole <= {MANY_CUTS} OR may_win IS TRUE AS promising,
-                count(exact) OVER whole > 0 AS ranked, min(low) OVER whole AS lowest, max(high) OVER whole AS highest
+            SELECT {_KEY}, bin, low < high AS mixed, count(exact) OVER whole > 0 AS ranked,
+                count(*) OVER whole <= {MANY_CUTS} OR may_win IS TRUE AS promising, sum(size) OVER whole AS known,
+                CASE WHEN bool_and({keys.is_whole("low")} AND {keys.is_whole("high")}) OVER whole
+                    THEN {roomy} END AS roomy
             FROM bin_places
             LEFT JOIN (SELECT node, bin AS place, true AS may_win FROM promising) AS p USING (node, place)
             WINDOW whole AS (PARTITION BY {_KEY})""",
-        # A slice of what may be a running integer is read too, to see whether its values repeat.
+        # The same read takes a slice of each feature that may be a key.
         "judged": f"""
-            SELECT {_KEY}, bin, ranked, low < high AS mixed, promising,
-                CASE WHEN may_be_key AND family = 'integer' AND NOT ranked AND all_rows >= {ENOUGH_ROWS}
-                    THEN highest - lowest + 1
-                            BETWEEN {NEARLY_ALL} * all_rows AND least(10 * all_rows, all_rows * all_rows / 20)
-                        AND place % CAST(greatest(1, floor(all_rows / 100000)) AS BIGINT) = 0
-                    ELSE false END AS probed
-            FROM surveyed LEFT JOIN features USING (feature) LEFT JOIN segments USING (segment)""",
-        "contenders": dialect.small(
-            ["segment", "feature", "bin"], "judged WHERE ranked OR mixed AND (probed OR promising)"
+            SELECT {_KEY}, bin, ranked, ranked OR mixed AND promising AS is_open,
+                CASE WHEN may_be_key AND {_IS_NUMBER} AND roomy THEN known END AS suspect_rows
+            FROM surveyed LEFT JOIN features USING (feature)""",
+        "wanted": dialect.small(
+            ["segment", "feature", "bin", "is_open", "suspect_rows"], "judged WHERE is_open OR suspect_rows > 0"
         ),
-        "opened": f"""
-            SELECT {_KEY}, bin, exact, label, CAST(count(*) AS DOUBLE) AS weight, number AS low, number AS high
-            FROM observations JOIN contenders USING ({_KEY}, bin) GROUP BY {_KEY}, bin, exact, label, number""",
+        "raw_values": f"""
+            SELECT {_KEY}, bin, exact, label, CAST(count(*) AS DOUBLE) AS weight, number, is_open, {sliced} AS is_sliced
+            FROM observations JOIN wanted USING ({_KEY}, bin) WHERE is_open OR {sliced}
+            GROUP BY {_KEY}, bin, exact, label, number, is_open, suspect_rows""",
+        "numeric_keys": keys.numeric_keys(
+            f"""SELECT {_KEY}, is_named, number, sum(weight) AS size FROM raw_values LEFT JOIN features USING (feature)
+            WHERE is_sliced GROUP BY {_KEY}, is_named, number, exact""",
+            _KEY,
+        ),
         # A bin that stays closed is one row of the histogram, so its classes get the same lower end.
         "refined": f"""
-            SELECT * FROM opened UNION ALL
+            SELECT {_KEY}, bin, exact, label, weight, number AS low, number AS high FROM raw_values WHERE is_open
+            UNION ALL
             SELECT {_KEY}, bin, exact, label, weight, min(low) OVER (PARTITION BY {_KEY}, bin), high
-            FROM binned LEFT JOIN contenders USING ({_KEY}, bin) WHERE contenders.bin IS NULL""",
+            FROM binned LEFT JOIN wanted USING ({_KEY}, bin) WHERE is_open IS NOT TRUE""",
     }
 
 
@@ -135,22 +143,20 @@ def _midpoint(dialect: Dialect, low: str, high: str) -> str:
 
 
 def _thresholds(dialect: Dialect) -> Steps:
-    is_number = f"family IN ({commas(map(repr, NUMBERS))})"
     return {
         "verdicts": f"""
-            SELECT {_KEY}, node, count(*) - 1 AS cuts, bool_or(ranked) AS ranked,
-                count(*) FILTER (WHERE probed) >= {NEARLY_ALL} * sum(size) FILTER (WHERE probed) AS is_key
+            SELECT {_KEY}, node, count(*) - 1 AS cuts, bool_or(ranked) AS ranked
             FROM value_places LEFT JOIN judged USING ({_KEY}, bin) GROUP BY {_KEY}, node""",
         "chosen_places": """
             SELECT node, exact, high, next
             FROM (SELECT DISTINCT node, cut AS place FROM best_cuts) AS cuts
             LEFT JOIN value_places USING (node, place)""",
         "limits": f"""
-            SELECT {_KEY}, cuts, type, family, is_key, exact,
+            SELECT {_KEY}, cuts, type, family, exact,
                 CASE WHEN ranked THEN high ELSE {_midpoint(dialect, "high", "next")} END AS number
             FROM verdicts LEFT JOIN chosen_places USING (node) LEFT JOIN features USING (feature)""",
         "searched": f"""
-            SELECT {_KEY}, cuts, is_key, CASE WHEN {is_number} THEN number END AS threshold,
+            SELECT {_KEY}, cuts, CASE WHEN {_IS_NUMBER} THEN number END AS threshold,
                 coalesce(exact, {dialect.value_at("type", "number")}) AS threshold_text
             FROM limits""",
         "by_side": f"""

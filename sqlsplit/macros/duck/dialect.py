@@ -24,6 +24,9 @@ class DuckDB(Dialect):
     def listed(self, items: str) -> str:
         return f"[{items}]"  # COLUMNS refuses the keyword.
 
+    def contains(self, text: str, pattern: str) -> str:
+        return f"regexp_matches({text}, '{pattern}')"
+
     def is_number(self, value: str) -> str:
         return is_of(f"typeof({value})", *NUMBERS)
 

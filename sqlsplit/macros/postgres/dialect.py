@@ -56,6 +56,9 @@ class Postgres(Dialect):
     def column(self, argument: str) -> str:
         return f"{{{{ sqlsplit._column(columns, {argument}) }}}}"
 
+    def contains(self, text: str, pattern: str) -> str:
+        return f"{text} ~ '{pattern}'"
+
     def is_number(self, value: str) -> str:
         return is_of(type_of(value), *NUMBERS)
 

@@ -48,6 +48,7 @@ checks AS MATERIALIZED (
 ),
 features AS MATERIALIZED (
     SELECT feature, name, type, family, {{ given.features }} IS NULL AND NOT is_declared AS may_be_key,
+        name ~ '(^|[^A-Za-z])(id|Id|ID|key|Key|KEY|uuid|Uuid|UUID|guid|Guid|GUID|ref|Ref|REF|no|No|NO|number|Number|NUMBER|email|Email|EMAIL|phone|Phone|PHONE)[^A-Za-z]*$|[a-z](Id|ID|Key|KEY|Uuid|UUID|Guid|GUID|Ref|REF|No|NO|Number|NUMBER|Email|EMAIL|Phone|PHONE)$|^(id|Id|ID)[^A-Za-z]' AS is_named,
         CASE WHEN is_target THEN NULL
             WHEN family IS NOT NULL THEN family NOT IN ('boolean', 'text') AND NOT is_declared
             WHEN {{ given.features }} IS NOT NULL THEN CAST(CAST((SELECT 'sqlsplit: ') || 'Cannot rank ' || name || ', which is ' || type || '. Unnest or cast it.' AS int) AS BOOLEAN) END AS ordered
@@ -140,7 +141,7 @@ promising AS MATERIALIZED (
     WITH nodes AS (
         SELECT *, sum(total0) OVER strata AS node_weight, sum(total0) OVER strata AS node_size,
         (sum(total0) OVER strata * ln(sum(total0) OVER strata + 1e-300::float8) - sum(total0 * ln(total0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8 AS node_loss
-        FROM (SELECT node, label AS stratum, class_rows AS total0 FROM known) AS totals WINDOW strata AS (PARTITION BY node)
+        FROM (SELECT * FROM (SELECT node, label AS stratum, class_rows AS total0 FROM known) AS totals) AS totals WINDOW strata AS (PARTITION BY node)
     ),
     missing AS (
         SELECT node, feature, stratum, sum0 AS missing0,
@@ -160,8 +161,7 @@ promising AS MATERIALIZED (
         SELECT cuts.*, node_weight, node_size, total0 - left0 AS right0, node_loss AS loss_before FROM cuts JOIN nodes USING (node, stratum)
     ),
     two_way AS (
-        SELECT *, (loss_before - (sum(left0) OVER strata * ln(sum(left0) OVER strata + 1e-300::float8) - sum(left0 * ln(left0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8 - (sum(right0) OVER strata * ln(sum(right0) OVER strata + 1e-300::float8) - sum(right0 * ln(right0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8) / node_weight AS gain, 1e0::float8 AS split_info,
-        sum(left0) OVER strata >= 1e0::float8 AND sum(right0) OVER strata >= 1e0::float8 AS is_allowed
+        SELECT *, (loss_before - (sum(left0) OVER strata * ln(sum(left0) OVER strata + 1e-300::float8) - sum(left0 * ln(left0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8 - (sum(right0) OVER strata * ln(sum(right0) OVER strata + 1e-300::float8) - sum(right0 * ln(right0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8) / node_weight AS gain, 1e0::float8 AS split_info, sum(left0) OVER strata >= 1e0::float8 AND sum(right0) OVER strata >= 1e0::float8 AS is_allowed
         FROM sides WINDOW strata AS (PARTITION BY node, feature, variant, cut)
     ),
     allowed AS (
@@ -180,42 +180,56 @@ promising AS MATERIALIZED (
         FROM two_way WHERE true WINDOW strata AS (PARTITION BY node, feature, variant, cut)
     ),
     bounds AS (
-        SELECT node, feature, cut, (loss_before - sum(sum0 * least(((left_weight + bin_weight) * ln(left_weight + bin_weight + 1e-300::float8) - (left_terms - (left0 - sum0) * ln(left0 - sum0 + 1e-300::float8) + (left0 - sum0 + bin_weight) * ln(left0 - sum0 + bin_weight + 1e-300::float8))) / 0.6931471805599453e0::float8 + (right_weight * ln(right_weight + 1e-300::float8) - right_terms) / 0.6931471805599453e0::float8, ((right_weight + bin_weight) * ln(right_weight + bin_weight + 1e-300::float8) - (right_terms - right0 * ln(right0 + 1e-300::float8) + (right0 + bin_weight) * ln(right0 + bin_weight + 1e-300::float8))) / 0.6931471805599453e0::float8 + (left_weight * ln(left_weight + 1e-300::float8) - left_terms) / 0.6931471805599453e0::float8)) OVER strata / bin_weight) / node_weight + 1e-10::float8 AS most_score
+        SELECT node, feature, cut, (loss_before - sum(sum0 * least(((left_weight + bin_weight) * ln(left_weight + bin_weight + 1e-300::float8) - (left_terms - (left0 - sum0) * ln(left0 - sum0 + 1e-300::float8) + (left0 - sum0 + bin_weight) * ln(left0 - sum0 + bin_weight + 1e-300::float8))) / 0.6931471805599453e0::float8 + (right_weight * ln(right_weight + 1e-300::float8) - right_terms) / 0.6931471805599453e0::float8, ((right_weight + bin_weight) * ln(right_weight + bin_weight + 1e-300::float8) - (right_terms - right0 * ln(right0 + 1e-300::float8) + (right0 + bin_weight) * ln(right0 + bin_weight + 1e-300::float8))) / 0.6931471805599453e0::float8 + (left_weight * ln(left_weight + 1e-300::float8) - left_terms) / 0.6931471805599453e0::float8)) OVER strata / bin_weight) / node_weight AS most_score
         FROM bins WHERE has_room WINDOW strata AS (PARTITION BY node, feature, variant, cut)
     )
     SELECT node, feature, CAST(cut AS BIGINT) AS bin FROM bounds LEFT JOIN best USING (node)
-    WHERE best IS NULL OR most_score >= best
+    WHERE best IS NULL OR most_score >= best - (1e-10::float8)
     UNION
     SELECT node, feature, NULL FROM scored JOIN best USING (node)
-    WHERE NOT true AND score >= best - 1e-10::float8
+    WHERE NOT true AND score >= best - (1e-10::float8)
 ),
 surveyed AS MATERIALIZED (
-    SELECT segment, feature, bin, place, low, high, count(*) OVER whole <= 32 OR may_win IS TRUE AS promising,
-        count(exact) OVER whole > 0 AS ranked, min(low) OVER whole AS lowest, max(high) OVER whole AS highest
+    SELECT segment, feature, bin, low < high AS mixed, count(exact) OVER whole > 0 AS ranked,
+        count(*) OVER whole <= 32 OR may_win IS TRUE AS promising, sum(size) OVER whole AS known,
+        CASE WHEN bool_and((low = floor(low) AND abs(low) < 1e39::float8) AND (high = floor(high) AND abs(high) < 1e39::float8)) OVER whole
+            THEN (sum(size) OVER whole >= 30 AND CASE WHEN abs(max(high) OVER whole) > 4503599627370496 THEN sum(size) OVER whole ELSE max(high) OVER whole - min(low) OVER whole + 1 END >= 0.9 * sum(size) OVER whole) END AS roomy
     FROM bin_places
     LEFT JOIN (SELECT node, bin AS place, true AS may_win FROM promising) AS p USING (node, place)
     WINDOW whole AS (PARTITION BY segment, feature)
 ),
 judged AS MATERIALIZED (
-    SELECT segment, feature, bin, ranked, low < high AS mixed, promising,
-        CASE WHEN may_be_key AND family = 'integer' AND NOT ranked AND all_rows >= 30
-            THEN highest - lowest + 1
-                    BETWEEN 0.99 * all_rows AND least(10 * all_rows, all_rows * all_rows / 20)
-                AND place % CAST(greatest(1, floor(all_rows / 100000)) AS BIGINT) = 0
-            ELSE false END AS probed
-    FROM surveyed LEFT JOIN features USING (feature) LEFT JOIN segments USING (segment)
+    SELECT segment, feature, bin, ranked, ranked OR mixed AND promising AS is_open,
+        CASE WHEN may_be_key AND family IN ('integer', 'float', 'decimal') AND roomy THEN known END AS suspect_rows
+    FROM surveyed LEFT JOIN features USING (feature)
 ),
-contenders AS MATERIALIZED (
-    SELECT segment, feature, bin FROM judged WHERE ranked OR mixed AND (probed OR promising)
+wanted AS MATERIALIZED (
+    SELECT segment, feature, bin, is_open, suspect_rows FROM judged WHERE is_open OR suspect_rows > 0
 ),
-opened AS MATERIALIZED (
-    SELECT segment, feature, bin, exact, label, CAST(count(*) AS float8) AS weight, number AS low, number AS high
-    FROM observations JOIN contenders USING (segment, feature, bin) GROUP BY segment, feature, bin, exact, label, number
+raw_values AS MATERIALIZED (
+    SELECT segment, feature, bin, exact, label, CAST(count(*) AS float8) AS weight, number, is_open, CASE WHEN suspect_rows > 0 THEN floor(number / 4096) = greatest(1, floor(suspect_rows / 100000)) * floor(number / (4096 * greatest(1, floor(suspect_rows / 100000)))) END AS is_sliced
+    FROM observations JOIN wanted USING (segment, feature, bin) WHERE is_open OR CASE WHEN suspect_rows > 0 THEN floor(number / 4096) = greatest(1, floor(suspect_rows / 100000)) * floor(number / (4096 * greatest(1, floor(suspect_rows / 100000)))) END
+    GROUP BY segment, feature, bin, exact, label, number, is_open, suspect_rows
+),
+numeric_keys AS MATERIALIZED (
+    WITH gaps AS (
+        SELECT *, number - lag(number) OVER (PARTITION BY segment, feature ORDER BY number) AS gap
+        FROM (SELECT segment, feature, is_named, number, sum(weight) AS size FROM raw_values LEFT JOIN features USING (feature)
+        WHERE is_sliced GROUP BY segment, feature, is_named, number, exact) AS listed
+    ),
+    figures AS (
+        SELECT segment, feature, is_named, count(*) AS different, count(CASE WHEN size > 1 THEN 1 END) AS repeated,
+        greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
+        FROM gaps GROUP BY segment, feature, is_named HAVING bool_and((number = floor(number) AND abs(number) < 1e39::float8))
+    )
+    SELECT segment, feature FROM figures WHERE (different >= 30 AND different - repeated >= 0.9 * different)
+    AND (is_named OR gap <= 1000 AND different / (3 * gap) >= greatest(10, 4 * repeated))
 ),
 refined AS MATERIALIZED (
-    SELECT * FROM opened UNION ALL
+    SELECT segment, feature, bin, exact, label, weight, number AS low, number AS high FROM raw_values WHERE is_open
+    UNION ALL
     SELECT segment, feature, bin, exact, label, weight, min(low) OVER (PARTITION BY segment, feature, bin), high
-    FROM binned LEFT JOIN contenders USING (segment, feature, bin) WHERE contenders.bin IS NULL
+    FROM binned LEFT JOIN wanted USING (segment, feature, bin) WHERE is_open IS NOT TRUE
 ),
 value_places AS MATERIALIZED (
     SELECT *, dense_rank() OVER (ORDER BY segment, feature) AS node, row_number() OVER in_order AS place, lead(low) OVER in_order AS next
@@ -234,7 +248,7 @@ best_cuts AS MATERIALIZED (
     WITH nodes AS (
         SELECT *, sum(total0) OVER strata AS node_weight, sum(total0) OVER strata AS node_size,
         (sum(total0) OVER strata * ln(sum(total0) OVER strata + 1e-300::float8) - sum(total0 * ln(total0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8 AS node_loss
-        FROM (SELECT node, label AS stratum, class_rows AS total0 FROM known) AS totals WINDOW strata AS (PARTITION BY node)
+        FROM (SELECT * FROM (SELECT node, label AS stratum, class_rows AS total0 FROM known) AS totals) AS totals WINDOW strata AS (PARTITION BY node)
     ),
     missing AS (
         SELECT node, feature, stratum, sum0 AS missing0,
@@ -254,8 +268,7 @@ best_cuts AS MATERIALIZED (
         SELECT cuts.*, node_weight, node_size, total0 - left0 AS right0, node_loss AS loss_before FROM cuts JOIN nodes USING (node, stratum)
     ),
     two_way AS (
-        SELECT *, (loss_before - (sum(left0) OVER strata * ln(sum(left0) OVER strata + 1e-300::float8) - sum(left0 * ln(left0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8 - (sum(right0) OVER strata * ln(sum(right0) OVER strata + 1e-300::float8) - sum(right0 * ln(right0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8) / node_weight AS gain, 1e0::float8 AS split_info,
-        sum(left0) OVER strata >= 1e0::float8 AND sum(right0) OVER strata >= 1e0::float8 AS is_allowed
+        SELECT *, (loss_before - (sum(left0) OVER strata * ln(sum(left0) OVER strata + 1e-300::float8) - sum(left0 * ln(left0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8 - (sum(right0) OVER strata * ln(sum(right0) OVER strata + 1e-300::float8) - sum(right0 * ln(right0 + 1e-300::float8)) OVER strata) / 0.6931471805599453e0::float8) / node_weight AS gain, 1e0::float8 AS split_info, sum(left0) OVER strata >= 1e0::float8 AND sum(right0) OVER strata >= 1e0::float8 AS is_allowed
         FROM sides WINDOW strata AS (PARTITION BY node, feature, variant, cut)
     ),
     allowed AS (
@@ -269,7 +282,7 @@ best_cuts AS MATERIALIZED (
     ),
     tied AS (
         SELECT node, feature, variant, cut, stratum, next, gain, merit, left0, rank() OVER (PARTITION BY node ORDER BY feature, cut, variant) AS standing
-        FROM scored JOIN best USING (node) WHERE score >= best - 1e-12::float8
+        FROM scored JOIN best USING (node) WHERE score >= best - (1e-12::float8)
     ),
     winners AS (
         SELECT node, feature, variant, cut, stratum, next, gain, merit, left0 FROM tied WHERE standing = 1
@@ -277,8 +290,7 @@ best_cuts AS MATERIALIZED (
     SELECT * FROM winners
 ),
 verdicts AS MATERIALIZED (
-    SELECT segment, feature, node, count(*) - 1 AS cuts, bool_or(ranked) AS ranked,
-        count(*) FILTER (WHERE probed) >= 0.99 * sum(size) FILTER (WHERE probed) AS is_key
+    SELECT segment, feature, node, count(*) - 1 AS cuts, bool_or(ranked) AS ranked
     FROM value_places LEFT JOIN judged USING (segment, feature, bin) GROUP BY segment, feature, node
 ),
 chosen_places AS MATERIALIZED (
@@ -287,12 +299,12 @@ chosen_places AS MATERIALIZED (
     LEFT JOIN value_places USING (node, place)
 ),
 limits AS MATERIALIZED (
-    SELECT segment, feature, cuts, type, family, is_key, exact,
+    SELECT segment, feature, cuts, type, family, exact,
         CASE WHEN ranked THEN high ELSE CASE WHEN high <= CAST(CAST(CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AS numeric) AS float8) AND CAST(CAST(CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AS numeric) AS float8) < next THEN CAST(CAST(CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AS numeric) AS float8) WHEN high <= CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AND CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END < next THEN CASE WHEN abs(high) > 5e-324::float8 THEN high / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END ELSE high END END AS number
     FROM verdicts LEFT JOIN chosen_places USING (node) LEFT JOIN features USING (feature)
 ),
 searched AS MATERIALIZED (
-    SELECT segment, feature, cuts, is_key, CASE WHEN family IN ('integer', 'float', 'decimal') THEN number END AS threshold,
+    SELECT segment, feature, cuts, CASE WHEN family IN ('integer', 'float', 'decimal') THEN number END AS threshold,
         coalesce(exact, CASE WHEN type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN CAST(number AS text)
         WHEN type IN ('date'::regtype) THEN CAST(CAST(TIMESTAMP 'epoch' + floor(number) * INTERVAL '1 microsecond' AS date) AS text)
         WHEN type IN ('time'::regtype) THEN CAST(CAST(TIMESTAMP 'epoch' + floor(number) * INTERVAL '1 microsecond' AS time) AS text)
@@ -307,15 +319,16 @@ by_side AS MATERIALIZED (
     CROSS JOIN (VALUES ('<= '), ('> ')) AS sides (side)
 ),
 variety AS MATERIALIZED (
-    SELECT segment, feature, count(DISTINCT part) AS different FROM by_category GROUP BY segment, feature
+    SELECT segment, feature, count(DISTINCT part) AS different, sum(weight) AS known
+    FROM by_category GROUP BY segment, feature
 ),
 kept AS MATERIALIZED (
     SELECT segment, feature FROM segments CROSS JOIN features
-    LEFT JOIN variety USING (segment, feature) LEFT JOIN searched USING (segment, feature)
-    WHERE CASE WHEN ordered IS NOT FALSE THEN ordered AND is_key IS NOT TRUE
+    LEFT JOIN variety USING (segment, feature)
+    LEFT JOIN (SELECT *, true AS is_key FROM numeric_keys) AS found USING (segment, feature)
+    WHERE CASE WHEN ordered IS NOT FALSE THEN ordered AND is_key IS NULL
         WHEN coalesce(different, 0) <= 100000
-        THEN NOT (may_be_key AND family = 'text' AND all_rows >= 30
-            AND coalesce(different, 0) >= 0.99 * all_rows)
+        THEN (may_be_key AND family = 'text' AND (known >= 30 AND different >= 0.9 * known)) IS NOT TRUE
         WHEN {{ given.features }} IS NOT NULL THEN CAST(CAST((SELECT 'sqlsplit: ') || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.' AS int) AS BOOLEAN) END
 ),
 present AS MATERIALIZED (
