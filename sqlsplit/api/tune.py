@@ -12,6 +12,7 @@ from sqlsplit.data.options import DataOptions
 from sqlsplit.learners.base import Learner
 from sqlsplit.selection.tune import Grid, choose_learner
 from sqlsplit.selection.validation import Plan
+from sqlsplit.views.console import for_console
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +28,7 @@ class Tuning:
 
     def __repr__(self) -> str:
         table = self.results.to_string(index=False, max_rows=40, float_format="{:.4g}".format)
-        return f"Chosen: {self.learner}\n\n{table}"
+        return for_console(f"Chosen: {self.learner}\n\n{table}")
 
 
 def tune(
@@ -36,7 +37,7 @@ def tune(
     target: str,
     *,
     grid: Grid | None = None,
-    metric: str = "brier",
+    metric: str | None = None,
     required: float | None = None,
     folds: int | str = 5,
     holdout: float | None = None,
@@ -47,6 +48,7 @@ def tune(
     """Pick the smallest model within one standard error of the best, or the smallest that reaches `required`.
 
     `grid` lists values for parameters; each applies to the learners that have it. By default, sizes are tried.
+    The `metric` is by default `brier` for classes, `rmse` for numbers, and `deviance` with an exposure.
     """
     plan = Plan(folds, holdout, seed)
     learners = list(learners) if isinstance(learners, Iterable) else [learners]

@@ -112,7 +112,7 @@ def fit(
     help="Repeat it to compare.",
 )
 @click.option("--grid", multiple=True, metavar="NAME=A,B,...", help="Values to try for a parameter. Default: sizes.")
-@click.option("--metric", type=click.Choice(list(METRICS)), default="brier", show_default=True)
+@click.option("--metric", type=click.Choice(list(METRICS)), help="Default: brier, rmse, or deviance for a rate.")
 @click.option("--required", type=float, help="Pick the smallest model that reaches this, not one near the best.")
 @options.model_output
 @_report_output
@@ -123,7 +123,7 @@ def tune(
     target: str,
     algorithm: tuple[str, ...],
     grid: tuple[str, ...],
-    metric: str,
+    metric: str | None,
     required: float | None,
     output: str | None,
     report: str | None,

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from sqlsplit.data.target import TASKS
 from sqlsplit.learners.base import Learner
 from sqlsplit.learners.catalogue import LEARNERS
 
@@ -61,10 +62,12 @@ source = _all(
 weights = _all(
     click.option("--weight", metavar="COLUMN", help="Relative importances of the rows."),
     click.option("--frequency", metavar="COLUMN", help="Counts: 3 acts as three copies of the row."),
+    click.option("--exposure", metavar="COLUMN", help="What a count grows with, such as the years insured."),
 )
 
 data = _all(
     click.option("--target", "-t", required=True, metavar="COLUMN", help="The column to predict."),
+    click.option("--task", type=click.Choice(TASKS), help="Whether the target holds classes or numbers."),
     _names("--features", "Learn from these columns only."),
     _names("--exclude", "Leave these columns out."),
     _names("--categorical", "Treat these columns as categories, whatever they hold."),
@@ -79,7 +82,9 @@ holding_out = _all(
         metavar="COLUMN",
         help="Hold out rows with the same value together. `none` looks for no key.",
     ),
-    click.option("--time", metavar="COLUMN", help="Test on rows that come later by this column."),
+    click.option(
+        "--time", metavar="COLUMN", help="Test on rows that come later by this column. `none` looks for no date."
+    ),
     click.option("--seed", type=int, default=0, help="Seeds the folds, and a forest."),
 )
 
@@ -98,7 +103,7 @@ _PARAMETERS = {
     "min_impurity_decrease": "The least weighted gain of a split.",
     "class_weight": "`balanced`, or JSON such as '{\"yes\": 5}'.",
     "max_bins": "Try thresholds between this many bins only, for speed.",
-    "criterion": "gini, entropy, gain_ratio or deviance.",
+    "criterion": "gini, entropy, gain_ratio or deviance; for numbers, squared_error or poisson.",
     "prune": "auto, cost_complexity, error, mdl or none.",
     "ccp_alpha": "cart: the price of a leaf.",
     "smoothing": "cart: rows added to each leaf's probabilities.",

@@ -88,7 +88,7 @@ def _python_form(name: str, value: Any) -> Any:
         return value.split(",")
     if name == "delimiter" and value in ("tab", "\\t"):
         return "\t"
-    return False if name == "group" and value == "none" else value
+    return False if name in ("group", "time") and value == "none" else value
 
 
 def check_not_an_input(output: str | None, *inputs: str | None) -> None:

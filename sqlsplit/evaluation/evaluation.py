@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from sqlsplit import feedback
 from sqlsplit.backends import Row
 from sqlsplit.errors import listing
-from sqlsplit.evaluation import curves
-from sqlsplit.evaluation.figures import METRICS, Figures, all_labels, figures_by, point_steps
+from sqlsplit.evaluation import curves, residuals
+from sqlsplit.evaluation.figures import FOR_CLASSES, FOR_NUMBERS, Figures, all_labels, figures_by, point_steps
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.scoring.predict import positive_class
 from sqlsplit.sql import chain
-from sqlsplit.views.conditions import amount, printable
+from sqlsplit.views.conditions import amount, figure, printable
 from sqlsplit.views.console import for_console
 from sqlsplit.views.tables import frame
 from sqlsplit.views.text import aligned
@@ -38,7 +38,7 @@ class Evaluation(Figures):
     points: Mapping[str, Sequence[Row]]
     by_fold: Mapping[Any, Figures] = field(default_factory=dict)
     roles: Mapping[str, str] = field(default_factory=dict)
-    """The columns that served as `weight` and `frequency`."""
+    """The columns that served as `weight`, `frequency` and `exposure`."""
 
     @property
     def positive(self) -> Any:
@@ -60,22 +60,47 @@ class Evaluation(Figures):
     @property
     def roc(self) -> pd.DataFrame:
         starts = [(label, math.inf, 0.0, 0.0) for label in self.areas]
-        points = sorted([*starts, *(point[:4] for point in self.points["curve"])], key=lambda point: point[0])
+        points = sorted([*starts, *(point[:4] for point in self.points.get("curve", []))], key=lambda point: point[0])
         return self._by_class(points, ["threshold", "fpr", "tpr"])
 
     @property
     def precision_recall(self) -> pd.DataFrame:
-        points = [(label, threshold, tpr, precision) for label, threshold, _, tpr, precision in self.points["curve"]]
+        points = [
+            (label, threshold, tpr, precision) for label, threshold, _, tpr, precision in self.points.get("curve", [])
+        ]
         return self._by_class(points, ["threshold", "recall", "precision"])
 
     @property
+    def cutoffs(self) -> pd.DataFrame:
+        """For each probability as the `cutoff`: the `rows` that reach it, and how many of the positives they are."""
+        records = []
+        for label, cutoff, fpr, recall, precision in self.points.get("curve", []):
+            positives = sum(self.matrix[label])
+            rows = round((recall or 0) * positives + (fpr or 0) * (self.rows - positives), 6)
+            lift = precision * self.rows / (positives or math.nan)
+            records.append((label, cutoff, rows, rows / self.rows, precision, recall, lift))
+        table = self._by_class(records, ["cutoff", "rows", "share", "precision", "recall", "lift"])
+        return table if self.focus is None else table.drop(columns="class")
+
+    @property
     def calibration(self) -> pd.DataFrame:
-        """For each band of probability `upto` a tenth: how often the class was `predicted`, and `observed`."""
-        return self._by_class(self.points["calibration"], ["upto", "rows", "predicted", "observed"])
+        """For each band of predictions `upto` a limit: what was `predicted` on average, and `observed`.
+
+        The bands are tenths of probability, or for numbers tenths of the rows.
+        """
+        columns = ["upto", "rows", "predicted", "observed"]
+        if self.is_regression:
+            return frame(((upto, self.rows / 10, *rest) for _, upto, *rest in self.points["tenths"][::-1]), columns)
+        return self._by_class(self.points["calibration"], columns)
 
     @property
     def lift(self) -> pd.DataFrame:
-        """The rows in tenths, from the most probable down."""
+        """The rows in tenths, from the highest prediction down."""
+        if self.is_regression:
+            tenths = [(decile, self.rows / 10, mean) for decile, *_, mean in self.points["tenths"]]
+            table = frame(tenths, ["decile", "rows", "mean"])
+            lift = table["mean"] / (self.mean or math.nan)
+            return table.assign(lift=lift, captured=lift.cumsum() / 10, cumulative_lift=lift.cumsum() / table["decile"])
         records, caught = [], 0.0
         for label, decile, rows, positives in self.points["lift"]:
             caught = positives + caught * (decile > 1)
@@ -87,19 +112,34 @@ class Evaluation(Figures):
     @property
     def folds(self) -> pd.DataFrame:
         """Each fold's own figures, after cross-validation."""
-        records = [(name, own.rows, *(getattr(own, m) for m in METRICS)) for name, own in self.by_fold.items()]
-        return frame(records, ["fold", "rows", *METRICS])
+        metrics = FOR_NUMBERS if self.is_regression else FOR_CLASSES
+        records = [(name, own.rows, *(getattr(own, m) for m in metrics)) for name, own in self.by_fold.items()]
+        return frame(records, ["fold", "rows", *metrics])
 
     def summary(self) -> dict[str, float]:
+        if self.is_regression:
+            return {name: getattr(self, name) for name in ["rows", "baseline_rmse", *FOR_NUMBERS]}
         names = "rows accuracy baseline_accuracy balanced_accuracy auc average_precision precision recall f1"
         return {name: getattr(self, name) for name in [*names.split(), "log_loss", "brier", "kappa", "ks"]}
 
     def __repr__(self) -> str:
+        lines = [f"Quality on {amount(self.rows, 'row')} ({self.method})"]
+        lines += self._number_lines() if self.is_regression else self._class_lines()
+        return for_console("\n".join(map(printable, lines)))
+
+    def _number_lines(self) -> list[str]:
+        r2 = "undefined: the target does not vary" if math.isnan(self.r2) else f"{self.r2:.4f}"
+        return [
+            f"r2         {r2}  (the share of the variance that is explained)",
+            f"rmse       {figure(self.rmse)}  (always the mean: {figure(self.baseline_rmse)})",
+            f"mae        {figure(self.mae)}  deviance {figure(self.deviance)}",
+        ]
+
+    def _class_lines(self) -> list[str]:
         focus = "each class against the rest, averaged" if self.focus is None else f"positive class {self.positive}"
         focus += "" if self.cutoff is None else f", from a probability of {self.cutoff:g}"
         auc = "undefined: the rows have only one class" if math.isnan(self.auc) else f"{self.auc:.4f}"
         lines = [
-            f"Quality on {amount(self.rows, 'row')} ({self.method})",
             f"accuracy   {self.accuracy:.4f}  (always the commonest class: {self.baseline_accuracy:.4f})",
             f"auc        {auc}  ({focus})",
             f"precision  {self.precision:.4f}  recall {self.recall:.4f}  f1 {self.f1:.4f}",
@@ -111,7 +151,7 @@ class Evaluation(Figures):
                 for label, row in zip(self.classes, self.matrix, strict=True)
             ]
             lines += ["", *aligned([["actual \\ predicted", *map(str, self.classes)], *rows])]
-        return for_console("\n".join(map(printable, lines)))
+        return lines
 
     def _repr_html_(self) -> str:
         from sqlsplit.report.pages import evaluation_cell  # Here, as the report builds on this module.
@@ -125,41 +165,49 @@ class Evaluation(Figures):
 
 def focus_of(scored: Scored, positive: object) -> int | None:
     labels = scored.target.values
-    return None if positive is None and len(labels) > 2 else positive_class(labels, positive)
+    return None if positive is None and len(labels) not in (1, 2) else positive_class(labels, positive)
 
 
 def evaluate_scored(scored: Scored, positive: object, method: str, folds: Sequence[Any] = ()) -> Evaluation:
     """Judge all the parts together. `folds` names them, if their own figures are wanted too."""
-    backend, labels, focus = scored.backend, all_labels(scored), focus_of(scored, positive)
+    labels, focus = all_labels(scored), focus_of(scored, positive)
     pooled = figures_by(scored, labels, focus, "0")[0]
-    curve = backend.materialize(chain(point_steps(scored, focus, "0"), "SELECT * FROM curve"), "curve")
-    # On the scale where the average row weighs 1.
-    [(scale,)] = backend.fetch(f"SELECT sum(copies) / sum(weight) FROM {scored.table()}")
-    steps = dict.fromkeys(["points", "curve"], f"SELECT * FROM {curve}")
-    points = {
-        "curve": backend.fetch(chain(steps, curves.thinned("class"))),
-        "calibration": [
-            (c, upto, w * scale, *rest)
-            for c, upto, w, *rest in backend.fetch(chain(steps, curves.calibration("class")))
-        ],
-        "lift": [
-            (c, decile, w * scale, hits * scale)
-            for c, decile, w, hits in backend.fetch(chain(steps, curves.lift("class")))
-        ],
-    }
-    curve.free()
-    if math.isnan(pooled.auc):
+    if math.isnan(pooled.auc) and not pooled.is_regression:
         feedback.notice("AUC is undefined, as the rows do not have both the positive class and another.")
     if unknown := labels[len(scored.target.categories) :]:
         feedback.notice(f"The model never predicts {listing(unknown)}: those rows count as errors.")
-    by_fold = figures_by(scored, labels, focus, "part") if folds else {}
+    by_fold = figures_by(scored, labels, focus, "part") if len(folds) > 1 else dict.fromkeys(range(len(folds)), pooled)
+    roles = {role: getattr(scored.roles, role, None) for role in ("weight", "frequency", "exposure")}
     return Evaluation(
         **vars(pooled),
         target=scored.target.name,
         classes=[scored.target.parse(label) for label in labels],
         method=method,
         cutoff=scored.cutoff.probability if scored.cutoff else None,
-        points=points,
-        by_fold={folds[part]: figures for part, figures in by_fold.items()},
-        roles={role: found.name for role in ("weight", "frequency") if (found := getattr(scored.roles, role, None))},
+        points=_number_points(scored, pooled.rmse) if pooled.is_regression else _class_points(scored, focus),
+        by_fold={folds[part]: figures for part, figures in sorted(by_fold.items())},
+        roles={role: column.name for role, column in roles.items() if column},
     )
+
+
+def _number_points(scored: Scored, rmse: float) -> dict[str, list[Row]]:
+    return {
+        "tenths": scored.backend.fetch(residuals.tenths(scored.table())),
+        "residuals": scored.backend.fetch(residuals.histogram(scored.table(), rmse)),
+    }
+
+
+def _class_points(scored: Scored, focus: int | None) -> dict[str, list[Row]]:
+    backend = scored.backend
+    # On the scale where the average row weighs 1.
+    [(scale,)] = backend.fetch(f"SELECT sum(copies) / sum(weight) FROM {scored.table()}")
+    with backend.materialize(chain(point_steps(scored, focus, "0"), "SELECT * FROM curve"), "curve") as table:
+        steps = dict.fromkeys(["points", "curve"], f"SELECT * FROM {table}")
+        curve, bands, tenths = (
+            backend.fetch(chain(steps, query("class"))) for query in (curves.thinned, curves.calibration, curves.lift)
+        )
+    return {
+        "curve": curve,
+        "calibration": [(label, upto, weight * scale, *rest) for label, upto, weight, *rest in bands],
+        "lift": [(label, decile, weight * scale, hits * scale) for label, decile, weight, hits in tenths],
+    }

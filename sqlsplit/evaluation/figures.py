@@ -7,48 +7,71 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from sqlsplit import checks
 from sqlsplit.criteria.formula import names, total
-from sqlsplit.evaluation import curves
+from sqlsplit.evaluation import curves, residuals
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.sql import Steps, bisect_case, chain, commas, double
 
-METRICS = {
-    "accuracy": 1,
-    "balanced_accuracy": 1,
-    "auc": 1,
-    "kappa": 1,
-    "f1": 1,
-    "error": -1,
-    "log_loss": -1,
-    "brier": -1,
+FOR_CLASSES = {
+    **dict.fromkeys(["accuracy", "balanced_accuracy", "auc", "kappa", "f1"], 1),
+    **dict.fromkeys(["error", "log_loss", "brier"], -1),
 }
+FOR_NUMBERS = {"rmse": -1, "mae": -1, "r2": 1, "deviance": -1}
+METRICS = FOR_CLASSES | FOR_NUMBERS
 """The figures that models can be compared by, with 1 where higher is better."""
+
+
+def chosen_metric(given: str | None, *, is_regression: bool, has_exposure: bool) -> str:
+    """By default the squared error of the probabilities or numbers, and for rates the deviance."""
+    checks.one_of("metric", given, (*(FOR_NUMBERS if is_regression else FOR_CLASSES), None))
+    return given or ("deviance" if has_exposure else "rmse" if is_regression else "brier")
 
 
 @dataclass(repr=False, eq=False)
 class Figures:
-    matrix: list[list[float]]
-    """Weight by actual, then predicted class. Labels that the model does not know come last."""
-    focus: int | None
-    """The class that counts as positive, if one does."""
+    """Those for classes are NaN for a numeric target, and the other way round."""
+
     rows: float
-    log_loss: float
-    brier: float
+    matrix: list[list[float]] = field(default_factory=list)
+    """Weight by actual, then predicted class. Labels that the model does not know come last."""
+    focus: int | None = None
+    """The class that counts as positive, if one does."""
+    log_loss: float = math.nan
+    brier: float = math.nan
     areas: dict[int, tuple[float, ...]] = field(default_factory=dict)
     """For each class that is ranked against the rest: its AUC, average precision and KS."""
+    mean: float = math.nan
+    """Of the numeric target in these rows."""
+    baseline_rmse: float = math.nan
+    """The RMSE of always predicting that mean."""
+    rmse: float = math.nan
+    mae: float = math.nan
+    deviance: float = math.nan
+    """The mean Poisson deviance for a model grown by that criterion, and otherwise the mean squared error."""
+
+    @property
+    def is_regression(self) -> bool:
+        return not self.matrix
+
+    @property
+    def r2(self) -> float:
+        """The share of the variance that the predictions explain. NaN where the target does not vary."""
+        return 1 - (self.rmse / (self.baseline_rmse or math.nan)) ** 2
 
     @property
     def accuracy(self) -> float:
-        return sum(row[label] for label, row in enumerate(self.matrix)) / sum(self._actual)
+        return sum(row[label] for label, row in enumerate(self.matrix)) / self._weight
 
     @property
     def error(self) -> float:
-        return 1 - self.accuracy
+        """The share of wrong classes, or for numbers the RMSE."""
+        return self.rmse if self.is_regression else 1 - self.accuracy
 
     @property
     def baseline_accuracy(self) -> float:
         """The accuracy of always predicting the class that is commonest in these rows."""
-        return max(self._actual) / sum(self._actual)
+        return max(self._actual, default=0) / self._weight
 
     @property
     def balanced_accuracy(self) -> float:
@@ -56,7 +79,7 @@ class Figures:
 
     @property
     def kappa(self) -> float:
-        by_chance = sum(a * p for a, p in zip(self._actual, self._predicted, strict=True)) / sum(self._actual) ** 2
+        by_chance = sum(a * p for a, p in zip(self._actual, self._predicted, strict=True)) / self._weight**2
         return (self.accuracy - by_chance) / (1 - by_chance) if by_chance < 1 - 1e-12 else math.nan
 
     @property
@@ -102,6 +125,10 @@ class Figures:
         )
 
     @property
+    def _weight(self) -> float:
+        return sum(self._actual) or math.nan
+
+    @property
     def _actual(self) -> list[float]:
         return [sum(row) for row in self.matrix]
 
@@ -117,6 +144,8 @@ def _mean(values: Iterable[float]) -> float:
 
 def all_labels(scored: Scored) -> list[str]:
     """The model's classes, and then any others that the rows have."""
+    if scored.target.ordered:
+        return []
     others = scored.backend.fetch(f"SELECT DISTINCT actual FROM {scored.table()} WHERE label IS NULL")
     return [*scored.target.categories, *sorted(label for (label,) in others)]
 
@@ -138,6 +167,8 @@ def figures_by(
     scored: Scored, labels: Sequence[str], focus: int | None, part: str, *, ranked: bool = True
 ) -> dict[int, Figures]:
     """The figures for each value of the expression `part`. Without `ranked`, those that need a sort are NaN."""
+    if scored.target.ordered:
+        return _of_numbers(scored, part)
     probabilities = names("p", len(scored.target.categories))
     chosen = bisect_case("label", list(map(str, range(len(probabilities)))), list(map(str, probabilities)))
     least = sys.float_info.epsilon  # As in scikit-learn, so that one confident mistake has a finite cost.
@@ -161,9 +192,24 @@ def figures_by(
         for label, predicted, amount, *_ in listed:
             matrix[label][predicted] += amount * (rows / weight)
         halved = 2 if len(probabilities) <= 2 else 1  # The usual two-class score counts one class, not both.
-        found[number] = Figures(matrix, focus, rows, log_loss / weight, max(brier / weight / halved, 0.0))
+        found[number] = Figures(rows, matrix, focus, log_loss / weight, max(brier / weight / halved, 0.0))
     if ranked:
         areas = chain(point_steps(scored, focus, part), curves.areas("part, class"))
         for number, label, *values in scored.backend.fetch(areas):
             found[number].areas[label] = tuple(math.nan if value is None else value for value in values)
     return found
+
+
+def _of_numbers(scored: Scored, part: str) -> dict[int, Figures]:
+    query = residuals.means(scored.table(), part, poisson=scored.poisson)
+    return {
+        number: Figures(
+            rows,
+            mean=mean,
+            baseline_rmse=math.sqrt(variance),
+            rmse=math.sqrt(squared),
+            mae=absolute,
+            deviance=math.nan if scored.poisson and least < 0 else deviance,
+        )
+        for number, rows, least, mean, variance, squared, absolute, deviance in scored.backend.fetch(query)
+    }

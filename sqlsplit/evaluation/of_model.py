@@ -5,16 +5,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from sqlsplit import feedback, limits
-from sqlsplit.backends import Backend, connect
+from sqlsplit.backends import Backend, Table, connect
 from sqlsplit.data.labelled import Totals, labelled_rows
 from sqlsplit.data.options import Roles, RowOptions, assign_roles, check_names
-from sqlsplit.errors import DataError
+from sqlsplit.errors import DataError, ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.new_categories import notice_new_categories
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.io.sources import Source
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.schema.columns import folded
+from sqlsplit.schema.columns import Feature, find, folded
 from sqlsplit.scoring.conditions import read
 from sqlsplit.scoring.inputs import match_labels, open_inputs
 from sqlsplit.scoring.predict import cutoff_of
@@ -25,34 +25,59 @@ from sqlsplit.sql import Expr, cast, commas, sql
 class Labelled:
     backend: Backend
     rows: Expr
-    """`label`, `weight`, `copies`, and `c<i>` for each feature that the model tests."""
+    """`label`, `weight`, `copies`, any `exposure`, and the columns that the model tests."""
     model: Ensemble
     """The model, reading its features under those names."""
     totals: Totals
     roles: Roles
+    tested: dict[str, str]
+    """The names in the rows of the tested columns, by their names in training."""
 
 
 @contextmanager
 def open_labelled(model: Ensemble, given: object, options: RowOptions) -> Iterator[Labelled]:
     check_names(options, RowOptions)
     with connect(options.get("con"), given) as backend:
+        names = [feature.base.name for feature in model.features]
+        aliases = {name: f"c{place}" for place, name in enumerate(dict.fromkeys(names))}
         source, model = open_inputs(backend, model, given, labelled=True)
-        target = match_labels(backend, source, model.target)
-        roles = assign_roles(source.columns, target.name, {**options, "frequency": _frequency(model, source, options)})
+        target = _target_in(backend, source, model.target)
+        roles = assign_roles(source.columns, target.name, {**options, **_remembered(model, source, options)})
         notice_new_categories(backend, source, model)
         by_name = {column.name: column for column in source.columns}
-        tested = {by_name[model.features[index].name]: f"c{index}" for index in model.tested}
-        labelled, totals = labelled_rows(backend, source, roles, tested)
+        inputs = {by_name[model.features[index].base.name]: aliases[names[index]] for index in model.tested}
+        labelled, totals = labelled_rows(backend, source, roles, inputs)
         if totals.skipped:
             feedback.notice(totals.skipped_notice(roles))
-        [(labels,)] = backend.fetch(f"SELECT count(DISTINCT label) FROM {labelled}")
-        if labels > limits.CLASSES:
-            raise DataError(f"{roles.target.name!r} has {labels:,} different values here. Is it the right column?")
-        columns = commas(["$label AS label", "weight", "copies", *tested.values()])
+        _check_labels(backend, labelled, target)
+        columns = commas(["$label AS label, weight, copies", *["exposure"] * bool(roles.exposure), *inputs.values()])
         label = cast(read(replace(target, name="label")), target.type)
         rows = sql(f"SELECT {columns} FROM {labelled}", label=label)
-        renamed = tuple(replace(feature, name=f"c{index}") for index, feature in enumerate(model.features))
-        yield Labelled(backend, rows, replace(model, features=renamed), totals, roles)
+        renamed = [f.with_base(replace(f.base, name=aliases[n])) for f, n in zip(model.features, names, strict=True)]
+        tested = {names[index]: aliases[names[index]] for index in model.tested}
+        yield Labelled(backend, rows, replace(model, features=tuple(renamed)), totals, roles, tested)
+
+
+def _target_in(backend: Backend, source: Source, target: Feature) -> Feature:
+    if not target.ordered:
+        return match_labels(backend, source, target)
+    found = find(source.columns, target.name, "target")
+    if not found.is_number:
+        raise DataError(f"The model predicts a number, but {found.name!r} is {found.type} here. Cast it to a number.")
+    return replace(target, name=found.name)
+
+
+def _check_labels(backend: Backend, labelled: Table, target: Feature) -> None:
+    if target.ordered:
+        [(greatest,)] = backend.fetch(f"SELECT max(abs(CAST(label AS DOUBLE))) FROM {labelled}")
+        if greatest > limits.TARGET:
+            raise DataError(
+                f"The target {target.name!r} must be finite and within ±{limits.TARGET:g}. Filter out the other rows."
+            )
+        return
+    [(labels,)] = backend.fetch(f"SELECT count(DISTINCT label) FROM {labelled}")
+    if labels > limits.CLASSES:
+        raise DataError(f"{target.name!r} has {labels:,} different values here. Is it the right column?")
 
 
 def chosen_positive(model: Ensemble, given: object = None) -> object:
@@ -60,15 +85,17 @@ def chosen_positive(model: Ensemble, given: object = None) -> object:
     return model.labels[model.positive] if given is None and model.positive is not None else given
 
 
-def _frequency(model: Ensemble, source: Source, options: RowOptions) -> str | None:
-    """The column that the caller names, or else the one that the model was fitted with."""
+def _remembered(model: Ensemble, source: Source, options: RowOptions) -> dict[str, str | None]:
+    """The frequency and the exposure: the columns that the caller names, or else those of training."""
+    if options.get("exposure") and "exposure" not in model.roles:
+        raise ParameterError("The model was fitted without an exposure, so it predicts no rate. Leave exposure out.")
+    frequency = model.roles.get("frequency")
     if "frequency" in options:
-        return options["frequency"] or None
-    remembered = model.roles.get("frequency")
-    if remembered and folded(remembered) not in {folded(column.name) for column in source.columns}:
-        feedback.notice(f"The source has no column {remembered!r}, the frequency in training, so each row counts once.")
-        return None
-    return remembered
+        frequency = options["frequency"] or None
+    elif frequency and folded(frequency) not in {folded(column.name) for column in source.columns}:
+        feedback.notice(f"The source has no column {frequency!r}, the frequency in training, so each row counts once.")
+        frequency = None
+    return {"frequency": frequency, "exposure": options.get("exposure") or model.roles.get("exposure")}
 
 
 def evaluate(

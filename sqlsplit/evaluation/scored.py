@@ -1,9 +1,13 @@
 """Collects predictions beside the truth, in one table.
 
-Its columns are `part`, `actual` (the label as text), `label` and `predicted` (places among the model's classes,
-from 0), `weight`, `copies` and a probability `p<i>` for each class. Rows that agree in all else are summed.
+Its columns are `part`, `weight`, `copies`, `actual` and `predicted`. Rows that agree in all else are summed.
+
+For numbers, the last two are amounts of the target itself, also where the model learned a rate. For classes, `actual`
+is the label as text, `label` and `predicted` are places among the model's classes, from 0, and each class has a
+probability `p<i>`.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 
 from sqlsplit.backends import Backend, Table
@@ -14,7 +18,7 @@ from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring.held_out import on_aliases, predict_places
-from sqlsplit.scoring.predict import Cutoff
+from sqlsplit.scoring.predict import Cutoff, predict_query
 from sqlsplit.sql import Expr, commas, sql
 
 
@@ -24,9 +28,13 @@ class Scored:
         self.target = target
         self.cutoff = cutoff
         self.roles: Roles | None = None
+        self.poisson = False
+        """Whether the target is a count, as a model was grown by the Poisson criterion."""
         self._probabilities = [f"p{label}" for label in range(len(target.categories))]
-        amounts = dict.fromkeys(["weight", "copies", *self._probabilities], "DOUBLE")
-        self._types = {"part": "INT", "actual": "TEXT", "label": "INT", "predicted": "INT"} | amounts
+        outcomes = {"actual": "TEXT", "label": "INT", "predicted": "INT"}
+        if target.ordered:
+            outcomes = {"actual": "DOUBLE", "predicted": "DOUBLE"}
+        self._types = {"part": "INT"} | outcomes | dict.fromkeys(["weight", "copies", *self._probabilities], "DOUBLE")
         self._listed: list[Sequence[object]] = []
         self._table = backend.upload(self._types, [], "scored")
 
@@ -37,24 +45,41 @@ class Scored:
     def add_query(self, part: str, model: Ensemble, rows: Expr, totals: Totals, counts_if: str = "") -> None:
         """`rows` has `label`, `weight` and `copies` beside the features. `part` is an expression on them."""
         dialect, probabilities = self.backend.dialect, commas(self._probabilities)
-        query = sql(
-            f"""
-            SELECT {part}, CAST(label AS TEXT), $place - 1, predicted,
-                sum(copies * {totals.importance}), sum(copies), {probabilities}
-            FROM $predictions AS predictions GROUP BY 1, label, predicted, {probabilities}""",
-            place=place_of(self.target, "label", dialect),
-            predictions=predict_places(model, rows, dialect, self.cutoff, counts_if),
-        )
+        weight = f"copies * {totals.importance}"
+        if model.is_regression:
+            self.poisson |= model.parameters.get("criterion") == "poisson"
+            exposure = "exposure" if self.roles and self.roles.exposure else "1"
+            query = sql(
+                f"""
+                SELECT {part}, label * {exposure}, predicted * {exposure}, sum({weight} / {exposure}), sum(copies)
+                FROM $predictions AS predictions GROUP BY 1, 2, 3""",
+                predictions=predict_query(model, rows, ["predicted"], dialect, counts_if=counts_if),
+            )
+        else:
+            query = sql(
+                f"""
+                SELECT {part}, CAST(label AS TEXT), $place - 1, predicted, sum({weight}), sum(copies), {probabilities}
+                FROM $predictions AS predictions GROUP BY 1, label, predicted, {probabilities}""",
+                place=place_of(self.target, "label", dialect),
+                predictions=predict_places(model, rows, dialect, self.cutoff, counts_if),
+            )
         self.backend.insert(self._table, query)
 
-    def add_leaves(self, part: int, model: Ensemble, counts: Mapping[Node, Sequence[float]]) -> None:
-        """For a tree whose leaves' rows have been counted already."""
+    def add_leaves(self, part: int, model: Ensemble, counted: Mapping[Node, Node]) -> None:
+        """For a tree whose leaves' rows have been counted already. Of numbers, only squared errors come out right."""
         for leaf in model.trees[0].leaves():
-            predicted, probabilities = model.prediction(leaf), model.probabilities(leaf)
-            for label, weight in enumerate(counts[leaf]):
-                if weight:
-                    actual = self.target.categories[label]
-                    self._listed.append((part, actual, label, predicted, weight, weight, *probabilities))
+            rows = counted[leaf]
+            if model.is_regression and rows.weight:
+                # Two values, a standard deviation to each side, have the mean and the variance of the rows.
+                for actual in (rows.mean - math.sqrt(rows.variance), rows.mean + math.sqrt(rows.variance)):
+                    self._listed.append((part, actual, model.mean(leaf), rows.weight / 2, rows.rows / 2))
+            elif rows.weight:
+                predicted, probabilities = model.prediction(leaf), model.probabilities(leaf)
+                self._listed += [
+                    (part, self.target.categories[label], label, predicted, weight, weight, *probabilities)
+                    for label, weight in enumerate(rows.counts)
+                    if weight
+                ]
 
     def table(self) -> Table:
         if self._listed:

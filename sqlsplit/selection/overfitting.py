@@ -42,6 +42,7 @@ def overfitting_curve(
 ) -> pd.DataFrame:
     """Errors against max_depth, n_splits, min_samples_leaf, or a pruning strength: ccp_alpha or confidence.
 
+    An error is the share of wrong classes, or for numbers the RMSE.
     Other pruning is switched off, as it would hide what the curve is there to show.
     """
     plan = Plan(folds, holdout, seed)
@@ -63,7 +64,7 @@ def curve_of(
             checks.whole("n_splits", step, 1)
     changes: list[dict[str, Any]] = [{"max_leaf_nodes": step + 1} if by == "n_splits" else {by: step} for step in steps]
     with plan.divide(dataset) as folds:
-        trials = run_trials([replace(learner, **change) for change in changes], dataset, folds, None, ranked=False)
+        trials = run_trials([replace(learner, **change) for change in changes], dataset, folds, "error")
     records = [
         (
             step,
@@ -74,4 +75,5 @@ def curve_of(
         )
         for step, trial in zip(steps, trials, strict=True)
     ]
-    return frame(records, [by, "n_leaves", "train_error", "test_error", "standard_error", "test_brier"])
+    table = frame(records, [by, "n_leaves", "train_error", "test_error", "standard_error", "test_brier"])
+    return table.drop(columns="test_brier") if dataset.is_regression else table

@@ -15,7 +15,7 @@ from sqlsplit.evaluation.scored import Scored
 from sqlsplit.learners.base import Learner
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
-from sqlsplit.scoring.held_out import counts_by_node
+from sqlsplit.scoring.held_out import recounted
 
 
 @dataclass
@@ -39,14 +39,17 @@ class Trial:
         values = [value for figures in self.test if not math.isnan(value := getattr(figures, metric))]
         if len(values) > 1:
             return fmean(values), stdev(values) / math.sqrt(len(values))
-        # With a single split, the spread of a proportion stands in.
+        # With a single split, the spread of a proportion stands in, or for numbers that of normal errors.
         value = values[0] if values else math.nan
-        return value, math.sqrt(abs(value * (1 - value)) / self.test[0].rows)
+        variances = {"r2": 2 * (1 - value) ** 2, "deviance": 2 * value**2}
+        variance = variances.get(metric, value**2 / 2) if self.test[0].is_regression else abs(value * (1 - value))
+        return value, math.sqrt(variance / self.test[0].rows)
 
 
-def run_trials(
-    learners: Sequence[Learner], dataset: Dataset, folds: Sequence[Fold], positive: object, *, ranked: bool
-) -> list[Trial]:
+def run_trials(learners: Sequence[Learner], dataset: Dataset, folds: Sequence[Fold], metric: str) -> list[Trial]:
+    """Of the figures, only `error` and the `metric` can be relied on."""
+    # A leaf's count, mean and variance give its squared error, but no other, and none where exposures differ.
+    countable = not dataset.is_regression or (metric in ("error", "rmse", "r2") and not dataset.roles.exposure)
     trials = [Trial(learner) for learner in learners]
     scored = Scored(dataset.backend, dataset.target)
     families = list(_families(trials))
@@ -61,20 +64,21 @@ def run_trials(
         whole, held = None, None
         for trial in family:
             model = trial.learner._prune(grown) if grown else trial.learner._fit(fold.train).ensemble
-            if grown and model.is_plain and not whole:
+            if grown and getattr(grown, "is_final", True) and countable and model.is_plain and not whole:
                 whole = trial.learner._ensemble(grown, [grown.roots[0].copy()])
-                held = counts_by_node(whole, fold.test)
+                held = recounted(whole, fold.test)
             splits = sum(bool(node.split) for tree in model.trees for node in tree.nodes())
             trial.sizes.append((model.size, splits, max(tree.depth() for tree in model.trees)))
             if whole and held and model.is_plain:
                 twins = _twins(model, whole)
-                scored.add_leaves(len(parts), model, {leaf: leaf.counts for leaf in twins})
+                scored.add_leaves(len(parts), model, {leaf: leaf for leaf in twins})
                 scored.add_leaves(len(parts) + 1, model, {leaf: held[twin] for leaf, twin in twins.items()})
             else:
                 scored.add(len(parts), model, fold.train)
                 scored.add(len(parts) + 1, model, fold.test)
             parts += [trial.train, trial.test]
-    found = figures_by(scored, dataset.target.categories, focus_of(scored, positive), "part", ranked=ranked)
+    focus = focus_of(scored, dataset.positive_label)
+    found = figures_by(scored, dataset.target.categories, focus, "part", ranked=metric == "auc")
     for part, figures in enumerate(parts):
         figures.append(found[part])
     return trials

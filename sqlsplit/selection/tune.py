@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from sqlsplit import checks
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.errors import DataError, ParameterError, suggest
-from sqlsplit.evaluation.figures import METRICS
+from sqlsplit.evaluation.figures import METRICS, chosen_metric
 from sqlsplit.learners.base import Learner
 from sqlsplit.selection.trials import Trial, run_trials
 from sqlsplit.selection.validation import Plan, check_learner
@@ -28,18 +28,18 @@ def choose_learner(
     dataset: Dataset,
     plan: Plan,
     grid: Grid | None,
-    metric: str,
+    metric: str | None,
     required: float | None,
 ) -> tuple[Learner, pd.DataFrame]:
     """The chosen configuration, and a table of them all."""
-    checks.one_of("metric", metric, METRICS)
+    metric = chosen_metric(metric, is_regression=dataset.is_regression, has_exposure=bool(dataset.roles.exposure))
     checks.number("required", required, -1, optional=True)
     configurations, varied = _expand(learners, grid)
     with plan.divide(dataset) as folds:
-        trials = run_trials(configurations, dataset, folds, dataset.positive_label, ranked=metric == "auc")
+        trials = run_trials(configurations, dataset, folds, metric)
     chosen = _choose(trials, metric, required)
 
-    shown = list(dict.fromkeys([metric, "error"]))
+    shown = list(dict.fromkeys([metric, "rmse" if dataset.is_regression else "error"]))
     records = [
         (
             repr(trial.learner),
@@ -101,12 +101,12 @@ def _choose(trials: list[Trial], metric: str, required: float | None) -> Trial:
     merits = {id(trial): sign * trial.held_out(metric)[0] for trial in trials}
     judged = [trial for trial in trials if not math.isnan(merits[id(trial)])]
     if not judged:
-        raise DataError(f"{metric} is undefined in every fold, as each has only one class. Use fewer folds.")
+        raise DataError(f"{metric} is undefined in every fold, as the target does not vary in any. Use fewer folds.")
     best = max(judged, key=lambda trial: merits[id(trial)])
     value, error = best.held_out(metric)
     enough = sign * value - error if required is None else sign * required
-    if good := [trial for trial in judged if merits[id(trial)] >= enough - 1e-12]:
-        return min(good, key=lambda trial: (trial.mean_sizes()[0], -round(merits[id(trial)], 12)))
+    if good := [trial for trial in judged if merits[id(trial)] >= enough - 1e-12 * abs(enough)]:
+        return min(good, key=lambda trial: (trial.mean_sizes()[0], -float(f"{merits[id(trial)]:.12g}")))
     raise DataError(
         f"No configuration reaches the required {metric} of {required:g}. The best is {value:.4g}, by {best.learner}. "
         "Require less, or widen the grid."
