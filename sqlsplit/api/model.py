@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 from sqlsplit import checks
 from sqlsplit.backends import Dialect, connect, dialect_named
 from sqlsplit.criteria.catalogue import criterion_of
-from sqlsplit.criteria.impurity import CRITERIA, ENTROPY, Impurity
 from sqlsplit.data.options import DataOptions, RowOptions
 from sqlsplit.errors import ParameterError, SourceError
 from sqlsplit.evaluation.drift import Drift, drift
@@ -23,10 +22,10 @@ from sqlsplit.io.sources import stored_name
 from sqlsplit.model.ensemble import Ensemble, weigh_classes
 from sqlsplit.model.files import read_model, write_model
 from sqlsplit.pruning.cost_complexity import pruning_path
-from sqlsplit.scoring.inputs import assumed_source, check_free, open_inputs
+from sqlsplit.scoring.inputs import assumed_source, check_free, open_inputs, with_exposure
 from sqlsplit.scoring.lookup import Output, lookup_query
 from sqlsplit.scoring.predict import cutoff_of, output_names, predict_query
-from sqlsplit.sql import Expr
+from sqlsplit.sql import Expr, column
 from sqlsplit.views import tables
 from sqlsplit.views.conditions import paths, rule_text
 from sqlsplit.views.console import for_console
@@ -76,12 +75,13 @@ class Model:
 
     @property
     def roles(self) -> Mapping[str, str]:
-        """The columns that `fit` used as `weight`, `frequency`, `group` and `time`."""
+        """The columns that `fit` used as `weight`, `frequency`, `exposure`, `group` and `time`."""
         return dict(self.ensemble.roles)
 
     @property
     def features(self) -> list[str]:
-        return [feature.name for feature in self.ensemble.features]
+        """The columns that it may read, each once."""
+        return self.ensemble.columns
 
     @property
     def notices(self) -> list[str]:
@@ -109,7 +109,7 @@ class Model:
 
     def importance(self) -> pd.DataFrame:
         """Each feature's share of the impurity that the splits remove, greatest first."""
-        return tables.importance_table(self.ensemble, self._impurity)
+        return tables.importance_table(self.ensemble)
 
     def permutation_importance(
         self, source: object, *, metric: str = "brier", seed: int = 0, **options: Unpack[RowOptions]
@@ -118,13 +118,15 @@ class Model:
         return permutation_importance(self.ensemble, source, metric, seed, options)
 
     def pruning_path(self) -> pd.DataFrame:
-        """The subtrees that cost-complexity pruning would leave as `ccp_alpha` grows."""
+        """The subtrees that cost-complexity pruning would leave as `ccp_alpha` grows.
+
+        A Poisson tree does not store its rows' deviance, so there `impurity` is the excess over the whole tree's.
+        """
         root = weigh_classes(self.one_tree("pruning_path").trees[0], self.ensemble.class_weights)
-        steps = [
-            (step.alpha, step.impurity, step.leaves)
-            for step in pruning_path(root, criterion_of(self.ensemble).node_loss).steps
-        ]
-        return tables.frame(steps, ["ccp_alpha", "impurity", "n_leaves"])
+        steps = pruning_path(root, criterion_of(self.ensemble).node_loss).steps
+        floor = steps[0].impurity if self.parameters.get("criterion") == "poisson" else 0.0
+        records = [(step.alpha, step.impurity - floor, step.leaves) for step in steps]
+        return tables.frame(records, ["ccp_alpha", "impurity", "n_leaves"])
 
     def to_text(self, max_lines: int | None = 40) -> str:
         """The indented tree, with its smaller subtrees folded to fit. None shows everything."""
@@ -148,12 +150,14 @@ class Model:
     ) -> Any:
         """A lazy relation: the source's columns, `prediction`, and `probability_<label>` for each class.
 
+        A model that was fitted with an `exposure` predicts its rate times that column.
         With a `cutoff`, the `positive` class is predicted from that probability up. `leaf` adds `leaf` and `rule`.
         `into` names a table that the rows replace, and then nothing is returned.
         """
         with connect(con, source) as backend:
             opened, model = open_inputs(backend, self.ensemble, source)
             check_free(opened, output_names(model, prefix) + [f"{prefix}leaf", f"{prefix}rule"] * leaf)
+            model = with_exposure(model, opened)
             query = self._query(model, opened.table, backend.dialect, prefix, cutoff, positive, leaf)
             if into is None:
                 return backend.lazy(query)
@@ -224,10 +228,6 @@ class Model:
     def save(self, path: PathLike) -> None:
         write_model(self.ensemble, path)
 
-    @property
-    def _impurity(self) -> Impurity:
-        return CRITERIA.get(str(self.ensemble.parameters.get("criterion")), ENTROPY)
-
     def one_tree(self, job: str) -> Ensemble:
         if self.ensemble.kind != "tree":
             raise ParameterError(f"{job} needs a single tree, and this model is made of several.")
@@ -244,10 +244,12 @@ class Model:
         leaf: bool,
     ) -> Expr:
         chosen = cutoff_of(model.labels, cutoff, chosen_positive(model, positive))
-        query = predict_query(model, table, output_names(model, prefix), dialect, chosen)
+        exposure = column(model.roles["exposure"]) if "exposure" in model.roles else None
+        query = predict_query(model, table, output_names(model, prefix), dialect, chosen, exposure=exposure)
         if not leaf:
             return query
-        routes = paths(self.one_tree("leaf=True"), model.trees[0], exact=True)
+        self.one_tree("leaf=True")
+        routes = paths(model, model.trees[0], exact=True)
         found = {node: (number, conditions) for number, (node, conditions) in enumerate(routes)}
         outputs = [
             Output(f"{prefix}leaf", lambda node: found[node][0], "INTEGER"),

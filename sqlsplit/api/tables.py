@@ -37,7 +37,7 @@ _STORED = {
     "counts": "DOUBLE[]",
     "model": "VARCHAR",
 }
-_OPTIONAL = {"value": "DOUBLE[]", "variance": "DOUBLE", "unseen_branch": "INTEGER"}
+_OPTIONAL = {"value": "DOUBLE[]", "variance": "DOUBLE", "unseen_branch": "INTEGER", "mean": "DOUBLE"}
 """Tables of format version 1 lack these."""
 _DERIVED = {
     "branch": "INTEGER",
@@ -111,7 +111,7 @@ def _rows(model: Ensemble) -> Iterator[Row]:
 def _describe(model: Ensemble, node: Node) -> dict[str, Any]:
     row: dict[str, Any] = {"rows": node.rows, "counts": node.counts, "value": node.value}
     if model.is_regression:
-        row |= {"variance": node.variance, "prediction": repr(model.mean(node))}
+        row |= {"mean": node.mean, "variance": node.variance, "prediction": repr(model.mean(node))}
     else:
         row["prediction"] = model.target.categories[model.prediction(node)]
         row["probabilities"] = model.probabilities(node)
@@ -152,6 +152,7 @@ def _document(rows: list[dict[str, Any]]) -> dict[str, Any]:
             "rows": row["rows"],
             "counts": row["counts"],
             "value": row.get("value"),
+            "mean": row.get("mean"),
             "variance": row.get("variance"),
             "feature": None if row["feature"] is None else places[row["feature"]],
             "branches": len(below) or None,

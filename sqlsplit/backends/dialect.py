@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -11,9 +12,12 @@ from sqlglot import exp
 from sqlsplit.backends.constants import Columns, Constants
 from sqlsplit.backends.translation import Rewrite, translate
 from sqlsplit.backends.widening import ROW, Layers, stacked
+from sqlsplit.schema.readings import spells_another_type
 from sqlsplit.sql import Expr, cast, column, commas, constant, named, sql, text
 
 _LINE = 80
+FEW_OPTIONS = 8
+"""Up to this many constants are best tried in turn."""
 
 
 class Dialect:
@@ -36,6 +40,8 @@ class Dialect:
     """Up to this depth a large model is scored by a join for each level, and beyond it by a recursive query."""
     loops_over_arrays: ClassVar[bool] = False
     """Whether each row should rather walk a large model by itself, in a loop."""
+    iso_weekday: ClassVar[str] = "isodow"
+    """What EXTRACT calls the day of the week that counts from 1 for Monday."""
     # An engine may compute a common table twice. Sorted, the rows that could swap numbers score the same.
     numbered_rows: ClassVar[str] = f"SELECT *, row_number() OVER (ORDER BY $features) AS {ROW} FROM sqlsplit_source"
     """A template that numbers the rows which are to be scored."""
@@ -70,10 +76,31 @@ class Dialect:
         as_text = cast(value, "TEXT")
         return sql(f"$value COLLATE {self.binary_collation}", value=as_text) if self.binary_collation else as_text
 
+    def assumed_text(self, value: Expr, categories: Sequence[str]) -> Expr:
+        """A column of text or an enum. With another type, the engine fails or converts the categories to it."""
+        # Under the column's collation, categories that training told apart might compare as equal.
+        plain = {unicodedata.normalize("NFD", name).encode("ascii", "ignore").lower() for name in categories}
+        if len(plain) < len(categories):
+            return self.exact_text(value)
+        word = next((name for name in categories if not spells_another_type(name)), None)
+        if word is None or len(categories) <= FEW_OPTIONS:
+            return value
+        # Many categories are looked up by a function that takes no enum. Comparing with a word fails on other types.
+        return sql("CASE WHEN $value = $word THEN $word ELSE CAST($value AS TEXT) END", value=value, word=text(word))
+
+    def comparable(self, value: Expr, type_: str, *, ordered: bool) -> Expr:
+        """A stored truth, date, time or interval, fit to be compared with a constant of its type."""
+        return value
+
     def date_part(self, part: str, value: Expr, type_: str) -> Expr:
-        """The `weekday` from 1 for Monday, the `hour` or the `month` of a date or timestamp of that type."""
-        moment = "$value AT TIME ZONE 'UTC'" if type_.endswith("ZONE") else "$value"
-        return sql(f"CAST(extract({'isodow' if part == 'weekday' else part} FROM {moment}) AS INT)", value=value)
+        """The `weekday` from 1 for Monday, the `hour` or the `month` of a date or timestamp. NULL if it is infinite."""
+        moment = self.in_utc(value) if type_.endswith("ZONE") else value
+        field = self.iso_weekday if part == "weekday" else part
+        return cast(exp.Extract(this=exp.var(field.upper()), expression=moment), "INT")
+
+    def in_utc(self, value: Expr) -> Expr:
+        """What the clock shows in UTC at a timestamp with a zone, whatever the connection's settings."""
+        return sql("$value AT TIME ZONE 'UTC'", value=value)
 
     def in_order(self, operand: str, type_: str) -> str:
         """A template for the operand as a value of the type, fit to be compared with another by size."""
@@ -153,12 +180,16 @@ class Dialect:
             items = owner.expressions
             # A line break in a text would be indented along with its line.
             if len(items) > 2 and all(isinstance(item, exp.Literal) and "\n" not in item.name for item in items):
-                lines = [""]
+                lines: list[list[Expr]] = []
+                width = _LINE
                 for item in items:
-                    if len(lines[-1]) > _LINE:
-                        lines.append("")
-                    lines[-1] += ", " * bool(lines[-1]) + self.render(exp.Paren(this=item), copy=False)[1:-1]
-                owner.set("expressions", [exp.Var(this=line) for line in lines])
+                    if width >= _LINE:
+                        lines.append([])
+                        width = 0
+                    lines[-1].append(item)
+                    width += len(item.name) + 2 + 2 * item.is_string
+                rendered = (self.render(exp.Tuple(expressions=line), copy=False)[1:-1] for line in lines)
+                owner.set("expressions", [exp.Var(this=line) for line in rendered])
         return expression
 
     def group_by_each(

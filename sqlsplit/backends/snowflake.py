@@ -11,5 +11,6 @@ from sqlsplit.backends.translation import Rewrite, as_double
 
 class SnowflakeDialect(Dialect):
     name = "snowflake"
+    iso_weekday = "dayofweekiso"
     folds_names = True
     rewrites: ClassVar[Mapping[object, Rewrite]] = {exp.Literal: as_double}

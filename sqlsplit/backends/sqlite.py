@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import Dialect
 from sqlsplit.backends.widening import ROW, Layers
-from sqlsplit.sql import Expr, cast, chain, named, sql, text
+from sqlsplit.sql import Expr, call, cast, chain, named, sql, text
 
 
 class SQLiteDialect(Dialect):
@@ -40,6 +40,15 @@ class SQLiteDialect(Dialect):
 
     def without_nan(self, value: Expr) -> Expr:
         return value  # It stores NaN as NULL.
+
+    def comparable(self, value: Expr, type_: str, *, ordered: bool) -> Expr:
+        """It stores dates and times as text, in several spellings."""
+        return sql(self.in_order("$value", type_), value=value) if ordered else cast(value, type_)
+
+    def date_part(self, part: str, value: Expr, type_: str) -> Expr:
+        code = {"weekday": "%w", "hour": "%H", "month": "%m"}[part]
+        found = cast(call("STRFTIME", text(code), self.comparable(value, type_, ordered=True)), "INT")
+        return sql("($day + 6) % 7 + 1", day=found) if part == "weekday" else found  # Its Sunday is 0.
 
     def in_order(self, operand: str, type_: str) -> str:
         if not type_.startswith("TIME"):

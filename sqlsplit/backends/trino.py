@@ -7,6 +7,7 @@ from sqlsplit.sql import Expr, sql
 
 class TrinoDialect(Dialect):
     name = "trino"
+    iso_weekday = "day_of_week"
     loops_over_arrays = True  # Its recursion stops early, and it would number the rows on one machine.
 
     def without_nan(self, value: Expr) -> Expr:

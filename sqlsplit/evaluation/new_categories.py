@@ -1,53 +1,68 @@
 """Tells the user when most of a scored column's categories are new to the model."""
 
+from collections.abc import Sequence
+
 from sqlsplit import feedback
 from sqlsplit.backends import Backend
 from sqlsplit.io.sources import Source
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.scoring.bits import category_codes
+from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring.conditions import is_missing, value_of
-from sqlsplit.scoring.inputs import nodes_testing
-from sqlsplit.sql import sql
+from sqlsplit.scoring.inputs import tested_columns
+from sqlsplit.sql import Expr, sql
+
+_SAMPLE = "SELECT * FROM $table AS source WHERE random() < 0.01"
+_CLEAR_CASES = 50
 
 
 def notice_new_categories(backend: Backend, source: Source, model: Ensemble) -> None:
     """Name each tested column in which most values are new to the model. Takes what `open_inputs` returns."""
-    dialect, counts = backend.dialect, []
-    codes = category_codes(model)
-    for index, named in codes.items():
-        feature = model.features[index]
-        known = feature.categories or list(named)
-        place = dialect.place_among(value_of(feature, dialect, known), [feature.literal(name) for name in known])
-        counts.append(sql("count($place)", place=place))
-        counts.append(sql("count(CASE WHEN NOT $missing THEN 1 END)", missing=is_missing(feature, dialect)))
-    if not counts:
-        return
-    expected = {index: _expected_familiar(model, index) for index in codes}
-
-    def counted(condition: str) -> list[tuple[int, int, int]]:
-        query = sql(f"SELECT $counts FROM $table AS source WHERE {condition}", counts=counts, table=source.table)
-        [totals] = backend.fetch(query)
-        return list(zip(codes, totals[::2], totals[1::2], strict=True))
-
+    expected = _expected_familiar(model)
+    columns = [column for name, column in tested_columns(model).items() if name in expected and column.categories]
     # On a large table, one row in a hundred usually shows beyond doubt that there is nothing to tell.
-    if all(
-        familiar > max(200, 0.75 * present * expected[index]) for index, familiar, present in counted("random() < 0.01")
-    ):
-        return
-    for index, familiar, present in counted("true"):
-        if familiar < present * expected[index] / 2:
+    doubtful = [
+        column
+        for column, familiar, present in _counted(backend, columns, sql(_SAMPLE, table=source.table))
+        if familiar < max(_CLEAR_CASES, 0.75 * present * expected[column.name])
+    ]
+    for column, familiar, present in _counted(backend, doubtful, source.table):
+        if familiar < present * expected[column.name] / 2 and present * expected[column.name] >= 1:
             feedback.notice(
-                f"{present - familiar:,} of the {present:,} values in {model.features[index].name!r} are categories "
+                f"{present - familiar:,} of the {present:,} values in {column.name!r} are categories "
                 "that the model does not know. Check that they are spelt as in training, or fit the model again."
             )
 
 
-def _expected_familiar(model: Ensemble, index: int) -> float:
-    """The least share of the training rows whose category the model knows.
+def _counted(backend: Backend, columns: Sequence[Feature], rows: Expr) -> list[tuple[Feature, int, int]]:
+    """Each column with the number of its values that are among its categories, and of all that are not missing."""
+    dialect, counts = backend.dialect, []
+    for column in columns:
+        place = dialect.place_among(value_of(column, dialect, column.categories), column.literals)
+        counts.append(sql("count($place)", place=dialect.in_lines(place)))
+        counts.append(sql("count(CASE WHEN NOT $missing THEN 1 END)", missing=is_missing(column, dialect)))
+    [totals] = backend.fetch(sql("SELECT $counts FROM $rows AS source", counts=counts, rows=rows)) if counts else [()]
+    return list(zip(columns, totals[::2], totals[1::2], strict=True))
 
-    A saved model knows only the categories that its tests name: those of the rows that reached a test.
+
+def _expected_familiar(model: Ensemble) -> dict[str, float]:
+    """For each column that is tested by category, the least share of the training rows whose category a test names.
+
+    Those are the rows that reached a test and took a branch that is not the one for unlisted categories.
     """
-    if model.features[index].categories:
-        return 1
-    reached = (sum(leaf.rows for leaf in node.leaves()) for node in nodes_testing(model, index))
-    return min(1, max(reached) / max(tree.rows for tree in model.trees))
+    shares: dict[str, float] = {}
+    for tree in model.trees:
+        for node in tree.nodes():
+            split = node.split
+            feature = model.features[split.feature] if split else None
+            if not split or not feature:
+                continue
+            if feature.derived and feature.is_rank and isinstance(split.threshold, int | float):
+                unlisted: int | None = int(feature.derived.unlisted > split.threshold)
+            elif split.groups and not feature.derived:
+                unlisted = split.unseen
+            else:
+                continue
+            listed = sum(child.rows for branch, child in enumerate(node.children) if branch != unlisted)
+            name = feature.base.name
+            shares[name] = max(shares.get(name, 0), min(1, listed / model.trees[0].rows))
+    return shares

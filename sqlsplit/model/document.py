@@ -17,7 +17,7 @@ from sqlsplit.errors import ModelError
 from sqlsplit.model.ensemble import Ensemble, Kind
 from sqlsplit.model.tree import Node, Split
 from sqlsplit.model.values import check_values
-from sqlsplit.schema.columns import Feature
+from sqlsplit.schema.columns import Derivation, Feature
 
 FORMAT = "sqlsplit model"
 VERSION = 2
@@ -36,16 +36,26 @@ class _Target(Struct, omit_defaults=True):
     ordered: bool = False
 
 
-class _Feature(Struct):
+class _Derivation(Struct):
+    kind: Literal["weekday", "hour", "month", "rank"]
+    column: _Name
+    type: str
+    categories: tuple[str, ...]
+    unlisted: _Place
+
+
+class _Feature(Struct, omit_defaults=True):
     name: _Name
     type: str
     ordered: bool
+    derived: _Derivation | None = None
 
 
 class _Node(Struct, omit_defaults=True, forbid_unknown_fields=True):
     rows: _Amount
     counts: tuple[_Amount, ...]
     value: tuple[_Finite, ...] | None = None
+    mean: _Finite = 0.0
     variance: Annotated[float, Meta(ge=0, le=sys.float_info.max)] = 0.0
     feature: _Place | None = None
     branches: _Place = 0
@@ -86,7 +96,7 @@ def to_document(model: Ensemble) -> dict[str, Any]:
     stored = _Model(
         parameters=dict(model.parameters),
         target=_Target(model.target.name, model.target.type, model.target.categories, model.target.ordered),
-        features=[_Feature(feature.name, feature.type, feature.ordered) for feature in model.features],
+        features=list(map(_write_feature, model.features)),
         trees=[_Tree(v, list(map(_write_node, t.nodes()))) for t, v in zip(model.trees, model.votes, strict=True)],
         **fields,
     )
@@ -94,8 +104,18 @@ def to_document(model: Ensemble) -> dict[str, Any]:
     return {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(stored, enc_hook=float)}
 
 
+def _write_feature(feature: Feature) -> _Feature:
+    entry, base = _Feature(feature.name, feature.type, feature.ordered), feature.base
+    if derived := feature.derived:
+        ranked = base.categories if feature.is_rank else ()
+        entry.derived = _Derivation(derived.kind, base.name, base.type, ranked, derived.unlisted)
+    return entry
+
+
 def _write_node(node: Node) -> _Node:
     entry = _Node(node.rows, node.counts, node.value)
+    if node.mean:
+        entry.mean = node.mean
     if node.variance:
         entry.variance = node.variance
     if split := node.split:
@@ -122,8 +142,8 @@ def from_document(document: object, origin: str) -> Ensemble:
 
 def _read_model(stored: _Model) -> Ensemble:
     target = Feature(stored.target.name, stored.target.type, stored.target.ordered, stored.target.classes)
-    features = tuple(Feature(feature.name, feature.type, feature.ordered) for feature in stored.features)
-    for column in (target, *features):
+    features = tuple(map(_read_feature, stored.features))
+    for column in (target, *(feature.base for feature in features)):
         # A type is the only stored text that goes into SQL unquoted.
         _require(column.has_order if column.ordered else column.family, f"{column.type!r} is not a usable type")
     classes = len(target.categories)
@@ -152,6 +172,18 @@ def _read_model(stored: _Model) -> Ensemble:
     return model
 
 
+def _read_feature(entry: _Feature) -> Feature:
+    if not (stored := entry.derived):
+        return Feature(entry.name, entry.type, entry.ordered)
+    base = Feature(stored.column, stored.type, stored.kind != "rank", stored.categories)
+    if stored.kind == "rank":
+        valid = entry.ordered and _distinct(base.categories) and stored.unlisted <= len(base.categories)
+    else:
+        valid = base.family == "timestamp" or (base.family == "date" and stored.kind != "hour")
+    _require(valid and entry.type == "INTEGER", f"the {stored.kind} of {stored.column!r} is not valid")
+    return Feature(entry.name, entry.type, entry.ordered, derived=Derivation(stored.kind, base, stored.unlisted))
+
+
 def _read_tree(entries: list[_Node], features: Sequence[Feature], classes: int) -> Node:
     roots: list[Node] = []
     vacancies = [(roots, 0)]  # For each node still to come: the list that it joins, and its depth. The next is last.
@@ -176,7 +208,7 @@ def _read_node(entry: _Node, classes: int) -> Node:
         _require(value and len(value) == 1, "a node has no prediction")
     elif value is not None:
         _require(len(value) == classes and any(value) and all(0 <= p <= 1 for p in value), "a value is not valid")
-    return Node(entry.counts, entry.rows, value=value, variance=entry.variance)
+    return Node(entry.counts, entry.rows, value=value, mean=entry.mean, variance=entry.variance)
 
 
 def _read_split(entry: _Node, features: Sequence[Feature]) -> Split:

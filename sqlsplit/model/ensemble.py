@@ -62,6 +62,11 @@ class Ensemble:
         """The features that some node tests."""
         return sorted({node.split.feature for tree in self.trees for node in tree.nodes() if node.split})
 
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns that the features read."""
+        return list(dict.fromkeys(feature.base.name for feature in self.features))
+
     @cached_property
     def _stand_ins(self) -> dict[Node, Node]:
         """An empty branch answers as its parent does. In a rule set it abstains."""

@@ -16,6 +16,8 @@ def check_values(model: Ensemble) -> None:
     for split in (node.split for tree in model.trees for node in tree.nodes() if node.split):
         texts = [split.threshold] if isinstance(split.threshold, str) else split.categories
         by_type[model.features[split.feature].type].update(texts)
+    for feature in model.features:
+        by_type[feature.base.type].update(feature.base.categories)
     for type_, values in by_type.items():
         column = Column("", type_)
         for value in values:

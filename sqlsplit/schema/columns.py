@@ -36,6 +36,10 @@ _MOMENTS: dict[Family, Callable[[str], object]] = {
     "time": dt.time.fromisoformat,
     "timestamp": dt.datetime.fromisoformat,
 }
+CALENDAR_NAMES = {
+    "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
+    "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
+}
 READ_AS_TEXT = r"""ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?"""
 
 
@@ -128,6 +132,23 @@ class Feature(Column):
 
     def with_base(self, base: "Feature") -> "Feature":
         return replace(self, derived=replace(self.derived, base=base)) if self.derived else base
+
+    @property
+    def is_rank(self) -> bool:
+        return self.derived is not None and self.derived.kind == "rank"
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the values at hand are whole numbers. A scored column of another type need not hold such."""
+        return self.family == "integer" and not self.read_as
+
+    @property
+    def named_values(self) -> dict[str, str]:
+        """For a truth, a weekday or a month: every category that there can be, and what people call it."""
+        if self.family == "boolean":
+            return {"false": "False", "true": "True"}
+        names = CALENDAR_NAMES.get(self.derived.kind, ()) if self.derived else ()
+        return {str(number): name for number, name in enumerate(names, 1)}
 
     @cached_property
     def values(self) -> list[Any]:

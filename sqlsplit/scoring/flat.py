@@ -84,6 +84,12 @@ class Flat:
             index: {name: 1 << code if len(codes) <= BITS else 2 * code for name, code in codes.items()}
             for index, codes in category_codes(model).items()
         }
+        self._joined = {index: flags for index, flags in self._flags.items() if len(flags) > BITS} | {
+            index: {name: rank for rank, name in enumerate(model.features[index].base.categories, 1)}
+            for index in model.tested
+            if model.features[index].is_rank
+        }
+        """What is looked up by a join: flags that are too many for a bit mask, and ranks."""
         self._queue, done = list(model.trees), 0
         while waiting := self._queue[done:]:
             # Each level starts with a spare leaf. Walks that have ended join to it, as an outer join would be slower.
@@ -124,22 +130,23 @@ class Flat:
                 else:
                     level.branches += [(number, flag, further[child], 1) for flag in taken_by]
         cut = math.inf if split.threshold is None else split.threshold
+        cut = self.model.features[split.feature].spelt(cut) if isinstance(cut, str) else cut
         return Test(number, jump, self.places[split.feature], cut, mask)
 
     def with_flags(self, table: Expr, dialect: Dialect) -> Expr:
-        """The table, joined to the flags of each feature that has too many categories for a bit mask."""
-        for index, flags in self._flags.items():
-            if len(flags) > BITS:
-                feature, name = self.model.features[index], exp.column("name")
-                # An engine with coarser types may take two categories for one, which must not double a row.
-                listed = sql(
-                    f"""SELECT $name AS sqlsplit_category{index}, min(flag) AS sqlsplit_joined{index}
-                    FROM $listed AS listed GROUP BY 1""",
-                    name=dialect.exact_text(name) if feature.family == "text" else cast(name, feature.type),
-                    listed=dialect.table(of_rows({"name": "TEXT", "flag": "BIGINT"}, list(flags.items()))),
-                )
-                on = sql(f"sqlsplit_category{index} = $value", value=value_of(feature, dialect, list(flags)))
-                table = joined(table, listed, f"sqlsplit_flags{index}", on, "LEFT")
+        """The table, joined to the long lists of categories."""
+        for index, flags in self._joined.items():
+            feature, name = self.model.features[index].base, exp.column("name")
+            pairs = [(feature.spelt(category), flag) for category, flag in flags.items()]
+            # An engine with coarser types may take two categories for one, which must not double a row.
+            listed = sql(
+                f"""SELECT $name AS sqlsplit_category{index}, min(flag) AS sqlsplit_joined{index}
+                FROM $listed AS listed GROUP BY 1""",
+                name=dialect.exact_text(name) if feature.family == "text" else cast(name, feature.type),
+                listed=dialect.table(of_rows({"name": "TEXT", "flag": "BIGINT"}, pairs)),
+            )
+            on = sql(f"sqlsplit_category{index} = $value", value=value_of(feature, dialect, list(flags)))
+            table = joined(table, listed, f"sqlsplit_flags{index}", on, "LEFT")
         return table
 
     def inputs(self, dialect: Dialect) -> list[Expr]:
@@ -147,7 +154,11 @@ class Flat:
         inputs, codes = [], category_codes(self.model)
         for index, place in self.places.items():
             feature, number, flag = self.model.features[index], "0e0", "0"
-            parts = {"missing": is_missing(feature, dialect), "value": value_of(feature, dialect)}
+            if feature.derived and feature.is_rank:
+                value = sql(f"coalesce(sqlsplit_joined{index}, {feature.derived.unlisted})").copy()
+            else:
+                value = value_of(feature, dialect)
+            parts = {"missing": is_missing(feature, dialect), "value": value}
             if len(codes.get(index, ())) > BITS:
                 flag = f"coalesce(sqlsplit_joined{index}, 0)"
             elif index in codes:

@@ -9,8 +9,7 @@ from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import of_rows
 from sqlsplit.backends.widening import Layers, joined
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.model.tree import Node, Split
-from sqlsplit.schema.columns import Feature
+from sqlsplit.model.tree import Node
 from sqlsplit.scoring.bits import Bits
 from sqlsplit.scoring.conditions import either, is_missing, is_one_of, takes
 from sqlsplit.scoring.output import Output
@@ -20,6 +19,7 @@ from sqlsplit.sql import Expr, constant, named, sql
 _MOST_NODES = 2_000
 _MOST_DEPTH = 30
 _MOST_CATEGORIES = 62
+_NAMES_PER_NODE = 10  # In a longer list of text, this many take about as long to plan as a node.
 _BLEND_NESTING = 3  # Each level of a tree that spreads missing values nests this deep.
 _VOTE_COST = 10  # A node that adds to a vote takes about this many times as long to plan.
 _READABLE_LEAVES = 32
@@ -32,9 +32,16 @@ def fits_inline(model: Ensemble, dialect: Dialect) -> bool:
     most_depth = min(_MOST_DEPTH, dialect.most_nesting // (_BLEND_NESTING if model.spreads else 1))
     for tree in model.trees:
         for node, depth in tree.walk():
-            size += 1 if model.is_plain else _VOTE_COST * len(node.counts)
-            groups = node.split.groups if node.split else ()
-            if size > _MOST_NODES or depth > most_depth or sum(map(len, groups)) > _MOST_CATEGORIES:
+            cost = 1
+            if split := node.split:
+                feature, listed = model.features[split.feature], sum(map(len, split.groups))
+                if listed > _MOST_CATEGORIES:
+                    cost += listed // _NAMES_PER_NODE
+                # Only among texts can every engine look a value up, rather than try each in turn.
+                if feature.is_rank or (listed > _MOST_CATEGORIES and feature.family != "text"):
+                    return False
+            size += cost if model.is_plain else cost * _VOTE_COST * len(node.counts)
+            if size > _MOST_NODES or depth > most_depth:
                 return False
     return True
 
@@ -106,7 +113,7 @@ def blend(model: Ensemble, node: Node, at_leaf: Callable[[Node], Expr], dialect:
     for branch, child in filled:
         share = _if(is_missing(feature, dialect), constant(child.weight / node.weight), constant(1.0))
         part = exp.Mul(this=share, expression=exp.Paren(this=blend(model, child, at_leaf, dialect)))
-        reached = either([_takes(feature, split, branch, dialect), is_missing(feature, dialect)])
+        reached = either([takes(feature, split, branch, dialect), is_missing(feature, dialect)])
         terms.append(_if(reached, part, constant(0.0)))
     if not split.groups or not model.keeps_unseen(split):
         return add(terms)
@@ -121,18 +128,10 @@ def share_reaching(model: Ensemble, goal: Node, dialect: Dialect) -> Expr:
     while (node := parents.get(goal)) and node.split:
         feature, branch = model.features[node.split.feature], node.children.index(goal)
         missing = goal.weight / node.weight if model.spreads else float(branch == node.missing_branch)
-        known = _takes(feature, node.split, branch, dialect) if branch < node.split.known_branches else exp.false()
+        known = takes(feature, node.split, branch, dialect) if branch < node.split.known_branches else exp.false()
         factors.append(_if(is_missing(feature, dialect), constant(missing), _if(known, constant(1.0), constant(0.0))))
         goal = node
     return reduce(lambda first, second: exp.Mul(this=first, expression=second), factors)
-
-
-def _takes(feature: Feature, split: Split, branch: int, dialect: Dialect) -> Expr:
-    """Whether a known value takes the branch, which may be that of the unseen categories."""
-    if branch != split.unseen:
-        return takes(feature, split, branch, dialect)
-    others = [name for other, group in enumerate(split.groups) if other != branch for name in group]
-    return exp.not_(is_one_of(feature, split, others, dialect), copy=False) if others else exp.true()
 
 
 def add(terms: Sequence[Expr]) -> Expr:

@@ -14,7 +14,7 @@ from sqlsplit.io.calls import struct
 from sqlsplit.io.files import File
 from sqlsplit.io.sources import Source, kept, open_source, table_named
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.model.tree import Node
+from sqlsplit.model.tree import Split
 from sqlsplit.schema.columns import Column, Feature, find
 from sqlsplit.schema.readings import REFUSAL, Reading, matching, reading_for
 from sqlsplit.scoring.bits import category_codes
@@ -24,22 +24,24 @@ from sqlsplit.sql import Expr, cast, column, named, sql, text
 
 def open_inputs(backend: Backend, model: Ensemble, given: object, *, labelled: bool = False) -> tuple[Source, Ensemble]:
     """The source, and the model with its features as that source holds them."""
-    tested = tested_features(model)
+    tested = tested_columns(model)
     # A file's times keep the type that they are written in, as reading them as the model's would lose or guess a zone.
     expected = [f for f in [*tested.values(), *[model.target] * labelled] if "TIME" not in f.type or "_NS" in f.type]
     source = open_source(backend, given, expected=expected, keep=labelled)
     source = kept(backend, source) if labelled else source
-    features = list(model.features)
-    for index, feature in tested.items():
-        found = find(source.columns, feature.name, "a feature of the model")
+    matched = {}
+    for name, feature in tested.items():
+        found = find(source.columns, name, "a feature of the model")
         constants = list(feature.categories)
         if feature.ordered and found.family != feature.family:
-            constants = [str(n.split.threshold) for n in nodes_testing(model, index) if n.split and n.split.threshold]
+            constants = [str(split.threshold) for split in splits_on(model, name) if split.threshold]
         value = _match(backend, source, found, feature, constants)
-        features[index] = features[index].with_base(
-            _in_common_type(replace(features[index].base, name=found.name, read_as=value), found)
-        )
-    names = {features[index].base.name for index in tested}
+        matched[name] = _in_common_type(replace(feature, name=found.name, read_as=value), found)
+    features = list(model.features)
+    for index in model.tested:
+        base = features[index].base
+        features[index] = features[index].with_base(replace(matched[base.name], categories=base.categories))
+    names = {feature.name for feature in matched.values()}
     floats = [found.name for found in source.columns if found.name in names and found.family == "float"]
     source = replace(source, table=backend.dialect.showing_nan(source.table, floats))
     return source, _with_features(model, tuple(features))
@@ -51,14 +53,26 @@ def _with_features(model: Ensemble, features: tuple[Feature, ...]) -> Ensemble:
     return model if features == model.features else replace(model, features=features)
 
 
-def tested_features(model: Ensemble) -> dict[int, Feature]:
-    """By index, each with the categories that its tests name, which a saved model holds nowhere else."""
-    codes = category_codes(model)
-    return {
-        index: feature.base if feature.derived else replace(feature, categories=tuple(codes.get(index, ())))
-        for index in model.tested
-        for feature in [model.features[index]]
-    }
+def tested_columns(model: Ensemble) -> dict[str, Feature]:
+    """By name, each with the categories that the model's tests name, which a saved model holds nowhere else."""
+    codes, found = category_codes(model), dict[str, Feature]()
+    for index in model.tested:
+        feature = model.features[index]
+        own = feature.base.categories if feature.derived else codes.get(index, ())
+        earlier = found[feature.base.name].categories if feature.base.name in found else ()
+        found[feature.base.name] = replace(feature.base, categories=tuple(dict.fromkeys([*earlier, *own])))
+    return found
+
+
+def with_exposure(model: Ensemble, source: Source) -> Ensemble:
+    """The model, with the name that its exposure column has in the source."""
+    if not (name := model.roles.get("exposure")):
+        return model
+    remedy = "the exposure that the model's rates are multiplied by; for the rates alone, add it with the value 1"
+    found = find(source.columns, name, remedy)
+    if not found.is_number:
+        raise DataError(f"The exposure {found.name!r} is {found.type}. Convert it to a number. {found.doubt}".strip())
+    return model if found.name == name else replace(model, roles={**model.roles, "exposure": found.name})
 
 
 def match_labels(backend: Backend, source: Source, target: Feature) -> Feature:
@@ -71,8 +85,9 @@ def match_labels(backend: Backend, source: Source, target: Feature) -> Feature:
     return label
 
 
-def nodes_testing(model: Ensemble, index: int) -> list[Node]:
-    return [node for tree in model.trees for node in tree.nodes() if node.split and node.split.feature == index]
+def splits_on(model: Ensemble, name: str) -> list[Split]:
+    splits = (node.split for tree in model.trees for node in tree.nodes() if node.split)
+    return [split for split in splits if model.features[split.feature].name == name]
 
 
 def _match(backend: Backend, source: Source, found: Column, learned: Feature, constants: list[str]) -> Expr | None:
@@ -84,7 +99,7 @@ def _match(backend: Backend, source: Source, found: Column, learned: Feature, co
         value, misfit = _as_categories(reading, found, learned, backend)
     if misfit:
         _refuse_misfits(backend, source, found, learned, misfit)
-    return None if isinstance(value, exp.Placeholder) else value
+    return None if isinstance(value, exp.Placeholder) and found.family == learned.family else value
 
 
 def _in_common_type(feature: Feature, found: Column) -> Feature:
@@ -146,7 +161,7 @@ def _refuse_misfits(backend: Backend, source: Source, found: Column, learned: Fe
 
 def assumed_source(model: Ensemble, name: str, dialect: Dialect) -> Expr:
     """The named table or file, for SQL that runs elsewhere and so must assume the types of training."""
-    table, tested = table_named(name, dialect), list(tested_features(model).values())
+    table, tested = table_named(name, dialect), list(tested_columns(model).values())
     if isinstance(table.this, exp.Literal) and re.search(r"\.(csv|tsv|txt)(\.gz)?$", name, re.IGNORECASE):
         return _typed_csv(name, tested, model.target)
     return dialect.showing_nan(table, [feature.name for feature in tested if feature.family == "float"])

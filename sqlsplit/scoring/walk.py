@@ -41,7 +41,7 @@ def walk_query(
     return sql(
         chain(steps, dialect.scored_rows).replace("WITH", "WITH RECURSIVE" if recurses else "WITH", 1),
         table=table,
-        features=[value_of(model.features[index], dialect) for index in model.tested] or [constant(0.0)],
+        features=[value_of(model.features[index].base, dialect) for index in model.tested] or [constant(0.0)],
         numbered=flat.with_flags(exp.to_table("sqlsplit_numbered"), dialect),
         unnumbered=flat.with_flags(exp.to_table("sqlsplit_source"), dialect),
         inputs=inputs,

@@ -30,12 +30,16 @@ class Condition:
         """This and a condition on the same feature further down the tree."""
         besides = dict.fromkeys(self.besides + later.besides)
         among = self.among if later.among is None else later.among
+        if among is not None:
+            allowed = set(among if self.among is None else self.among).difference(besides)
+            among = tuple(name for name in among if name in allowed)
         return replace(
             later,
             above=self.above if later.above is None else later.above,
             upto=self.upto if later.upto is None else later.upto,
-            among=among and tuple(name for name in among if name not in besides),
+            among=among,
             besides=tuple(besides),
+            known=self.known and later.known,
             missing=self.missing and later.missing,
         )
 
@@ -47,7 +51,7 @@ class Condition:
         return f"{self.feature.name} {test}"
 
     def test(self, most: int | None = None) -> str:
-        if not self.known:
+        if not self.known or (self.among == () and self.missing):
             return "is missing"
         if self.among is not None:
             test = self._listed("=", "in", self.among, most)
@@ -60,12 +64,15 @@ class Condition:
         return f"{test} or missing" if self.missing else test
 
     def _listed(self, for_one: str, for_many: str, categories: tuple[str, ...], most: int | None) -> str:
-        shown = categories if len(categories) - 1 == most else categories[:most]  # "1 more" would save nothing.
+        is_short = self.feature.named_values or len(categories) - 1 == most  # "1 more" would save nothing.
+        shown = categories if is_short else categories[:most]
         names = [category(self.feature, name) for name in shown]
         names += [f"… {len(categories) - len(names):,} more"] * (len(names) < len(categories))
         return f"{for_one} {names[0]}" if len(categories) == 1 else f"{for_many} {{{', '.join(names)}}}"
 
     def _threshold(self, value: float | str) -> str:
+        if self.feature.is_whole and not isinstance(value, str):
+            return str(math.floor(value))
         if isinstance(value, str) or not self.exact:
             return figure(value)
         # The shortest spelling that has the same values of the column on each side.
@@ -87,16 +94,21 @@ def branch_condition(model: Ensemble, node: Node, branch: int, *, exact: bool = 
     # A clause of a rule set takes only the values that it names.
     takes_the_rest = exact and model.kind != "rules"
     missing = node.missing_branch if takes_the_rest else None if model.kind == "rules" else split.missing
-    condition = Condition(model.features[split.feature], missing=branch == missing, exact=exact)
+    feature = model.features[split.feature]
+    condition = Condition(feature.base if feature.is_rank else feature, missing=branch == missing, exact=exact)
     if branch >= split.known_branches:
         return replace(condition, known=False)
-    if not split.groups:
+    groups, rest = split.groups, node.default_branch if takes_the_rest else split.unseen
+    if feature.derived and feature.is_rank and split.threshold is not None:
+        ranked, cut = feature.base.categories, max(math.floor(float(split.threshold)), 0)
+        groups, rest = (ranked[:cut], ranked[cut:]), int(feature.derived.unlisted > cut)
+    if not groups:
         return replace(condition, above=split.threshold) if branch else replace(condition, upto=split.threshold)
-    is_complete = condition.feature.family == "boolean" and sum(map(len, split.groups)) == 2
-    if takes_the_rest and branch == node.default_branch and not is_complete:
-        others = [group for place, group in enumerate(split.groups) if place != branch]
-        return replace(condition, besides=tuple(name for group in others for name in group))
-    return replace(condition, among=split.groups[branch])
+    others = tuple(name for place, group in enumerate(groups) if place != branch for name in group)
+    if possible := condition.feature.named_values:
+        taken = set(possible).difference(others) if branch == rest else set(groups[branch])
+        return replace(condition, among=tuple(name for name in possible if name in taken))
+    return replace(condition, besides=others) if branch == rest else replace(condition, among=groups[branch])
 
 
 def paths(model: Ensemble, root: Node, *, exact: bool = False) -> Iterator[tuple[Node, list[Condition]]]:
@@ -126,8 +138,8 @@ def figure(value: float | str) -> str:
 
 def category(feature: Feature, name: str) -> str:
     """Quoted where it would otherwise be invisible, or run into its neighbours."""
-    if feature.family == "boolean":
-        return str(feature.parse(name))
+    if name in feature.named_values:
+        return feature.named_values[name]
     return name if name and name == name.strip() and "," not in name else f'"{name}"'
 
 

@@ -14,7 +14,7 @@ def as_dot(model: Ensemble, root: Node) -> str:
         '  edge [fontname="Helvetica"];',
     ]
     for node, number in numbers.items():
-        question = [model.features[node.split.feature].name] if node.split else []
+        question = [branch_condition(model, node, 0).feature.name] if node.split else []
         lines.append(f"  {number} [label={_label(*question, verdict(model, node))}];")
         for branch, child in enumerate(node.children):
             test = branch_condition(model, node, branch).test(most=6)

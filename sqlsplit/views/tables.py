@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from sqlsplit.criteria.impurity import Impurity
+from sqlsplit.criteria.catalogue import criterion_of
 from sqlsplit.model.ensemble import Ensemble, weigh_classes
 from sqlsplit.model.tree import Node
 from sqlsplit.scoring.predict import output_names
@@ -32,14 +33,18 @@ def nodes_table(model: Ensemble) -> pd.DataFrame:
             parent, condition = above.get(node, (None, None))
             feature = model.features[node.split.feature] if node.split else None
             threshold: Any = node.split.threshold if node.split else None
+            if feature and feature.is_rank:  # The conditions of its branches list the categories.
+                feature, threshold = feature.base, None
             if feature and isinstance(threshold, str):
                 threshold = feature.parse(threshold)
             test = (feature and feature.name, math.nan if threshold is None else threshold)
-            answer = (model.labels[model.prediction(node)], not node.split, condition, *model.probabilities(node))
+            figures = (node.mean, math.sqrt(node.variance)) if model.is_regression else model.probabilities(node)
+            answer = (_prediction(model, node), not node.split, condition, *figures)
             records.append((tree, number, parent, depth, *test, node.rows, *answer))
     columns = ["tree", "node", "parent", "depth", "feature", "threshold", "rows", "prediction", "is_leaf", "condition"]
     # As objects first, or pandas would round a large integer threshold to a double.
-    table = frame(records, [*columns, *output_names(model, "")[1:]], dtype=object)
+    columns += ["mean", "std"] if model.is_regression else output_names(model, "")[1:]
+    table = frame(records, columns, dtype=object)
     plain = all(isinstance(threshold, float) for threshold in table["threshold"])
     table = table.infer_objects().assign(
         parent=table["parent"].astype("Int64"),
@@ -55,31 +60,40 @@ def rules_table(model: Ensemble) -> pd.DataFrame:
     for tree, root in enumerate(model.trees):
         for number, (node, conditions) in enumerate(paths(model, root, exact=True)):
             if node.weight and not node.split:
-                label = model.prediction(node)
                 rule = "otherwise" if model.kind == "rules" and not conditions else rule_text(conditions)
                 support = node.rows / (root.rows if root.split else model.trees[0].rows)
-                shares = [model.shares(node)[place] for place in (label, *positive)]
-                records.append((tree, number, rule, model.labels[label], node.rows, support, *shares))
-    columns = ["tree", "leaf", "rule", "prediction", "rows", "support", "confidence", *["rate"] * len(positive)]
-    return _without_lone_tree(model, frame(records, columns))
+                if model.is_regression:
+                    figures = [node.mean, math.sqrt(node.variance)]
+                else:
+                    figures = [model.shares(node)[place] for place in (model.prediction(node), *positive)]
+                records.append((tree, number, rule, _prediction(model, node), node.rows, support, *figures))
+    names = ["mean", "std"] if model.is_regression else ["confidence", *["rate"] * len(positive)]
+    return _without_lone_tree(model, frame(records, ["tree", "leaf", "rule", "prediction", "rows", "support", *names]))
 
 
-def importance_table(model: Ensemble, impurity: Impurity) -> pd.DataFrame:
-    """Each feature's share of the impurity that a tree's splits remove, averaged over the trees by their votes."""
-    totals = [0.0] * len(model.features)
+def importance_table(model: Ensemble) -> pd.DataFrame:
+    """Each column's share of the impurity that a tree's splits remove, averaged over the trees by their votes."""
+    loss, totals = criterion_of(model).node_loss, dict.fromkeys(model.columns, 0.0)
     for root, vote in zip(model.trees, model.votes, strict=True):
-        removed = [0.0] * len(totals)
+        removed: dict[str, float] = defaultdict(float)
         for node in weigh_classes(root, model.class_weights).nodes():
-            if node.split and model.kind == "rules":  # A rule counts for each feature in it, by the rows it covers.
-                removed[node.split.feature] = sum(leaf.rows for leaf in root.leaves() if leaf.weight)
-            elif node.split:
-                left = sum(impurity.mass(child.counts) for child in node.children)
-                removed[node.split.feature] += max(impurity.mass(node.counts) - left, 0.0)
-        scale = vote if model.kind == "rules" else vote / (sum(removed) or 1)
-        totals = [total + scale * part for total, part in zip(totals, removed, strict=True)]
-    shares = [total / (sum(totals) or 1) for total in totals]
-    table = frame(zip([feature.name for feature in model.features], shares, strict=True), ["feature", "importance"])
+            if not node.split:
+                continue
+            name = model.features[node.split.feature].base.name
+            if model.kind == "rules":  # A rule counts for each column in it, by the rows it covers.
+                removed[name] = sum(leaf.rows for leaf in root.leaves() if leaf.weight)
+            else:
+                removed[name] += max(loss(node) - sum(map(loss, node.children)), 0.0)
+        scale = vote if model.kind == "rules" else vote / (sum(removed.values()) or 1)
+        for name, part in removed.items():
+            totals[name] += scale * part
+    whole = sum(totals.values()) or 1
+    table = frame([(name, total / whole) for name, total in totals.items()], ["feature", "importance"])
     return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+
+def _prediction(model: Ensemble, node: Node) -> Any:
+    return model.mean(node) if model.is_regression else model.labels[model.prediction(node)]
 
 
 def _without_lone_tree(model: Ensemble, table: pd.DataFrame) -> pd.DataFrame:

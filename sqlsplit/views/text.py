@@ -1,12 +1,14 @@
 """A model as indented text."""
 
 import heapq
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
+from sqlsplit.scoring.inputs import tested_columns
 from sqlsplit.views.conditions import amount, branch_condition, category, paths, printable, rule_text
 
 _MOST_CATEGORIES = 4
@@ -18,28 +20,54 @@ def heading(model: Ensemble) -> str:
         size = amount(model.size, "rule")
     elif model.kind != "tree":
         size = f"{amount(len(model.trees), 'tree')}, {size}"
-    return f"{model.algorithm} for {model.target.name}: {size}"
+    per = f" per unit of {model.roles['exposure']}" if "exposure" in model.roles else ""
+    return f"{model.algorithm} for {model.target.name}{per}: {size}"
 
 
 def verdict(model: Ensemble, node: Node) -> str:
-    """A node's class and size. The share is the positive class's if there is one, or else the predicted class's."""
+    """A node's prediction and size. The share is the positive class's if there is one, or else the predicted one's."""
+    if model.is_regression:
+        return f"{quantity(model, model.mean(node))} ({amount(node.rows, 'row')})"
     predicted = model.prediction(node)
     labels = [category(model.target, label) for label in model.target.categories]
     if not node.rows:
         return f"{labels[predicted]} (no rows)"
-    positive = 1 if model.positive is None and len(labels) == 2 else model.positive
-    share = f"{model.shares(node)[predicted if positive is None else positive]:.1%}".replace(".0%", "%")
-    whose = "" if positive is None else f" {labels[positive]}"
-    return f"{labels[predicted]} ({amount(node.rows, 'row')}, {share}{whose})"
+    return f"{labels[predicted]} ({_size_and_share(model, node)})"
+
+
+def _size_and_share(model: Ensemble, node: Node) -> str:
+    positive = 1 if model.positive is None and len(model.labels) == 2 else model.positive
+    share = percent(model.shares(node)[model.prediction(node) if positive is None else positive])
+    whose = "" if positive is None else f" {category(model.target, model.target.categories[positive])}"
+    return f"{amount(node.rows, 'row')}, {share}{whose}"
+
+
+def _inner(model: Ensemble, node: Node) -> str:
+    if model.is_regression:
+        return f"{amount(node.rows, 'row')}, mean {quantity(model, node.mean)}"
+    return amount(node.rows, "row") if model.positive is None else _size_and_share(model, node)
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+def quantity(model: Ensemble, value: float) -> str:
+    """A value of a numeric target to four digits, or to more if the target varies little beside its size."""
+    size = min(abs(value), 10 * math.sqrt(model.trees[0].variance) or math.inf)
+    if not 1e-4 <= size < 1e15:
+        return f"{value:.4g}"
+    digits = f"{value:,.{max(3 - math.floor(math.log10(size)), 0)}f}"
+    return digits.rstrip("0").removesuffix(".") if "." in digits else digits
 
 
 def types_comment(model: Ensemble) -> str:
-    """A SQL comment that lists the tested features' types. A name is escaped, so that it cannot end the comment."""
+    """A SQL comment that lists the tested columns' types. A name is escaped, so that it cannot end the comment."""
 
     def escaped(name: str) -> str:
         return re.sub(r"[^\w ,.()%#-]", lambda found: f"\\u{ord(found[0]):04x}", name)
 
-    lines = [f"   {escaped(model.features[index].name)}: {model.features[index].type}\n" for index in model.tested]
+    lines = [f"   {escaped(name)}: {column.type}\n" for name, column in tested_columns(model).items()]
     return f"/* This query assumes the types that the columns had in training:\n{''.join(lines)}*/\n" if lines else ""
 
 
@@ -80,7 +108,7 @@ def _tree_lines(model: Ensemble, root: Node, max_lines: int | None) -> Iterator[
             folded = f" … {amount(len(node.leaves()), 'leaf', 'leaves')}" if node.split else ""
             yield f"{start}: {verdict(model, node)}{folded}"
             continue
-        yield f"{start}: {verdict(model, node)}" if node is root else f"{start} ({amount(node.rows, 'row')})"
+        yield f"{start}: {verdict(model, node)}" if node is root else f"{start} ({_inner(model, node)})"
         for branch, child in reversed(list(enumerate(node.children))):
             twig, trunk = ("└─ ", "   ") if child is node.children[-1] else ("├─ ", "│  ")
             stack.append((child, indent + twig + branch_condition(model, node, branch).text(most), indent + trunk))

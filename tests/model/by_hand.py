@@ -1,9 +1,11 @@
 """Models with the features that the format has, built without a learner. They test `id` and the text `node`."""
 
+from dataclasses import replace
+
 from sqlsplit import Model
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node, Split
-from sqlsplit.schema.columns import Feature
+from sqlsplit.schema.columns import Derivation, Feature
 
 FEATURES = (Feature("id", "BIGINT", True), Feature("node", "VARCHAR", False))
 CLASSES = Feature("y", "VARCHAR", False, ("a", "b", "c"))
@@ -34,20 +36,48 @@ def listing(names, feature=1, missing=None):
     return Node((2.0, 8.0, 2.0), 12.0, Split(feature, groups=((), tuple(names)), missing=missing, unseen=0), leaves)
 
 
+def part(kind, base):
+    return Feature(f"{kind}({base.name})", "INTEGER", kind == "hour", derived=Derivation(kind, base))
+
+
+def ranked(base, names, unlisted):
+    derived = Derivation("rank", replace(base, ordered=False, categories=tuple(names)), unlisted)
+    return Feature(f"rank({base.name})", "INTEGER", True, derived=derived)
+
+
+def ladder(*splits):
+    """Each split's first branch is a leaf of its own, and its second goes on to the next split."""
+    node = Node((1.0, 1.0, 9.0), 11.0)
+    for place, split in enumerate(splits[::-1]):
+        leaf = Node((5.0 + place, 7.0 * (place % 2), 0.0), 5.0 + place + 7 * (place % 2))
+        node = Node(
+            tuple(map(sum, zip(leaf.counts, node.counts, strict=True))), leaf.rows + node.rows, split, [leaf, node]
+        )
+    return node
+
+
 FEW, MANY = ["v1", "v2", "v7", "V3"], ["V1", *(f"v{number}" for number in range(0, 200, 2))]
 CLASSIFIERS = {
     "unseen": model_of(listing(FEW)),
     "unseen apart from missing": model_of(listing(FEW, missing=1), listing(FEW[:2])),
     "unseen though spreading": model_of(listing(FEW), spreads=True),
     "unseen among many": model_of(listing(MANY), listing(FEW, missing=1)),
+    "unseen among many in one tree": model_of(listing(MANY, missing=1)),
+    "ranks": model_of(
+        ladder(Split(0, 20.5), Split(1, 2.5, missing=0), Split(0, 70.0)),
+        ladder(Split(0, 50.5, missing=0)),
+        features=(ranked(FEATURES[1], MANY, 30), ranked(FEATURES[0], ["7", "3", "100", "12"], 4)),
+    ),
     "values": model_of(valued(), smoothing=1.0),
     "forest of values": model_of(valued(), valued(90.0).copy(), votes=(1.0, 2.5)),
 }
 
 
 def stump(cut, low, high):
-    leaves = [Node((2.0,), 2.0, value=(value,), variance=0.25) for value in (low, high)]
-    return Node((4.0,), 4.0, Split(0, float(cut)), leaves, value=((low + high) / 2,), variance=1.5)
+    leaves = [Node((2.0,), 2.0, value=(value,), mean=value, variance=0.25) for value in (low, high)]
+    return Node(
+        (4.0,), 4.0, Split(0, float(cut)), leaves, value=((low + high) / 2,), mean=(low + high) / 2, variance=1.5
+    )
 
 
 def stumps(low, high, **fields):

@@ -14,7 +14,8 @@ MODELS = by_hand.CLASSIFIERS | by_hand.REGRESSORS
 
 def contents(model):
     nodes = [node for tree in model.ensemble.trees for node in tree.nodes()]
-    return model.ensemble.target, [(n.counts, n.rows, n.value, n.variance, n.split and astuple(n.split)) for n in nodes]
+    stored = [(n.counts, n.rows, n.value, n.mean, n.variance, n.split and astuple(n.split)) for n in nodes]
+    return model.ensemble.target, model.ensemble.features, stored
 
 
 def stored_column(model, name):

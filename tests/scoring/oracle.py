@@ -34,9 +34,19 @@ def _ends(model, row):
             yield weight, node
 
 
+def _value(feature, row):
+    value = row[feature.base.name]
+    if not feature.derived or pd.isna(value):
+        return value
+    if feature.derived.kind == "rank":
+        known = feature.base.values
+        return known.index(value) + 1 if value in known else feature.derived.unlisted
+    return value.isoweekday() if feature.derived.kind == "weekday" else getattr(value, feature.derived.kind)
+
+
 def _below(model, node, row):
     split, feature = node.split, model.features[node.split.feature]
-    value = row[feature.name]
+    value = _value(feature, row)
     if pd.isna(value):
         if model.spreads:
             return [(child.weight / node.weight, child) for child in node.children]

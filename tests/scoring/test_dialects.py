@@ -5,7 +5,7 @@ import re
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
-from datetime import datetime
+from datetime import date
 from functools import cache
 
 import duckdb
@@ -123,7 +123,7 @@ class SQLite:
     def put(self, query):
         rows = duckdb.sql(query)
         self.con.execute("CREATE TABLE t (" + ", ".join(f'"{name}"' for name in rows.columns) + ")")
-        values = [[str(value) if isinstance(value, datetime) else value for value in row] for row in rows.fetchall()]
+        values = [[str(value) if isinstance(value, date) else value for value in row] for row in rows.fetchall()]
         self.con.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(rows.columns))})", values)
         return "t"
 

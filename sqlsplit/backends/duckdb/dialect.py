@@ -10,6 +10,7 @@ from sqlsplit.backends.widening import ROW
 from sqlsplit.sql import Expr, call, column, commas, named, sql, text, union
 
 _UNSIGNED = {8: "UTINYINT", 16: "USMALLINT", 32: "UINTEGER"}
+_LONG_LIST = 32
 _CACHED_COUNTS = 2**16
 
 
@@ -33,10 +34,20 @@ class DuckDBDialect(Dialect):
         query.add_comments(["The values stay the same, but NaN can no longer hide behind Parquet statistics."])
         return query
 
+    def assumed_text(self, value: Expr, categories: Sequence[str]) -> Expr:
+        # A connection's default collation would reach the comparison. COALESCE fails on numbers, truths and dates.
+        return sql(f"coalesce($value, CAST(NULL AS TEXT)) COLLATE {self.binary_collation}", value=value)
+
+    def in_utc(self, value: Expr) -> Expr:
+        return call("MAKE_TIMESTAMP", call("EPOCH_US", value))  # AT TIME ZONE would follow the connection's calendar.
+
     def is_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
         if len(options) <= 4:
             return super().is_among(value, options)
         # DuckDB plans a longer IN as a join over all rows, even inside a branch that few rows reach.
+        if len(options) > _LONG_LIST and options[0].is_string:  # A cast to an ENUM is a hash look-up.
+            member = _member(value.copy(), options)
+            return sql("CASE WHEN $value IS NOT NULL THEN $member IS NOT NULL END", value=value, member=member)
         return call("LIST_CONTAINS", exp.Array(expressions=list(options)), value)
 
     def place_among(self, value: Expr, options: Sequence[Expr]) -> Expr:

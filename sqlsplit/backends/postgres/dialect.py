@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
-from sqlsplit.backends.dialect import Dialect
+from sqlsplit.backends.dialect import FEW_OPTIONS, Dialect
 from sqlsplit.backends.translation import SERVER_REWRITES, as_double, template
 from sqlsplit.backends.widening import ROW, Layers, lateral
 from sqlsplit.sql import Expr, call, cast, commas, sql, text
@@ -57,7 +57,7 @@ class PostgresDialect(Dialect):
         return exp.Var(this=f"CAST(row_to_json({table}.*) AS TEXT)")
 
     def place_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
-        if len(options) <= 8 or not options[0].is_string:
+        if len(options) <= FEW_OPTIONS or not options[0].is_string:
             return super().place_among(value, options)
         # The keys of a jsonb value are found by bisection, where CASE would try each option in turn.
         places = text(json.dumps({option.name: place for place, option in enumerate(options, 1)}))

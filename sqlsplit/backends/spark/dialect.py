@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
-from sqlsplit.backends.dialect import Dialect
+from sqlsplit.backends.dialect import FEW_OPTIONS, Dialect
 from sqlsplit.backends.translation import SERVER_REWRITES, template
 from sqlsplit.sql import Expr, call, constant, sql, text
 
@@ -64,6 +64,7 @@ def _microseconds(moment: str) -> str:
 class SparkDialect(Dialect):
     name = "spark"
     binary_collation = "UTF8_BINARY"
+    iso_weekday = "dow_iso"
     loops_over_arrays = True  # Its recursion stops early, and it would number the rows on one machine.
     rewrites = SERVER_REWRITES | {
         exp.Literal: _text,
@@ -78,13 +79,16 @@ class SparkDialect(Dialect):
         "epoch_us": lambda node: exp.Var(this=f"({_microseconds(node.expressions[0].sql('spark'))})"),
     }
 
+    def in_utc(self, value: Expr) -> Expr:
+        return exp.Var(this=f"TIMESTAMP_NTZ '1970-01-01' + UNIX_SECONDS({self.render(value)}) * INTERVAL 1 SECOND")
+
     def row_as_json(self, table: str) -> Expr:
         seconds = "yyyy-MM-dd HH:mm:ss.SSSSSS"  # Spark's default stops at milliseconds.
         formats = f"map('timestampFormat', '{seconds}XXX', 'timestampNTZFormat', '{seconds}')"
         return exp.Var(this=f"to_json(struct({table}.*), {formats})")
 
     def place_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
-        if len(options) <= 8:
+        if len(options) <= FEW_OPTIONS:
             return super().place_among(value, options)
         pairs = [part for place, option in enumerate(options, 1) for part in (option, constant(place))]
         return call("try_element_at", call("map", *pairs), value)
