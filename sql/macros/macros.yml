@@ -11,7 +11,7 @@ macros:
       - &target
         name: target
         type: string
-        description: "The column that holds the classes. Rows where it is missing are skipped."
+        description: "The column that holds the classes or numbers. Rows where it is missing are skipped."
       - &features
         name: features
         type: optional[list[string]]
@@ -28,6 +28,10 @@ macros:
         name: group_by
         type: list[string]
         description: "Columns, such as a month or a segment, each of whose values gets a result of its own."
+      - &task
+        name: task
+        type: optional[string]
+        description: "classification or regression. By default the target's type and values settle it."
 
   - name: entropy
     description: The entropy of a column's values, in bits.
@@ -47,7 +51,7 @@ macros:
       - *group_by
 
   - name: contingency
-    description: The rows of each class (label) in each part that rank divides a feature into.
+    description: The rows of each class (label), or a numeric target's mean, in each part that rank divides a feature into.
     arguments:
       - *relation
       - *target
@@ -56,6 +60,7 @@ macros:
         description: "The column to divide the rows by."
       - *categorical
       - *group_by
+      - *task
 
   - name: confusion
     description: The rows with each pair of an actual and a predicted class.
@@ -68,6 +73,18 @@ macros:
       - name: predicted
         type: string
         description: "The column that holds the predicted classes."
+      - *group_by
+
+  - name: errors
+    description: How far predicted numbers are from the actual ones, as rmse, mae and r2.
+    arguments:
+      - *relation
+      - name: actual
+        type: string
+        description: "The column that holds the true numbers."
+      - name: predicted
+        type: string
+        description: "The column that holds the predicted numbers."
       - *group_by
 
   - name: roc
@@ -125,13 +142,14 @@ macros:
       - *group_by
 
   - name: test_no_target_leakage
-    description: Fails for each feature that alone explains nearly all of the target.
+    description: Fails for each feature that alone gives away the target.
     arguments:
       - *model_tested
       - *target
       - name: max_share
-        type: float
-        description: "The greatest share of the target's entropy that one feature may explain."
+        type: optional[float]
+        description: "Fail instead for each feature that explains more than this share of the target's entropy or variance."
       - *features
       - *exclude
       - *categorical
+      - *task

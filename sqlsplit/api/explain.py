@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Unpack
 
@@ -15,8 +16,8 @@ from sqlsplit.io.sources import table_named
 from sqlsplit.model.tree import Split
 from sqlsplit.ranking.at_node import trial_at
 from sqlsplit.ranking.one_feature import Division
-from sqlsplit.ranking.partition import best_cuts
-from sqlsplit.ranking.working import quinlan_lines, table_lines, worked_lines
+from sqlsplit.ranking.partition import partition
+from sqlsplit.ranking.working import band_lines, chance_lines, quinlan_lines, table_lines, variance_lines, worked_lines
 from sqlsplit.schema.columns import find
 from sqlsplit.scoring.inline import share_reaching
 from sqlsplit.views.conditions import Condition, branch_condition, paths, printable, rule_text
@@ -39,9 +40,12 @@ class Explanation:
 
 
 def contingency(source: object, target: str, *, feature: str, **options: Unpack[DataOptions]) -> pd.DataFrame:
-    """The rows of each class (columns) in each of the parts (rows) that `rank` divides the feature into."""
+    """The rows of each class (columns) in each of the parts (rows) that `rank` divides the feature into.
+
+    For a numeric target, each part's `rows` and `mean`.
+    """
     with open_dataset(source, target, {**options, "features": [feature]}) as dataset:
-        return _as_ranked(dataset).table()
+        return replace(_as_ranked(dataset), has_bands=False).table()
 
 
 def explain(
@@ -64,6 +68,8 @@ def explain(
     checks.whole("node", node, 0, len(tree.trees[0].nodes()) - 1)
     here, conditions = list(paths(tree, tree.trees[0]))[node]
     options = {"categorical": [f.name for f in tree.features if not f.ordered], **options, "features": model.features}
+    options["task"] = "regression" if tree.is_regression else "classification"
+    options.setdefault("exposure", tree.roles.get("exposure"))
     with open_dataset(source, target, options) as dataset:
         chosen = find(dataset.features, feature, "feature")
         trial = trial_at(dataset, tree, here, [f.name for f in dataset.features].index(chosen.name))
@@ -86,10 +92,23 @@ def _as_ranked(dataset: Dataset) -> Division:
     [feature] = dataset.features
     if not feature.ordered:
         return Division(dataset, feature, None, feature.values)
-    cut = best_cuts(dataset, "gain")[0]
+    with partition(dataset, "gain") as parts:
+        cut = parts.cuts[0]
     sides = [Condition(feature, upto=cut.threshold).test(), Condition(feature, above=cut.threshold).test()]
     split = Split(0, cut.threshold)
-    return Division(dataset, feature, split, sides[: split.known_branches], cuts=cut.tried)
+    return Division(dataset, feature, split, sides[: split.known_branches], cuts=cut.tried, has_bands=cut.tried > 1)
+
+
+def _working(division: Division, table: pd.DataFrame, scores: dict[str, float]) -> Iterator[str]:
+    gains, of_means = division.gains(), division.dataset.is_regression
+    variance = division.variance() if of_means else 0.0
+    yield from variance_lines(table, variance, scores["gain"]) if of_means else worked_lines(table, scores)
+    if division.has_bands:
+        bands, (gain, _) = division.band_table(), gains[1]
+        yield from ["", "In bands of about equal size, which show an effect that rises and falls:", ""]
+        yield from [*table_lines(bands, of_means=of_means, most=len(bands)), ""]
+        yield from variance_lines(bands, variance, gain) if of_means else band_lines(bands, scores["entropy"], gain)
+    yield from ["", *chance_lines(gains)]
 
 
 def _explanation(
@@ -100,9 +119,9 @@ def _explanation(
     if quinlan:
         merit = quinlan[1]
         scores = {"gain": merit, "split_info": scores["split_info"], "gain_ratio": merit / scores["split_info"]}
-    working = quinlan_lines(table, quinlan[0], scores) if quinlan else worked_lines(table, scores)
+    working = quinlan_lines(table, quinlan[0], scores) if quinlan else _working(division, table, scores)
     title = f"{division.feature.name} as a split on {division.dataset.target.name}{place}"
-    lines = [title, "", *table_lines(table), "", *working]
+    lines = [title, "", *table_lines(table, of_means=division.dataset.is_regression), "", *working]
 
     dialect = division.dataset.backend.dialect
     shown = table_named(os.fspath(source) if isinstance(source, str | os.PathLike) else "source", dialect)

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 from string import Template
 
 from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
-from sqlsplit.criteria.scores import ALWAYS, ON_REQUEST, impurity_sql, score_steps
+from sqlsplit.criteria.scores import ALWAYS, FOR_NUMBERS, ON_REQUEST, impurity_sql, score_steps, variance_steps
+from sqlsplit.data.leaks import class_leaks, number_leaks
 from sqlsplit.evaluation import curves
 from sqlsplit.macros.counting import count_steps
 from sqlsplit.macros.dialect import SOURCE, Dialect
-from sqlsplit.sql import Steps, commas
+from sqlsplit.sql import Steps, chain, commas
 
 _STREAMED = ("sqlsplit_source", "sqlsplit_rows", "ordered_values", "observations")
 """The steps that are as large as the table, and so are read again rather than kept."""
+_CHOICES = {"features": "NULL", "exclude": "[]", "categorical": "[]", "task": "NULL"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Macro:
     result: str
     fixed: dict[str, str] = field(default_factory=dict)
     """SQL for arguments that the steps read, but that this macro does not take."""
+    is_public: bool = True
+    """The others serve dbt's tests."""
 
     def query(self, dialect: Dialect, values: dict[str, str]) -> str:
         """`values` has the SQL for each argument and for grouping: `segment` is a row's key, `groups` the columns
@@ -46,33 +50,68 @@ def _tidy(step: str) -> str:
 
 
 def _rank(dialect: Dialect) -> Macro:
+    measures = ALWAYS + ON_REQUEST
+    for_numbers = commas(name if name in FOR_NUMBERS else "NULL" for name in measures)
+    of_numbers = chain(variance_steps(["segment"]), f"SELECT segment, feature, {for_numbers} FROM scores")
+    measured = f"""
+        SELECT segment, feature, {commas(measures)} FROM scores WHERE NOT (SELECT is_regression FROM checks)
+        UNION ALL SELECT * FROM of_numbers WHERE (SELECT is_regression FROM checks)"""
     return Macro(
         "rank",
         "How much each feature tells about the target, best first.",
         ("target",),
-        {"features": "NULL", "exclude": "[]", "categorical": "[]"},
-        count_steps(dialect) | score_steps(["segment"]),
+        _CHOICES,
+        count_steps(dialect) | {"of_numbers": of_numbers} | score_steps(["segment"]) | {"measured": measured},
         f"""
-        SELECT ${{groups}}name AS feature, threshold, threshold_text, {commas(ALWAYS + ON_REQUEST)}
-        FROM scores JOIN features USING (feature) LEFT JOIN searched USING (segment, feature)$with_groups
+        SELECT ${{groups}}name AS feature, threshold, threshold_text, {commas(measures)}
+        FROM measured JOIN features USING (feature) LEFT JOIN searched USING (segment, feature)$with_groups
         WHERE (SELECT passed FROM checks)
-        ORDER BY scores.segment, round(adjusted_gain * 1e12) DESC, scores.feature""",
+        ORDER BY measured.segment, round(adjusted_gain * 1e12) DESC, measured.feature""",
+    )
+
+
+def _leaks(dialect: Dialect) -> Macro:
+    ordered, rows = "feature IN (SELECT feature FROM kept WHERE ordered)", "(SELECT sum(all_rows) FROM segments)"
+    steps = {
+        "by_position": """
+            SELECT feature, place AS position, label, weight, total, variance
+            FROM by_value JOIN kept USING (segment, feature) LEFT JOIN segments USING (segment)
+            UNION ALL
+            SELECT feature, CASE WHEN part IS NOT NULL THEN dense_rank() OVER (ORDER BY part) END,
+                label, weight, total, variance
+            FROM counts LEFT JOIN kept USING (segment, feature) WHERE NOT banded AND (part IS NULL OR NOT ordered)""",
+        "of_classes": class_leaks("SELECT * FROM by_position WHERE total IS NULL", ordered, rows),
+        "of_numbers": number_leaks("SELECT * FROM by_position WHERE total IS NOT NULL", ordered, rows),
+    }
+    return Macro(
+        "leaks",
+        "The features that alone give away the target.",
+        ("target",),
+        _CHOICES,
+        count_steps(dialect) | steps,
+        """
+        SELECT name AS feature FROM (SELECT * FROM of_classes UNION ALL SELECT * FROM of_numbers) AS leaking
+        JOIN features USING (feature) WHERE (SELECT passed FROM checks)""",
+        is_public=False,
     )
 
 
 def _contingency(dialect: Dialect) -> Macro:
     originals = f"""
             SELECT DISTINCT {dialect.as_text("original")} AS label, original
-            FROM (SELECT {dialect.column("target")} AS original FROM sqlsplit_source) AS given"""
+            FROM (SELECT {dialect.column("target")} AS original FROM sqlsplit_source) AS given
+            WHERE NOT (SELECT is_regression FROM checks)"""
     return Macro(
         "contingency",
-        "The rows of each class in each of the parts that rank divides a feature into.",
+        "The rows of each class, or a numeric target's mean, in each of the parts that rank divides a feature into.",
         ("target", "feature"),
-        {"categorical": "[]"},
+        {"categorical": "[]", "task": "NULL"},
         count_steps(dialect) | {"originals": originals},
         """
-        SELECT ${groups}part, original AS label, CAST(weight AS BIGINT) AS "rows"
-        FROM counts JOIN originals USING (label)$with_groups WHERE (SELECT passed FROM checks)
+        SELECT ${groups}part, original AS label, CAST(weight AS BIGINT) AS "rows",
+            coalesce(mean + spread * total / weight, weight / sum(weight) OVER (PARTITION BY segment, part)) AS mean
+        FROM counts LEFT JOIN originals USING (label) LEFT JOIN segments USING (segment)$with_groups
+        WHERE NOT banded AND (SELECT passed FROM checks)
         ORDER BY counts.segment, part NULLS LAST, original""",
         {"features": dialect.listed("$feature"), "exclude": dialect.listed("")},
     )
@@ -177,10 +216,34 @@ def _auc(dialect: Dialect) -> Macro:
     )
 
 
+def _errors(dialect: Dialect) -> Macro:
+    not_numbers = dialect.fail("'The columns ' || $actual || ' and ' || $predicted || ' must hold numbers.'", "DOUBLE")
+    actual, predicted = dialect.as_number("actual"), dialect.as_number("predicted")
+    steps = {
+        "residuals": f"""
+            SELECT segment, {actual} AS actual,
+                CASE WHEN {dialect.is_number("actual")} AND {dialect.is_number("predicted")}
+                    THEN {actual} - {predicted} ELSE {not_numbers} END AS residual
+            FROM sqlsplit_rows""",
+        "figures": """
+            SELECT segment, sqrt(avg(residual * residual)) AS rmse, avg(abs(residual)) AS mae,
+                1 - avg(residual * residual) / nullif(var_pop(actual), 0) AS r2
+            FROM residuals WHERE residual IS NOT NULL GROUP BY segment""",
+    }
+    return Macro(
+        "errors",
+        "How far predicted numbers are from the actual ones. Rows that lack either are skipped.",
+        ("actual", "predicted"),
+        {},
+        _labelled(dialect, "actual", "predicted") | steps,
+        "SELECT ${groups}rmse, mae, r2 FROM figures$with_groups ORDER BY figures.segment",
+    )
+
+
 def macros(dialect: Dialect) -> list[Macro]:
     return [
         _rank(dialect),
         _impurity(dialect, "entropy", "entropy, in bits,", ENTROPY),
         _impurity(dialect, "gini", "Gini impurity", GINI),
-        *(make(dialect) for make in (_contingency, _confusion, _roc, _auc)),
+        *(make(dialect) for make in (_contingency, _confusion, _roc, _auc, _errors, _leaks)),
     ]

@@ -11,9 +11,17 @@ from sqlsplit.schema.columns import Family
 from sqlsplit.sql import Steps, commas
 
 NUMBERS: tuple[Family, ...] = ("integer", "float", "decimal")
+IS_NUMBER, HAS_ORDER = f"family IN {NUMBERS}", "family NOT IN ('boolean', 'text')"
 
 SOURCE = {"sqlsplit_source": "SELECT * FROM $source"}
 """It comes first, so that no step can hide a table of the same name."""
+
+WITH_SCALES = "sqlsplit_rows JOIN sqlsplit_scales USING (sqlsplit_segment)"
+"""The labelled rows, with what the next two read."""
+CLASS = "CASE WHEN sqlsplit_spread IS NULL THEN sqlsplit_label ELSE '' END"
+"""With a numeric target, all rows are of one class."""
+AMOUNT = "(sqlsplit_number - sqlsplit_mean) / sqlsplit_spread"
+"""A numeric target in standard deviations from its mean, and NULL for classes. Its sums are called `total`."""
 
 
 class Dialect(ABC):
@@ -45,6 +53,10 @@ class Dialect(ABC):
     def is_number(self, value: str) -> str: ...
 
     @abstractmethod
+    def as_number(self, value: str) -> str:
+        """A number of any type as a double. NaN and values of other types become NULL."""
+
+    @abstractmethod
     def is_nan(self, number: str) -> str: ...
 
     @abstractmethod
@@ -65,17 +77,17 @@ class Dialect(ABC):
 
     @abstractmethod
     def reading_steps(self) -> Steps:
-        """They define `sqlsplit_rows (sqlsplit_segment, sqlsplit_label, ...)`, which has the labelled rows, and
+        """They define `sqlsplit_rows (sqlsplit_segment, sqlsplit_label, sqlsplit_number, ...)`, the labelled rows, and
         `described (feature, name, type, family, is_target, is_declared)`, which has the target and chosen columns.
         """
 
     @abstractmethod
     def category_steps(self) -> Steps:
-        """They end in `by_category (segment, feature, part, label, weight)`, without the missing values."""
+        """They end in `by_category (segment, feature, part, label, weight, total)`, without the missing values."""
 
     @abstractmethod
     def value_steps(self) -> Steps:
-        """They end in `ordered_values (segment, feature, label, number, exact)`.
+        """They end in `ordered_values (segment, feature, label, amount, number, exact)`.
 
         `number` is a double that never reverses the order of two values, and NULL for a missing one. `exact` is the
         value as text, only where `number` may take it for its neighbour or cannot be undone.

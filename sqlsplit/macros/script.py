@@ -19,7 +19,8 @@ _HEADER = """\
 def script(*, persistent: bool = False) -> str:
     """The statements that define the macros."""
     create = f"CREATE OR REPLACE {'' if persistent else 'TEMPORARY '}MACRO"
-    return "\n".join([*([] if persistent else [_HEADER]), *(_define(macro, create) for macro in macros(DuckDB()))])
+    definitions = [_define(macro, create) for macro in macros(DuckDB()) if macro.is_public]
+    return "\n".join([*([] if persistent else [_HEADER]), *definitions])
 
 
 def install_macros(con: Any, *, persistent: bool = False) -> None:

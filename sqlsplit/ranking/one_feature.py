@@ -9,24 +9,27 @@ from typing import TYPE_CHECKING, Any
 from sqlglot import exp
 
 from sqlsplit.backends import Dialect
-from sqlsplit.criteria.scores import SCORES, score_steps
+from sqlsplit.criteria.scores import FOR_NUMBERS, SCORES, band
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.labelled import clean_value
 from sqlsplit.model.tree import Split
+from sqlsplit.ranking.partition import scoring_steps
 from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring.conditions import is_missing, takes
-from sqlsplit.sql import Expr, chain, column, commas, constant, named, sql, text
+from sqlsplit.sql import Expr, Steps, chain, column, commas, constant, double, named, sql, text, union
 from sqlsplit.views.tables import frame
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_COUNTS = """
-    SELECT 0 AS feature, part, label, sum(copies) AS copies,
-        sum(copies * weight) * sum(sum(copies)) OVER () / sum(sum(copies * weight)) OVER () AS weight
-    FROM (SELECT $part AS part, $label AS label, $copies AS copies, $weight AS weight FROM $table) AS labelled
-    WHERE label IS NOT NULL AND copies * weight > 0
-    GROUP BY part, label"""
+_ROWS = """
+    SELECT * FROM (
+        SELECT $value AS value, $part AS part, $label AS label, $copies AS copies, $weight AS weight FROM $table
+    ) AS chosen WHERE label IS NOT NULL AND copies * weight > 0"""
+_BAND = band(
+    *(f"sum(copies) OVER ({rows})" for rows in ("PARTITION BY value IS NULL ORDER BY value", "PARTITION BY value")),
+    known="sum(copies) OVER (PARTITION BY value IS NULL)",
+)
 
 
 @dataclass(frozen=True)
@@ -41,38 +44,104 @@ class Division:
     share: Expr | None = None
     """How much of each row counts."""
     class_weights: Sequence[float] = ()
+    has_bands: bool = False
+    """Whether `adjusted_gain` also tries bands, as it does for an ordered feature in `rank`."""
 
     def table(self) -> pd.DataFrame:
-        target = self.dataset.target
-        query = sql(
-            "SELECT CAST(part AS TEXT), CAST(label AS TEXT), weight FROM $counts AS counts",
-            counts=self.counts_query(self._rows()),
-        )
         places = {
             name: place for place, name in enumerate(map(str, self.parts) if self.split else self.feature.categories)
         }
-        rows: dict[int, list[float]] = {}
-        for part, label, weight in self.dataset.backend.fetch(query):
-            part = part if self.split or part is None else self.feature.printed(part)
-            row = rows.setdefault(places.get(part, len(places)), [0.0] * self.dataset.classes)
-            row[target.categories.index(target.printed(label))] = round(weight, 9)
-        whole = all(weight.is_integer() for row in rows.values() for weight in row)
-        table = frame([rows[place] for place in sorted(rows)], target.values).astype(int if whole else float)
+        rows = {
+            places.get(part if self.split or part is None else self.feature.printed(part), len(places)): figures
+            for part, figures in self._figures("CAST(part AS TEXT)", "counts WHERE NOT banded").items()
+        }
         parts = [*self.parts, None]
-        names = frame([(parts[place],) for place in sorted(rows)], ["part"], object)["part"]
-        return table.set_axis(names).rename_axis(index=self.feature.name, columns=target.name)
+        return self._frame([(parts[place], rows[place]) for place in sorted(rows)])
+
+    def band_table(self) -> pd.DataFrame:
+        """Each band is named by its least and greatest value."""
+        ends = "SELECT CAST(part AS TEXT), CAST(min(value) AS TEXT), CAST(max(value) AS TEXT) FROM bands GROUP BY part"
+        rows = self._figures("part", "counts WHERE banded")
+        listed = self.dataset.backend.fetch(self._query(f"{ends} ORDER BY min(part)", self._rows()))
+        return self._frame([(low if low == high else f"{low} to {high}", rows[part]) for part, low, high in listed])
 
     def scores(self) -> dict[str, float]:
         [row] = self.dataset.backend.fetch(self.scores_query(self._rows()))
-        return dict(zip(SCORES, row, strict=True))
+        return dict(zip(self._measures, row, strict=True))
+
+    def gains(self) -> list[tuple[float, float]]:
+        """The gain and the gain beyond chance of the parts, and then of any bands."""
+        query = self._query("SELECT gain, beyond_chance FROM divisions ORDER BY banded", self._rows(), scored=True)
+        return [(gain, adjusted) for gain, adjusted in self.dataset.backend.fetch(query)]
+
+    def variance(self) -> float:
+        return float(self.dataset.backend.fetch(self._query("SELECT max(variance) FROM counts", self._rows()))[0][0])
 
     def counts_query(self, table: Expr) -> Expr:
-        return sql(_COUNTS, **self._parts(table))
+        return self._query("SELECT part, label, copies, weight FROM counts", table)
 
     def scores_query(self, table: Expr) -> Expr:
-        steps = {"counts": _COUNTS, "searched": f"SELECT 0 AS feature, {self.cuts} AS cuts"}
-        steps |= score_steps(evenness=self.dataset.totals.evenness)
-        return sql(chain(steps, f"SELECT {commas(SCORES)} FROM scores"), **self._parts(table))
+        return self._query(f"SELECT {commas(self._measures)} FROM scores", table, scored=True)
+
+    @property
+    def _measures(self) -> Sequence[str]:
+        return FOR_NUMBERS if self.dataset.is_regression else SCORES
+
+    def _figures(self, part: str, counts: str) -> dict[Any, list[float]]:
+        """By part: the weight of each class, or the weight and the mean."""
+        target, scale = self.dataset.target, self.dataset.scale
+        figure = "total / weight" if scale else "CAST(label AS TEXT)"
+        query = self._query(f"SELECT {part}, weight, {figure} FROM {counts}", self._rows())
+        rows: dict[Any, list[float]] = {}
+        for name, weight, found in self.dataset.backend.fetch(query):
+            if scale:
+                rows[name] = [round(weight, 9), scale.median + found]
+            else:
+                row = rows.setdefault(name, [0.0] * self.dataset.classes)
+                row[target.categories.index(target.printed(found))] = round(weight, 9)
+        return rows
+
+    def _frame(self, rows: Sequence[tuple[Any, list[float]]]) -> pd.DataFrame:
+        target = self.dataset.target
+        weights = ["rows"] if self.dataset.is_regression else target.values
+        table = frame([figures for _, figures in rows], [*weights, *["mean"] * self.dataset.is_regression], float)
+        if all(weight.is_integer() for _, figures in rows for weight in figures[: len(weights)]):
+            table = table.astype({"rows": int} if self.dataset.is_regression else int)
+        names = frame([(name,) for name, _ in rows], ["part"], object)["part"]
+        return table.set_axis(names).rename_axis(index=self.feature.name, columns=target.name)
+
+    def _query(self, result: str, table: Expr, *, scored: bool = False) -> Expr:
+        steps = self._count_steps()
+        if scored:
+            steps |= {"searched": f"SELECT 0 AS feature, {self.cuts} AS cuts"} | scoring_steps(self.dataset)
+        return sql(chain(steps, result), **self._parts(table))
+
+    def _count_steps(self) -> Steps:
+        steps, divisions = {"labelled": _ROWS}, {False: "labelled"}
+        if self.has_bands:
+            steps["bands"] = f"""
+                SELECT value, CASE WHEN value IS NOT NULL THEN {_BAND} END AS part, label, copies, weight
+                FROM labelled"""
+            divisions[True] = "bands"
+
+        def over_all(amount: str) -> str:
+            return f"sum(sum(copies * weight{amount})) OVER ()"
+
+        scale = f"sum(sum(copies)) OVER () / {over_all('')}"
+        label, key = "label", "part, label"
+        if self.dataset.scale:
+            value = f" * (label - {double(self.dataset.scale.median)})"
+            variance = f"{over_all(value * 2)} / {over_all('')} - power({over_all(value)} / {over_all('')}, 2)"
+            label, key = f"sum(copies * weight{value}) * {scale} AS total, {variance} AS variance", "part"
+        # A band's number and a part's name share a column.
+        part = "CAST(part AS TEXT)" if self.has_bands else "part"
+        counts = (
+            f"""SELECT 0 AS feature, {banded} AS banded, {part} AS part, {label}, sum(copies) AS copies,
+                sum(copies * weight) * {scale} AS weight
+            FROM {rows} GROUP BY {key}"""
+            for banded, rows in divisions.items()
+        )
+        return steps | {"counts": union(counts)}
 
     def _rows(self) -> Expr:
         """The dataset's rows under their own names."""
@@ -88,9 +157,17 @@ class Division:
             factors = zip(target.categories, self.class_weights, strict=True)
             cases = [exp.If(this=target.literal(label), true=constant(factor)) for label, factor in factors]
             weight = sql("$weight * $factor", weight=weight, factor=exp.Case(this=column(target.name), ifs=cases))
+        label = clean_value(target, dialect)
+        if self.dataset.is_regression:
+            label = sql("CAST($label AS DOUBLE)", label=label)
+        if roles.exposure:
+            exposure = column(roles.exposure.name)
+            label = sql("$label / nullif($exposure, 0)", label=label, exposure=exposure)
+            weight = sql("$weight * $exposure", weight=weight, exposure=exposure)
         return {
+            "value": clean_value(self.feature, dialect),
             "part": self._part(dialect),
-            "label": clean_value(target, dialect),
+            "label": label,
             "copies": sql("CAST($copies AS DOUBLE)", copies=copies),
             "weight": weight,
             "table": table,

@@ -1,22 +1,28 @@
 """Divides the rows by each feature, into the contingency tables that the measures read."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from sqlsplit.backends import Table
 from sqlsplit.criteria.chance import MANY_CUTS
 from sqlsplit.criteria.classes import Classes
+from sqlsplit.criteria.criterion import Criterion
 from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
+from sqlsplit.criteria.numbers import SquaredError
+from sqlsplit.criteria.scores import band, has_band_edge, score_steps, variance_steps
 from sqlsplit.data.categories import list_categories
-from sqlsplit.data.dataset import Dataset, place_of
+from sqlsplit.data.dataset import Dataset
 from sqlsplit.growth.encode import Encoding, encode
-from sqlsplit.growth.histogram.counting import histograms
-from sqlsplit.growth.nodes import root_nodes
+from sqlsplit.growth.histogram.counting import Histogram, histograms
+from sqlsplit.growth.histogram.schema import Schema, among
+from sqlsplit.growth.layout import LOCATION, Rows
+from sqlsplit.growth.nodes import LevelNode, root_nodes
 from sqlsplit.growth.search.best import best_splits
+from sqlsplit.growth.search.refine import refined_query
+from sqlsplit.growth.search.results import BestSplit
 from sqlsplit.growth.search.rules import Rules
-from sqlsplit.scoring.conditions import threshold_of
-from sqlsplit.sql import Expr, named, sql, union
+from sqlsplit.sql import Steps, bisect_case, chain, commas, double, sql, union
 
 
 @dataclass(frozen=True)
@@ -26,28 +32,72 @@ class Cut:
     tried: int
 
 
-def best_cuts(dataset: Dataset, by: str) -> dict[int, Cut]:
-    """The best threshold of each ordered feature, by its number in the dataset."""
-    indices = [index for index, feature in enumerate(dataset.features) if feature.ordered]
-    if not indices:
-        return {}
-    ordered = replace(dataset, fields=tuple(dataset.fields[index] for index in indices))
-    with encode(ordered, Classes(ENTROPY, dataset.classes), Encoding(root_only=True)) as rows:
+@dataclass(frozen=True)
+class Partition:
+    """Features are numbered as in the dataset."""
+
+    cuts: dict[int, Cut]
+    """The best threshold of each ordered feature."""
+    counts: str
+    """A query for the `counts` that `sqlsplit.criteria.scores` reads."""
+    histogram: str
+    """The same with an ordered feature's values, or fine bins of them, as its parts."""
+
+
+@contextmanager
+def partition(dataset: Dataset, by: str) -> Iterator[Partition]:
+    """A part is a number, or NULL for missing values."""
+    ordered = [index for index, feature in enumerate(dataset.features) if feature.ordered]
+    with ExitStack() as owned:
+        found = [_by_order(dataset, ordered, by, owned)] if ordered else []
+        if len(ordered) < len(dataset.features):
+            categories = f"SELECT * FROM {owned.enter_context(_count_categories(dataset))}"
+            found.append(Partition({}, categories, categories))
+        variance = f", {double(_variance(dataset))} AS variance" if dataset.is_regression else ""
+        counts, histogram = (
+            f"SELECT *{variance} FROM ({union(queries)}) AS all_features"
+            for queries in ([each.counts for each in found], [each.histogram for each in found])
+        )
+        yield Partition(found[0].cuts, counts, histogram)
+
+
+def scoring_steps(dataset: Dataset) -> Steps:
+    return (variance_steps if dataset.is_regression else score_steps)(evenness=dataset.totals.evenness)
+
+
+def _by_order(dataset: Dataset, indices: Sequence[int], by: str, owned: ExitStack) -> Partition:
+    ordered, backend = replace(dataset, fields=tuple(dataset.fields[index] for index in indices)), dataset.backend
+    criterion: Criterion = SquaredError(dataset.scale) if dataset.scale else Classes(ENTROPY, dataset.classes)
+    with encode(ordered, criterion, Encoding(root_only=True)) as rows:
         [root] = root_nodes(rows)
-        criterion = Classes(_impurity(by, root.sums[: dataset.classes]), dataset.classes)
-        layout = replace(rows.layout, criterion=criterion)
-        [histogram] = histograms(replace(rows, layout=layout), [root])
-        with histogram.table as table:
-            splits = best_splits(histogram, Rules("branch", per_feature=True), rows)
-            values = dataset.backend.fetch_pairs(f"SELECT feature, count(position) FROM {table} GROUP BY feature")
-    found = {best.split.feature: best.split.threshold for best in splits}
-    cuts = {}
+        if not dataset.is_regression:
+            criterion = Classes(_impurity(by, root.sums[: dataset.classes]), dataset.classes)
+            rows = replace(rows, layout=replace(rows.layout, criterion=criterion))
+        [histogram] = histograms(rows, [root])
+        table = owned.enter_context(histogram.table)
+        splits = {best.split.feature: best for best in best_splits(histogram, Rules("branch", per_feature=True), rows)}
+        bands = owned.enter_context(_count_bands(histogram, replace(rows, layout=histogram.layout)))
+
+    cuts, schema = {}, rows.layout.schema
+    values = backend.fetch_pairs(f"SELECT feature, count(position) FROM {table} GROUP BY feature")
     for place, index in enumerate(indices):
-        threshold = found.get(place)
+        threshold = splits[place].split.threshold if place in splits else None
         if isinstance(threshold, float):
             threshold = ordered.values_at(place, {threshold})[threshold]
-        cuts[index] = Cut(threshold, MANY_CUTS if layout.codings[place].bins else values[place] - 1)
-    return cuts
+        cuts[index] = Cut(threshold, MANY_CUTS if rows.layout.codings[place].bins else values[place] - 1)
+
+    types = {"feature": "INT", "position": "DOUBLE", **dict.fromkeys(map(str, schema.sums("sum")), "DOUBLE")}
+    listed = [(place, *side) for place in range(len(indices)) for side in _sides(splits.get(place), root)]
+    sides = owned.enter_context(backend.upload(types, listed, "sides"))
+    places = owned.enter_context(backend.upload({"place": "INT", "given": "INT"}, [*enumerate(indices)], "places"))
+
+    def counts(histogram: Table, banded: bool) -> str:
+        return f"""
+            SELECT given AS feature, {banded} AS banded, position AS part, {_amounts(schema, root)}
+            FROM {histogram} JOIN {places} ON feature = place
+            CROSS JOIN (VALUES {commas(f"({label})" for label in range(criterion.strata))}) AS classes (label)"""
+
+    return Partition(cuts, union([counts(sides, False), counts(bands, True)]), counts(table, False))
 
 
 def _impurity(by: str, totals: Sequence[float]) -> Impurity:
@@ -56,41 +106,87 @@ def _impurity(by: str, totals: Sequence[float]) -> Impurity:
     return GINI if by == "gini" else ENTROPY
 
 
-def count_parts(dataset: Dataset, cuts: Mapping[int, Cut]) -> Table:
-    """A table of `(feature, part, label, weight, copies)`, all in numbers.
+def _sides(best: BestSplit | None, root: LevelNode) -> list[tuple[float, ...]]:
+    return [(float(side), *sums) for side, sums in enumerate(best.branches if best else [root.sums])]
 
-    A part is a category's number, or 1 and 2 for the sides of a threshold, or NULL for missing values.
-    """
-    backend, counted = dataset.backend, [dataset.category_counts] if dataset.category_counts else []
-    parts = {
-        field.alias: named(_side(dataset, index, cuts[index]) if index in cuts else sql(field.alias), field.alias)
-        for index, field in enumerate(dataset.fields)
-        if index in cuts or not counted
-    }
+
+def _amounts(schema: Schema, root: LevelNode) -> str:
+    """A bin's sums as `label, weight, copies, total`. Its first class stands for all its copies."""
+    criterion, sums = schema.criterion, schema.sums("sum")
+    scale = double(schema.size(root.sums) / schema.weight(root.sums))
+    labels = [str(label) for label in range(criterion.strata)]
+    weight = bisect_case("label", labels, [f"sum{label}" for label in labels])
+    total = criterion.total(sums) if isinstance(criterion, SquaredError) else "0e0"
+    copies = f"CASE WHEN label = 0 THEN {schema.size(sums)} ELSE 0e0 END"
+    return f"label, {weight} * {scale} AS weight, {copies} AS copies, ({total}) * {scale} AS total"
+
+
+def _count_bands(histogram: Histogram, rows: Rows) -> Table:
+    """A histogram whose positions are bands. Rows are read only in the bins that a band's edge runs through."""
+    backend, layout, schema = rows.backend, rows.layout, rows.layout.schema
+    size, sums = schema.size(schema.sums("sum")), schema.sums("sum")
+
+    def running(source: object, order: str) -> str:
+        values = "PARTITION BY feature, position IS NULL"
+        return f"""
+            SELECT *, {size} AS size, sum({size}) OVER ({values}) AS known,
+                sum({size}) OVER ({values} ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS upto
+            FROM {source}"""
+
+    result = f"""
+        SELECT feature, CASE WHEN position IS NOT NULL THEN {band("upto", "size", "known")} END AS position,
+            {commas(f"sum({name}) AS {name}" for name in sums)}
+        FROM running GROUP BY 1, 2"""
+    if not (histogram.binned and layout.refinable):
+        return backend.materialize(chain({"running": running(histogram.table, "position")}, result), "bands")
+    edges = f"""
+        SELECT DISTINCT node, feature, CASE WHEN {among(layout.refinable)} AND {has_band_edge("upto", "size", "known")}
+            THEN CAST(position AS BIGINT) END AS bin
+        FROM ({running(histogram.table, "position")}) AS running"""
+    with (
+        backend.materialize(edges, "edges") as opened,
+        backend.upload(LOCATION, layout.locations, "locations") as locations,
+        backend.materialize(
+            refined_query(rows, histogram.table, opened, locations, layout.refinable), "refined"
+        ) as table,
+    ):
+        return backend.materialize(chain({"running": running(table, "bin, position")}, result), "bands")
+
+
+def _count_categories(dataset: Dataset) -> Table:
+    backend, counted = dataset.backend, dataset.category_counts
+    aliases = {field.alias: index for index, field in enumerate(dataset.fields) if not field.feature.ordered}
+    total, columns, amounts = "0e0", "label", dataset.totals.amounts(dataset.roles)
+    if dataset.scale:
+        total, columns = "total", f"0 AS label, {_deviation(dataset)} AS deviation"
+        amounts += f", sum(copies * {dataset.totals.importance} * deviation) AS total"
     with ExitStack() as owned:
-        if parts:
-            parted = sql(
-                f"SELECT label, weight, copies, $parts FROM ({dataset.rows}) AS chosen", parts=[*parts.values()]
-            )
-            with backend.define(parted, "parts") as rows:
-                amounts = dataset.totals.amounts(dataset.roles)
-                counted.append(owned.enter_context(list_categories(backend, rows, list(parts), amounts)))
-        listed = [(field.alias, index) for index, field in enumerate(dataset.fields)]
-        features = owned.enter_context(backend.upload({"alias": "TEXT", "feature": "INT"}, listed, "features"))
+        if not counted:
+            chosen = f"SELECT {columns}, weight, copies, {commas(aliases)} FROM ({dataset.rows}) AS chosen"
+            with backend.define(chosen, "parts") as rows:
+                counted = owned.enter_context(list_categories(backend, rows, list(aliases), amounts))
+        features = owned.enter_context(
+            backend.upload({"alias": "TEXT", "feature": "INT"}, [*aliases.items()], "features")
+        )
+        scale = "sum(copies) OVER (PARTITION BY feature) / sum(weight) OVER (PARTITION BY feature)"
         counts = f"""
-            SELECT feature, $label - 1 AS label, CAST(copies AS DOUBLE) AS copies,
+            SELECT feature, false AS banded,
                 CASE WHEN category IS NOT NULL
                     THEN dense_rank() OVER (PARTITION BY feature ORDER BY category) END AS part,
-                weight * sum(copies) OVER (PARTITION BY feature) / sum(weight) OVER (PARTITION BY feature) AS weight
-            FROM ({union(f"SELECT * FROM {table}" for table in counted)}) AS counted JOIN {features} USING (alias)"""
-        return backend.materialize(sql(counts, label=place_of(dataset.target, "label", backend.dialect)), "counts")
+                $label AS label, CAST(weight AS DOUBLE) * {scale} AS weight, CAST(copies AS DOUBLE) AS copies,
+                {total} * {scale} AS total
+            FROM {counted} JOIN {features} USING (alias)"""
+        return backend.materialize(sql(counts, label=dataset.label), "counts")
 
 
-def _side(dataset: Dataset, index: int, cut: Cut) -> Expr:
-    field = dataset.fields[index]
-    if cut.threshold is None:
-        return sql(f"CASE WHEN {field.alias} IS NOT NULL THEN 1 END")
-    return sql(
-        f"1 + CAST({field.alias} > $limit AS INT)",
-        limit=threshold_of(field.feature, cut.threshold, dataset.backend.dialect),
-    )
+def _deviation(dataset: Dataset) -> str:
+    """Summed from its median, a target far from zero keeps its digits."""
+    assert dataset.scale
+    return f"(label - {double(dataset.scale.median)})"
+
+
+def _variance(dataset: Dataset) -> float:
+    weight, deviation = f"copies * {dataset.totals.importance}", _deviation(dataset)
+    means = [f"sum({weight} * {power}) / sum({weight})" for power in (deviation, f"{deviation} * {deviation}")]
+    mean, mean_square = dataset.backend.aggregate(means, f"({dataset.rows}) AS chosen")
+    return max(float(mean_square - mean * mean), 0.0)

@@ -7,15 +7,16 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlsplit import checks, feedback
-from sqlsplit.backends import Table, connect
+from sqlsplit.backends import connect
 from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
-from sqlsplit.criteria.scores import ALWAYS, LOWEST_IS_BEST, ON_REQUEST, SCORES, impurity_sql, score_steps
+from sqlsplit.criteria.scores import ALWAYS, FOR_NUMBERS, LOWEST_IS_BEST, ON_REQUEST, impurity_sql
 from sqlsplit.data.dataset import Dataset, open_dataset
 from sqlsplit.data.labelled import labelled_rows
 from sqlsplit.data.leaks import warn_of_leaks
 from sqlsplit.data.options import DataOptions, RowOptions, assign_roles, check_names
+from sqlsplit.errors import ParameterError, listing
 from sqlsplit.io.sources import kept, open_source
-from sqlsplit.ranking.partition import Cut, best_cuts, count_parts
+from sqlsplit.ranking.partition import Cut, Partition, partition, scoring_steps
 from sqlsplit.ranking.relieff import relieff
 from sqlsplit.sql import chain, commas
 from sqlsplit.views.tables import frame
@@ -38,6 +39,7 @@ def rank(
     """How much each feature tells about the target, best first.
 
     `measures` adds any of mutual_information, deviance, chi2 and relieff. `seed` picks ReliefF's sample.
+    A numeric target has only `gain`, the share of its variance that a feature explains, and `adjusted_gain`.
     """
     asked = [measures] if isinstance(measures, str) else list(measures or ())
     checks.one_of("by", by, MEASURES)
@@ -49,19 +51,24 @@ def rank(
 
 
 def rank_dataset(dataset: Dataset, by: str = "adjusted_gain", asked: Iterable[str] = (), seed: int = 0) -> pd.DataFrame:
-    shown = [measure for measure in MEASURES if measure in (*ALWAYS, *asked, by)]
-    cuts = best_cuts(dataset, by)
-    feedback.progress("Ranking", 0.5)
-    with count_parts(dataset, cuts) as counts:
-        warn_of_leaks(dataset, f"SELECT feature, part AS position, label, weight FROM {counts}")
-        scores = _scores(dataset, counts, cuts)
+    wanted = {*(FOR_NUMBERS if dataset.is_regression else ALWAYS), *asked, by}
+    if dataset.is_regression and (unfit := wanted - set(FOR_NUMBERS)):
+        raise ParameterError(
+            f"The target {dataset.target.name!r} is read as numbers, whose measures are {listing(FOR_NUMBERS)}. "
+            f"Leave out {listing(sorted(unfit))}, or pass task='classification'."
+        )
+    shown = [measure for measure in MEASURES if measure in wanted]
+    with partition(dataset, by) as parts:
+        feedback.progress("Ranking", 0.5)
+        warn_of_leaks(dataset, f"SELECT *, part AS position FROM ({parts.histogram}) AS parts")
+        scores = _scores(dataset, parts, [measure for measure in shown if measure != "relieff"])
     if "relieff" in shown:
         for row, weight in zip(scores, relieff(dataset, seed), strict=True):
             row["relieff"] = weight
 
     sign = 1 if by in LOWEST_IS_BEST else -1
     order = sorted(range(len(scores)), key=lambda index: sign * float(f"{round(scores[index][by], 12):.11g}"))
-    thresholds = [_threshold(dataset, index, cuts) for index in order]
+    thresholds = [_threshold(dataset, index, parts.cuts) for index in order]
     table = frame(([dataset.features[i].name, *(scores[i][m] for m in shown)] for i in order), ["feature", *shown])
     plain = all(isinstance(threshold, float) for threshold in thresholds)
     table.insert(1, "threshold", frame(zip(thresholds), ["threshold"], float if plain else object)["threshold"])
@@ -69,13 +76,13 @@ def rank_dataset(dataset: Dataset, by: str = "adjusted_gain", asked: Iterable[st
     return table
 
 
-def _scores(dataset: Dataset, counts: Table, cuts: Mapping[int, Cut]) -> list[dict[str, float]]:
-    tried = [(index, cut.tried) for index, cut in cuts.items()]
+def _scores(dataset: Dataset, parts: Partition, measures: list[str]) -> list[dict[str, float]]:
+    tried = [(index, cut.tried) for index, cut in parts.cuts.items()]
     with dataset.backend.upload({"feature": "INT", "cuts": "BIGINT"}, tried, "searched") as searched:
-        steps = {"counts": f"SELECT * FROM {counts}", "searched": f"SELECT * FROM {searched}"}
-        steps |= score_steps(evenness=dataset.totals.evenness)
-        rows = dataset.backend.fetch(chain(steps, f"SELECT {commas(SCORES)} FROM scores ORDER BY feature"))
-    return [dict(zip(SCORES, row, strict=True)) for row in rows]
+        counts = f"SELECT * FROM ({parts.counts}) AS parts WHERE weight + copies > 0"
+        steps = {"counts": counts, "searched": f"SELECT * FROM {searched}"} | scoring_steps(dataset)
+        rows = dataset.backend.fetch(chain(steps, f"SELECT {commas(measures)} FROM scores ORDER BY feature"))
+    return [dict(zip(measures, row, strict=True)) for row in rows]
 
 
 def _threshold(dataset: Dataset, index: int, cuts: Mapping[int, Cut]) -> Any:

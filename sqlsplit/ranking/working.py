@@ -16,13 +16,14 @@ _MOST_TERMS = 12
 Parts = list[tuple[str, list[float]]]
 
 
-def table_lines(table: pd.DataFrame) -> Iterator[str]:
+def table_lines(table: pd.DataFrame, *, of_means: bool, most: int = _MOST_TERMS) -> Iterator[str]:
     parts = _parts(table)
-    shown = [*parts[:_MOST_TERMS], ("all", _class_totals(parts))]
-    rows = [[str(table.index.name), *map(str, table.columns), "all"]]
-    rows += [[name, *map(_count, [*counts, sum(counts)])] for name, counts in shown]
-    if len(parts) > _MOST_TERMS:
-        rows.insert(-1, [f"… {len(parts) - _MOST_TERMS:,} more", *[""] * (len(rows[0]) - 1)])
+    shown = [*parts[:most], ("all", _pooled(parts) if of_means else _class_totals(parts))]
+    rows = [[str(table.index.name), *map(str, table.columns), *["all"] * (not of_means)]]
+    for name, row in shown:
+        rows.append([name, _count(row[0]), _mean(row[1])] if of_means else [name, *map(_count, [*row, sum(row)])])
+    if len(parts) > most:
+        rows.insert(-1, [f"… {len(parts) - most:,} more", *[""] * (len(rows[0]) - 1)])
     yield from aligned(rows)
 
 
@@ -38,11 +39,31 @@ def worked_lines(table: pd.DataFrame, scores: Mapping[str, float]) -> Iterator[s
     yield f"gini = {_average(GINI, parts)} = {scores['gini']:.6f}"
     yield ""
     rows = _count(sum(_class_totals(parts)))
-    gain, adjusted = scores["gain"], scores["adjusted_gain"]
-    yield f"adjusted_gain = gain - chance = {gain:.6f} - {gain - adjusted:.6f} = {adjusted:.6f}"
     yield f"mutual_information = {scores['gain']:.6f} × ln 2 = {scores['mutual_information']:.6f}"
     yield f"deviance = 2 × {rows} × {scores['mutual_information']:.6f} = {scores['deviance']:.6f}"
     yield f"chi2 = {_terms(_pearson_terms(parts), ' + ')} = {scores['chi2']:.6f}"
+
+
+def band_lines(table: pd.DataFrame, entropy: float, gain: float) -> Iterator[str]:
+    yield f"conditional_entropy = {_average(ENTROPY, _parts(table))} = {entropy - gain:.6f}"
+    yield f"gain = {entropy:.6f} - {entropy - gain:.6f} = {gain:.6f}"
+
+
+def variance_lines(table: pd.DataFrame, variance: float, gain: float) -> Iterator[str]:
+    parts = _parts(table)
+    rows, mean = _pooled(parts)
+    terms = (f"{_count(size)}/{_count(rows)} × ({_mean(own)} - {_mean(mean)})²" for _, (size, own) in parts)
+    yield f"explained = {_terms(terms, ' + ')} = {gain * variance:.7g}"
+    yield f"gain = explained / variance = {gain * variance:.7g} / {variance:.7g} = {gain:.6f}"
+
+
+def chance_lines(gains: Sequence[tuple[float, float]]) -> Iterator[str]:
+    """From the gain, and the gain beyond chance, of the parts and of any bands."""
+    names = ["at the threshold:", "in bands:"] if len(gains) > 1 else ["adjusted_gain ="]
+    for name, (gain, adjusted) in zip(names, gains, strict=True):
+        yield f"{name} gain - chance = {gain:.6f} - {gain - adjusted:.6f} = {adjusted:.6f}"
+    if len(gains) > 1:
+        yield f"adjusted_gain = the greater = {max(adjusted for _, adjusted in gains):.6f}"
 
 
 def quinlan_lines(table: pd.DataFrame, unpenalised: float, scores: Mapping[str, float]) -> Iterator[str]:
@@ -107,6 +128,17 @@ def _parts(table: pd.DataFrame) -> Parts:
 
 def _class_totals(parts: Parts) -> list[float]:
     return [sum(column) for column in zip(*(counts for _, counts in parts), strict=True)]
+
+
+def _pooled(parts: Parts) -> list[float]:
+    """The rows and the mean of all parts, from those of each."""
+    rows = sum(size for _, (size, _) in parts)
+    return [rows, sum(size / rows * mean for _, (size, mean) in parts)]
+
+
+def _mean(number: float) -> str:
+    """A large one keeps its decimals, in which alone the parts may differ."""
+    return _count(number) if abs(number) >= 100 else f"{number:.6g}"
 
 
 def _count(number: float) -> str:

@@ -28,12 +28,14 @@ CALLS = {
     "roc": f"roc({TYPED}, 'class', 'infinite', positive=false)",
     "contingency": f"contingency({MESSY}, 'class', 'skewed')",
     "confusion": f"confusion({TYPED}, 'class', 'infinite')",
+    "means": f"contingency({MESSY}, 'class', 'skewed', task='regression')",
+    "errors": f"errors({MESSY}, 'smooth', 'coarse')",
     "cut_off": f"predict({source('model_ordered_types')}, ref('passing'), 'new_', cutoff=0.31, positive=false)",
 }
 MISTAKES = {
     "klass": (f"rank({MESSY}, 'klass')", 'Column "klass" was selected but was not found|There is no column klass'),
     "no_labels": (f"rank({TYPED}, 'never_text')", "No row has a value in the target never_text"),
-    "continuous": (f"contingency({MESSY}, 'skewed', 'kind')", "The target skewed looks continuous"),
+    "ambiguous": (f"contingency({TYPED}, 'running_key', 'date')", "Say which with task"),
     "nested": (f"rank({TYPED}, 'class', features='nested')", "Cannot rank nested"),
     "unclear": (f"auc({MESSY}, 'class', 'smooth')", "class has the classes 0, 1, 2. Say which is positive"),
     "words": (f"roc({TYPED}, 'class', 'text_key')", "The score column text_key must hold numbers"),
@@ -50,6 +52,7 @@ _DERIVED = {
     "cut_short": "FROM model_cart QUALIFY node < max(node) OVER ()",
     "odd_type": "SELECT * REPLACE (replace(model, 'DOUBLE', 'DOUBLE) --') AS model) FROM model_cart",
     "leaky": "SELECT *, 'c' || class AS echo, CASE WHEN class THEN 1 END AS closed FROM typed",
+    "leaky_amounts": "SELECT *, 2 * class AS doubled FROM amounts",
 }
 _AUC = {"actual": "class", "score": "smooth", "positive": 2}
 CHECKS = {
@@ -57,7 +60,9 @@ CHECKS = {
     "poor_auc": ("messy", "minimum_auc", _AUC | {"at_least": 0.99}, 1),
     "undefined_auc": ("typed", "minimum_auc", {"actual": "constant", "score": "float", "at_least": 0}, 1),
     "no_leak": ("typed", "no_target_leakage", {"target": "class", "features": ["text_key", "float"]}, 0),
-    "leak": ("leaky", "no_target_leakage", {"target": "class"}, 2),
+    "leak": ("leaky", "no_target_leakage", {"target": "class", "features": ["echo", "closed", "float"]}, 2),
+    "over_a_share": ("leaky", "no_target_leakage", {"target": "class", "max_share": 0.95}, 2),
+    "leak_of_a_number": ("leaky_amounts", "no_target_leakage", {"target": "class"}, 1),
 }
 
 

@@ -26,6 +26,7 @@ ONLY_POSTGRES = f"""
         CAST(CASE WHEN k > 5 THEN 'infinity' ELSE '2024-01-01' END AS date) AS endless,
         CASE WHEN k > 5 THEN 0.1 ELSE 0.0999999999999999999999 END AS close,
         CAST(CASE WHEN k > 5 THEN '5e-324' ELSE '0' END AS float8) AS tiny,
+        CAST(CASE WHEN k > 5 THEN '-0' ELSE '0' END AS float8) AS zero,
         CAST(k % 2 AS char(3)) AS padded, to_json(k) AS document, k AS "{LONG}",
         round(CAST(k > 5 AS int), i % 2) AS class
     FROM (SELECT i, i % 12 AS k FROM generate_series(1, 120) AS i) AS numbers"""
@@ -77,6 +78,7 @@ def on_postgres(tmp_path_factory, postgres):
             models = models | {name: (model, rows)}
         calls = {
             "ranked_native": f"rank({source('native')}, 'class', exclude='{LONG}')",
+            "spelt": f"rank({source('native')}, 'class', ['same_span', 'zero'], categorical=['same_span', 'zero'])",
             "ranked_wide": f"rank({source('wide')}, 'class')",
             "scored_long": f"predict({source('model_long')}, {source('long_names')})",
         }
@@ -155,6 +157,8 @@ def test_each_group_is_measured_as_if_alone(built):
         ("roc", "roc('typed', 'class', 'infinite', positive := false)"),
         ("greater_by_code_point", "auc('typed', 'no_case', 'decimal', positive := 'a')"),
         ("contingency", "contingency('messy', 'class', 'skewed')"),
+        ("means", "contingency('messy', 'class', 'skewed', task := 'regression')"),
+        ("errors", "errors('messy', 'smooth', 'coarse')"),
         ("confusion", "confusion('typed', 'class', 'infinite')"),
     ],
 )
@@ -195,7 +199,8 @@ def test_nan_is_seen_behind_parquet_statistics(on_duckdb):
 
 def test_postgres_values_are_equal_and_ordered_as_postgres_has_them(on_postgres):
     found = on_postgres.con.table("ranked_native").df().set_index("feature")
-    gains = {"span": 1, "endless": 1, "close": 1, "tiny": 1, "same_span": 0, "padded": 0}
+    gains = {"span": 1, "endless": 1, "close": 1, "tiny": 1, "same_span": 0, "padded": 0, "zero": 0}
+    assert on_postgres.con.table("spelt").df().gain.tolist() == [0, 0]
     assert found.gain.drop("scales").to_dict() == pytest.approx(gains)
     limits = {"span": "1 year", "endless": "2024-01-01", "close": "0.0999999999999999999999", "scales": "1.5"}
     assert found.threshold_text.dropna().to_dict() == limits | {"tiny": "0"}

@@ -1,4 +1,4 @@
-"""Tables that the macros must read as Python does. Each has its classes in the column `class`."""
+"""Tables that the macros must read as Python does. Each has its target in the column `class`."""
 
 import numpy as np
 import pyarrow as pa
@@ -44,13 +44,20 @@ TYPES = {
 DECLARED = ["decimal", "infinite", "date", "running_key", "text_key"]
 
 
+def amounts(rows):
+    """A numeric target near a billion, with noise of 1."""
+    table, noise = messy(2, rows), np.random.default_rng(0).normal(size=rows)
+    table["class"] = 1e9 + table.pop("label") + np.sin(9 * table.smooth.fillna(0)) + noise
+    return table
+
+
 def create_all(con):
     """Returns the tables' names."""
     frames = {name.replace("-", "_"): reference.frame(name) for name in reference.EXPECTED}
     table = messy(1, 400).rename(columns={"label": "class"})
     columns = [table[name] for name in ("smooth", "coarse", "skewed", "count", "kind", "weight")]
     odd = {name: np.roll(columns[place % 6], place // 6) for place, name in enumerate(NAMES)}
-    frames |= {"messy": table, "odd_names": table[["class"]].assign(**odd)}
+    frames |= {"messy": table, "amounts": amounts(400), "odd_names": table[["class"]].assign(**odd)}
     for name, frame in frames.items():
         con.from_df(frame).create(name)
     con.execute("CREATE TABLE odd_values (x TEXT, class TEXT)")
@@ -78,9 +85,10 @@ def write_hidden_nan(path):
 
 
 def assert_ranks_as_python(found, source, con, **options):
-    expected = sqlsplit.rank(source, "class", con=con, measures=ON_REQUEST, **options)
+    measures = [measure for measure in ALWAYS + ON_REQUEST if found[measure].notna().any()]
+    expected = sqlsplit.rank(source, "class", con=con, measures=measures, **options)
     assert found.feature.tolist() == expected.feature.tolist()
-    for measure in ALWAYS + ON_REQUEST:
+    for measure in expected.columns[2:]:
         assert found[measure].tolist() == pytest.approx(expected[measure].tolist(), rel=1e-9, abs=1e-9), measure
     numbers = [isinstance(threshold, float) for threshold in expected.threshold]
     np.testing.assert_array_equal(found.threshold[numbers], expected.threshold[numbers].astype(float))

@@ -39,7 +39,8 @@ def test_the_committed_sql_is_up_to_date():
 
 
 @pytest.mark.parametrize(
-    "name", [*(name.replace("-", "_") for name in reference.EXPECTED), "messy", "odd_names", "odd_values", "typed"]
+    "name",
+    [*(name.replace("-", "_") for name in reference.EXPECTED), "messy", "odd_names", "odd_values", "typed", "amounts"],
 )
 def test_rank_equals_pythons(db, name):
     tables.assert_ranks_as_python(db.sql(f"FROM sqlsplit_rank('{name}', 'class')").df(), name, db)
@@ -74,9 +75,10 @@ def test_equal_values_that_print_differently_are_one_value(db, name):
     assert db.sql(f"SELECT rows FROM sqlsplit_confusion('spelt', '{name}', '{name}')").fetchall() == [(4,)]
 
 
-@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("classes", [2, 5, "numbers"])
 def test_bins_never_change_the_threshold(db, tmp_path, classes):
-    table = messy(classes, 40_000, classes).rename(columns={"label": "class"})
+    table = tables.amounts(60_000) if classes == "numbers" else messy(classes, 40_000, classes)
+    table = table.rename(columns={"label": "class"})
     random = np.random.default_rng(0)
     table = table.assign(id=range(len(table)), tail=random.standard_cauchy(len(table)), rising=table.index / 7)
     table.to_parquet(path := tmp_path / "rows.parquet")
@@ -172,6 +174,29 @@ def test_auc_and_roc_against_scikit_learn(db, positive):
     pd.testing.assert_frame_equal(db.sql(f"FROM sqlsplit_roc({arguments})").df(), expected)
 
 
+@pytest.mark.parametrize("feature", ["kind", "smooth"])
+def test_the_means_of_a_numeric_target_equal_pythons(db, feature):
+    found = db.sql(f"SELECT rows, mean FROM sqlsplit_contingency('amounts', 'class', '{feature}')").df()
+    expected = sqlsplit.contingency("amounts", "class", feature=feature, con=db)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize(("target", "task"), [("constant", "regression"), ("bigint", "classification")])
+def test_the_task_may_be_stated(db, target, task):
+    db.execute(f"CREATE OR REPLACE VIEW stated AS SELECT float, boolean, {target} AS class FROM typed")
+    found = db.sql(f"FROM sqlsplit_rank('stated', 'class', task := '{task}')").df()
+    tables.assert_ranks_as_python(found, "stated", db, task=task)
+
+
+def test_errors_against_scikit_learn(db):
+    db.execute("CREATE VIEW guessed AS SELECT class, 1e9 + coarse AS guess FROM amounts")
+    actual, guess = db.table("guessed").df().dropna().to_numpy().T
+    expected = [
+        m(actual, guess) for m in (metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score)
+    ]
+    assert db.sql("FROM sqlsplit_errors('guessed', 'class', 'guess')").fetchall() == [pytest.approx(expected)]
+
+
 def test_auc_of_one_class_is_null(db):
     assert db.sql("FROM sqlsplit_auc('typed', 'constant', 'float')").fetchall() == [(None,)]
 
@@ -186,7 +211,11 @@ def test_auc_of_one_class_is_null(db):
         ("auc('iris', 'class', 'petal')", 'Column "petal" was selected but was not found'),
         ("rank('typed', 'class', features := ['nested'])", "Cannot rank nested"),
         ("rank('typed', 'never_text')", "No row has a value in the target never_text"),
-        ("rank('messy', 'skewed')", "The target skewed looks continuous"),
+        ("rank('typed', 'running_key')", "running_key has 200 different values, .* Say which with task"),
+        ("rank('typed', 'date', task := 'regression')", "Regression needs numbers, but date is DATE"),
+        ("rank('typed', 'infinite', task := 'regression')", "The target infinite must be finite"),
+        ("rank('iris', 'class', task := 'numbers')", "task must be classification or regression, not numbers"),
+        ("errors('iris', 'class', 'fold')", "The columns class and fold must hold numbers"),
         ("auc('messy', 'class', 'smooth')", "class has the classes 0, 1, 2. Say which is positive"),
         ("auc('messy', 'class', 'smooth', positive := 7)", "There is no class 7"),
         ("roc('typed', 'class', 'text_key')", "The score column text_key must hold numbers"),

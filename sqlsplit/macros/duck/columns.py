@@ -5,7 +5,7 @@ DuckDB settles each test of a type as it plans the query.
 
 from sqlsplit.schema.columns import FAMILIES, READ_AS_TEXT, Family
 
-EACH = "COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label))"
+EACH = "COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))"
 """An expression that holds this is repeated for each feature of `sqlsplit_rows`."""
 
 UNFORESEEN_ONE = "sign(1 + random())"

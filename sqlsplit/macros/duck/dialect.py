@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlsplit.macros.dialect import NUMBERS, Dialect
+from sqlsplit.macros.dialect import AMOUNT, CLASS, NUMBERS, WITH_SCALES, Dialect
 from sqlsplit.macros.duck import values
 from sqlsplit.macros.duck.columns import EACH, UNFORESEEN_ONE, among, for_each, is_of, is_text
 from sqlsplit.schema.columns import FAMILIES
@@ -30,6 +30,11 @@ class DuckDB(Dialect):
     def is_number(self, value: str) -> str:
         return is_of(f"typeof({value})", *NUMBERS)
 
+    def as_number(self, value: str) -> str:
+        return (
+            f"CASE WHEN {self.is_number(value)} AND {self.is_nan(value)} = false THEN TRY_CAST({value} AS DOUBLE) END"
+        )
+
     def is_nan(self, number: str) -> str:
         return values.is_nan(number)
 
@@ -53,6 +58,7 @@ class DuckDB(Dialect):
             "sqlsplit_rows": f"""
                 SELECT * FROM (
                     SELECT $segment AS sqlsplit_segment, {self.as_text(self.column("target"))} AS sqlsplit_label,
+                        {self.as_number(self.column("target"))} AS sqlsplit_number,
                         COLUMNS(lambda name: lower(name) = lower($target)
                             OR NOT {among("exclude", "name")} AND ($features IS NULL OR {among("features", "name")}))
                     FROM sqlsplit_source
@@ -70,37 +76,40 @@ class DuckDB(Dialect):
         type_ = f"typeof({EACH})"
         declared = f"len($categorical) > 0 AND {among('categorical', f'alias({EACH})')}"
         category = f"CASE WHEN {is_text(type_)} OR {type_} = 'BOOLEAN' OR {declared} THEN {self.as_text(EACH)} END"
-        rows = "sqlsplit_rows JOIN kinds USING (sqlsplit_segment, sqlsplit_label)"
+        rows = f"{WITH_SCALES} JOIN kinds ON sqlsplit_segment = sqlsplit_own AND {CLASS} = sqlsplit_class"
         slots, beyond = commas(f"c{slot}" for slot in _SLOTS), _SLOTS.stop
-        tallies = [f"SELECT kind, {n}, c{n}, count(*) FROM slots WHERE c{n} IS NOT NULL GROUP BY ALL" for n in _SLOTS]
-        rest = "SELECT kind, feature, part, count(*) AS weight FROM beyond_slots WHERE part IS NOT NULL GROUP BY ALL"
-        kind = ["sqlsplit_segment", "sqlsplit_label", "sqlsplit_kind"]
+        sums = "count(*) AS weight, sum(amount) AS total"
+        tallies = [f"SELECT kind, {n}, c{n}, {sums} FROM slots WHERE c{n} IS NOT NULL GROUP BY ALL" for n in _SLOTS]
+        rest = f"SELECT kind, feature, part, {sums} FROM beyond_slots WHERE part IS NOT NULL GROUP BY ALL"
+        kind = ["sqlsplit_own", "sqlsplit_class", "sqlsplit_kind"]
         return {
             # Grouping by a small number takes half the time of grouping by text.
             "numbered": "SELECT segment, label, CAST(row_number() OVER () AS INT) AS kind FROM labels",
             "kinds": self.small(kind, f"numbered AS renamed ({commas(kind)})"),
             # The `| 0` gathers the joined numbers once, rather than once for each column.
             "slots": f"""
-                SELECT kind, {slots}
-                FROM (SELECT sqlsplit_kind | 0, {category}, {commas(["NULL"] * len(_SLOTS))} FROM {rows})
-                    AS padded (kind, {slots})""",
+                SELECT kind, amount, {slots}
+                FROM (SELECT sqlsplit_kind | 0, {AMOUNT}, {category}, {commas(["NULL"] * len(_SLOTS))} FROM {rows})
+                    AS padded (kind, amount, {slots})""",
             "beyond_slots": f"""
-                SELECT kind, unnest(range({beyond}, len(parts) + 1)) AS feature, unnest(parts[{beyond}:]) AS part
-                FROM (SELECT sqlsplit_kind AS kind, {for_each(category)} AS parts FROM {rows}
+                SELECT kind, amount, unnest(range({beyond}, len(parts) + 1)) AS feature,
+                    unnest(parts[{beyond}:]) AS part
+                FROM (SELECT sqlsplit_kind AS kind, {AMOUNT} AS amount, {for_each(category)} AS parts
+                    FROM {rows}
                     WHERE (SELECT max(feature) FROM features WHERE NOT ordered) >= {beyond})""",
             "tallies": "\nUNION ALL ".join([rest, *tallies]),
-            "by_category": "SELECT segment, feature, part, label, weight FROM tallies JOIN numbered USING (kind)",
+            "by_category": "SELECT segment, feature, part, label, weight, total FROM tallies JOIN numbered USING (kind)",
         }
 
     def value_steps(self) -> Steps:
         return {
             "ordered_values": f"""
-                SELECT segment, generate_subscripts(numbers, 1) AS feature, label,
+                SELECT segment, generate_subscripts(numbers, 1) AS feature, label, amount,
                     unnest(numbers) AS number, unnest(texts) AS exact
-                FROM (SELECT sqlsplit_segment AS segment, sqlsplit_label AS label,
+                FROM (SELECT sqlsplit_segment AS segment, {CLASS} AS label, {AMOUNT} AS amount,
                     {for_each(values.number(EACH, "sqlsplit_one"))} AS numbers,
                     {for_each(values.exact_text(EACH))} AS texts
-                    FROM sqlsplit_rows,
+                    FROM {WITH_SCALES},
                         (SELECT {UNFORESEEN_ONE} AS sqlsplit_one FROM features HAVING bool_or(ordered)))"""
         }
 

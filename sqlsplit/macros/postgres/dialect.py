@@ -7,7 +7,7 @@ columns or grouping sets comes into play.
 import re
 from collections.abc import Sequence
 
-from sqlsplit.macros.dialect import NUMBERS, Dialect
+from sqlsplit.macros.dialect import AMOUNT, CLASS, NUMBERS, WITH_SCALES, Dialect
 from sqlsplit.macros.postgres import values
 from sqlsplit.macros.postgres.values import canonical, is_of, type_of
 from sqlsplit.sql import Steps
@@ -27,9 +27,9 @@ def _unnested(ordered: bool) -> str:
     """
     wanted = "ordered" if ordered else "NOT ordered"
     return f"""(
-                    SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, unnest(sqlsplit_values) AS value,
-                        generate_series(1, {{{{ chosen | length }}}}) AS feature
-                    FROM sqlsplit_rows WHERE (SELECT bool_or({wanted}) FROM features)
+                    SELECT sqlsplit_segment AS segment, {CLASS} AS label, {AMOUNT} AS amount,
+                        unnest(sqlsplit_values) AS value, generate_series(1, {{{{ chosen | length }}}}) AS feature
+                    FROM {WITH_SCALES} WHERE (SELECT bool_or({wanted}) FROM features)
                 ) AS cells LEFT JOIN features USING (feature) WHERE coalesce({wanted}, false) AND value IS NOT NULL"""
 
 
@@ -62,6 +62,9 @@ class Postgres(Dialect):
     def is_number(self, value: str) -> str:
         return is_of(type_of(value), *NUMBERS)
 
+    def as_number(self, value: str) -> str:
+        return f"nullif(CASE {values.from_number(f'CAST({value} AS text)', type_of(value))} END, 'NaN')"
+
     def is_nan(self, number: str) -> str:
         return f"CAST({number} AS DOUBLE) = 'NaN'"
 
@@ -81,6 +84,7 @@ class Postgres(Dialect):
             "sqlsplit_rows": f"""
                 SELECT * FROM (
                     SELECT $segment AS sqlsplit_segment, {self.as_text(self.column("target"))} AS sqlsplit_label,
+                        {self.as_number(self.column("target"))} AS sqlsplit_number,
                         {_for_each('CAST({{ column.sql }} AS text) COLLATE "C"')} AS sqlsplit_values
                     FROM sqlsplit_source
                 ) AS chosen WHERE sqlsplit_label IS NOT NULL""",
@@ -98,11 +102,11 @@ class Postgres(Dialect):
     def category_steps(self) -> Steps:
         return {
             "tallies": f"""
-                SELECT segment, feature, value, label, CAST(count(*) AS DOUBLE) AS weight
+                SELECT segment, feature, value, label, CAST(count(*) AS DOUBLE) AS weight, sum(amount) AS total
                 FROM {_unnested(ordered=False)}
                 GROUP BY segment, feature, value, label""",
             "by_category": f"""
-                SELECT segment, feature, part, label, sum(weight) AS weight FROM (
+                SELECT segment, feature, part, label, sum(weight) AS weight, sum(total) AS total FROM (
                     SELECT *, {canonical("value", "type")} AS part FROM tallies JOIN features USING (feature)
                 ) AS named WHERE part IS NOT NULL GROUP BY segment, feature, part, label""",
         }
@@ -111,7 +115,7 @@ class Postgres(Dialect):
         return {
             # OFFSET keeps the later steps from parsing a value anew each time they use it.
             "ordered_values": f"""
-                SELECT segment, feature, label,
+                SELECT segment, feature, label, amount,
                     {values.number("value", "type")} AS number,
                     {values.exact_text("value", "type")} AS exact
                 FROM {_unnested(ordered=True)} AND value <> 'NaN' OFFSET 0"""

@@ -41,14 +41,19 @@ def canonical(text: str, type_: str) -> str:
                     ELSE {text} END COLLATE "C\""""
 
 
+def from_number(text: str, type_: str) -> str:
+    """The branches of a CASE that give a number as a double."""
+    return f"""WHEN {is_type(type_, "float4")} THEN CAST(CAST({text} AS real) AS DOUBLE)
+                    WHEN {is_of(type_, *NUMBERS)} THEN CAST({text} AS DOUBLE)"""
+
+
 def number(text: str, type_: str) -> str:
     def microseconds(name: str) -> str:
         return f"CAST(extract(epoch FROM CAST({text} AS {name})) * 1000000 AS DOUBLE)"
 
     # Intervals compare as if a year had 360 days, but their epoch gives it 365.25.
     surplus = f"extract(year FROM CAST({text} AS interval)) * {int(5.25 * 86_400 * 10**6)}"
-    return f"""CASE WHEN {is_type(type_, "float4")} THEN CAST(CAST({text} AS real) AS DOUBLE)
-                    WHEN {is_of(type_, *NUMBERS)} THEN CAST({text} AS DOUBLE)
+    return f"""CASE {from_number(text, type_)}
                     WHEN {is_type(type_, "date", "timestamp")} THEN {microseconds("timestamp")}
                     WHEN {is_type(type_, "timestamptz")} THEN {microseconds("timestamptz")}
                     WHEN {is_type(type_, "time")} THEN {microseconds("time")}
