@@ -562,7 +562,7 @@ of_numbers AS (
         FROM divisions
         ) AS compared WHERE NOT banded
     )
-    SELECT segment, feature, NULL, gain, NULL, NULL, NULL, adjusted_gain, NULL, NULL, NULL FROM scores
+    SELECT segment, feature, CAST(NULL AS DOUBLE), gain, CAST(NULL AS DOUBLE), CAST(NULL AS DOUBLE), CAST(NULL AS DOUBLE), adjusted_gain, CAST(NULL AS DOUBLE), CAST(NULL AS DOUBLE), CAST(NULL AS DOUBLE) FROM scores
 ),
 classes AS (
     SELECT segment, feature, banded, label, sum(weight) AS class_weight FROM counts GROUP BY segment, feature, banded, label

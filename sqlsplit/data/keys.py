@@ -10,7 +10,7 @@ from sqlsplit.backends import Backend, Table
 from sqlsplit.data.labelled import Totals
 from sqlsplit.data.profile import Field
 from sqlsplit.schema.numbers import EXACT
-from sqlsplit.sql import chain
+from sqlsplit.sql import chain, commas, double, union
 
 ENOUGH_ROWS = 30
 NEARLY_ALL = 0.9
@@ -18,6 +18,7 @@ _SLICE_ROWS = 100_000
 _RUN = 4096
 _WIDEST_GAP = 1000
 _GLANCE = 1000
+_AT_ONCE = 64
 
 _WORDS = ("id", "key", "uuid", "guid", "ref", "no", "number", "email", "phone")
 KEY_NAME = "|".join(
@@ -46,7 +47,14 @@ def find_keys(backend: Backend, labelled: Table, fields: Sequence[Field], totals
     tests = [f"bool_and({is_whole(_double(field))})" for field in unsure]
     glance = backend.aggregate(tests, f"(SELECT * FROM {labelled} LIMIT {_GLANCE}) AS glance")
     fractional = {field.alias for field, whole in zip(unsure, glance, strict=True) if whole is False}
-    return [field for field in suspects if field.alias not in fractional and _is_key(backend, labelled, field)]
+    suspects = [field for field in suspects if field.alias not in fractional]
+    known = backend.aggregate([_known_if_possible(field) for field in suspects], str(labelled))
+    possible = [(field, rows) for field, rows in zip(suspects, known, strict=True) if rows]
+    numbers = [(field, rows) for field, rows in possible if field.feature.is_number]
+    found = set()
+    for start in range(0, len(numbers), _AT_ONCE):
+        found |= {alias for (alias,) in backend.fetch(_slices_query(labelled, numbers[start : start + _AT_ONCE]))}
+    return [field for field, _ in possible if field.alias in found or not field.feature.is_number]
 
 
 def nearly_all_differ(values: str, known: str) -> str:
@@ -98,19 +106,27 @@ def _has_enough_values(field: Field, totals: Totals) -> bool:
     return field.feature.is_number and (not field.span or field.span[1] - field.span[0] + 1 >= needed)
 
 
-def _is_key(backend: Backend, labelled: Table, field: Field) -> bool:
-    known = f"FROM {labelled} WHERE {field.alias} IS NOT NULL"
+def _known_if_possible(field: Field) -> str:
+    """An aggregate: the rows with a value, or NULL if the column can be no key."""
+    known, number = f"sum(CASE WHEN {field.alias} IS NOT NULL THEN copies END)", _double(field)
     if field.feature.family == "text":
-        return bool(backend.fetch(f"SELECT {nearly_all_differ(str(field.distinct), 'sum(copies)')} {known}")[0][0])
-    number = _double(field)
-    least, greatest = f"min({number})", f"max({number})"
-    possible = f"CASE WHEN bool_and({is_whole(number)}) THEN {has_room(least, greatest, 'sum(copies)')} END"
-    [(may_be_key, rows)] = backend.fetch(f"SELECT {possible}, sum(copies) {known}")
-    values = f"""
-        SELECT 0 AS feature, {is_named_like_a_key(field.feature.name)} AS is_named, {number} AS number,
-            sum(copies) AS size
-        {known} AND {in_slice(number, str(rows))} GROUP BY {field.alias}"""
-    return bool(may_be_key and backend.fetch(numeric_keys(values, "feature")))
+        return f"CASE WHEN {nearly_all_differ(str(field.distinct), known)} THEN {known} END"
+    room = has_room(f"min({number})", f"max({number})", known)
+    return f"CASE WHEN bool_and({is_whole(number)}) THEN CASE WHEN {room} THEN {known} END END"
+
+
+def _slices_query(labelled: Table, numbers: Sequence[tuple[Field, float]]) -> str:
+    slices = {field: in_slice(_double(field), double(known)) for field, known in numbers}
+    chosen = (
+        f"SELECT copies, {commas(field.alias for field in slices)} FROM {labelled} WHERE {' OR '.join(slices.values())}"
+    )
+    values = union(
+        f"""SELECT '{field.alias}' AS alias, {is_named_like_a_key(field.feature.name)} AS is_named,
+            {_double(field)} AS number, sum(copies) AS size
+        FROM chosen WHERE {within} GROUP BY {field.alias}"""
+        for field, within in slices.items()
+    )
+    return numeric_keys(chain({"chosen": chosen}, values), "alias")
 
 
 def _double(field: Field) -> str:

@@ -51,7 +51,7 @@ def _tidy(step: str) -> str:
 
 def _rank(dialect: Dialect) -> Macro:
     measures = ALWAYS + ON_REQUEST
-    for_numbers = commas(name if name in FOR_NUMBERS else "NULL" for name in measures)
+    for_numbers = commas(name if name in FOR_NUMBERS else "CAST(NULL AS DOUBLE)" for name in measures)
     of_numbers = chain(variance_steps(["segment"]), f"SELECT segment, feature, {for_numbers} FROM scores")
     measured = f"""
         SELECT segment, feature, {commas(measures)} FROM scores WHERE NOT (SELECT is_regression FROM checks)

@@ -27,7 +27,8 @@ _ROWS = """
         SELECT $value AS value, $part AS part, $label AS label, $copies AS copies, $weight AS weight FROM $table
     ) AS chosen WHERE label IS NOT NULL AND copies * weight > 0"""
 _BAND = band(
-    *(f"sum(copies) OVER ({rows})" for rows in ("PARTITION BY value IS NULL ORDER BY value", "PARTITION BY value")),
+    upto="sum(copies) OVER (PARTITION BY value IS NULL ORDER BY value)",
+    size="sum(copies) OVER (PARTITION BY value)",
     known="sum(copies) OVER (PARTITION BY value IS NULL)",
 )
 

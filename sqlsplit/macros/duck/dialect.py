@@ -98,7 +98,8 @@ class DuckDB(Dialect):
                     FROM {rows}
                     WHERE (SELECT max(feature) FROM features WHERE NOT ordered) >= {beyond})""",
             "tallies": "\nUNION ALL ".join([rest, *tallies]),
-            "by_category": "SELECT segment, feature, part, label, weight, total FROM tallies JOIN numbered USING (kind)",
+            "by_category": """
+                SELECT segment, feature, part, label, weight, total FROM tallies JOIN numbered USING (kind)""",
         }
 
     def value_steps(self) -> Steps:

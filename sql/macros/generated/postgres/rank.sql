@@ -520,7 +520,7 @@ of_numbers AS MATERIALIZED (
         FROM divisions
         ) AS compared WHERE NOT banded
     )
-    SELECT segment, feature, NULL, gain, NULL, NULL, NULL, adjusted_gain, NULL, NULL, NULL FROM scores
+    SELECT segment, feature, CAST(NULL AS float8), gain, CAST(NULL AS float8), CAST(NULL AS float8), CAST(NULL AS float8), adjusted_gain, CAST(NULL AS float8), CAST(NULL AS float8), CAST(NULL AS float8) FROM scores
 ),
 classes AS MATERIALIZED (
     SELECT segment, feature, banded, label, sum(weight) AS class_weight FROM counts GROUP BY segment, feature, banded, label
