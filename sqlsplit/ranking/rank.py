@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from sqlsplit import checks, feedback
 from sqlsplit.backends import connect
 from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
-from sqlsplit.criteria.scores import ALWAYS, FOR_NUMBERS, LOWEST_IS_BEST, ON_REQUEST, impurity_sql
+from sqlsplit.criteria.scores import ALWAYS, FOR_NUMBERS, LOWEST_IS_BEST, ON_REQUEST, SCORES, impurity_sql
 from sqlsplit.data.dataset import Dataset, open_dataset
 from sqlsplit.data.labelled import labelled_rows
 from sqlsplit.data.leaks import warn_of_leaks
@@ -60,8 +60,8 @@ def rank_dataset(dataset: Dataset, by: str = "adjusted_gain", asked: Iterable[st
     shown = [measure for measure in MEASURES if measure in wanted]
     with partition(dataset, by) as parts:
         feedback.progress("Ranking", 0.5)
-        warn_of_leaks(dataset, f"SELECT *, part AS position FROM ({parts.histogram}) AS parts")
-        scores = _scores(dataset, parts, [measure for measure in shown if measure != "relieff"])
+        scores = _scores(dataset, parts)
+        warn_of_leaks(dataset, _leak_counts(parts, scores))
     if "relieff" in shown:
         for row, weight in zip(scores, relieff(dataset, seed), strict=True):
             row["relieff"] = weight
@@ -76,13 +76,23 @@ def rank_dataset(dataset: Dataset, by: str = "adjusted_gain", asked: Iterable[st
     return table
 
 
-def _scores(dataset: Dataset, parts: Partition, measures: list[str]) -> list[dict[str, float]]:
+def _scores(dataset: Dataset, parts: Partition) -> list[dict[str, float]]:
+    measures = FOR_NUMBERS if dataset.is_regression else SCORES
     tried = [(index, cut.tried) for index, cut in parts.cuts.items()]
     with dataset.backend.upload({"feature": "INT", "cuts": "BIGINT"}, tried, "searched") as searched:
         counts = f"SELECT * FROM ({parts.counts}) AS parts WHERE weight + copies > 0"
         steps = {"counts": counts, "searched": f"SELECT * FROM {searched}"} | scoring_steps(dataset)
         rows = dataset.backend.fetch(chain(steps, f"SELECT {commas(measures)} FROM scores ORDER BY feature"))
     return [dict(zip(measures, row, strict=True)) for row in rows]
+
+
+def _leak_counts(parts: Partition, scores: list[dict[str, float]]) -> str:
+    """An ordered feature that explains under a quarter can leak only by being missing, which its bands show as well."""
+    weak = [index for index in parts.cuts if scores[index]["adjusted_gain"] < scores[index].get("entropy", 1) / 4]
+    is_weak = f"feature IN ({commas([-1, *weak])})"
+    return f"""
+        SELECT *, part AS position FROM ({parts.histogram}) AS fine WHERE NOT {is_weak}
+        UNION ALL SELECT *, part FROM ({parts.counts}) AS coarse WHERE banded AND {is_weak}"""
 
 
 def _threshold(dataset: Dataset, index: int, cuts: Mapping[int, Cut]) -> Any:
