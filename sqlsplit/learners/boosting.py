@@ -7,13 +7,30 @@ from dataclasses import dataclass, replace
 
 from sqlsplit import feedback
 from sqlsplit.backends import Table
-from sqlsplit.data.dataset import Dataset, place_of
+from sqlsplit.backends.batches import materialize_all
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.folds import numbered_rows
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
+from sqlsplit.rulesets.clauses import as_rule
+from sqlsplit.rulesets.coverage import count_covered, coverage, weighed
 from sqlsplit.schema.columns import Column
 from sqlsplit.scoring.held_out import on_aliases, predict_places
-from sqlsplit.sql import commas, double, sql
+from sqlsplit.scoring.lookup import Output, lookup_query
+from sqlsplit.sql import Expr, commas, double, sql
 
 _REWEIGHED = Column("weight", "DOUBLE")
+_CALIBRATION_STEPS = 5  # More steps fit the training rows better, but not new rows.
+
+# Each row's weight is divided among the leaves that it reaches, in proportion to their votes for its own class.
+# Votes and credits are whole numbers, which add up exactly in any order.
+_CREDITS = """
+    SELECT rule, label, sum(round(1e6 * weight * vote / total))
+    FROM (
+        SELECT rule, label, weight, vote, sum(vote) OVER (PARTITION BY id) AS total
+        FROM {reached} JOIN {votes} USING (rule, label)
+    ) AS pooled
+    GROUP BY rule, label"""
 
 
 @dataclass(frozen=True)
@@ -26,26 +43,26 @@ class _Side:
 
 
 def boost(learn: Callable[[Dataset, int | None], Ensemble], dataset: Dataset, trials: int) -> Ensemble:
-    """`learn` takes a cap on leaves. It stops early when a member makes no errors, or gets half the weight wrong."""
+    """`learn` takes the rows and a cap on leaves. Boosting ends early if a member errs on no weight, or on half."""
     members: list[tuple[Ensemble, float]] = []
     rows = dataset
     with ExitStack() as in_use:
         for trial in range(trials):
             with feedback.stage("Boosting", trial, trials):
-                # Left unchecked, later members would grow huge around the few rows that are only noise.
+                # Without a cap, later members would grow huge trees to fit the few rows that are only noise.
                 member = learn(rows, _leaves(members[0][0]) + 1 if members else None)
             judged = _judge(member, rows)
-            in_use.close()  # The rows of the round before have been read for the last time.
+            in_use.close()  # Frees the table of the round before, which nothing reads any more.
             right, wrong = _sides(dataset, in_use.enter_context(judged))
             if members and wrong.weight >= right.weight:
                 break
-            # As in AdaBoost, a member's say is the log of its odds of being right.
+            # As in AdaBoost, a member's vote is the log of its odds of being right.
             half_a_row = (right.weight + wrong.weight) / rows.totals.rows / 2
             members.append((member, max(math.log((right.weight + half_a_row) / (wrong.weight + half_a_row)), 0.01)))
             if not 0 < wrong.weight < right.weight:
                 break
             rows = _reweigh(rows, judged, right, wrong)
-    return _combine(members)
+    return _calibrate(_combine(members), dataset) if len(members) > 1 else members[0][0]
 
 
 def _leaves(member: Ensemble) -> int:
@@ -54,8 +71,6 @@ def _leaves(member: Ensemble) -> int:
 
 def _combine(members: list[tuple[Ensemble, float]]) -> Ensemble:
     first = members[0][0]
-    if len(members) == 1:
-        return first
     if first.kind != "rules":
         trees, votes = zip(*((member.trees[0], vote) for member, vote in members), strict=True)
         return replace(first, kind="boosted", trees=trees, votes=votes)
@@ -64,13 +79,76 @@ def _combine(members: list[tuple[Ensemble, float]]) -> Ensemble:
     return replace(first, trees=trees, votes=votes)
 
 
+def _calibrate(model: Ensemble, dataset: Dataset) -> Ensemble:
+    """Refit the leaves' probabilities to the rows under their real weights.
+
+    Later members saw a rare class as far commoner than it is. Counting each leaf's rows again would mend that, but
+    would undo the boosting, as members would no longer make up for each other's errors. So the leaves are fitted
+    together, as the parts of a mixture, by a few steps of expectation-maximisation.
+    """
+    backend, labels = dataset.backend, range(dataset.classes)
+    votes = {
+        leaf: vote
+        for tree, vote in zip(model.trees, model.votes, strict=True)
+        for leaf in tree.leaves()
+        if leaf.rows or leaf is tree
+    }
+    leaves = list(votes)
+    learned = [model.probabilities(leaf) for leaf in leaves]
+    with numbered_rows(dataset, seed=0) as rows, _reached(model, rows, leaves) as reached:
+        counted = count_covered(rows, reached, len(leaves))
+        for _ in range(_CALIBRATION_STEPS):
+            cast = [
+                (number, label, float(math.ceil(2**30 * votes[leaf] * probability)))
+                for number, leaf in enumerate(leaves)
+                for label, probability in enumerate(model.probabilities(leaf))
+            ]
+            with backend.upload({"rule": "INT", "label": "INT", "vote": "DOUBLE"}, cast, "votes") as table:
+                found = backend.fetch(_CREDITS.format(reached=reached, votes=table))
+            credits = {(number, label): credit for number, label, credit in found}
+            for number, leaf in enumerate(leaves):
+                own = [credits.get((number, label), 0.0) for label in labels]
+                # What the leaf learned counts as one more row, so no probability reaches 0.
+                leaf.value = _mean([(counted[number].weight, own), (1.0, learned[number])])
+    if model.kind == "rules":  # A rule is printed with the class shares of its rows.
+        for leaf, real in zip(leaves, counted, strict=True):
+            leaf.counts, leaf.rows = real.counts if real.weight else leaf.counts, real.rows
+    else:  # A node with a split answers for the categories that it has not seen.
+        for node in (node for tree in model.trees for node in reversed(tree.nodes()) if node.split):
+            node.value = _mean([(child.rows, model.probabilities(child)) for child in node.children])
+    return model
+
+
+def _mean(parts: list[tuple[float, list[float]]]) -> tuple[float, ...]:
+    """The weighted mean of lists of amounts by class, each taken as shares of its own sum."""
+    scaled = [[weight * amount / (sum(amounts) or 1) for amount in amounts] for weight, amounts in parts]
+    totals = [sum(column) for column in zip(*scaled, strict=True)]
+    whole = sum(totals)
+    return tuple(float(f"{total / whole:.9g}") for total in totals)
+
+
+def _reached(model: Ensemble, rows: Dataset, leaves: list[Node]) -> Table:
+    """The leaves that each row reaches, as a `coverage` table in which `rule` is a leaf's place in the list."""
+    if model.kind == "rules":
+        return coverage(model, rows, [as_rule(model, tree) for tree in model.trees[:-1]])
+    numbers, source = {leaf: number for number, leaf in enumerate(leaves)}, weighed(rows)
+
+    def of_tree(tree: Node) -> Expr:
+        member = on_aliases(replace(model, kind="tree", trees=(tree,), votes=(1.0,)), rows)
+        number = Output("rule", lambda leaf: numbers.get(leaf, -1), "INTEGER")
+        scored = lookup_query(member, source, [number], rows.backend.dialect)
+        return sql("SELECT rule, id, label, weight, copies FROM $scored AS scored WHERE rule >= 0", scored=scored)
+
+    return materialize_all(rows.backend, map(of_tree, model.trees), "reached")
+
+
 def _judge(member: Ensemble, rows: Dataset) -> Table:
-    """The rows, each marked if `wrong`."""
+    """The rows, with a column `wrong` that says whether the member misclassifies them."""
     backend = rows.backend
     judged = sql(
-        f"""SELECT {_columns(rows)}, {rows.totals.importance} AS weight, predicted <> $label - 1 AS wrong
+        f"""SELECT {_columns(rows)}, {rows.totals.importance} AS weight, predicted <> $label AS wrong
         FROM $scored AS scored""",
-        label=place_of(rows.target, "label", backend.dialect),
+        label=rows.label,
         scored=predict_places(on_aliases(member, rows), sql(rows.rows), backend.dialect),
     )
     return backend.materialize(judged, "judged")

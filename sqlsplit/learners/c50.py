@@ -1,4 +1,4 @@
-"""C5.0."""
+"""C5.0, the successor of C4.5."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -68,7 +68,7 @@ class C50(C45):
         return replace(super()._rules(dataset, rows), subsets=True)
 
     def _class_weights(self, dataset: Dataset) -> tuple[float, ...]:
-        """A class that is dear to miss counts for more while the tree grows."""
+        """While the tree grows, each class weighs the sum of the costs of misclassifying it."""
         if not (matrix := self._matrix(dataset)):
             return super()._class_weights(dataset)
         return tuple(max(sum(row), 1e-6 * max(map(sum, matrix))) or 1.0 for row in matrix)
@@ -78,6 +78,7 @@ class C50(C45):
         return replace(growth, rules=False) if growth and self.trials == 1 and not self.winnow else None
 
     def _matrix(self, dataset: Dataset) -> tuple[tuple[float, ...], ...]:
+        """The costs by actual and then predicted class, each multiplied by its actual class's weight."""
         if self.costs is None:
             return ()
         labels = dataset.target.values
@@ -95,7 +96,7 @@ class C50(C45):
 
 
 def _nested(costs: Any) -> Costs | None:
-    """A checked copy, as a dict of dicts or a list of lists."""
+    """A checked copy of the costs, as a dict of dicts or a list of lists."""
     if costs is None:
         return None
     try:

@@ -15,7 +15,7 @@ from sqlsplit.sql import commas
 
 
 def winnow(learn: Callable[[Dataset], Ensemble], dataset: Dataset) -> Dataset:
-    """Keep the features that a tree from half of the rows would miss on the other half, unless the rest matter."""
+    """Grow a tree on half of the rows, and keep the features whose loss raises its error on the other half."""
     with hold_out(dataset, 0.5, seed=0) as folds:
         fields = _needed(learn, folds[0]) if folds else dataset.fields
     if (dropped := [field.feature.name for field in dataset.fields if field not in fields]) and not dataset.is_part:
@@ -24,6 +24,7 @@ def winnow(learn: Callable[[Dataset], Ensemble], dataset: Dataset) -> Dataset:
 
 
 def _needed(learn: Callable[[Dataset], Ensemble], half: Fold) -> tuple[Field, ...]:
+    """All the features stay if a new tree on the chosen ones alone is worse by more than a standard error."""
     tree, every = learn(half.train), half.train.fields
     whole, *without = _errors([(tree, half.test), *((tree, _hiding(half.test, index)) for index in tree.tested)])
     noise = math.sqrt(whole * (1 - whole) / half.test.totals.rows)

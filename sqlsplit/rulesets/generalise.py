@@ -8,10 +8,12 @@ from sqlsplit.data.dataset import Dataset
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.pruning.error_based import estimated_errors
-from sqlsplit.rulesets.clauses import Rule, class_weighted, failures
+from sqlsplit.rulesets.clauses import Rule
+from sqlsplit.rulesets.coverage import failures, weighed
 from sqlsplit.sql import sql
 
-# The rows that meet a rule, or would if it lost one more clause: that clause's bit, or 0, and their weights.
+# Sums the rows that fail at most one of a rule's remaining clauses, by that clause's bit (0 for none). It gives the
+# weight of those that have the rule's class, and of them all.
 _NEARLY_MET = """
     SELECT rule, failed & kept, sum(CASE WHEN label = claimed THEN weight ELSE 0e0 END), sum(weight)
     FROM {failed} JOIN {kept} USING (rule)
@@ -19,17 +21,16 @@ _NEARLY_MET = """
     GROUP BY 1, 2"""
 
 
-def generalise(model: Ensemble, rows: Dataset, rules: Sequence[Rule], scale: float, confidence: float) -> list[Rule]:
-    """`scale` turns a weight into rows."""
+def generalise(model: Ensemble, rows: Dataset, rules: Sequence[Rule], confidence: float) -> list[Rule]:
+    """Each round takes one clause from every rule that is no worse without it. Rules that end up equal are merged."""
     backend = rows.backend
-    summed = f"""
-        SELECT rule, failed, label, sum({class_weighted(model)}) AS weight
-        FROM $pairs AS pairs GROUP BY rule, failed, label"""
-    failed = materialize_all(backend, (sql(summed, pairs=pairs) for pairs in failures(model, rows, rules)), "failed")
+    summed = "SELECT rule, failed, label, sum(weight) AS weight FROM $pairs AS pairs GROUP BY rule, failed, label"
+    batches = failures(model, rows, rules, weighed(rows, model.class_weights))
+    failed = materialize_all(backend, (sql(summed, pairs=pairs) for pairs in batches), "failed")
 
     def error_rate(right: float, covered: float) -> float:
-        right, covered = round(right * scale, 6), round(covered * scale, 6)
-        if right <= covered - right:
+        right, covered = round(right, 6), round(covered, 6)
+        if right <= covered - right:  # The pessimistic estimate assumes that the rule's class is the majority.
             return 1 - right / (covered + 2)
         return estimated_errors(Node((right, covered - right), covered), confidence) / covered
 

@@ -1,58 +1,56 @@
-"""Drops the rules that correct too few errors to be worth their length."""
+"""Drops the rules that say too little about the labels to be worth their length.
+
+A rule is worth the bits by which the log loss of the whole set would rise without it. Training errors would be a poor
+measure: no rule of the commonest class corrects an error where the default is that class too, yet on new rows those
+rules outvote the ones that reach too far.
+"""
 
 import math
 from collections.abc import Sequence
 
-from sqlsplit.backends.batches import materialize_all
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.rulesets.clauses import Rule, class_weighted, failures
-from sqlsplit.sql import chain, sql
+from sqlsplit.model.ensemble import Ensemble, weigh_classes
+from sqlsplit.rulesets.clauses import Rule
+from sqlsplit.rulesets.coverage import by_label, coverage
+from sqlsplit.sql import chain, double
 
-_ERRORS_PER_BIT = 0.05
-"""What a bit of a rule's description must save. Far below a true coding cost, as rules repeat each other."""
+_PRICE = 0.1
+"""The bits that a rule must save for each bit of its description. It is low as rules share many clauses."""
 
-_STEPS = {
-    "votes": "SELECT id, claimed, sum(vote) AS votes FROM firing GROUP BY id, claimed",
-    "places": "SELECT *, row_number() OVER (PARTITION BY id ORDER BY votes DESC, claimed) AS place FROM votes",
-    "podium": """
-        SELECT id, max(CASE WHEN place = 1 THEN claimed END) AS winner, max(votes) AS lead,
-            max(CASE WHEN place = 2 THEN claimed END) AS runner_up,
-            coalesce(max(CASE WHEN place = 2 THEN votes END), 0) AS next_best
-        FROM places GROUP BY id""",
-}
-# For each rule, the weight of the rows that would turn wrong without it, less those that would turn right.
+# The probability that a rule gives to each of its rows' own class, and the one that the row would get from no rule.
+# They are scaled to whole numbers, which add up exactly in any order.
+_ESTIMATES = """
+    SELECT id, rule, weight,
+        1 + round({whole} * (sum(weight) OVER (PARTITION BY rule, label) + {extra})
+            / (sum(weight) OVER (PARTITION BY rule) + 1)) AS own,
+        1 + round({whole} * {prior}) AS prior
+    FROM {covered}"""
+_POOLED = """
+    SELECT *, sum(own) OVER (PARTITION BY id) AS total, count(*) OVER (PARTITION BY id) AS voters
+    FROM {estimates} JOIN {kept} USING (rule)"""
 _WORTH = """
-    SELECT rule, sum(weight * (CAST(label = winner AS INT) - CAST(label = coalesce(runner_up, fallback) AS INT)))
-    FROM firing JOIN podium USING (id)
-    WHERE claimed = winner AND lead - vote <= next_best
-    GROUP BY rule"""
+    SELECT rule,
+        sum(weight * ln(total / voters / CASE WHEN voters = 1 THEN prior ELSE (total - own) / (voters - 1) END))
+    FROM pooled GROUP BY rule"""
 
 
-def select(model: Ensemble, rows: Dataset, rules: Sequence[Rule], scale: float) -> list[Rule]:
-    """`rows` have an `id`. `scale` turns a weight into rows."""
-    backend = rows.backend
-    met = f"SELECT id, rule, label, {class_weighted(model)} AS weight FROM $pairs AS pairs WHERE failed = 0"
-    covers = materialize_all(backend, (sql(met, pairs=pairs) for pairs in failures(model, rows, rules)), "covers")
-    laplace = f"(sum(CAST(label = claimed AS INT) * weight) * {scale!r} + 1) / (sum(weight) * {scale!r} + 2)"
-    claims = [(number, rule.label) for number, rule in enumerate(rules)]
-    with backend.upload({"rule": "INT", "claimed": "INT"}, claims, "claims") as claimed:
-        votes = backend.fetch_pairs(
-            f"SELECT rule, round({laplace} * 1e6) FROM {covers} JOIN {claimed} USING (rule) GROUP BY rule"
-        )
-    fallback = model.prediction(model.trees[0])
+def select(model: Ensemble, rows: Dataset, rules: Sequence[Rule]) -> list[Rule]:
+    """`rows` have an `id`."""
+    backend, root = rows.backend, weigh_classes(model.trees[0], model.class_weights)
+    prior = by_label(model.probabilities(root))
+    with coverage(model, rows, rules, model.class_weights) as covered:
+        query = _ESTIMATES.format(covered=covered, whole=double(2**30), extra=double(1 / rows.classes), prior=prior)
+        estimates = backend.materialize(query, "estimates")
     bits = math.log2(len(model.features)) + 3  # A clause names a feature, and a side or some categories.
-    while votes:
-        types = {"rule": "INT", "claimed": "INT", "vote": "DOUBLE", "fallback": "INT"}
-        with backend.upload(types, [(n, rules[n].label, v, fallback) for n, v in votes.items()], "voters") as voters:
-            firing = {"firing": f"SELECT * FROM {covers} JOIN {voters} USING (rule)"}
-            worth = backend.fetch_pairs(chain(firing | _STEPS, _WORTH))
-        profits = {n: round(worth.get(n, 0) * scale, 6) - _ERRORS_PER_BIT * bits * len(rules[n].clauses) for n in votes}
-        losers = sorted((profit, votes[n], n) for n, profit in profits.items() if profit <= 0)
-        if not losers:
+    prices = {number: _PRICE * bits * len(rule.clauses) for number, rule in enumerate(rules)}
+    while prices:
+        with backend.upload({"rule": "INT"}, [(number,) for number in prices], "kept") as kept:
+            worth = backend.fetch_pairs(chain({"pooled": _POOLED.format(estimates=estimates, kept=kept)}, _WORTH))
+        profits = {number: round(worth.get(number, 0) / math.log(2) - price, 6) for number, price in prices.items()}
+        if not (losers := sorted((profit, number) for number, profit in profits.items() if profit <= 0)):
             break
-        # Rules that stand in for each other must not go together, so only a few go at a time.
-        for _, _, number in losers[: 1 + len(losers) // 25]:
-            del votes[number]
-    covers.free()
-    return [rules[number] for number in sorted(votes, key=lambda n: (rules[n].label, -votes[n], n))]
+        # Two rules that cover the same rows each look useless while the other stays, so only a few go at a time.
+        for _, number in losers[: 1 + len(losers) // 25]:
+            del prices[number]
+    estimates.free()
+    return [rules[number] for number in prices]

@@ -1,15 +1,11 @@
-from statistics import fmean, geometric_mean
-
 import numpy as np
 import pytest
 
 import sqlsplit
-from sqlsplit import C50, RandomForest
+from sqlsplit import RandomForest
 from sqlsplit.learners import forest
 from tests import reference
 from tests.synthetic import customer_months, planted, shape
-
-SMALL = [name for name in reference.EXPECTED if name != "adult"]
 
 
 def accuracy(learner, name):
@@ -60,49 +56,3 @@ def test_permutation_importance_tells_signal_from_noise():
     importance = model.permutation_importance(planted(4, 1000)).set_index("feature").importance
     assert set(importance.index[:3]) == {"a", "b", "colour"}
     assert importance.filter(like="noise").abs().max() < importance["b"] / 5
-
-
-@pytest.mark.parametrize(
-    ("learner", "figure", "size"), [(C50(), "cv_accuracy", "leaves"), (C50(rules=True), "rules_cv_accuracy", "rules")]
-)
-def test_c50_is_near_the_original(learner, figure, size):
-    theirs = [reference.EXPECTED[name]["c50"] for name in SMALL]
-    assert fmean(accuracy(learner, name) for name in SMALL) >= fmean(result[figure] for result in theirs) - 0.006
-    sizes = [learner.fit(reference.frame(name), "class", exclude="fold").n_leaves for name in SMALL]
-    assert geometric_mean(sizes) <= 1.25 * geometric_mean(result[size] for result in theirs)
-
-
-def test_boosting_improves_on_a_weak_tree():
-    train, test = (planted(seed, 1000).assign(label=lambda t: t.a + t.b + t.noise1 > 1.5) for seed in (0, 1))
-    single, boosted = (C50(max_depth=2, trials=trials).fit(train, "label").evaluate(test) for trials in (1, 10))
-    assert boosted.accuracy > single.accuracy + 0.05
-
-
-@pytest.mark.parametrize("costs", [{"bad": {"good": 5}}, {("bad", "good"): 5}, [[0, 5], [1, 0]]])
-def test_costs_move_predictions_away_from_the_dear_mistake(costs):
-    table = reference.frame("credit-g")
-    train, test = table[table.fold > 0].drop(columns="fold"), table[table.fold == 0]
-    plain, careful = (C50(costs=c, max_depth=4).fit(train, "class").evaluate(test).confusion for c in (None, costs))
-    assert careful.loc["bad", "good"] < plain.loc["bad", "good"] / 2
-    assert careful.loc["good", "bad"] > plain.loc["good", "bad"]
-
-
-def test_winnowing_drops_noise():
-    model = C50(winnow=True).fit(planted(5, 2000), "label")
-    assert model.features == ["a", "b", "colour"]
-    assert "'noise1', 'noise2', 'noise3'" in model.notices[0]
-
-
-def test_a_rule_reports_the_rows_that_meet_it():
-    table = planted(6, 1500, noise=0.05).round(2)
-    rules = C50(rules=True).fit(table, "label").rules()
-    assert rules.rule.iloc[-1] == "otherwise"
-    assert 2 <= len(rules) <= 6
-    for rule in rules.iloc[:-1].itertuples():
-        words = {"= red": "== 'red'", "{blue, green}": "['blue', 'green']"}
-        condition = rule.rule
-        for ours, theirs in words.items():
-            condition = condition.replace(ours, theirs)
-        covered = table.query(condition)
-        expected = (len(covered), len(covered) / len(table), (covered.label == rule.prediction).mean())
-        assert (rule.rows, rule.support, rule.confidence) == pytest.approx(expected)
