@@ -8,10 +8,13 @@
 {% macro duckdb__predict() %}{{ return(sqlsplit._walk(*varargs)) }}{% endmacro %}
 {% macro postgres__predict() %}{% do sqlsplit._steady_planner() %}{{ return(sqlsplit._walk(*varargs)) }}{% endmacro %}
 
-{#- Rows walk down the table of nodes, a level at a time. Where they end, they collect votes for the classes. -#}
+{#- Rows walk down the table of nodes, a level at a time. Where they end, they collect votes for the classes, or numbers. -#}
 {% macro _walk(model, relation, prefix, cutoff, positive) %}
 {%- set stored = sqlsplit._stored_model(model) -%}
 {%- if stored is none %}{{ return(sqlsplit._stand_in(relation, model)) }}{% endif -%}
+{%- if stored.is_regression and (cutoff is not none or positive is not none) -%}
+    {{ sqlsplit._fail('cutoff and positive apply to classes, and this model predicts a number. Leave them out.') }}
+{%- endif -%}
 {%- set columns = sqlsplit._columns(relation) -%}
 {%- set dialect = adapter.dispatch('_scoring', 'sqlsplit')(columns) -%}
 {%- set outputs = sqlsplit._outputs(stored, prefix) -%}
@@ -21,7 +24,8 @@
 WITH RECURSIVE sqlsplit_numbered AS MATERIALIZED (
     SELECT {{ dialect.numbered }}, row_number() OVER () AS sqlsplit_row FROM (SELECT * FROM {{ relation }}) AS sqlsplit_record
 ),
-{{ sqlsplit._inputs(model, relation, columns, stored.features, dialect) }},
+{{ sqlsplit._inputs(model, relation, columns, stored.features | map(attribute='base') | list, dialect) }},
+{{ sqlsplit._derived(model, stored.features, dialect) }},
 sqlsplit_nodes AS (
     SELECT *, array_position({{ sqlsplit._literal(stored.features | map(attribute='name') | list) }}, CAST(feature AS TEXT)) AS input
     FROM {{ model }}
@@ -43,7 +47,7 @@ sqlsplit_branches AS MATERIALIZED (
     UNION ALL SELECT parent, node, CAST(branch AS TEXT), 1 FROM sqlsplit_nodes WHERE categories IS NULL
     UNION ALL SELECT parent, child, '=' || CASE WHEN input IS NULL THEN NULL
     {%- for feature in stored.features %}{% if not feature.ordered and feature.kind != 'text' and not feature.type.endswith('_NS') %}
-        WHEN input = {{ loop.index }} THEN CAST({{ sqlsplit._cast('category', feature.type) }} AS TEXT)
+        WHEN input = {{ loop.index }} THEN CAST({{ sqlsplit._cast(sqlsplit._spelt('category', feature), feature.type) }} AS TEXT)
     {%- endif %}{% endfor %} ELSE category END, 1
     FROM (SELECT parent, node AS child, unnest(categories) AS category FROM sqlsplit_nodes) AS listed
     JOIN sqlsplit_tests ON node = parent
@@ -67,9 +71,9 @@ sqlsplit_ends AS (
         vote / (SELECT sum(vote ORDER BY node) FROM sqlsplit_nodes WHERE parent IS NULL) AS say
     FROM sqlsplit_nodes
 ),
--- Whole numbers add up to the same in any order, so the threads cannot change a result.
+-- Numbers are added in one order, and votes as whole numbers, so the threads cannot change a result.
 sqlsplit_votes AS (
-    SELECT id, min(prediction) AS leaf_prediction
+    SELECT id, {{ 'sum(say * CAST(prediction AS DOUBLE PRECISION) ORDER BY node)' if stored.is_regression else 'min(prediction)' }} AS leaf_prediction
     {%- for label in labels %},
         {% if stored.blends -%}
         CAST(sum({{ sqlsplit._cast('1e30 * share * say * probabilities[' ~ label ~ ']', 'HUGEINT') }}) AS DOUBLE PRECISION)
@@ -79,7 +83,8 @@ sqlsplit_votes AS (
     {%- endfor %}
     FROM sqlsplit_walk JOIN sqlsplit_ends USING (node) GROUP BY id
 )
-{%- if stored.blends %},
+{%- set tallies = stored.blends and not stored.is_regression -%}
+{%- if tallies %},
 sqlsplit_tallies AS MATERIALIZED (
     SELECT *, {{ sqlsplit._total(('v' ~ labels | join(' v')).split()) }} AS total,
         greatest({{ sqlsplit._merits(stored) | join(', ') }}) AS best
@@ -87,11 +92,12 @@ sqlsplit_tallies AS MATERIALIZED (
 )
 {%- endif %}
 SELECT {{ dialect.own_columns }},
-    {{ sqlsplit._cast(sqlsplit._choice(stored, cutoff, positive), stored.target.type) }} AS {{ sqlsplit._identifier(outputs[0]) }}
+    {{ 'votes.leaf_prediction' if stored.is_regression else sqlsplit._cast(sqlsplit._choice(stored, cutoff, positive), stored.target.type) }}
+    {%- if stored.exposure %} * CAST(source.{{ sqlsplit._column(columns, stored.exposure) }} AS DOUBLE PRECISION){% endif %} AS {{ sqlsplit._identifier(outputs[0]) }}
 {%- for label in labels %},
     {{ sqlsplit._probability(stored, label) }} AS {{ sqlsplit._identifier(outputs[label]) }}
 {%- endfor %}
 FROM sqlsplit_numbered AS source
-JOIN {{ 'sqlsplit_tallies' if stored.blends else 'sqlsplit_votes' }} AS votes ON votes.id = source.sqlsplit_row
+JOIN {{ 'sqlsplit_tallies' if tallies else 'sqlsplit_votes' }} AS votes ON votes.id = source.sqlsplit_row
 ORDER BY source.sqlsplit_row
 {% endmacro %}

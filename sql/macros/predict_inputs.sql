@@ -9,7 +9,7 @@
     FROM (SELECT 1 AS sqlsplit_one) AS one LEFT JOIN (SELECT * FROM {{ relation }} LIMIT 0) AS source ON true
 {%- endmacro %}
 
-{#- The steps that end in `sqlsplit_inputs`, which has each row's `id` and each feature as `x<place>`.
+{#- The steps that end in `sqlsplit_read`, which has each row's `id` and each of these columns as `x<place>`.
 
     The types of a file or an ephemeral model cannot be looked up, so there the query picks a reading as it runs. -#}
 {% macro _inputs(model, relation, columns, features, dialect) -%}
@@ -51,7 +51,7 @@ sqlsplit_types AS MATERIALIZED (
     FROM ({{ types_query }}) AS found
 ),
 {% endif -%}
-sqlsplit_inputs AS MATERIALIZED (
+sqlsplit_read AS MATERIALIZED (
     SELECT {{ (['sqlsplit_row AS id'] + inputs) | join(',\n        ') }}
     FROM sqlsplit_numbered AS source{{ ' CROSS JOIN sqlsplit_types AS types' if refusals or not columns }}
     {%- if refusals %}
@@ -59,6 +59,51 @@ sqlsplit_inputs AS MATERIALIZED (
     {%- endif %}
 )
 {%- endmacro %}
+
+{#- The step `sqlsplit_inputs`, in which each column that was read has become its feature. -#}
+{% macro _derived(model, features, dialect) -%}
+{%- for feature in features %}{% if feature.derived and feature.derived.kind == 'rank' -%}
+sqlsplit_ranks{{ loop.index }} AS MATERIALIZED (
+    SELECT {{ sqlsplit._input(feature.base, sqlsplit._cast(sqlsplit._spelt('category', feature.base), feature.base.type), dialect, true) }} AS key,
+        min(place) AS place
+    FROM (
+        SELECT unnest(ranked) AS category, generate_subscripts(ranked, 1) AS place FROM (
+            SELECT {{ adapter.dispatch('_texts', 'sqlsplit')(sqlsplit._derivation(feature) ~ " -> 'categories'") }} AS ranked
+            FROM {{ model }} AS stored WHERE stored.model IS NOT NULL
+        ) AS header
+    ) AS listed GROUP BY 1
+),
+{% endif %}{% endfor -%}
+sqlsplit_inputs AS {{ 'MATERIALIZED' if features | selectattr('derived') | list else 'NOT MATERIALIZED' }} (
+    SELECT id
+    {%- for feature in features %}{% set value = 'x' ~ loop.index %},
+        {% if not feature.derived -%}
+            {{ value }}
+        {%- elif feature.derived.kind == 'rank' -%}
+            CASE WHEN {{ value }} IS NOT NULL THEN coalesce(sqlsplit_ranks{{ loop.index }}.place, (
+                SELECT CAST({{ sqlsplit._derivation(feature) }} ->> 'unlisted' AS INTEGER) FROM {{ model }} AS stored WHERE stored.model IS NOT NULL
+            )) END
+        {%- else -%}
+            {%- set moment = dialect.in_utc.format(value) if feature.base.kind == 'zoned timestamp' else value -%}
+            {{ "'=' || " if not feature.ordered }}CAST(extract({{ feature.derived.kind | replace('weekday', 'isodow') }} FROM {{ moment }}) AS INTEGER)
+        {%- endif %} AS {{ value }}
+    {%- endfor %}
+    FROM sqlsplit_read
+    {%- for feature in features %}{% if feature.derived and feature.derived.kind == 'rank' %}
+    LEFT JOIN sqlsplit_ranks{{ loop.index }} ON sqlsplit_ranks{{ loop.index }}.key = x{{ loop.index }}
+    {%- endif %}{% endfor %}
+)
+{%- endmacro %}
+
+{#- Ranks are read as the query runs, as the nodes are, so that they stay in step with a model that is fitted again. -#}
+{% macro _derivation(feature) -%}
+    (CAST(stored.model AS JSON) -> 'features' -> {{ feature.place }} -> 'derived')
+{%- endmacro %}
+
+{#- A stored value's text in a form that no setting gives another meaning. See `Column.spelt` in Python. -#}
+{% macro _spelt(text, feature) %}
+    {{ return('regexp_replace(' ~ text ~ ", '^(-[0-9]+ [a-z])', '0 weeks \\1')" if feature.kind == 'interval' else text) }}
+{% endmacro %}
 
 {% macro _kind(type, kinds) %}
     {% for kind, pattern in kinds.items() if modules.re.fullmatch(pattern, type, modules.re.DOTALL) %}

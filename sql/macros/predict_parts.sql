@@ -9,9 +9,12 @@
 {% endmacro %}
 
 {% macro _check_inputs(relation, columns, stored, outputs) %}
-    {% for feature in stored.features if not sqlsplit._find(columns, feature.name) %}
-        {{ sqlsplit._fail(relation ~ ' has no column ' ~ feature.name ~ ', which is a feature of the model.') }}
+    {% for feature in stored.features if not sqlsplit._find(columns, feature.base.name) %}
+        {{ sqlsplit._fail(relation ~ ' has no column ' ~ feature.base.name ~ ', which is a feature of the model.') }}
     {% endfor %}
+    {% if stored.exposure and not sqlsplit._find(columns, stored.exposure) %}
+        {{ sqlsplit._fail(relation ~ ' has no column ' ~ stored.exposure ~ ', the exposure that multiplies the rates. For the rates alone, add it with the value 1.') }}
+    {% endif %}
     {% set taken = columns | map('lower') | list %}
     {% for name in outputs if name | lower in taken %}
         {{ sqlsplit._fail(relation ~ ' already has a column ' ~ name ~ '. Choose a prefix for the new columns.') }}
@@ -28,7 +31,7 @@
     {%- if feature.type.endswith('_NS') -%}
         regexp_replace(test.threshold_text, '([.][0-9]{ {{- dialect.second_digits -}} })[0-9]+', '\1')
     {%- else -%}
-        test.threshold_text
+        {{ sqlsplit._spelt('test.threshold_text', feature) }}
     {%- endif -%}
 {%- endmacro %}
 

@@ -34,14 +34,29 @@
         {% do thresholds.update({name[1:]: count}) %}
     {% endfor %}
     {% set tested = [] %}
-    {% for feature in header.features if feature.name in thresholds %}
-        {% set kind = sqlsplit._stored_kind(feature.type, model) %}
-        {#- A cast to seconds or milliseconds would round a scored value. -#}
-        {% set type = 'TIMESTAMP' if feature.type in ('TIMESTAMP_S', 'TIMESTAMP_MS') else feature.type %}
-        {% do tested.append(dict(feature, type=type, kind=kind, by_number=thresholds[feature.name] > 0)) %}
-    {% endfor %}
+    {% for feature in header.features %}{% if feature.name in thresholds %}
+        {% set derived = feature.get('derived') %}
+        {% if derived and derived.kind not in ('weekday', 'hour', 'month', 'rank') %}
+            {{ sqlsplit._fail(model ~ ' is damaged: ' ~ feature.name ~ ' is not a usable feature. Build it again.') }}
+        {% endif %}
+        {% set own = sqlsplit._stored_feature(feature, model, by_number=thresholds[feature.name] > 0, place=loop.index0) %}
+        {#- `base` is the column that the feature reads. -#}
+        {% set base = own if not derived else sqlsplit._stored_feature(
+            {'name': derived.column, 'type': derived.type, 'ordered': derived.kind != 'rank', 'constants': derived.categories}, model
+        ) %}
+        {% do tested.append(dict(own, base=base)) %}
+    {% endif %}{% endfor %}
     {% do sqlsplit._stored_kind(header.target.type, model) %}
-    {{ return(dict(header, features=tested, blends=header.trees > 1 or header.spreads)) }}
+    {{ return(dict(
+        header, features=tested, blends=header.trees > 1 or header.spreads,
+        is_regression=header.target.get('ordered'), exposure=header.get('roles', {}).get('exposure'),
+    )) }}
+{% endmacro %}
+
+{% macro _stored_feature(feature, model) %}
+    {#- A cast to seconds or milliseconds would round a scored value. -#}
+    {% set type = 'TIMESTAMP' if feature.type in ('TIMESTAMP_S', 'TIMESTAMP_MS') else feature.type %}
+    {{ return(dict(feature, type=type, kind=sqlsplit._stored_kind(feature.type, model), **kwargs)) }}
 {% endmacro %}
 
 {#- A type is the only stored text that goes into SQL unquoted, so it must be a known one. -#}

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 from sqlsplit import checks
 from sqlsplit.backends import Dialect, connect, dialect_named
 from sqlsplit.criteria.catalogue import criterion_of
-from sqlsplit.data.options import DataOptions, RowOptions
+from sqlsplit.data.options import DataOptions, RowOptions, check_names
 from sqlsplit.errors import ParameterError, SourceError
 from sqlsplit.evaluation.drift import Drift, drift
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.new_categories import notice_new_categories
 from sqlsplit.evaluation.of_model import chosen_positive, evaluate
 from sqlsplit.evaluation.permutation import permutation_importance
+from sqlsplit.evaluation.segments import segments, segments_of_source
 from sqlsplit.io.output import PathLike
 from sqlsplit.io.sources import stored_name
 from sqlsplit.model.ensemble import Ensemble, weigh_classes
@@ -24,13 +25,14 @@ from sqlsplit.model.files import read_model, write_model
 from sqlsplit.pruning.cost_complexity import pruning_path
 from sqlsplit.scoring.inputs import assumed_source, check_free, open_inputs, with_exposure
 from sqlsplit.scoring.lookup import Output, lookup_query
-from sqlsplit.scoring.predict import cutoff_of, output_names, predict_query
+from sqlsplit.scoring.predict import cutoff_of, leaf_outputs, output_names, predict_query
 from sqlsplit.sql import Expr, column
 from sqlsplit.views import tables
 from sqlsplit.views.conditions import paths, rule_text
 from sqlsplit.views.console import for_console
 from sqlsplit.views.dot import as_dot
 from sqlsplit.views.text import as_text, types_comment
+from sqlsplit.views.where import fits_a_page, segment_query
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -106,6 +108,30 @@ class Model:
     def rules(self) -> pd.DataFrame:
         """One row for each leaf that training rows reached."""
         return tables.rules_table(self.ensemble)
+
+    def segments(
+        self,
+        source: object = None,
+        *,
+        dialect: str | None = None,
+        positive: object = None,
+        **options: Unpack[RowOptions],
+    ) -> pd.DataFrame:
+        """One row for each leaf of a single tree, best first, with a WHERE condition that selects its rows.
+
+        The figures are those of the labelled `source`, or else of the training rows. The conditions are in the
+        `dialect`, which by default is that of the connection.
+        """
+        model, con = self.one_tree("segments"), options.get("con")
+        check_names(options, RowOptions)
+        if source is None and (unused := [name for name, value in options.items() if value and name != "con"]):
+            raise ParameterError(f"{unused[0]} names a column of the source. Pass a source, or leave it out.")
+        if dialect is None:
+            with connect(con, source) as backend:
+                dialect = backend.dialect.name
+        target = dialect_named(dialect)
+        found = segments(model, positive) if source is None else segments_of_source(model, source, positive, options)
+        return found.table(target)
 
     def importance(self) -> pd.DataFrame:
         """Each feature's share of the impurity that the splits remove, greatest first."""
@@ -183,7 +209,7 @@ class Model:
         """
         target = dialect_named(dialect)
         source = assumed_source(self.ensemble, table, target)
-        query = self._query(self.ensemble, source, target, prefix, cutoff, positive, leaf)
+        query = self._query(self.ensemble, source, target, prefix, cutoff, positive, leaf, for_people=True)
         return types_comment(self.ensemble) + target.render(query, pretty=True)
 
     def evaluate(
@@ -242,20 +268,24 @@ class Model:
         cutoff: float | None,
         positive: object,
         leaf: bool,
+        *,
+        for_people: bool = False,
     ) -> Expr:
         chosen = cutoff_of(model.labels, cutoff, chosen_positive(model, positive))
         exposure = column(model.roles["exposure"]) if "exposure" in model.roles else None
-        query = predict_query(model, table, output_names(model, prefix), dialect, chosen, exposure=exposure)
-        if not leaf:
-            return query
-        self.one_tree("leaf=True")
-        routes = paths(model, model.trees[0], exact=True)
-        found = {node: (number, conditions) for number, (node, conditions) in enumerate(routes)}
-        outputs = [
-            Output(f"{prefix}leaf", lambda node: found[node][0], "INTEGER"),
-            Output(f"{prefix}rule", lambda node: rule_text(found[node][1]), "VARCHAR"),
-        ]
-        return lookup_query(model, query, outputs, dialect)
+        names, about_leaf = output_names(model, prefix), []
+        if leaf:
+            self.one_tree("leaf=True")
+            routes = paths(model, model.trees[0], exact=True)
+            found = {node: (number, conditions) for number, (node, conditions) in enumerate(routes)}
+            about_leaf = [
+                Output(f"{prefix}leaf", lambda node: found[node][0], "INTEGER"),
+                Output(f"{prefix}rule", lambda node: rule_text(found[node][1]), "VARCHAR"),
+            ]
+        if for_people and fits_a_page(model):
+            return segment_query(model, table, [*leaf_outputs(model, names, chosen), *about_leaf], dialect, exposure)
+        query = predict_query(model, table, names, dialect, chosen, exposure=exposure)
+        return lookup_query(model, query, about_leaf, dialect) if leaf else query
 
 
 def load(path: PathLike) -> Model:

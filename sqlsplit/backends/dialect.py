@@ -2,7 +2,6 @@
 
 import json
 import math
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -12,10 +11,10 @@ from sqlglot import exp
 from sqlsplit.backends.constants import Columns, Constants
 from sqlsplit.backends.translation import Rewrite, translate
 from sqlsplit.backends.widening import ROW, Layers, stacked
-from sqlsplit.schema.readings import spells_another_type
+from sqlsplit.schema.readings import look_alike, spells_another_type
 from sqlsplit.sql import Expr, cast, column, commas, constant, named, sql, text
 
-_LINE = 80
+_LINE, _WIDTH = 80, 120
 FEW_OPTIONS = 8
 """Up to this many constants are best tried in turn."""
 
@@ -52,7 +51,8 @@ class Dialect:
 
     def render(self, query: Expr, *, pretty: bool = False, copy: bool = True) -> str:
         query = translate(query.copy() if copy else query, self.rewrites)
-        return query.sql(self.name, pretty=pretty, copy=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
+        strict = sqlglot.ErrorLevel.RAISE
+        return query.sql(self.name, pretty=pretty, copy=False, unsupported_level=strict, max_text_width=_WIDTH)
 
     def type_name(self, type_: str) -> str:
         return self.render(exp.DataType.build(type_, dialect="duckdb"))
@@ -63,6 +63,14 @@ class Dialect:
     def without_nan(self, value: Expr) -> Expr:
         """The number, or NULL in place of NaN."""
         return sql("NULLIF($value, CAST('NaN' AS DOUBLE))", value=value)
+
+    def is_nan(self, value: Expr) -> Expr | None:
+        """None if the engine has no NaN."""
+        return sql("$value = CAST('NaN' AS DOUBLE)", value=value.copy())
+
+    def is_hidden_nan(self, value: Expr) -> Expr | None:
+        """The same for a table that has not been through `showing_nan`, if that needs a test of its own."""
+        return None
 
     def decimal_without_nan(self, value: Expr) -> Expr:
         return value
@@ -78,9 +86,7 @@ class Dialect:
 
     def assumed_text(self, value: Expr, categories: Sequence[str]) -> Expr:
         """A column of text or an enum. With another type, the engine fails or converts the categories to it."""
-        # Under the column's collation, categories that training told apart might compare as equal.
-        plain = {unicodedata.normalize("NFD", name).encode("ascii", "ignore").lower() for name in categories}
-        if len(plain) < len(categories):
+        if look_alike(categories):
             return self.exact_text(value)
         word = next((name for name in categories if not spells_another_type(name)), None)
         if word is None or len(categories) <= FEW_OPTIONS:

@@ -41,6 +41,9 @@ class SQLiteDialect(Dialect):
     def without_nan(self, value: Expr) -> Expr:
         return value  # It stores NaN as NULL.
 
+    def is_nan(self, value: Expr) -> None:
+        return None
+
     def comparable(self, value: Expr, type_: str, *, ordered: bool) -> Expr:
         """It stores dates and times as text, in several spellings."""
         return sql(self.in_order("$value", type_), value=value) if ordered else cast(value, type_)

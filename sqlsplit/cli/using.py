@@ -4,6 +4,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,13 @@ from sqlsplit.cli.results import write_rows
 from sqlsplit.cli.session import check_not_an_input, session
 from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.new_categories import notice_new_categories
+from sqlsplit.evaluation.segments import segments
 from sqlsplit.io.output import write_text
 from sqlsplit.macros.script import script
 from sqlsplit.scoring.inputs import open_inputs
+from sqlsplit.scoring.predict import positive_class
 from sqlsplit.views.conditions import printable
+from sqlsplit.views.console import for_console
 from sqlsplit.views.tables import frame
 
 _model = click.argument("model")
@@ -46,7 +50,7 @@ _leaf = click.option("--leaf", is_flag=True, help="Add each row's leaf and its r
 @options.positive
 @_leaf
 def predict(model: str, output: str | None, into: str | None, **given: Any) -> None:
-    """Add a prediction and the classes' probabilities to each row."""
+    """Add a prediction to each row, and for classes their probabilities."""
     check_not_an_input(output, model, given["source"], given["db"])
     if into and (output or not given["db"]):
         raise ParameterError("--into needs --db, and takes the place of --output.")
@@ -102,17 +106,27 @@ def evaluate(model: str, format_: str, **given: Any) -> None:
 @click.command()
 @_model
 @click.option("--full", "view", flag_value="full", help="The whole tree, however large.")
+@click.option("--segments", "view", flag_value="segments", help="The leaves by their rate or mean, best first.")
 @click.option("--rules", "view", flag_value="rules", help="A rule for each leaf.")
 @click.option("--nodes", "view", flag_value="nodes", help="A table of the nodes.")
 @click.option("--importance", "view", flag_value="importance", help="How much each feature contributes.")
+@options.positive
 @options.output_format
-def show(model: str, view: str | None, format_: str) -> None:
+def show(model: str, view: str | None, positive: str | None, format_: str) -> None:
     """Print a saved model."""
     fitted = sqlsplit.load(model)
-    if view in (None, "full") and format_ == "table":
+    if positive is not None:
+        fitted = sqlsplit.Model(replace(fitted.ensemble, positive=positive_class(fitted.classes, positive)))
+    if view == "segments" and format_ == "table":
+        click.echo(for_console(segments(fitted.one_tree("--segments")).text(None)))
+    elif view in (None, "full") and format_ == "table":
         click.echo(fitted.to_text(None) if view else fitted)
     else:
-        tables = {"rules": fitted.rules, "importance": fitted.importance}
+        tables: dict[str, Callable[[], Any]] = {
+            "segments": fitted.segments,
+            "rules": fitted.rules,
+            "importance": fitted.importance,
+        }
         print_table(tables.get(view or "", fitted.nodes)(), format_)
 
 

@@ -5,6 +5,8 @@ Any other value is a misfit, and the call is refused.
 """
 
 import re
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlsplit.schema.columns import FAMILIES
@@ -156,6 +158,12 @@ def reading_for(trained: str, scored: str, constants: list[str], *, ordered: boo
 
 def matching(pattern: str, constants: list[str]) -> list[str]:
     return [constant for constant in constants if re.fullmatch(pattern, constant.lower())]
+
+
+def look_alike(categories: Sequence[str]) -> bool:
+    """Whether a collation that ignores letter case and accents might take two of them for one."""
+    plain = {unicodedata.normalize("NFD", name).encode("ascii", "ignore").lower() for name in categories}
+    return len(plain) < len(categories)
 
 
 def spells_another_type(category: str) -> bool:

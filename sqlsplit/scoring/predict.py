@@ -86,6 +86,13 @@ def predict_query(
         return _predict_number(model, table, names[0], dialect, counts_if, exposure)
     if not model.is_plain:
         return score(model, table, _votes(model), dialect, _from_votes(model, names, cutoff), counts_if)
+    return score(model, table, leaf_outputs(model, names, cutoff), dialect, counts_if=counts_if)
+
+
+def leaf_outputs(model: Ensemble, names: list[str], cutoff: Cutoff | None) -> list[Output]:
+    """The new columns of a model in which a single leaf answers for a row."""
+    if model.is_regression:
+        return [Output(names[0], model.mean)]
 
     def label(node: Node) -> str:
         if cutoff is None:
@@ -93,8 +100,7 @@ def predict_query(
         reached = model.probabilities(node)[cutoff.positive] >= cutoff.probability
         return model.target.categories[cutoff.positive if reached else 1 - cutoff.positive]
 
-    outputs = [Output(names[0], label, "VARCHAR", model.target.type), *_probabilities(model, names[1:])]
-    return score(model, table, outputs, dialect, counts_if=counts_if)
+    return [Output(names[0], label, "VARCHAR", model.target.type), *_probabilities(model, names[1:])]
 
 
 def _predict_number(

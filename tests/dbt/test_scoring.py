@@ -14,10 +14,20 @@ from tests import reference
 from tests.dbt import copies
 from tests.dbt.project import database, dbt, results, write_project
 from tests.dbt.shop import source, table_names
+from tests.model.by_hand import CLASSIFIERS, REGRESSORS
 from tests.model.test_version1 import FOLDER
 from tests.scoring.other_types import CASES, NOT_ON_SPARK
+from tests.scoring.test_derived import ZONED, calendar_model, moments
 
 EVERY = CASES | NOT_ON_SPARK
+BY_HAND = {
+    "dates": (calendar_model("DATE"), moments("DATE", ["'infinity'"])),
+    "zoned": (calendar_model(ZONED), moments(ZONED, ["'infinity'"])),
+    "ranks": (CLASSIFIERS["ranks"], CODES := "SELECT range AS id, 'v' || nullif(range, 4) AS node FROM range(150)"),
+    "unseen": (CLASSIFIERS["unseen among many"], CODES),
+    "exposed": (REGRESSORS["one tree"], CODES),
+    "numbers": (REGRESSORS["near a billion"], CODES),
+}
 OLDER = ["cart", "c45", "rules", "forest"]
 
 
@@ -38,6 +48,10 @@ def create_sources(con):
                 table
             )
         calls[f"older_{name}"] = f"{source(f'model_{name}')}, {source(f'rows_{name}')}, prefix='new_'"
+    for name, (model, rows) in BY_HAND.items():
+        sqlsplit.save_table(model, f"built_{name}", con=con)
+        con.execute(f"CREATE TABLE given_{name} AS {rows}")
+        calls[f"by_hand_{name}"] = f"{source(f'built_{name}')}, {source(f'given_{name}')}"
     con.execute("CREATE TABLE loans AS SELECT range % 2 AS x, if(range % 8 = 0, 'bad', 'good') AS y FROM range(800)")
     fitted = sqlsplit.CART(prune=None).fit("loans", "y", con=con)
     sqlsplit.save_table(sqlsplit.Model(replace(fitted.ensemble, positive=0)), "model_loans", con=con)
@@ -88,6 +102,16 @@ def test_a_table_of_format_version_1_predicts_as_it_did(built, name):
     assert built.fetch(f"SELECT DISTINCT format_version FROM model_{name}") == [(1,)]
     found = pd.DataFrame(built.fetch(f"SELECT prediction, new_prediction FROM older_{name}"))
     assert found[0].tolist() == found[1].tolist()
+
+
+@pytest.mark.parametrize("name", BY_HAND)
+def test_derived_features_and_numbers_score_as_in_python(built, name):
+    model, rows = BY_HAND[name]
+    assert (outcome := built.outcomes[f"by_hand_{name}"])["status"] == "success", outcome["message"]
+    column = "probability_a" if model.classes else "prediction"
+    expected = model.predict(duckdb.sql(rows)).select(column).df()[column].tolist()
+    found = built.fetch(f"SELECT {column} FROM by_hand_{name} ORDER BY id")
+    assert [value for (value,) in found] == pytest.approx(expected, rel=1e-13)
 
 
 def test_a_cutoff_is_for_the_models_own_positive_class(built):

@@ -22,6 +22,7 @@ from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring import inline
 from sqlsplit.scoring.predict import cutoff_of, output_names, predict_query
 from sqlsplit.sql import column, qualified
+from sqlsplit.views import where
 from tests.backends.databases import Database
 from tests.model.by_hand import CLASSIFIERS, NUMBER, REGRESSORS, listing, model_of, stump
 from tests.scoring import oracle
@@ -107,10 +108,18 @@ def check(kind, found):
     assert found.prediction.tolist() == [model.classes[best] for best in expected(kind).round(9).argmax(axis=1)]
 
 
+def use_scorer(monkeypatch, name):
+    """Makes `to_sql` write small models as it does larger ones."""
+    if name != "readable":
+        monkeypatch.setattr(where, "_MOST_LEAVES", 0)
+    if name == "large":
+        monkeypatch.setattr(inline, "_MOST_NODES", 0)
+
+
 @pytest.fixture(params=MODELS)
 def kind(request, monkeypatch):
     if request.param in LARGE:
-        monkeypatch.setattr(inline, "_MOST_NODES", 0)
+        use_scorer(monkeypatch, "large")
     return request.param
 
 
@@ -146,8 +155,7 @@ def database(request, tmp_path, monkeypatch):
 
 @pytest.fixture(params=["short", "large"])
 def either_scorer(request, monkeypatch):
-    if request.param == "large":
-        monkeypatch.setattr(inline, "_MOST_NODES", 0)
+    use_scorer(monkeypatch, request.param)
 
 
 def answers(oracle_of, model):
@@ -230,9 +238,9 @@ def test_every_kind_of_model(database, kind):
     check(kind, database.query(MODELS[kind]().to_sql(database.put(ROWS), database.dialect)))
 
 
-@pytest.mark.parametrize("most_nodes", [100, 0])
-def test_thresholds_keep_their_precision(database, most_nodes, monkeypatch):
-    monkeypatch.setattr(inline, "_MOST_NODES", most_nodes)
+@pytest.mark.parametrize("scorer", ["readable", "short", "large"])
+def test_thresholds_keep_their_precision(database, scorer, monkeypatch):
+    use_scorer(monkeypatch, scorer)
     values = [-math.inf, 0.0, 5e-324, 0.1, 0.3, math.nextafter(0.3, 1), 1e308, 1.7e308, math.inf]
     model = by_hand([chain(values[:-1])], "DOUBLE")
     table = database.put(f"SELECT CAST(unnest({list(map(repr, values))}) AS DOUBLE) AS id")
@@ -254,5 +262,5 @@ def test_threads_change_no_bit(con, monkeypatch):
 
 
 def test_lists_print_a_line_at_a_time():
-    lines = SMALL["tree"]().to_sql("t").splitlines()
+    lines = LARGE["large tree"]().to_sql("t").splitlines()
     assert not [line for line in lines if re.fullmatch(r"\s*[0-9.e-]+,", line)]

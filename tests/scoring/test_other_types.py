@@ -147,7 +147,9 @@ def test_exported_sql_reads_enums(con, pg, many):
 def test_a_default_collation_matches_no_further_categories(con):
     con.execute("SET default_collation = nocase; CREATE TABLE t AS SELECT unnest([1, 2]) id, unnest(['up', 'UP']) x")
     model = Case("TEXT", ("up", "down"), "TEXT").model()
-    assert predictions(model.predict("t", con=con).df()) == predictions(con.sql(model.to_sql("t")).df()) == "ab"
+    assert predictions(model.predict("t", con=con).df()) == "ab"
+    both_seen = Case("TEXT", ("up", "UP"), "TEXT").model()
+    assert predictions(con.sql(both_seen.to_sql("t")).df()) == "ab"
 
 
 @pytest.mark.parametrize(

@@ -23,11 +23,15 @@
     {{ return('CAST(' ~ value ~ ' AS ' ~ types.get(kind, kind | upper) ~ ')') }}
 {% endmacro %}
 
+{#- A JSON array of strings as a list. -#}
+{% macro duckdb___texts(json) %}{{ return('CAST(' ~ json ~ ' AS VARCHAR[])') }}{% endmacro %}
+
 {% macro duckdb___scoring(columns) %}
     {{ return({
         'numbered': '*',
         'own_columns': 'source.* EXCLUDE (sqlsplit_row)',
         'collation': '"binary"',
+        'in_utc': 'make_timestamp(epoch_us({}))',
         'second_digits': 9,
         'kinds': sqlsplit._model_format().scored_kinds,
         'casts_anything': true,

@@ -89,6 +89,9 @@
     {{ return('CAST(' ~ spelt ~ ' AS ' ~ types.get(kind, kind | upper) ~ ')') }}
 {% endmacro %}
 
+{#- A JSON array of strings as a list. -#}
+{% macro postgres___texts(json) %}{{ return('ARRAY(SELECT json_array_elements_text(' ~ json ~ '))') }}{% endmacro %}
+
 {#- There is no EXCLUDE. Columns that cannot be listed travel together, as one record. -#}
 {% macro postgres___scoring(columns) %}
     {% set listed = [] %}
@@ -97,6 +100,7 @@
         'numbered': '*' if columns else '*, sqlsplit_record',
         'own_columns': listed | join(', ') or '(source.sqlsplit_record).*',
         'collation': '"C"',
+        'in_utc': "{} AT TIME ZONE 'UTC'",
         'second_digits': 6,
         'kinds': {
             'text': 'text', 'boolean': 'boolean', 'integer': 'smallint|integer|bigint', 'float': 'real',

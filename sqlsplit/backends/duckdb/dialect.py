@@ -34,6 +34,12 @@ class DuckDBDialect(Dialect):
         query.add_comments(["The values stay the same, but NaN can no longer hide behind Parquet statistics."])
         return query
 
+    def is_nan(self, value: Expr) -> Expr:
+        return call("ISNAN", value.copy())
+
+    def is_hidden_nan(self, value: Expr) -> Expr:
+        return sql("CAST($value AS TEXT) LIKE '%nan'", value=value.copy())
+
     def assumed_text(self, value: Expr, categories: Sequence[str]) -> Expr:
         # A connection's default collation would reach the comparison. COALESCE fails on numbers, truths and dates.
         return sql(f"coalesce($value, CAST(NULL AS TEXT)) COLLATE {self.binary_collation}", value=value)

@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
+from importlib.util import find_spec
 from typing import Any
 from urllib.parse import unquote
 
@@ -115,7 +116,7 @@ class Spark(Backend):
 
     def foreign_table(self, rows: Any, name: str) -> tuple[Expr, bool]:
         try:
-            frame = rows if isinstance(rows, DataFrame) else self._session.createDataFrame(rows)
+            frame = rows if isinstance(rows, DataFrame) else self._session.createDataFrame(_typed(rows))
         except (PySparkException, TypeError, ValueError) as error:
             raise SourceError(
                 f"Spark cannot read a source of type {type(rows).__name__}: {_cause(error)} "
@@ -275,3 +276,14 @@ def _duckdb_type(type_: str) -> str:
     if element := re.fullmatch(r"array<(\w+)>", type_):
         return f"{_duckdb_type(element[1])}[]"
     return "VARCHAR" if re.match(r"(string|varchar|char)\b", type_) else _TYPES.get(type_, type_.upper())
+
+
+def _typed(rows: Any) -> Any:
+    """A pandas frame goes through Arrow, as Spark's own conversion would turn a missing text into 'nan'."""
+    if not type(rows).__module__.startswith("pandas"):
+        return rows
+    if not find_spec("pyarrow"):
+        return rows.astype(object).where(rows.notna(), None)
+    import pyarrow as pa
+
+    return pa.Table.from_pandas(rows, preserve_index=False)

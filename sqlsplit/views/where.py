@@ -1,0 +1,141 @@
+"""The way to a leaf as SQL for people to read: a WHERE condition, and a scoring query with a line for each leaf."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+from sqlglot import exp
+from sqlglot.generator import Generator
+
+from sqlsplit.backends import Dialect
+from sqlsplit.backends.constants import of_rows
+from sqlsplit.backends.widening import joined
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.tree import Node
+from sqlsplit.schema.columns import Feature
+from sqlsplit.schema.readings import look_alike, reading_for
+from sqlsplit.scoring.conditions import either, read, threshold_of, value_of
+from sqlsplit.scoring.inputs import tested_columns
+from sqlsplit.scoring.output import Output
+from sqlsplit.sql import Expr, cast, column, constant, sql
+from sqlsplit.views.conditions import Condition, paths
+
+_MOST_LEAVES = 64
+_MOST_CATEGORIES = 2_000
+
+
+def leaf_conditions(model: Ensemble, dialect: Dialect, *, nan_shows: bool = False) -> dict[Node, Expr]:
+    """For each leaf of a single tree, a condition that is true of exactly its rows.
+
+    `nan_shows` says that the rows come through `Dialect.showing_nan`.
+    """
+    plain = _plain_text(model)
+    return {
+        node: _all([_met(condition, dialect, condition.feature.name in plain, nan_shows) for condition in conditions])
+        for node, conditions in paths(model, model.trees[0], exact=True)
+        if not node.split
+    }
+
+
+def _plain_text(model: Ensemble) -> set[str]:
+    """The text columns whose training values no collation confuses: the tests list them all, and no two look alike."""
+    splits = [node.split for node in model.trees[0].nodes() if node.split]
+    partial = {model.features[split.feature].base.name for split in splits if split.unseen is not None or not split.groups}
+    as_text = sql(reading_for("VARCHAR", "VARCHAR", [], ordered=False).value)
+    return {
+        name
+        for name, found in tested_columns(model).items()
+        if found.family == "text" and found.read_as in (None, as_text)
+        if name not in partial and not look_alike(found.categories)
+    }
+
+
+def _met(condition: Condition, dialect: Dialect, is_plain: bool, nan_shows: bool) -> Expr:
+    feature, listed = condition.feature, condition.besides if condition.among is None else condition.among
+    feature = replace(feature, read_as=None) if is_plain else feature
+    value = read(feature) if is_plain else value_of(feature, dialect, listed)
+    given = value if feature.derived else read(feature)
+    may_be_nan = feature.is_number and not feature.is_whole
+    hidden_nan = dialect.is_hidden_nan(given) if may_be_nan and not nan_shows else None
+    nan = hidden_nan or (dialect.is_nan(given) if may_be_nan else None)
+
+    tests = []
+    if not condition.known or condition.among == ():
+        tests.append(exp.false())
+    elif listed:
+        tests.append(_among(value, list(map(feature.literal, listed)), dialect, negated=condition.among is None))
+    else:
+        if condition.above is not None:
+            tests.append(value > _limit(feature, condition.above, dialect))
+        if condition.upto is not None:
+            tests.append(value <= _limit(feature, condition.upto, dialect))
+    known = tests or [exp.Not(this=given.is_(exp.Null()))]
+    if condition.missing:
+        ways = [*[_all(known)] * (known != [exp.false()]), given.is_(exp.Null()), *([nan] if nan else [])]
+        return exp.Paren(this=either(ways)) if len(ways) > 1 else ways[0]
+    # NaN sorts above every number, so an upper limit or a list already leaves it out.
+    if nan and (hidden_nan or (condition.upto is None and condition.among is None)):
+        known.append(exp.Not(this=nan))
+    return _all(known)
+
+
+def _among(value: Expr, options: list[Expr], dialect: Dialect, *, negated: bool) -> Expr:
+    if len(options) == 1:
+        return (exp.NEQ if negated else exp.EQ)(this=value.copy(), expression=options[0])
+    # sqlglot would put NOT before the value.
+    return exp.In(this=exp.Var(this=f"{dialect.render(value)} NOT") if negated else value.copy(), expressions=options)
+
+
+def _limit(feature: Feature, threshold: float | str, dialect: Dialect) -> Expr:
+    """A short whole number or half is exact in every numeric type, so it needs no exponent and no cast."""
+    if isinstance(threshold, str) or not abs(threshold) < 2**22 or threshold % 0.5:
+        return threshold_of(feature, threshold, dialect)
+    return exp.Literal(this=str(threshold // 1 if feature.derived else threshold).removesuffix(".0"), is_string=False)
+
+
+def _all(tests: Sequence[Expr]) -> Expr:
+    return reduce(lambda first, second: exp.And(this=first, expression=second), tests or [exp.true()])
+
+
+def fits_a_page(model: Ensemble) -> bool:
+    """Whether `segment_query` suits the model. A list of categories is repeated for each leaf below its test."""
+    if not model.is_plain or model.size > _MOST_LEAVES:
+        return False
+    tests = (test for node, way in paths(model, model.trees[0], exact=True) if not node.split for test in way)
+    return sum(len(test.among or test.besides) for test in tests) <= _MOST_CATEGORIES
+
+
+def segment_query(
+    model: Ensemble, table: Expr, outputs: Sequence[Output], dialect: Dialect, exposure: Expr | None
+) -> Expr:
+    """The table's columns and the outputs, picked by one CASE. The first output is multiplied by the `exposure`."""
+    conditions = leaf_conditions(model, dialect, nan_shows=True)
+    rows = [[output.value(leaf) for output in outputs] for leaf in conditions]
+
+    def exposed(first: Expr, *others: Expr) -> list[Expr]:
+        return [exp.Mul(this=first, expression=cast(exposure.copy(), "DOUBLE")) if exposure else first, *others]
+
+    def case(answers: Sequence[Expr]) -> Expr:
+        """Rendered here, as sqlglot would spread each test over several lines."""
+        tests = [f"WHEN {dialect.render(test)} THEN" for test in conditions.values()]
+        tests[-1] = "ELSE"
+        lines = [f"  {test} {dialect.render(answer)}" for test, answer in zip(tests, answers, strict=True)]
+        # A line break within a value must not be indented.
+        lines = [line.replace("\n", Generator.SENTINEL_LINE_BREAK) for line in lines]
+        return exp.Var(this="\n".join(["CASE", *lines, "END"])) if len(answers) > 1 else answers[0]
+
+    if len(outputs) == 1:
+        added = [outputs[0].column(*exposed(case([constant(value) for (value,) in rows])))]
+    elif dialect.picks_from_lists:
+        picked = case([exp.Tuple(expressions=exposed(*map(constant, row))) for row in rows])
+        fields = [f"{dialect.render(column(each.name))} {each.cast_to or each.listed_as}" for each in outputs]
+        record = exp.Var(this=f"STRUCT({', '.join(fields)})".replace("\n", Generator.SENTINEL_LINE_BREAK))
+        added = [exp.Anonymous(this="UNNEST", expressions=[exp.Cast(this=picked, to=record)])]
+    else:
+        types = {f"sqlsplit_answer{place}": output.listed_as for place, output in enumerate(outputs)}
+        listed = of_rows({"sqlsplit_segment": "INT"} | types, [(n, *row) for n, row in enumerate(rows, 1)])
+        on = sql("segments.sqlsplit_segment = $picked", picked=case([constant(n + 1) for n in range(len(rows))]))
+        table = joined(table, dialect.readable_table(listed), "segments", on)
+        values = exposed(*(output.typed(exp.column(name)) for output, name in zip(outputs, types, strict=True)))
+        added = [output.column(value) for output, value in zip(outputs, values, strict=True)]
+    return sql("SELECT source.*, $added FROM $table AS source", added=added, table=table)
