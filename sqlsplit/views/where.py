@@ -40,7 +40,9 @@ def leaf_conditions(model: Ensemble, dialect: Dialect, *, nan_shows: bool = Fals
 def _plain_text(model: Ensemble) -> set[str]:
     """The text columns whose training values no collation confuses: the tests list them all, and no two look alike."""
     splits = [node.split for node in model.trees[0].nodes() if node.split]
-    partial = {model.features[split.feature].base.name for split in splits if split.unseen is not None or not split.groups}
+    partial = {
+        model.features[split.feature].base.name for split in splits if split.unseen is not None or not split.groups
+    }
     as_text = sql(reading_for("VARCHAR", "VARCHAR", [], ordered=False).value)
     return {
         name
@@ -59,7 +61,7 @@ def _met(condition: Condition, dialect: Dialect, is_plain: bool, nan_shows: bool
     hidden_nan = dialect.is_hidden_nan(given) if may_be_nan and not nan_shows else None
     nan = hidden_nan or (dialect.is_nan(given) if may_be_nan else None)
 
-    tests = []
+    tests: list[Expr] = []
     if not condition.known or condition.among == ():
         tests.append(exp.false())
     elif listed:

@@ -33,7 +33,9 @@ def test_the_sql_selects_exactly_the_rows_of_its_leaf(database, name):  # noqa: 
     table, found = database.put(rows), model.segments(dialect=database.dialect)
     selects = [f"SELECT id, {s.leaf} AS leaf FROM {table} WHERE {s.sql}" for s in found.itertuples()]
     selected = database.query(" UNION ALL ".join(selects)).to_numpy().tolist()
-    assert sorted(map(tuple, selected)) == sorted(model.predict(duckdb.sql(rows), leaf=True).select("id, leaf").fetchall())
+    assert sorted(map(tuple, selected)) == sorted(
+        model.predict(duckdb.sql(rows), leaf=True).select("id, leaf").fetchall()
+    )
 
 
 @pytest.mark.parametrize("missing_label", ["low", "high"])
@@ -69,9 +71,9 @@ def test_rates(given):
     intervals = [stats.binomtest(hits, size).proportion_ci(method="wilson") for hits, size in gone.to_numpy()]
     rate = gone["sum"] / gone["size"]
     expected = [gone["size"], gone["size"] / 900, rate, *np.transpose(intervals), rate / (gone["sum"].sum() / 900)]
-    assert found.loc[:, "rows":"capture"].to_numpy().T == pytest.approx(
+    assert pytest.approx(
         np.array([*expected, gone["sum"].cumsum() / gone["sum"].sum()])
-    )
+    ) == found.loc[:, "rows":"capture"].to_numpy().T
     assert found.rate.is_monotonic_decreasing
     assert set(found.measured_on) == {"given rows" if given else "training rows"}
     assert found.segment[0] == "age <= 29 and plan = q"
@@ -82,9 +84,14 @@ def test_rates(given):
 def test_means(given):
     model, rows = fit("spend"), customers(int(given))
     found = model.segments(rows if given else None)
-    spend = (rows.spend - 1e9).groupby(model.predict(rows, leaf=True).df().leaf).agg(["mean", "sem", "size"]).loc[found.leaf]
+    spend = (
+        (rows.spend - 1e9)
+        .groupby(model.predict(rows, leaf=True).df().leaf)
+        .agg(["mean", "sem", "size"])
+        .loc[found.leaf]
+    )
     expected = [spend["mean"], *stats.t.interval(0.95, spend["size"] - 1, spend["mean"], spend["sem"])]
-    assert found[["mean", "low", "high"]].to_numpy().T - 1e9 == pytest.approx(np.array(expected), abs=1e-4)
+    assert pytest.approx(np.array(expected), abs=1e-4) == found[["mean", "low", "high"]].to_numpy().T - 1e9
     assert len({line.split(": ")[1][:15] for line in str(model).splitlines()[2:] if ": " in line}) > 2
 
 

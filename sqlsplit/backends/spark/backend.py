@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 from urllib.parse import unquote
@@ -284,6 +285,4 @@ def _typed(rows: Any) -> Any:
         return rows
     if not find_spec("pyarrow"):
         return rows.astype(object).where(rows.notna(), None)
-    import pyarrow as pa
-
-    return pa.Table.from_pandas(rows, preserve_index=False)
+    return import_module("pyarrow").Table.from_pandas(rows, preserve_index=False)
