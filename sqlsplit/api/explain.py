@@ -67,7 +67,8 @@ def explain(
     tree = model.one_tree("explain")
     checks.whole("node", node, 0, len(tree.trees[0].nodes()) - 1)
     here, conditions = list(paths(tree, tree.trees[0]))[node]
-    options = {"categorical": [f.name for f in tree.features if not f.ordered], **options, "features": model.features}
+    categorical = [f.base.name for f in tree.features if not f.base.ordered]
+    options = {"categorical": categorical, **options, "features": model.features}
     options["task"] = "regression" if tree.is_regression else "classification"
     options.setdefault("exposure", tree.roles.get("exposure"))
     with open_dataset(source, target, options) as dataset:

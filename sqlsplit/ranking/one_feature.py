@@ -61,10 +61,10 @@ class Division:
 
     def band_table(self) -> pd.DataFrame:
         """Each band is named by its least and greatest value."""
-        ends = "SELECT CAST(part AS TEXT), CAST(min(value) AS TEXT), CAST(max(value) AS TEXT) FROM bands GROUP BY part"
+        ends = "SELECT part, CAST(part AS TEXT) AS name, CAST(min(value) AS TEXT), CAST(max(value) AS TEXT) FROM bands"
         rows = self._figures("part", "counts WHERE banded")
-        listed = self.dataset.backend.fetch(self._query(f"{ends} ORDER BY min(part)", self._rows()))
-        return self._frame([(low if low == high else f"{low} to {high}", rows[part]) for part, low, high in listed])
+        listed = self.dataset.backend.fetch(self._query(f"{ends} GROUP BY part ORDER BY part", self._rows()))
+        return self._frame([(low if low == high else f"{low} to {high}", rows[name]) for _, name, low, high in listed])
 
     def scores(self) -> dict[str, float]:
         [row] = self.dataset.backend.fetch(self.scores_query(self._rows()))
