@@ -9,18 +9,19 @@ from sqlsplit.sql import commas
 _AT_ONCE = 48  # Spark groups by at most 64 columns.
 
 
-def list_categories(backend: Backend, rows: Table, aliases: Sequence[str], amounts: str = "") -> Table:
-    """A table of `(alias, category)`. With `amounts`, a category has a row for each `label`, with those sums."""
-    return materialize_all(backend, _queries(rows, aliases, amounts), "categories")
+def list_categories(
+    backend: Backend, rows: Table, aliases: Sequence[str], amounts: str, *, by_label: bool = True
+) -> Table:
+    """A table of `(alias, category, label)` with the sums `amounts`, or else without the label."""
+    return materialize_all(backend, _queries(rows, aliases, amounts, ["label"] * by_label), "categories")
 
 
-def _queries(rows: Table, aliases: Sequence[str], amounts: str) -> Iterator[str]:
-    beside = ["label"] * bool(amounts)
+def _queries(rows: Table, aliases: Sequence[str], amounts: str, beside: list[str]) -> Iterator[str]:
     for start in range(0, len(aliases), _AT_ONCE):
         batch = aliases[start : start + _AT_ONCE]
         names = " ".join(f"WHEN grouping({alias}) = 0 THEN '{alias}'" for alias in batch)
         texts = commas(f"CAST({alias} AS TEXT)" for alias in batch)
         columns = [f"CASE {names} END AS alias", f"coalesce({texts}, NULL) AS category", *beside, amounts]
         yield f"""
-            SELECT {commas(filter(None, columns))} FROM {rows}
+            SELECT {commas(columns)} FROM {rows}
             GROUP BY GROUPING SETS ({commas(f"({commas([alias, *beside])})" for alias in batch)})"""

@@ -1,6 +1,6 @@
 """Opens a source for learning: decides which columns are features, and of what kind."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -16,7 +16,7 @@ from sqlsplit.errors import DataError, ParameterError, listing
 from sqlsplit.io.sources import Source, kept, open_source
 from sqlsplit.schema.columns import Column, Feature
 from sqlsplit.schema.names import find_all, names_of
-from sqlsplit.schema.numbers import number, rank_number, value_at
+from sqlsplit.schema.numbers import rank_number, value_at
 from sqlsplit.sql import Expr, commas, named, sql
 
 
@@ -41,6 +41,8 @@ class Dataset:
     notices: list[str] = field(default_factory=list)
     is_part: bool = False
     """Whether the rows are a fold or a sample of those that the user gave."""
+    original: "Dataset | None" = None
+    """Where the features have been prepared for learning: the rows as a model reads them."""
     roots: tuple[Totals, ...] = ()
     """Where the rows are several parts, each for a tree of its own: the totals of each."""
 
@@ -83,6 +85,14 @@ class Dataset:
         totals = replace(self.totals, records=records, rows=total or 0)
         return replace(self, rows=rows, totals=totals, category_counts=None, is_part=True)
 
+    def without(self, fields: Sequence[Field]) -> "Dataset":
+        """Without these fields, unless they are all that it has."""
+        return replace(self, fields=tuple(field for field in self.fields if field not in fields) or self.fields)
+
+    def is_whole(self, field: Field) -> bool:
+        fractions = f"SELECT 1 FROM ({self.rows}) AS chosen WHERE {field.alias} <> floor({field.alias}) LIMIT 1"
+        return field.feature.family == "integer" or not self.backend.fetch(fractions)
+
     def without_groups(self) -> "Dataset":
         """The same rows, taken as independent of each other and of time."""
         return replace(self, roles=replace(self.roles, group=None, time=None), options={**self.options, "group": False})
@@ -101,6 +111,8 @@ class Dataset:
     def values_at(self, index: int, thresholds: set[float]) -> dict[float, float | str]:
         """Thresholds on `x<index>` as values of the feature itself."""
         found = self.fields[index]
+        if found.stands_for:
+            return {threshold: found.thresholds[int(threshold)] for threshold in thresholds}
         if not found.ranked:
             return {threshold: value_at(found.feature, threshold) for threshold in thresholds}
         ranks = f"SELECT {rank_number(found.alias)} AS place, {found.alias} FROM ({self.rows}) AS chosen"
@@ -112,7 +124,7 @@ class Dataset:
     def _number(self, found: Field) -> Expr:
         if not found.feature.ordered:
             return place_of(found.feature, found.alias, self.backend.dialect)
-        return sql(rank_number(found.alias) if found.ranked else number(found.feature, found.alias))
+        return sql(found.number)
 
 
 def place_of(feature: Feature, alias: str, dialect: Dialect) -> Expr:
@@ -154,9 +166,9 @@ def _describe(backend: Backend, given: object, target: str, options: DataOptions
     others = {
         column: names[column] for column in [roles.target] * (not is_regression) + chosen if column not in ordered
     }
-    fields, counted = profile_ordered(backend, labelled, ordered, totals), counted and not is_regression
+    fields, counted = profile_ordered(backend, str(labelled), ordered, totals), counted and not is_regression
     if others:
-        categories = list_categories(backend, labelled, list(others.values()), totals.amounts(roles) if counted else "")
+        categories = list_categories(backend, labelled, list(others.values()), totals.amounts(roles), by_label=counted)
         fields |= profile_categories(backend, categories, others)
         if not counted:
             categories.free()

@@ -13,7 +13,6 @@ from sqlsplit.data import hashing
 from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.errors import DataError
 from sqlsplit.schema.columns import Column
-from sqlsplit.schema.numbers import number, rank_number
 from sqlsplit.sql import Expr, chain, commas, double, named, sql
 
 _MOST_PIECES = 100
@@ -96,6 +95,21 @@ def numbered_rows(dataset: Dataset, seed: int) -> Iterator[Dataset]:
             yield dataset.with_rows(f"SELECT * FROM {table}")
 
 
+@contextmanager
+def with_fold_numbers(dataset: Dataset, count: int) -> Iterator[str]:
+    """A query for the rows, each with its `fold`. A row with a frequency may be in several."""
+    with line_up(dataset, seed=0) as line:
+        columns = _columns(dataset)
+        if dataset.roles.group or not dataset.roles.frequency:
+            yield f"SELECT {columns}, copies, CAST(CAST(upto - 1 AS BIGINT) % {count} AS INT) AS fold FROM {line}"
+        else:
+            share = (
+                f"floor((upto + {count - 1} - fold) / {count}) - floor((upto - copies + {count - 1} - fold) / {count})"
+            )
+            folds = f"(VALUES {commas(f'({fold})' for fold in range(count))}) AS folds (fold)"
+            yield f"SELECT {columns}, {share} AS copies, fold FROM {line} CROSS JOIN {folds} WHERE {share} > 0"
+
+
 def line_up(dataset: Dataset, seed: int) -> Table:
     """The rows with `upto`, the last of their places in the line."""
     roles = dataset.roles
@@ -135,7 +149,7 @@ def with_row_hash(dataset: Dataset, seed: int) -> Table:
             numbers.append(f"{field.alias}_place")
             places.append(named(place_of(field.feature, field.alias, dialect), numbers[-1]))
         else:
-            numbers.append(rank_number(field.alias) if field.ranked else number(field.feature, field.alias))
+            numbers.append(field.number)
     row_hash = hashing.by_contents([f"round({dataset.totals.importance} * 1e9)", *numbers], seed)
     query = f"SELECT *, {row_hash} AS row_hash FROM (SELECT *, $places FROM $rows AS chosen) AS placed"
     return dataset.backend.define(sql(query, places=places, rows=_compacted(dataset)), "hashed")
@@ -163,15 +177,15 @@ def _compacted(dataset: Dataset, *more: str) -> Expr:
     """The rows as they are best sorted and stored."""
     known = {"label": dataset.target.literals} | {field.alias: field.feature.literals for field in dataset.fields}
     dialect = dataset.backend.dialect
-    columns = [named(dialect.compacted(sql(name), known.get(name, ())), name) for name in _names(dataset)]
+    columns = [named(dialect.compacted(sql(name), known.get(name, ())), name) for name in carried_columns(dataset)]
     return sql(f"SELECT {commas(['$columns', 'copies', *more])} FROM ({dataset.rows}) AS chosen", columns=columns)
 
 
 def _columns(dataset: Dataset) -> str:
-    return commas(_names(dataset))
+    return commas(carried_columns(dataset))
 
 
-def _names(dataset: Dataset) -> list[str]:
+def carried_columns(dataset: Dataset) -> list[str]:
     roles = [dataset.aliases[role] for role in (dataset.roles.group, dataset.roles.time) if role]
     return [
         "label",

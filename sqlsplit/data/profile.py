@@ -3,14 +3,14 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from sqlsplit import limits
 from sqlsplit.backends import Backend, Table
 from sqlsplit.data.labelled import Totals
 from sqlsplit.schema.columns import Column, Feature
-from sqlsplit.schema.numbers import fits_double, number
+from sqlsplit.schema.numbers import fits_double, number, rank_number
 from sqlsplit.sql import commas
 
 MANY_WHOLE_LABELS, MANY_OTHER_LABELS = (20, 100), (4, 12)
@@ -30,11 +30,24 @@ class Field:
     """The least and greatest value, for integers and dates."""
     ranked: bool = False
     """Whether its values are too fine for doubles, so that their ranks stand in for them."""
+    rarest: float = 0
+    """The rows of its rarest category."""
+    stands_for: Feature | None = None
+    """The model's feature, where this one holds whole numbers from 0 in its place."""
+    thresholds: tuple[float | str, ...] = ()
+    """For each of those numbers, the model's threshold that lies just above it."""
+
+    def as_it_is(self) -> "Field":
+        """For a model that reads this very column, whatever it was prepared from."""
+        return replace(self, feature=replace(self.feature, name=self.alias, derived=None), stands_for=None)
+
+    @property
+    def number(self) -> str:
+        """SQL for an ordered value as a number."""
+        return rank_number(self.alias) if self.ranked else number(self.feature, self.alias)
 
 
-def profile_ordered(
-    backend: Backend, rows: Table, columns: Mapping[Column, str], totals: Totals
-) -> dict[Column, Field]:
+def profile_ordered(backend: Backend, rows: str, columns: Mapping[Column, str], totals: Totals) -> dict[Column, Field]:
     """The figures often come straight from a file's statistics. To rule out a float's NaN would take a read."""
     profiled = {column: alias for column, alias in columns.items() if column.family != "float"}
     figures = []
@@ -42,7 +55,7 @@ def profile_ordered(
         fits, spanned = fits_double(column, alias), column.family in ("integer", "date")
         ends = [f"CASE WHEN {fits} THEN {number(column, f'{end}({alias})')} END" for end in ("min", "max")]
         figures += [f"count({alias})", *(ends if spanned else ["NULL", "NULL"]), fits]
-    found = iter(backend.aggregate(figures, str(rows)))
+    found = iter(backend.aggregate(figures, rows))
     fields = {}
     for column, alias in columns.items():
         present, least, greatest, fit = islice(found, 4) if column in profiled else (0, None, None, True)
@@ -54,20 +67,25 @@ def profile_ordered(
 
 def profile_categories(backend: Backend, categories: Table, columns: Mapping[Column, str]) -> dict[Column, Field]:
     """Columns with too many values come back without their categories."""
-    listed = f"(SELECT DISTINCT alias, category FROM {categories}) AS listed"
-    counted = backend.fetch(f"SELECT alias, count(category), count(*) FROM {listed} GROUP BY alias")
-    sizes = {alias: (known, known < groups) for alias, known, groups in counted}
-    crowded = commas(["''", *(f"'{alias}'" for alias, known, _ in counted if known > limits.CATEGORIES)])
+    listed = f"(SELECT alias, category, sum(copies) AS size FROM {categories} GROUP BY 1, 2) AS listed"
+    rarest = "min(CASE WHEN category IS NOT NULL THEN size END)"
+    counted = backend.fetch(f"SELECT alias, count(category), count(*), {rarest} FROM {listed} GROUP BY alias")
+    sizes = {alias: (known, known < groups, least or 0) for alias, known, groups, least in counted}
+    crowded = commas(["''", *(f"'{alias}'" for alias, known, *_ in counted if known > limits.CATEGORIES)])
     values = defaultdict(list)
     for alias, category in backend.fetch(
-        f"SELECT * FROM {listed} WHERE category IS NOT NULL AND alias NOT IN ({crowded})"
+        f"SELECT alias, category FROM {listed} WHERE category IS NOT NULL AND alias NOT IN ({crowded})"
     ):
         values[alias].append(category)
     fields = {}
     for column, alias in columns.items():
-        known, has_missing = sizes[alias]
+        known, has_missing, least = sizes[alias]
         fields[column] = Field(
-            Feature(column.name, column.type, False, column.sort(values[alias])), alias, has_missing, known
+            Feature(column.name, column.type, False, column.sort(values[alias])),
+            alias,
+            has_missing,
+            known,
+            rarest=least,
         )
     return fields
 

@@ -82,7 +82,8 @@ class Learner(Parameters, ABC):
     def _same_search_for(self, parts: Sequence[Dataset]) -> bool:
         """Whether nothing in the search is fitted to a part's own rows."""
         fitted_to_rows = self.max_bins or self.class_weight == "balanced" or is_share(self.min_samples_leaf)
-        return not fitted_to_rows and not any(field.ranked for field in parts[0].fields)
+        same_columns = len({tuple(field.alias for field in part.fields) for part in parts}) == 1
+        return same_columns and not fitted_to_rows and not any(field.ranked for field in parts[0].fields)
 
     # The steps of pruning that all share.
 
@@ -103,7 +104,7 @@ class Learner(Parameters, ABC):
             algorithm=type(self).__name__,
             parameters=self._parameters(dataset),
             target=dataset.target,
-            features=tuple(replace(feature, categories=()) for feature in dataset.features),
+            features=tuple(field.stands_for or replace(field.feature, categories=()) for field in dataset.fields),
             trees=tuple(roots),
             votes=(1.0,) * len(roots),
             class_weights=class_weights,

@@ -1,14 +1,18 @@
 """CART."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 from sqlsplit import checks
 from sqlsplit.criteria.catalogue import FOR_CLASSES, FOR_NUMBERS, for_numbers
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.entities import with_entity
+from sqlsplit.data.roots import in_batches
 from sqlsplit.errors import ParameterError
+from sqlsplit.features.dependence import without_identifier
+from sqlsplit.features.prepare import prepared
+from sqlsplit.features.restore import with_category_sets, with_whole_thresholds
 from sqlsplit.growth.layout import Rows
 from sqlsplit.growth.search.rules import Rules
 from sqlsplit.growth.stopping import Stops
@@ -21,6 +25,7 @@ from sqlsplit.pruning.error_based import collapse, prune_by_error
 from sqlsplit.pruning.evidence import Evidence
 from sqlsplit.pruning.held_out import choose_alpha
 from sqlsplit.pruning.penalised import prune_by_description_length
+from sqlsplit.pruning.shrinkage import shrink
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -33,8 +38,11 @@ class CART(Learner):
     """'auto', 'cost_complexity', 'error', 'mdl' or None."""
     ccp_alpha: float | None = None
     """The price of a leaf in cost-complexity pruning, which it selects. Default: chosen on held-out rows."""
-    smoothing: float = 1.0
-    """Rows added to each leaf's probabilities, in equal parts to all classes."""
+    smoothing: float | None = None
+    """Rows added to each leaf's probabilities, in equal parts to all classes.
+
+    Default: 1, but under 'auto' pruning each node's estimate is pulled toward its parent's instead.
+    """
 
     _takes_numbers: ClassVar[bool] = True
 
@@ -43,12 +51,17 @@ class CART(Learner):
         checks.one_of("criterion", self.criterion, (*FOR_CLASSES, *FOR_NUMBERS, None))
         checks.one_of("prune", self.prune, ("auto", "cost_complexity", "error", "mdl", None))
         checks.number("ccp_alpha", self.ccp_alpha, 0, optional=True)
-        checks.number("smoothing", self.smoothing, 0)
+        checks.number("smoothing", self.smoothing, 0, optional=True)
         if self.ccp_alpha is not None and self.prune in ("error", "mdl"):
             raise ParameterError(f"ccp_alpha belongs to cost-complexity pruning, not to prune={self.prune!r}.")
 
     def _grow(self, parts: Sequence[Dataset]) -> Iterator[Grown]:
-        return super()._grow([_without_key(with_entity(part)) for part in parts] if self._holds_out else parts)
+        if self._method != "auto":
+            yield from super()._grow([without_identifier(part) for part in parts] if self._holds_out else parts)
+            return
+        for batch in in_batches(parts):
+            with ExitStack() as tables:
+                yield from super()._grow([tables.enter_context(prepared(part)) for part in batch])
 
     def _prune(self, grown: Grown) -> Ensemble:
         [root], dataset = self._cut_back(grown), grown.dataset
@@ -69,7 +82,15 @@ class CART(Learner):
                     root = self._prune_at_a_price(root, grown)
             case "cost_complexity":
                 root = self._prune_at_a_price(root, grown)
-        return replace(self._ensemble(grown, [root]), smoothing=float(self.smoothing))
+        model = replace(
+            self._ensemble(grown, [root]), smoothing=1.0 if self.smoothing is None else float(self.smoothing)
+        )
+        if not dataset.original:
+            return model
+        if self.smoothing is None:
+            shrink(model.trees[0], 10 if model.is_regression else 20)
+        with_whole_thresholds(model, dataset.original)
+        return with_category_sets(model, dataset.original)
 
     def _prune_at_a_price(self, root: Node, grown: Grown) -> Node:
         path = pruning_path(root, grown.criterion.node_loss)
@@ -80,7 +101,9 @@ class CART(Learner):
             learner = replace(self, prune="auto" if self.prune == "auto" else None)
             return learner._fit_each([part.without_groups() for part in parts])
 
-        return path.prune(root, choose_alpha(grown.dataset, path, grown.criterion, before_this_step))
+        return path.prune(
+            root, choose_alpha(grown.dataset.original or grown.dataset, path, grown.criterion, before_this_step)
+        )
 
     def _criterion_name(self, dataset: Dataset) -> str:
         if self.criterion or dataset.is_regression:
@@ -113,16 +136,8 @@ class CART(Learner):
 
     def _growth(self) -> Self:
         method = self.prune if self._holds_out else None
-        return replace(self, max_depth=None, max_leaf_nodes=None, prune=method, ccp_alpha=None, smoothing=1.0)
+        return replace(self, max_depth=None, max_leaf_nodes=None, prune=method, ccp_alpha=None, smoothing=None)
 
     def _default_grid(self) -> dict[str, list[Any]]:
         sizes = [2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 48, 64, 128, 256]
         return {} if self.max_leaf_nodes else {"max_leaf_nodes": sizes}
-
-
-def _without_key(dataset: Dataset) -> Dataset:
-    """A repeating key would crowd out the real features, unless the user asked for it or it is a measurement."""
-    key = dataset.roles.group
-    if not key or key.family not in ("text", "integer") or dataset.options.get("features") is not None:
-        return dataset
-    return replace(dataset, fields=tuple(f for f in dataset.fields if f.feature.name != key.name) or dataset.fields)

@@ -9,10 +9,11 @@ from typing import Any, ClassVar, Self
 from sqlsplit import checks, feedback
 from sqlsplit.criteria.catalogue import FOR_CLASSES, FOR_NUMBERS, for_numbers
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.entities import with_entity
 from sqlsplit.data.folds import numbered_rows
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
+from sqlsplit.features.dependence import cautious
+from sqlsplit.features.prepare import prepared
 from sqlsplit.growth.bootstrap import Bootstrap
 from sqlsplit.growth.encode import Encoding, encode
 from sqlsplit.growth.grower import Draw, Grower
@@ -25,8 +26,12 @@ from sqlsplit.learners.growing import Grown, check_for_leaks
 from sqlsplit.learners.parameters import is_share
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
+from sqlsplit.pruning.shrinkage import shrink
 
 _ROWS_PER_PASS = 6_000_000
+MOST_PULL = 8.0
+LEAF = 3
+SHARE = 1 / 3
 _OUT_OF_BAG_ROWS = 10_000
 
 
@@ -35,8 +40,11 @@ class RandomForest(Learner):
     """The mean of many unpruned CART trees, each grown on a bootstrap sample with random features at each node."""
 
     n_trees: int = 100
-    max_features: float | str | None = "sqrt"
-    """How many features a node may choose from: a number, a share, 'sqrt', 'log2', or None for all."""
+    max_features: float | str | None = "auto"
+    """How many features a node may choose from: a number, a share, 'sqrt', 'log2', or None for all.
+
+    Default: the square root for classes, and a third for a numeric target, but at least two.
+    """
     seed: int = 0
     criterion: str | None = None
     """Default: Gini for classes; for numbers squared error, or Poisson with an exposure."""
@@ -55,19 +63,20 @@ class RandomForest(Learner):
         checks.one_of("criterion", self.criterion, (*FOR_CLASSES, *FOR_NUMBERS, None))
         checks.one_of("out_of_bag", self.out_of_bag, (True, False))
         if isinstance(self.max_features, str):
-            checks.one_of("max_features", self.max_features, ("sqrt", "log2"))
+            checks.one_of("max_features", self.max_features, ("auto", "sqrt", "log2"))
         elif not is_share(self.max_features):
             checks.whole("max_features", self.max_features, 1, optional=True)
 
     def _fit(self, dataset: Dataset) -> Fit:
-        with numbered_rows(dataset, self.seed) as numbered:
-            forest = self._prune(self._grow_forest(dataset, numbered))
-            return Fit(forest, self._judge(forest, dataset, numbered) if self.out_of_bag else None)
+        with prepared(dataset) as ready, numbered_rows(ready, self.seed) as numbered:
+            grown = self._grow_forest(ready, numbered)
+            forest = self._prune(grown)
+            return Fit(forest, self._judge(forest, grown, dataset, numbered) if self.out_of_bag else None)
 
     def _grow(self, parts: Sequence[Dataset]) -> Iterator[Grown]:
         for dataset in parts:
-            with numbered_rows(dataset, self.seed) as numbered:
-                yield self._grow_forest(dataset, numbered)
+            with prepared(dataset) as ready, numbered_rows(ready, self.seed) as numbered:
+                yield self._grow_forest(ready, numbered)
 
     def _grow_forest(self, dataset: Dataset, numbered: Dataset) -> Grown:
         """As many trees as fit in memory grow at once, each from its own sample of the rows."""
@@ -83,13 +92,16 @@ class RandomForest(Learner):
                 trees = range(start, min(start + step, self.n_trees))
                 roots = root_nodes(samples := bootstrap.resample(rows, trees))
                 stops = [self._stops(dataset, root.node) for root in roots]
-                draw = self._draw(len(dataset.fields), trees)
+                draw = self._draw(dataset, trees)
                 with feedback.stage("Growing", start // step, math.ceil(self.n_trees / step)):
                     forest += Grower(samples, roots, self._rules(dataset, rows), stops, draw).grow()
         return Grown(dataset, criterion, forest)
 
     def _prune(self, grown: Grown) -> Ensemble:
-        return replace(super()._prune(grown), kind="forest")
+        forest = replace(super()._prune(grown), kind="forest")
+        for root in forest.trees:
+            shrink(root, MOST_PULL, keep_class=False)
+        return forest
 
     def _criterion_name(self, dataset: Dataset) -> str:
         return self.criterion or (for_numbers(dataset) if dataset.is_regression else "gini")
@@ -108,10 +120,12 @@ class RandomForest(Learner):
         if self.min_samples_leaf is not None:
             return super()._min_leaf(dataset)
         rows = dataset.totals.rows
-        return math.ceil(rows / 2_000 * min(1, rows / 150_000))
+        return math.ceil(max(min(rows / 1_000, LEAF), rows / 2_000 * min(1, rows / 150_000)))
 
-    def _draw(self, features: int, trees: range) -> Draw | None:
-        named = {"sqrt": math.sqrt(features), "log2": math.log2(features), None: features}
+    def _draw(self, dataset: Dataset, trees: range) -> Draw | None:
+        features = len(dataset.fields)
+        usual = max(math.sqrt(features), SHARE * features * dataset.is_regression, 2)
+        named = {"auto": usual, "sqrt": math.sqrt(features), "log2": math.log2(features), None: features}
         wanted = self.max_features
         if isinstance(wanted, str) or wanted is None:
             count = max(1, int(named[wanted]))
@@ -121,10 +135,15 @@ class RandomForest(Learner):
         streams = [random.Random(f"{self.seed}/{tree}") for tree in trees]
         return (lambda tree: streams[tree].sample(range(features), count)) if count < features else None
 
-    def _judge(self, forest: Ensemble, dataset: Dataset, numbered: Dataset) -> Evaluation | None:
-        if key := with_entity(dataset).roles.group:
-            dataset.notice(f"There is no out-of-bag figure, as rows that share a {key.name!r} would flatter it.")
+    def _judge(self, forest: Ensemble, grown: Grown, dataset: Dataset, numbered: Dataset) -> Evaluation | None:
+        roles = cautious(dataset).roles
+        if shared := roles.group or roles.time:
+            dataset.notice(f"There is no out-of-bag figure, as rows that share a {shared.name!r} would flatter it.")
             return None
+        if any(field.stands_for or field.feature.derived for field in numbered.fields):
+            # The rows are judged by their prepared features, as a category's final rank has seen each row's label.
+            numbered = replace(numbered, fields=tuple(field.as_it_is() for field in numbered.fields))
+            forest = self._prune(replace(grown, dataset=numbered))
         stride = math.ceil(numbered.totals.records / _OUT_OF_BAG_ROWS)
         sample = numbered.with_rows(f"SELECT * FROM ({numbered.rows}) AS numbered WHERE id % {stride} = 0")
         scored = Scored(dataset.backend, dataset.target)

@@ -27,6 +27,11 @@ class Grown:
     rows: Rows | None = None
     """Still at the root, for pruning that sends them down again."""
 
+    @property
+    def is_final(self) -> bool:
+        """Whether pruning only cuts the trees. Tests on a category's rank are also rewritten, and counted again."""
+        return not any(field.stands_for and field.stands_for.derived for field in self.dataset.fields)
+
 
 def grow_trees(
     parts: Sequence[Dataset], rows: Rows, rules: Rules, stops: Callable[[Dataset, Node], Stops]
@@ -57,7 +62,7 @@ def check_for_leaks(dataset: Dataset, histogram: Histogram, root: int) -> None:
 def restore_values(dataset: Dataset, roots: Sequence[Node]) -> None:
     """Turn the thresholds of features that are not plain numbers, such as dates, back into their own values."""
     for index, field in enumerate(dataset.fields):
-        if field.feature.ordered and (field.ranked or not field.feature.is_number):
+        if field.feature.ordered and (field.stands_for or field.ranked or not field.feature.is_number):
             tests = [
                 (node, split, float(split.threshold))
                 for root in roots

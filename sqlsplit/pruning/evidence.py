@@ -15,11 +15,16 @@ from sqlsplit.pruning.shrinkage import estimate, explained_share
 
 # These are shares of the information in the labels. In a huge table nearly every split is real, but few are worth
 # reading; in a tiny one none can be proved, but the clearest are still the best guess.
-LEAST_PRICE = 2e-4
-MOST_PRICE = 0.15
-PRICE_OF_DOUBLING = 0.005
-"""What twice the leaves must earn."""
-NUMBERS = 1.0
+_LEAST_PRICE = 1e-4
+_MOST_PRICE = 0.15
+_PRICE_OF_DOUBLING = 0.005
+"""What twice the leaves must add, in a tree of many more leaves than a person takes in at a glance."""
+_AT_A_GLANCE = 16
+
+# For a numeric target.
+_DISCOUNT = 0.75  # A wrong split costs less than with classes, as the pull toward the parent undoes most of it.
+_CLEAREST = 5.0  # No split counts for more than dividing the variance by e to this power.
+_CLEAREST_FIT = 20
 
 
 class Evidence:
@@ -32,22 +37,29 @@ class Evidence:
     def prune(self, root: Node) -> Node:
         """Keep the splits that pay, and of those only as many as are worth reading."""
         prune_unprofitable(root, self.profit)
-        left = {root: self._whole}
+        whole, left = self._whole, {root: 0.0}
         for node in root.nodes():
             if node.split:
-                left |= dict.fromkeys(node.children, (left[node] - self.profit(node)) / len(node.children))
-        path = pruning_path(root, left.__getitem__)
-        doubling = PRICE_OF_DOUBLING * self._whole / root.weight
+                # Skill on a numeric target is in squared error, which is the variance for each half nat.
+                worth = self.profit(node) * (2 * node.variance if node.value else 1)
+                left |= dict.fromkeys(node.children, (left[node] - worth) / len(node.children))
+        if root.value:
+            # Where the tree leaves next to no error, what it does leave still matters.
+            errors = [sum(node.rows * node.variance for node in nodes) for nodes in ([root], root.leaves())]
+            whole = min(errors[0], _CLEAREST_FIT * errors[1]) * self._evenness
+        path, doubling = pruning_path(root, left.__getitem__), _PRICE_OF_DOUBLING * whole / root.weight
         # Splits of one price go together, so the last step at each price is the one that counts.
         steps = {step.alpha: step for step in path.steps}.values()
-        return path.prune(root, min(steps, key=lambda step: step.impurity + doubling * math.log2(step.leaves)).alpha)
+        return path.prune(
+            root, min(steps, key=lambda step: step.impurity + doubling * math.log2(step.leaves + _AT_A_GLANCE)).alpha
+        )
 
     def profit(self, node: Node) -> float:
         assert node.split
         categories = len(node.split.categories)
         search = 0.6 * max(categories - 2, 0) if categories else math.log(1 + math.log(max(node.rows, 1)))
         profit = self._earned(node) - max(
-            (self._fixed_price(node) + search) * (NUMBERS if node.value else 1), LEAST_PRICE * self._whole
+            (self._fixed_price(node) + search) * (_DISCOUNT if node.value else 1), _LEAST_PRICE * self._whole
         )
         # Searching on below a split that did not pay is a second chance for noise, so its loss counts double.
         return profit if profit > 0 else 2 * profit
@@ -55,7 +67,7 @@ class Evidence:
     def hopeless(self, node: Node) -> bool:
         """Whether even a split into pure parts would not pay."""
         most = self._information(node) * (_CLEAREST if node.value else 1)
-        return most <= max(self._fixed_price(node), LEAST_PRICE * self._whole)
+        return most <= max(self._fixed_price(node), _LEAST_PRICE * self._whole)
 
     def _earned(self, node: Node) -> float:
         if not node.value:
@@ -67,7 +79,7 @@ class Evidence:
     def _fixed_price(self, node: Node) -> float:
         """As in BIC, half the log of the rows, plus the choice of a feature and half a nat for each further class."""
         more_classes = max(sum(count > 0 for count in node.counts) - 2, 0)
-        return min(self._naming_a_feature + (math.log(max(node.rows, 1)) + more_classes) / 2, MOST_PRICE * self._whole)
+        return min(self._naming_a_feature + (math.log(max(node.rows, 1)) + more_classes) / 2, _MOST_PRICE * self._whole)
 
     def _information(self, node: Node) -> float:
         """Of the rows as they are, rather than as class weights make them.
@@ -78,6 +90,3 @@ class Evidence:
             return max(node.rows * self._evenness - 2, 0) / 2
         counts = [count / factor for count, factor in zip(node.counts, self._class_weights, strict=True)]
         return float(ENTROPY.mass(counts) / sum(counts) * node.rows * self._evenness * math.log(2))
-
-
-_CLEAREST = 5.0

@@ -169,8 +169,8 @@ class Derivation:
 
     kind: Literal["weekday", "hour", "month", "rank"]
     base: Feature
-    unlisted: int = 0
-    """The rank of any other category. It is the same as that of a listed one, or 0."""
+    unlisted: float = 0
+    """The rank of any other category, which lies between two places."""
 
 
 def find(columns: Iterable[Column], name: object, role: str) -> Column:

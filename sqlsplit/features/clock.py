@@ -1,0 +1,221 @@
+"""Finds the date by which the rows came in, and keeps a tree from learning single days by heart.
+
+Where each day has its own luck, such as its weather, a thousand rows of one day are one observation of that luck. So
+the date, and every column that follows it, may be cut only where the *days* give evidence for a cut.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from statistics import fmean
+
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.profile import Field, profile_ordered
+from sqlsplit.errors import listing
+from sqlsplit.features.signals import signals
+from sqlsplit.schema.columns import Feature
+from sqlsplit.schema.numbers import midpoint, value_at
+from sqlsplit.sql import bisect_case, commas, double
+
+_DAY = 86_400 * 10**6
+_FEWEST_DAYS = 30
+_FEWEST_ROWS_A_DAY = 5
+_FEWEST_DAYS_A_SIDE = 5
+_FOLLOWS = 0.8  # The share of a column's variance that the day must explain.
+_LASTING = 0.75  # The share of a level's movement that must be in one direction.
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """The label's mean on each day of one date column."""
+
+    field: Field
+    days: Sequence[int]
+    """Counted from 1970."""
+    rows: Sequence[float]
+    means: Sequence[float]
+    variance: float
+    """Of one row."""
+    has_times: bool
+
+    @property
+    def span(self) -> int:
+        return self.days[-1] - self.days[0] + 1
+
+    @property
+    def levels(self) -> list[float]:
+        """The means without what comes back each week and, given two years, each year."""
+        levels = _less_cycle(self.means, self.days, lambda day: day % 7)
+        return _less_cycle(levels, self.days, lambda day: day % 365.25 // 30.44) if self.span >= 730 else levels
+
+    @property
+    def luck(self) -> float:
+        """How much neighbouring days differ, in standard errors above what their few rows would explain.
+
+        No single day counts for much, so that a lasting change is not taken for luck.
+        """
+        pairs = zip(pairwise(self.levels), pairwise(self.rows), strict=True)
+        steps = [min((a - b) ** 2 / (self.variance * (1 / m + 1 / n)), 9) for (a, b), (m, n) in pairs]
+        return (fmean(steps) - 1) / math.sqrt(3 / len(steps))
+
+    @property
+    def drift(self) -> float:
+        """The same for all differences between days."""
+        levels = self.levels
+        centre = fmean(levels, self.rows)
+        spread = fmean(
+            rows * (level - centre) ** 2 / self.variance for rows, level in zip(self.rows, levels, strict=True)
+        )
+        return (spread - 1) / math.sqrt(2 / len(levels))
+
+    @property
+    def can_be_judged(self) -> bool:
+        return len(self.days) >= _FEWEST_DAYS and self.variance > 1e-12
+
+
+def calendars(dataset: Dataset) -> list[Calendar]:
+    """One for each date or timestamp, the `time` column included, and each signal of the target."""
+    fields = list(dataset.fields)
+    if (time := dataset.roles.time) and time.name not in {feature.name for feature in dataset.features}:
+        rows = f"({dataset.rows}) AS chosen"
+        fields += profile_ordered(dataset.backend, rows, {time: dataset.aliases[time]}, dataset.totals).values()
+    found = []
+    for field in fields:
+        if field.feature.ordered and field.feature.family in ("date", "timestamp") and not field.ranked:
+            day, moment = _day(field, "x0"), "x0" if field.feature.family == "timestamp" else "0"
+            sums = commas(f"sum(copies * {each}), sum(copies * {each} * {each})" for each in signals(dataset))
+            with replace(dataset, fields=(field,)).in_numbers() as numbers:
+                listed = dataset.backend.fetch(f"""
+                    SELECT {day}, sum(copies), min({moment}), max({moment}), {sums}
+                    FROM {numbers} WHERE x0 IS NOT NULL GROUP BY 1 ORDER BY 1""")
+            if not listed:
+                continue
+            days, sizes, firsts, lasts, *totals = zip(*listed, strict=True)
+            has_times = len({int(moment) % _DAY for moment in firsts + lasts}) > 1
+            for own, squares in zip(totals[::2], totals[1::2], strict=True):
+                means = [round(total / size, 9) for total, size in zip(own, sizes, strict=True)]
+                variance = round(sum(squares) / sum(sizes) - (sum(own) / sum(sizes)) ** 2, 9)
+                found.append(Calendar(field, list(map(int, days)), sizes, means, variance, has_times))
+    return found
+
+
+def find_clock(found: Sequence[Calendar]) -> Calendar | None:
+    """The date whose days have their own luck, if one does."""
+    return max((each for each in found if each.can_be_judged and each.luck > 4), key=lambda c: c.luck, default=None)
+
+
+def find_drift(found: Sequence[Calendar]) -> Calendar | None:
+    """The clock or, failing that, a date with many rows a day over which the target changes."""
+    busy = [each for each in found if each.can_be_judged and fmean(each.rows) >= _FEWEST_ROWS_A_DAY]
+    return find_clock(found) or max((each for each in busy if each.drift > 4), key=lambda c: c.drift, default=None)
+
+
+def by_days(dataset: Dataset, clock: Calendar) -> tuple[list[Field], list[str]]:
+    """The fields, with those that follow the clock made coarse or left out, and SQL for the new columns."""
+    values, fields, columns, dropped = _daily_values(dataset, clock), [], [], []
+    # A level that came and went says nothing of later rows, so then no column may stand for the date.
+    _, levels = _segments(clock.days, clock.levels)
+    lasting = abs(levels[-1] - levels[0]) > _LASTING * sum(abs(after - before) for before, after in pairwise(levels))
+    for field in dataset.fields:
+        series = values.get(field.alias, ())
+        recurs = _recurs(series, ordered=field.feature.ordered)
+        if not series or (not field.feature.ordered and (recurs or lasting)):
+            fields.append(field)
+        elif (recurs or lasting) and (cuts := _segments(series, clock.means if recurs else clock.levels)[0]):
+            coarse, column = _coarse(field, cuts, whole_days=field == clock.field)
+            fields.append(coarse)
+            columns.append(column)
+        else:
+            dropped.append(field.feature.name)
+    if dropped and not dataset.is_part:
+        dataset.notice(
+            f"Left out {listing(dropped)}: whole days of {clock.field.feature.name!r} differ by luck, and these would "
+            "only learn the past days by heart. Pass time=False to use them anyway."
+        )
+    return fields, columns
+
+
+def _day(field: Field, number: str) -> str:
+    return number if field.feature.family == "date" else f"floor({number} / {double(_DAY)})"
+
+
+def _less_cycle(means: Sequence[float], days: Sequence[int], phase: Callable[[int], Hashable]) -> list[float]:
+    by_phase = defaultdict(list)
+    for day, mean in zip(days, means, strict=True):
+        by_phase[phase(day)].append(mean)
+    usual = {key: fmean(listed) for key, listed in by_phase.items()}
+    return [mean - usual[phase(day)] for day, mean in zip(days, means, strict=True)]
+
+
+def _daily_values(dataset: Dataset, clock: Calendar) -> dict[str, Sequence[float]]:
+    """By alias, each day's mean of the columns that hardly vary within a day."""
+    others = [field for field in dataset.fields if field != clock.field and not field.ranked]
+    found: dict[str, Sequence[float]] = {clock.field.alias: clock.days}
+    for start in range(0, len(others), 500):
+        batch = others[start : start + 500]
+        finite = [
+            f"CASE WHEN abs(CAST(x{i} AS DOUBLE)) < 1e100 THEN CAST(x{i} AS DOUBLE) END"
+            for i in range(1, len(batch) + 1)
+        ]
+        figures = commas(f"count({value}), avg({value}), var_pop({value})" for value in finite)
+        with replace(dataset, fields=(clock.field, *batch)).in_numbers() as numbers:
+            listed = dataset.backend.fetch(
+                f"SELECT {_day(clock.field, 'x0')}, {figures} FROM {numbers} WHERE x0 IS NOT NULL GROUP BY 1 ORDER BY 1"
+            )
+        _, *columns = zip(*listed, strict=True)
+        for field, sizes, means, variances in zip(batch, columns[::3], columns[1::3], columns[2::3], strict=True):
+            if min(sizes) and max(sizes) > 1:
+                within = sum(n * variance for n, variance in zip(sizes, variances, strict=True))
+                centre = fmean(means, sizes)
+                overall = within + sum(n * (mean - centre) ** 2 for n, mean in zip(sizes, means, strict=True))
+                if within / (sum(sizes) - len(sizes)) < (1 - _FOLLOWS) * overall / sum(sizes):
+                    found[field.alias] = [float(f"{mean:.9g}") for mean in means]
+    return found
+
+
+def _recurs(series: Sequence[float], *, ordered: bool) -> bool:
+    """Whether a daily value comes round at least twice."""
+    steps = [after - before for before, after in pairwise(series) if after != before]
+    if ordered:
+        return min(sum(step > 0 for step in steps), sum(step < 0 for step in steps)) >= 2
+    return len(steps) + 1 >= 2 * len(set(series))
+
+
+def _segments(series: Sequence[float], labels: Sequence[float]) -> tuple[list[float], list[float]]:
+    """Thresholds on a daily value, by binary segmentation of the days at BIC's price, and the mean between them."""
+    values, means = zip(*sorted(zip(series, labels, strict=True)), strict=True)
+    sums, squares = (list(accumulate((mean**power for mean in means), initial=0.0)) for power in (1, 2))
+
+    def error(start: int, end: int) -> float:
+        return max(float(squares[end] - squares[start] - (sums[end] - sums[start]) ** 2 / (end - start)), 1e-12)
+
+    ends, pending = [0, len(means)], [(0, len(means))]
+    while pending:
+        start, end = pending.pop()
+        places = [
+            at
+            for at in range(start + _FEWEST_DAYS_A_SIDE, end - _FEWEST_DAYS_A_SIDE + 1)
+            if values[at - 1] < values[at]
+        ]
+        if places:
+            left, at = min((error(start, at) + error(at, end), at) for at in places)
+            if (end - start) / 2 * math.log(error(start, end) / left) > 1.5 * math.log(len(means)):
+                ends.append(at)
+                pending += [(start, at), (at, end)]
+    ends.sort()
+    levels = [(sums[end] - sums[start]) / (end - start) for start, end in pairwise(ends)]
+    return [midpoint(values[at - 1], values[at]) for at in ends[1:-1]], levels
+
+
+def _coarse(field: Field, cuts: list[float], *, whole_days: bool) -> tuple[Field, str]:
+    """A field that only says between which of the cuts a value lies."""
+    if whole_days and field.feature.family == "timestamp":
+        cuts = [(math.floor(cut) + 1) * _DAY - 1 for cut in cuts]
+    alias, value = f"{field.alias}_period", field.number
+    period = bisect_case(value, list(map(double, cuts)), [str(place) for place in range(len(cuts) + 1)])
+    thresholds = tuple(value_at(field.feature, cut) for cut in cuts)
+    stand_in = Feature(field.feature.name, "INTEGER", ordered=True)
+    coarse = Field(stand_in, alias, field.may_be_missing, stands_for=field.feature, thresholds=thresholds)
+    return coarse, f"CASE WHEN {value} IS NOT NULL THEN {period} END AS {alias}"

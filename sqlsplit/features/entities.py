@@ -1,0 +1,128 @@
+"""Finds a column that marks entities, such as the customer in a table of customer-months.
+
+An entity's rows have like labels, so a tree that has seen one of them can recognise the rest. That alone is also true
+of a good feature, such as a city. What gives an entity away is its name, or its *traits*: other columns that are
+constant within it, and between them can tell one entity from another.
+"""
+
+import math
+from dataclasses import dataclass
+
+from sqlsplit.backends import Table
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.keys import is_named_like_a_key
+from sqlsplit.features.signals import signals
+from sqlsplit.schema.columns import Column
+from sqlsplit.sql import chain, commas, sql, union
+
+_SAMPLE_ROWS = 50_000
+_FEWEST_ENTITIES = 30
+_MOST_ROWS_EACH = 500  # A value with more rows than this is a category, unless it is named as a key.
+_LIKE, _SAME = 0.1, 0.9  # Correlations between the labels of one entity's rows.
+_MOST_SUSPECTS, _MOST_TRAITS = 4, 200
+
+
+@dataclass(frozen=True)
+class Entity:
+    column: Column
+    is_identifier: bool
+    """Whether the column can only be an id. Otherwise it may be a feature too, such as a postcode."""
+
+
+def find_entity(dataset: Dataset) -> Entity | None:
+    """Unless the user has named a group, or asked for none."""
+    if dataset.roles.group or dataset.options.get("group") is False or not (suspects := _suspects(dataset)):
+        return None
+    columns = commas(["$label AS label", "copies", *(dataset.aliases[column] for column in _columns(dataset))])
+    query = sql(f"SELECT {columns} FROM ({dataset.rows}) AS chosen", label=dataset.label)
+    with dataset.backend.define(query, "suspects") as rows:
+        alike = _label_correlations(dataset, rows, suspects)
+        # A measurement that is constant within each entity marks it as well as its id does, but comes second.
+        order = sorted(alike, key=lambda c: (not is_named_like_a_key(c.name), -round(alike[c], 1), c.family != "text"))
+        found = []
+        for column in order[:_MOST_SUSPECTS]:
+            signs = [is_named_like_a_key(column.name), _has_traits(dataset, rows, column)]
+            if any(signs):
+                found.append(Entity(column, is_identifier=all(signs) or alike[column] >= _SAME))
+    return min(found, key=lambda entity: (not entity.is_identifier, entity.column.family == "float"), default=None)
+
+
+def _columns(dataset: Dataset) -> list[Column]:
+    """Excluded columns count too, but a fold does not have them."""
+    features, taken = {field.alias for field in dataset.fields}, vars(dataset.roles).values()
+    return [c for c, alias in dataset.aliases.items() if alias in features or not (dataset.is_part or c in taken)]
+
+
+def _suspects(dataset: Dataset) -> list[Column]:
+    """The columns whose number of values could be that of entities. Dates are left to `clock.py`."""
+    rows = dataset.totals.rows
+
+    def fewest(column: Column) -> float:
+        return _FEWEST_ENTITIES if is_named_like_a_key(column.name) else max(_FEWEST_ENTITIES, rows / _MOST_ROWS_EACH)
+
+    most = {f.alias: f.span[1] - f.span[0] + 1 if f.span else f.distinct or rows for f in dataset.fields}
+    columns = [c for c in _columns(dataset) if not c.is_moment and most.get(dataset.aliases[c], rows) >= fewest(c)]
+    counts = [f"approx_count_distinct({dataset.aliases[column]})" for column in columns]
+    found = dataset.backend.aggregate(counts, f"({dataset.rows}) AS chosen")
+    # The margins are wide, as these counts are rough.
+    return [column for column, values in zip(columns, found, strict=True) if fewest(column) / 2 <= values <= 0.8 * rows]
+
+
+def _sample(dataset: Dataset, rows: Table, column: Column) -> str:
+    """The clauses that group all the rows of some of the column's values."""
+    alias, thin = dataset.aliases[column], max(1, int(dataset.totals.rows) // _SAMPLE_ROWS)
+    return f"FROM {rows} WHERE {alias} IS NOT NULL AND hash({alias}) % {thin} = 0 GROUP BY {alias}"
+
+
+def _label_correlations(dataset: Dataset, rows: Table, columns: list[Column]) -> dict[Column, float]:
+    """The intraclass correlation, for those of the columns where it is more than slight and more than luck."""
+    each = [f"copies * {signal}" for signal in signals(dataset)]
+    sums = commas(f"sum({signal}) AS sum{place}" for place, signal in enumerate(each))
+    squares = " + ".join(f"sum({signal} * {signal} / copies)" for signal in each)
+    places = range(len(each))
+    queries = [
+        f"""
+        SELECT {number}, count(*), coalesce(sum(size), 0), sum(CASE WHEN size > 1 THEN size ELSE 0 END),
+            sum(squares - ({" + ".join(f"sum{place} * sum{place}" for place in places)}) / size),
+            sum(squares) - ({" + ".join(f"sum(sum{place}) * sum(sum{place})" for place in places)}) / sum(size)
+        FROM (SELECT sum(copies) AS size, {sums}, {squares} AS squares {_sample(dataset, rows, column)}) AS entities"""
+        for number, column in enumerate(columns)
+    ]
+    found = {}
+    for start in range(0, len(queries), 32):
+        for number, entities, size, repeated, within, overall in sorted(
+            dataset.backend.fetch(union(queries[start:][:32]))
+        ):
+            if entities >= _FEWEST_ENTITIES and repeated >= size / 2 and overall > 1e-9:
+                correlation = 1 - within / (size - entities) / (overall / (size - 1))
+                if correlation >= max(_LIKE, min(4 * math.sqrt(2 * entities) / (size - entities), _SAME)):
+                    found[columns[number]] = correlation
+    return found
+
+
+def _has_traits(dataset: Dataset, rows: Table, column: Column) -> bool:
+    """A column that merely rises or falls with this one, as the year of birth does with age, is no trait."""
+    others = [other for other in _columns(dataset) if other != column][:_MOST_TRAITS]
+    if not others:
+        return False
+    values = [dataset.aliases[c] if c.has_order else f"CAST({dataset.aliases[c]} AS TEXT)" for c in others]
+    ends = commas(f"min({value}) AS low{place}, max({value}) AS high{place}" for place, value in enumerate(values))
+    before = commas(f"lag(low{place}) OVER (ORDER BY entity) AS before{place}" for place in range(len(values)))
+    steps = {
+        "entities": f"""
+            SELECT {dataset.aliases[column]} AS entity, {ends}
+            {_sample(dataset, rows, column)} HAVING sum(copies) > 1""",
+        "neighbours": f"SELECT *, {before} FROM entities",
+    }
+    figures = commas(
+        f"""count(DISTINCT low{n}), count(CASE WHEN low{n} <> high{n} THEN 1 END),
+        least(count(CASE WHEN low{n} > before{n} THEN 1 END), count(CASE WHEN low{n} < before{n} THEN 1 END))"""
+        for n in range(len(values))
+    )
+    [(entities, *found)] = dataset.backend.fetch(chain(steps, f"SELECT count(*), {figures} FROM neighbours"))
+    kinds = [
+        kinds
+        for kinds, varying, turns in zip(*[iter(found)] * 3, strict=True)
+        if turns > max(10 * varying, entities / 10)
+    ]
+    return bool(kinds) and bool(math.prod(kinds) >= entities / 2)

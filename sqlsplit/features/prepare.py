@@ -1,0 +1,57 @@
+"""The steps between a user's columns and the default learners."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.errors import listing
+from sqlsplit.features.clock import by_days, calendars, find_clock
+from sqlsplit.features.date_parts import date_parts
+from sqlsplit.features.dependence import without_identifier
+from sqlsplit.features.many_valued import FEW_VALUES, ordered_out_of_fold
+from sqlsplit.sql import commas, sql
+
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
+
+
+@contextmanager
+def prepared(given: Dataset) -> Iterator[Dataset]:
+    """The rows with features that generalise. `original` has the same rows as they are, for scoring."""
+    original = _without_addresses(without_identifier(given))
+    with _with_dates(original) as dated, ordered_out_of_fold(dated) as encoded:
+        yield replace(encoded, original=original)
+
+
+def _without_addresses(dataset: Dataset) -> Dataset:
+    """However often an e-mail address recurs, it singles out a person."""
+    if dataset.options.get("features") is not None:
+        return dataset
+    addresses = [
+        field
+        for field in dataset.fields
+        if field.distinct > FEW_VALUES
+        and sum(map(bool, map(_ADDRESS.fullmatch, field.feature.categories))) > FEW_VALUES
+    ]
+    if addresses:
+        names = listing(field.feature.name for field in addresses)
+        dataset.notice(f"Left out {names}: e-mail addresses; name it in features to use it.")
+    return dataset.without(addresses)
+
+
+@contextmanager
+def _with_dates(dataset: Dataset) -> Iterator[Dataset]:
+    found = calendars(dataset)
+    clock = find_clock(found) if dataset.options.get("time") is not False else None
+    fields, coarse = by_days(dataset, clock) if clock else (list(dataset.fields), [])
+    dates = {calendar.field.alias: calendar for calendar in found if calendar.field in dataset.fields}
+    parts = [part for calendar in dates.values() for part in date_parts(calendar, dataset.backend.dialect)]
+    fields += [field for field, _ in parts]
+    with ExitStack() as views:
+        rows = dataset.rows
+        if parts or coarse:
+            template = f"SELECT {commas(['*', *coarse, *['$parts'] * bool(parts)])} FROM ({rows}) AS chosen"
+            view = dataset.backend.define(sql(template, parts=[column for _, column in parts]), "dated")
+            rows = f"SELECT * FROM {views.enter_context(view)}"
+        yield replace(dataset, rows=rows, fields=tuple(fields)) if fields else dataset
