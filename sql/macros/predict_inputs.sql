@@ -81,7 +81,7 @@ sqlsplit_inputs AS {{ 'MATERIALIZED' if features | selectattr('derived') | list 
             {{ value }}
         {%- elif feature.derived.kind == 'rank' -%}
             CASE WHEN {{ value }} IS NOT NULL THEN coalesce(sqlsplit_ranks{{ loop.index }}.place, (
-                SELECT CAST({{ sqlsplit._derivation(feature) }} ->> 'unlisted' AS INTEGER) FROM {{ model }} AS stored WHERE stored.model IS NOT NULL
+                SELECT CAST({{ sqlsplit._derivation(feature) }} ->> 'unlisted' AS DOUBLE PRECISION) FROM {{ model }} AS stored WHERE stored.model IS NOT NULL
             )) END
         {%- else -%}
             {%- set moment = dialect.in_utc.format(value) if feature.base.kind == 'zoned timestamp' else value -%}

@@ -41,7 +41,7 @@ class _Derivation(Struct):
     column: _Name
     type: str
     categories: tuple[str, ...]
-    unlisted: _Place
+    unlisted: _Amount
 
 
 class _Feature(Struct, omit_defaults=True):
@@ -177,7 +177,7 @@ def _read_feature(entry: _Feature) -> Feature:
         return Feature(entry.name, entry.type, entry.ordered)
     base = Feature(stored.column, stored.type, stored.kind != "rank", stored.categories)
     if stored.kind == "rank":
-        valid = entry.ordered and _distinct(base.categories) and stored.unlisted <= len(base.categories)
+        valid = entry.ordered and _distinct(base.categories) and stored.unlisted < len(base.categories) + 1
     else:
         valid = base.family == "timestamp" or (base.family == "date" and stored.kind != "hour")
     _require(valid and entry.type == "INTEGER", f"the {stored.kind} of {stored.column!r} is not valid")

@@ -101,7 +101,7 @@ def branch_condition(model: Ensemble, node: Node, branch: int, *, exact: bool = 
     groups, rest = split.groups, node.default_branch if takes_the_rest else split.unseen
     if feature.derived and feature.is_rank and split.threshold is not None:
         ranked, cut = feature.base.categories, max(math.floor(float(split.threshold)), 0)
-        groups, rest = (ranked[:cut], ranked[cut:]), int(feature.derived.unlisted > cut)
+        groups, rest = (ranked[:cut], ranked[cut:]), int(feature.derived.unlisted > float(split.threshold))
     if not groups:
         return replace(condition, above=split.threshold) if branch else replace(condition, upto=split.threshold)
     others = tuple(name for place, group in enumerate(groups) if place != branch for name in group)

@@ -71,9 +71,10 @@ def test_rates(given):
     intervals = [stats.binomtest(hits, size).proportion_ci(method="wilson") for hits, size in gone.to_numpy()]
     rate = gone["sum"] / gone["size"]
     expected = [gone["size"], gone["size"] / 900, rate, *np.transpose(intervals), rate / (gone["sum"].sum() / 900)]
-    assert pytest.approx(
-        np.array([*expected, gone["sum"].cumsum() / gone["sum"].sum()])
-    ) == found.loc[:, "rows":"capture"].to_numpy().T
+    assert (
+        pytest.approx(np.array([*expected, gone["sum"].cumsum() / gone["sum"].sum()]))
+        == found.loc[:, "rows":"capture"].to_numpy().T
+    )
     assert found.rate.is_monotonic_decreasing
     assert set(found.measured_on) == {"given rows" if given else "training rows"}
     assert found.segment[0] == "age <= 29 and plan = q"
