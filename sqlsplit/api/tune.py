@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Unpack
 
 from sqlsplit.api.model import Model
-from sqlsplit.data.entities import with_entity
 from sqlsplit.data.options import DataOptions
 from sqlsplit.learners.base import Learner
 from sqlsplit.selection.tune import Grid, choose_learner
@@ -52,7 +51,6 @@ def tune(
     """
     plan = Plan(folds, holdout, seed)
     learners = list(learners) if isinstance(learners, Iterable) else [learners]
-    with plan.open(learners, source, target, options, positive) as opened:
-        dataset = with_entity(opened)
-        learner, results = choose_learner(learners, dataset, plan, grid, metric, required)
+    with plan.open(learners, source, target, options, positive) as dataset:
+        learner, results = choose_learner(learners, dataset, plan.cautious(dataset), grid, metric, required)
         return Tuning(Model(**vars(learner._fit(dataset))), learner, results)

@@ -9,7 +9,7 @@ from sqlsplit.sql import Steps, commas
 MOST_POINTS = 1_000
 MOST_RANKED = 2 * 10**9
 """With more rows than this, the sum of their ranks could overflow a BIGINT."""
-TENTHS = f"(VALUES {commas(f'({tenth})' for tenth in range(1, 11))}) AS tenths (decile)"
+_TENTHS = f"(VALUES {commas(f'({tenth})' for tenth in range(1, 11))}) AS tenths (decile)"
 
 
 def curve_steps(key: str) -> Steps:
@@ -89,5 +89,5 @@ def lift(key: str) -> str:
     return f"""
         SELECT {key}, decile, sum({overlap}) AS weight,
             sum({overlap} * positives / (positives + negatives)) AS positives
-        FROM curve JOIN {TENTHS} ON {overlap} > 0
+        FROM curve JOIN {_TENTHS} ON {overlap} > 0
         GROUP BY {key}, decile ORDER BY {key}, decile"""

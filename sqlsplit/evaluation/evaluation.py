@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -39,6 +40,10 @@ class Evaluation(Figures):
     by_fold: Mapping[Any, Figures] = field(default_factory=dict)
     roles: Mapping[str, str] = field(default_factory=dict)
     """The columns that served as `weight`, `frequency` and `exposure`."""
+    holds_for: str = ""
+    """Where rows were held out by a group or a time: the rows that the figures hold for, in words."""
+    ordinary: Evaluation | None = None
+    """Where sqlsplit found that group or time itself: the figures from rows held out at random, ignoring it."""
 
     @property
     def positive(self) -> Any:
@@ -90,14 +95,19 @@ class Evaluation(Figures):
         """
         columns = ["upto", "rows", "predicted", "observed"]
         if self.is_regression:
-            return frame(((upto, self.rows / 10, *rest) for _, upto, *rest in self.points["tenths"][::-1]), columns)
+            ranking, records = self.points["ranking"], []
+            for start, end in reversed([(tenth / 10, (tenth + 1) / 10) for tenth in range(10)]):
+                upto = next(point[1] for point in ranking if point[0] > start + 1e-12)
+                predicted = self.mean + _slope([(point[0], point[2]) for point in ranking], start, end)
+                records.append((upto, self.rows / 10, predicted, self.observed(start, end)))
+            return frame(records, columns)
         return self._by_class(self.points["calibration"], columns)
 
     @property
     def lift(self) -> pd.DataFrame:
         """The rows in tenths, from the highest prediction down."""
         if self.is_regression:
-            tenths = [(decile, self.rows / 10, mean) for decile, *_, mean in self.points["tenths"]]
+            tenths = [(n, self.rows / 10, self.observed((n - 1) / 10, n / 10)) for n in range(1, 11)]
             table = frame(tenths, ["decile", "rows", "mean"])
             lift = table["mean"] / (self.mean or math.nan)
             return table.assign(lift=lift, captured=lift.cumsum() / 10, cumulative_lift=lift.cumsum() / table["decile"])
@@ -116,15 +126,28 @@ class Evaluation(Figures):
         records = [(name, own.rows, *(getattr(own, m) for m in metrics)) for name, own in self.by_fold.items()]
         return frame(records, ["fold", "rows", *metrics])
 
-    def summary(self) -> dict[str, float]:
+    @property
+    def _headline(self) -> str:
         if self.is_regression:
-            return {name: getattr(self, name) for name in ["rows", "baseline_rmse", *FOR_NUMBERS]}
-        names = "rows accuracy baseline_accuracy balanced_accuracy auc average_precision precision recall f1"
-        return {name: getattr(self, name) for name in [*names.split(), "log_loss", "brier", "kappa", "ks"]}
+            return f"r2 {self.r2:.4f}, rmse {figure(self.rmse)}"
+        return f"accuracy {self.accuracy:.4f}, auc {self.auc:.4f}"
+
+    def observed(self, start: float, end: float) -> float:
+        """The positive class's rate, or the mean, of the rows between two shares of the ranking. 0 is its top."""
+        if self.is_regression:
+            return self.mean + _slope([(point[0], point[3]) for point in self.points["ranking"]], start, end)
+        if self.focus is None:
+            return math.nan
+        rate = sum(self.matrix[self.focus]) / self.rows
+        reached = [((tpr or 0) * rate, (fpr or 0) * (1 - rate)) for _, _, fpr, tpr, _ in self.points["curve"]]
+        return _slope([(0, 0), *((hits + misses, hits) for hits, misses in reached)], start, end)
 
     def __repr__(self) -> str:
         lines = [f"Quality on {amount(self.rows, 'row')} ({self.method})"]
         lines += self._number_lines() if self.is_regression else self._class_lines()
+        if self.ordinary:
+            lines += ["", f"These figures hold for {self.holds_for}."]
+            lines += [f"For rows like those seen: {self.ordinary._headline} ({self.ordinary.method})."]
         return for_console("\n".join(map(printable, lines)))
 
     def _number_lines(self) -> list[str]:
@@ -163,6 +186,17 @@ class Evaluation(Figures):
         return table.astype({name: float for name in columns if name != "decile"})
 
 
+def _slope(points: Sequence[tuple[float, float]], start: float, end: float) -> float:
+    """The mean slope between two places on the line through the points. So tied rows are shared out evenly."""
+
+    def height(x: float) -> float:
+        place = bisect_left(points, (x,), 1, len(points) - 1)
+        (x0, y0), (x1, y1) = points[place - 1 : place + 1]
+        return y0 + (y1 - y0) * (x - x0) / (x1 - x0) if x1 > x0 else y1
+
+    return (height(end) - height(start)) / (end - start)
+
+
 def focus_of(scored: Scored, positive: object) -> int | None:
     labels = scored.target.values
     return None if positive is None and len(labels) not in (1, 2) else positive_class(labels, positive)
@@ -184,16 +218,16 @@ def evaluate_scored(scored: Scored, positive: object, method: str, folds: Sequen
         classes=[scored.target.parse(label) for label in labels],
         method=method,
         cutoff=scored.cutoff.probability if scored.cutoff else None,
-        points=_number_points(scored, pooled.rmse) if pooled.is_regression else _class_points(scored, focus),
+        points=_number_points(scored, pooled) if pooled.is_regression else _class_points(scored, focus),
         by_fold={folds[part]: figures for part, figures in sorted(by_fold.items())},
         roles={role: column.name for role, column in roles.items() if column},
     )
 
 
-def _number_points(scored: Scored, rmse: float) -> dict[str, list[Row]]:
+def _number_points(scored: Scored, pooled: Figures) -> dict[str, list[Row]]:
     return {
-        "tenths": scored.backend.fetch(residuals.tenths(scored.table())),
-        "residuals": scored.backend.fetch(residuals.histogram(scored.table(), rmse)),
+        "ranking": scored.backend.fetch(residuals.ranking(scored.table(), pooled.mean)),
+        "residuals": scored.backend.fetch(residuals.histogram(scored.table(), pooled.rmse)),
     }
 
 

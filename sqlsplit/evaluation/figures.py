@@ -108,6 +108,12 @@ class Figures:
     def ks(self) -> float:
         return _mean(ks for _, _, ks in self.areas.values())
 
+    def summary(self) -> dict[str, float]:
+        if self.is_regression:
+            return {name: getattr(self, name) for name in ["rows", "baseline_rmse", *FOR_NUMBERS]}
+        names = "rows accuracy baseline_accuracy balanced_accuracy auc average_precision precision recall f1"
+        return {name: getattr(self, name) for name in [*names.split(), "log_loss", "brier", "kappa", "ks"]}
+
     def by_class(self) -> list[tuple[float, float, float, float]]:
         """Each class's precision, recall, F1 and weight. A ratio with nothing to divide by is 0."""
         found = []

@@ -1,24 +1,33 @@
 """Judges a fitted model on a source of labelled rows."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from sqlsplit import feedback, limits
 from sqlsplit.backends import Backend, Table, connect
 from sqlsplit.data.labelled import Totals, labelled_rows
 from sqlsplit.data.options import Roles, RowOptions, assign_roles, check_names
 from sqlsplit.errors import DataError, ParameterError
-from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
+from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored, focus_of
+from sqlsplit.evaluation.figures import all_labels, figures_by
+from sqlsplit.evaluation.groups import as_texts, group_columns, group_table, in_order
 from sqlsplit.evaluation.new_categories import notice_new_categories
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.io.sources import Source
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.schema.columns import Feature, find, folded
+from sqlsplit.schema.columns import Column, Feature, find, folded
+from sqlsplit.schema.names import Names
 from sqlsplit.scoring.conditions import read
 from sqlsplit.scoring.inputs import match_labels, open_inputs
 from sqlsplit.scoring.predict import cutoff_of
 from sqlsplit.sql import Expr, cast, commas, sql
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -32,10 +41,13 @@ class Labelled:
     roles: Roles
     tested: dict[str, str]
     """The names in the rows of the tested columns, by their names in training."""
+    groups: dict[Column, str]
 
 
 @contextmanager
-def open_labelled(model: Ensemble, given: object, options: RowOptions) -> Iterator[Labelled]:
+def open_labelled(
+    model: Ensemble, given: object, options: RowOptions, group_by: Names | None = None
+) -> Iterator[Labelled]:
     check_names(options, RowOptions)
     with connect(options.get("con"), given) as backend:
         names = [feature.base.name for feature in model.features]
@@ -46,6 +58,7 @@ def open_labelled(model: Ensemble, given: object, options: RowOptions) -> Iterat
         notice_new_categories(backend, source, model)
         by_name = {column.name: column for column in source.columns}
         inputs = {by_name[model.features[index].base.name]: aliases[names[index]] for index in model.tested}
+        groups = {c: inputs.setdefault(c, f"g{n}") for n, c in enumerate(group_columns(source.columns, group_by))}
         labelled, totals = labelled_rows(backend, source, roles, inputs)
         if totals.skipped:
             feedback.notice(totals.skipped_notice(roles))
@@ -55,7 +68,7 @@ def open_labelled(model: Ensemble, given: object, options: RowOptions) -> Iterat
         rows = sql(f"SELECT {columns} FROM {labelled}", label=label)
         renamed = [f.with_base(replace(f.base, name=aliases[n])) for f, n in zip(model.features, names, strict=True)]
         tested = {names[index]: aliases[names[index]] for index in model.tested}
-        yield Labelled(backend, rows, replace(model, features=tuple(renamed)), totals, roles, tested)
+        yield Labelled(backend, rows, replace(model, features=tuple(renamed)), totals, roles, tested, groups)
 
 
 def _target_in(backend: Backend, source: Source, target: Feature) -> Feature:
@@ -101,6 +114,8 @@ def _remembered(model: Ensemble, source: Source, options: RowOptions) -> dict[st
 def evaluate(
     model: Ensemble, source: object, positive: object, cutoff: float | None, options: RowOptions
 ) -> Evaluation:
+    if (group_by := options.pop("group_by", None)) is not None:  # type: ignore[typeddict-item]
+        return evaluate_groups(model, source, group_by, positive, cutoff, options)  # type: ignore[return-value,arg-type]
     positive = chosen_positive(model, positive)
     chosen = cutoff_of(model.labels, cutoff, positive)
     with open_labelled(model, source, options) as labelled:
@@ -108,3 +123,24 @@ def evaluate(
         scored.roles = labelled.roles
         scored.add_query("0", labelled.model, labelled.rows, labelled.totals)
         return evaluate_scored(scored, positive, "as given")
+
+
+def evaluate_groups(
+    model: Ensemble, source: object, group_by: Names, positive: object, cutoff: float | None, options: RowOptions
+) -> pd.DataFrame:
+    """The `summary` of each group's rows."""
+    positive = chosen_positive(model, positive)
+    chosen = cutoff_of(model.labels, cutoff, positive)
+    with open_labelled(model, source, options, group_by) as labelled:
+        backend, keys = labelled.backend, list(labelled.groups.values())
+        if not keys:
+            raise ParameterError("group_by names no column. Name one, or leave it out.")
+        numbered = f"SELECT *, dense_rank() OVER ({in_order(keys)}) AS part FROM $rows AS given"
+        rows = backend.materialize(sql(numbered, rows=labelled.rows), "groups")
+        scored = Scored(backend, model.target, chosen)
+        scored.roles = labelled.roles
+        scored.add_query("part", labelled.model, sql(f"SELECT * FROM {rows}"), labelled.totals)
+        figures = figures_by(scored, all_labels(scored), focus_of(scored, positive), "part")
+        groups = backend.fetch(f"SELECT part, {as_texts(keys)} FROM {rows} GROUP BY part, {commas(keys)} ORDER BY part")
+    records = [(*values, *figures[part].summary().values()) for part, *values in groups]
+    return group_table(list(labelled.groups), records, list(figures[1].summary()))

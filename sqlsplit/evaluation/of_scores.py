@@ -6,18 +6,20 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Unpack, overload
 
 from sqlsplit import feedback, limits
 from sqlsplit.backends import Backend, Row, Table, connect
 from sqlsplit.data.labelled import labelled_rows
 from sqlsplit.data.options import RowOptions, assign_roles, check_names
-from sqlsplit.errors import DataError, listing
+from sqlsplit.errors import DataError, ParameterError, listing
 from sqlsplit.evaluation import curves
+from sqlsplit.evaluation.groups import as_texts, group_columns, group_table, in_order
 from sqlsplit.io.sources import kept, open_source
-from sqlsplit.schema.columns import find
+from sqlsplit.schema.columns import Column, find
+from sqlsplit.schema.names import Names
 from sqlsplit.scoring.predict import positive_class
-from sqlsplit.sql import Expr, chain, sql
+from sqlsplit.sql import Expr, chain, commas, sql
 from sqlsplit.views.tables import frame
 
 if TYPE_CHECKING:
@@ -26,12 +28,36 @@ if TYPE_CHECKING:
 _GLANCE = 20_000
 
 
-def auc(source: object, actual: str, score: str, *, positive: object = None, **options: Unpack[RowOptions]) -> float:
+@overload
+def auc(
+    source: object, actual: str, score: str, *, positive: object = None, **options: Unpack[RowOptions]
+) -> float: ...
+
+
+@overload
+def auc(
+    source: object, actual: str, score: str, *, group_by: Names, positive: object = None, **options: Unpack[RowOptions]
+) -> pd.DataFrame: ...
+
+
+def auc(
+    source: object,
+    actual: str,
+    score: str,
+    *,
+    group_by: Names | None = None,
+    positive: object = None,
+    **options: Unpack[RowOptions],
+) -> float | pd.DataFrame:
     """The area under the ROC curve, with ties pooled. NaN, with a notice, if the rows have only one class.
 
     `positive` is the class that high scores stand for: by default the greater of two.
+    With `group_by`, the result is a table with a row for each group.
     """
-    with _open_scores(source, actual, score, positive, options) as scores:
+    with _open_scores(source, actual, score, positive, options, group_by) as scores:
+        if keys := list(scores.groups.values()):
+            areas = f"SELECT {as_texts(keys)}, {curves.AUC} FROM running GROUP BY {commas(keys)} {in_order(keys)}"
+            return group_table(list(scores.groups), scores.over_curve(areas), ["auc"])
         if scores.weight is None and scores.size <= curves.MOST_RANKED and scores.seldom_tie():
             [(area,)] = scores.fetch(curves.auc_by_ranks(scores.rows, scores.size))
         else:
@@ -58,10 +84,11 @@ class _Scores:
     size: int
     weight: str | None
     """SQL for a row's weight. None where all weigh alike."""
+    groups: dict[Column, str]
 
     @property
     def rows(self) -> str:
-        columns = "score, label = $positive AS is_positive, weight, copies"
+        columns = commas(["score, label = $positive AS is_positive, weight, copies", *self.groups.values()])
         return f"SELECT {columns} FROM {self.labelled} WHERE score IS NOT NULL"
 
     def fetch(self, template: str) -> list[Row]:
@@ -74,23 +101,29 @@ class _Scores:
         return bool(different >= 0.98 * seen)
 
     def over_curve(self, result: str) -> list[Row]:
-        weight = self.weight or "1e0"
+        weight, keys = self.weight or "1e0", list(self.groups.values())
         points = f"""
-            SELECT 0 AS part, score, sum(CASE WHEN is_positive THEN {weight} ELSE 0e0 END) AS positives,
+            SELECT {commas(keys) or "0 AS part"}, score,
+                sum(CASE WHEN is_positive THEN {weight} ELSE 0e0 END) AS positives,
                 sum(CASE WHEN is_positive THEN 0e0 ELSE {weight} END) AS negatives
-            FROM ({self.rows}) AS scored GROUP BY score"""
-        return self.fetch(chain({"points": points} | curves.curve_steps("part"), result))
+            FROM ({self.rows}) AS scored GROUP BY {commas([*keys, "score"])}"""
+        return self.fetch(chain({"points": points} | curves.curve_steps(commas(keys) or "part"), result))
 
 
 @contextmanager
-def _open_scores(given: object, actual: str, score: str, positive: object, options: RowOptions) -> Iterator[_Scores]:
+def _open_scores(
+    given: object, actual: str, score: str, positive: object, options: RowOptions, group_by: Names | None = None
+) -> Iterator[_Scores]:
     check_names(options, RowOptions)
     with connect(options.get("con"), given) as backend:
         source = kept(backend, open_source(backend, given, keep=True))
         roles, scores = assign_roles(source.columns, actual, options), find(source.columns, score, "score")
         if not scores.is_number:
             raise DataError(f"The score column {scores.name!r} must hold numbers, not {scores.type}.")
-        labelled, totals = labelled_rows(backend, source, roles, {scores: "score"})
+        groups = {column: f"g{place}" for place, column in enumerate(group_columns(source.columns, group_by))}
+        if scores in groups:
+            raise ParameterError(f"{scores.name!r} cannot be both the score and in group_by.")
+        labelled, totals = labelled_rows(backend, source, roles, {scores: "score"} | groups)
         found = backend.fetch(f"""
             SELECT CAST(label AS TEXT), count(score), sum(count(score)) OVER () FROM {labelled}
             GROUP BY label LIMIT {limits.CLASSES + 1}""")
@@ -108,4 +141,4 @@ def _open_scores(given: object, actual: str, score: str, positive: object, optio
             feedback.notice(f"The positive class is {labels[place]!r}.")
 
         weight = f"copies * {totals.importance}" if roles.weight or roles.frequency else None
-        yield _Scores(backend, labelled, labels[place], roles.target.literal(texts[place]), size, weight)
+        yield _Scores(backend, labelled, labels[place], roles.target.literal(texts[place]), size, weight, groups)

@@ -3,11 +3,11 @@
 import sys
 
 from sqlsplit.backends import Table
-from sqlsplit.evaluation.curves import TENTHS
+from sqlsplit.evaluation.curves import MOST_POINTS
 from sqlsplit.sql import chain, double
 
-BINS_EACH_SIDE = 16
-BINS_PER_RMSE = 4
+_BINS_EACH_SIDE = 16
+_BINS_PER_RMSE = 4
 _SQUARED = "(actual - predicted) * (actual - predicted)"
 
 
@@ -32,33 +32,36 @@ def means(scored: Table, part: str, *, poisson: bool) -> str:
     return chain(steps, f"{result} GROUP BY part")
 
 
-def tenths(scored: Table) -> str:
-    """For each tenth of the weight, from the top: the highest and the mean prediction, and the actual mean.
+def ranking(scored: Table, mean: float) -> str:
+    """The predictions from the highest down, thinned to those that touch the end of a thousandth of the weight.
 
-    Tied rows are shared out among the tenths that they span.
+    Each gives two points, before and after its rows: the share of the weight that is reached, the prediction, and the
+    running sums of the predicted and the actual distances from the `mean`.
     """
+    centre = f"({double(mean)})"
     steps = {
         "points": f"""
-            SELECT predicted, sum(weight) AS weight, sum(weight * actual) / sum(weight) AS observed
+            SELECT predicted, sum(weight) / sum(sum(weight)) OVER () AS share,
+                predicted - {centre} AS expected, sum(weight * (actual - {centre})) / sum(weight) AS observed
             FROM {scored} GROUP BY predicted""",
         "running": """
-            SELECT predicted, observed, weight / sum(weight) OVER () AS share,
-                sum(weight) OVER (ORDER BY predicted DESC ROWS UNBOUNDED PRECEDING) / sum(weight) OVER () AS reached
-            FROM points""",
-        "pieces": f"""
-            SELECT *, least(reached, decile / 10e0) - greatest(reached - share, (decile - 1) / 10e0) AS piece
-            FROM running CROSS JOIN {TENTHS}""",
+            SELECT *, sum(share) OVER higher AS reached, sum(share * expected) OVER higher AS all_expected,
+                sum(share * observed) OVER higher AS all_observed
+            FROM points WINDOW higher AS (ORDER BY predicted DESC ROWS UNBOUNDED PRECEDING)""",
     }
-    result = """
-        SELECT decile, max(predicted), sum(piece * predicted) / sum(piece), sum(piece * observed) / sum(piece)
-        FROM pieces WHERE piece > 1e-14 GROUP BY decile ORDER BY decile"""
+    result = f"""
+        SELECT reached - back * share, predicted,
+            all_expected - back * share * expected, all_observed - back * share * observed
+        FROM running CROSS JOIN (VALUES (1), (0)) AS ends (back)
+        WHERE floor(reached * {MOST_POINTS} + 1e-6) > floor((reached - share) * {MOST_POINTS} - 1e-6)
+        ORDER BY predicted DESC, back DESC"""
     return chain(steps, result)
 
 
 def histogram(scored: Table, rmse: float) -> str:
     """The share of the weight in each bin of `actual - predicted`, by its middle. The outermost take all beyond."""
-    width = double(rmse / BINS_PER_RMSE or 1)
-    place = f"greatest(least(floor((actual - predicted) / {width} + 0.5e0), {BINS_EACH_SIDE}), -{BINS_EACH_SIDE})"
+    width = double(rmse / _BINS_PER_RMSE or 1)
+    place = f"greatest(least(floor((actual - predicted) / {width} + 0.5e0), {_BINS_EACH_SIDE}), -{_BINS_EACH_SIDE})"
     return f"""
         SELECT place * {width}, sum(weight) / sum(sum(weight)) OVER ()
         FROM (SELECT {place} AS place, weight FROM {scored}) AS binned GROUP BY place ORDER BY place"""

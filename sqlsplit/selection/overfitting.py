@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlsplit import checks
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.entities import with_entity
 from sqlsplit.data.options import DataOptions
 from sqlsplit.learners.base import Learner
 from sqlsplit.selection.trials import run_trials
@@ -48,7 +47,7 @@ def overfitting_curve(
     plan = Plan(folds, holdout, seed)
     check_learner(learner)
     with plan.open([learner], source, target, options) as dataset:
-        return curve_of(learner, with_entity(dataset), plan, by, values)
+        return curve_of(learner, dataset, plan.cautious(dataset), by, values)
 
 
 def curve_of(

@@ -1,19 +1,19 @@
 """Cross-validation and hold-out."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 from sqlsplit import checks, feedback
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.entities import with_entity
 from sqlsplit.data.folds import Fold, folds_by, hold_out, k_folds
-from sqlsplit.data.options import DataOptions
+from sqlsplit.data.options import DataOptions, Roles
 from sqlsplit.errors import DataError, ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
-from sqlsplit.learners.base import Learner, open_training
+from sqlsplit.features.dependence import cautious
+from sqlsplit.learners.base import Fit, Learner, open_training
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.schema.columns import find
 from sqlsplit.schema.names import names_of
@@ -31,6 +31,8 @@ class Plan:
     folds: int | str = 5
     holdout: float | None = None
     seed: int = 0
+    found: Roles | None = None
+    """The roles with the group or time that the rows show, where the user did not name it."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.folds, str):
@@ -45,6 +47,11 @@ class Plan:
             return None
         return cls(holdout=0.25 if dataset.totals.rows >= _ONE_SPLIT_FROM else None, seed=seed)
 
+    def cautious(self, dataset: Dataset) -> "Plan":
+        """The plan that also keeps apart the entities and the periods that the rows show."""
+        by_column = isinstance(self.folds, str) and not self.holdout
+        return self if by_column or (found := cautious(dataset)) is dataset else replace(self, found=found.roles)
+
     @contextmanager
     def open(
         self, learners: Sequence[Learner], source: object, target: str, options: DataOptions, positive: object = None
@@ -57,30 +64,30 @@ class Plan:
 
     @contextmanager
     def divide(self, dataset: Dataset) -> Iterator[list[Fold]]:
+        """Learners get the user's own roles, so that each fold's model is made as the final one is."""
+        cut = replace(dataset, roles=self.found or dataset.roles)
         if self.holdout:
-            divided = hold_out(dataset, self.holdout, self.seed)
+            divided = hold_out(cut, self.holdout, self.seed)
         elif isinstance(self.folds, str):
-            divided = folds_by(dataset, find(dataset.aliases, self.folds, "folds"), _MOST_FOLDS)
+            divided = folds_by(cut, find(dataset.aliases, self.folds, "folds"), _MOST_FOLDS)
         else:
-            divided = k_folds(dataset, self.folds, self.seed)
+            divided = k_folds(cut, self.folds, self.seed)
         with divided as folds:
             if not folds:
                 raise DataError("There are too few rows, groups or moments in time to hold any out.")
-            yield folds
+            yield [replace(fold, train=replace(fold.train, roles=dataset.roles)) for fold in folds]
 
-    def describe(self, dataset: Dataset) -> str:
-        roles = dataset.roles
-        if self.holdout:
-            how = f"{self.holdout:.0%} held out"
-        elif isinstance(self.folds, str):
-            return f"cross-validated by {self.folds}"
-        else:
-            how = f"{self.folds}-fold cross-validation"
-        return (
-            how
-            + f", grouped by {roles.group and roles.group.name}" * bool(roles.group)
-            + (f", later by {roles.time.name}" if roles.time else "")
-        )
+    def describe(self, dataset: Dataset) -> tuple[str, str]:
+        """In words: how rows are held out, and which rows the figures then hold for, if not for just any."""
+        if isinstance(self.folds, str) and not self.holdout:
+            return f"cross-validated by {self.folds}", ""
+        how, rows = f"{self.holdout:.0%} held out" if self.holdout else f"{self.folds}-fold cross-validation", ""
+        roles = self.found or dataset.roles
+        if roles.group:
+            how, rows = f"{how}, grouped by {roles.group.name}", f" with a new {roles.group.name}"
+        if roles.time:
+            return f"{how}, later by {roles.time.name}", f"later rows{rows}"
+        return how, rows and f"rows{rows}"
 
 
 def cross_validate(
@@ -102,32 +109,58 @@ def cross_validate(
     plan = Plan(folds, holdout, seed)
     check_learner(learner)
     with plan.open([learner], source, target, options, positive) as dataset:
-        return validate(learner, with_entity(dataset), plan, cutoff)
+        return validate(learner, dataset, plan.cautious(dataset), cutoff)
 
 
 def validate(learner: Learner, dataset: Dataset, plan: Plan, cutoff: float | None = None) -> Evaluation:
-    scored = Scored(dataset.backend, dataset.target, cutoff_of(dataset.target.values, cutoff, dataset.positive_label))
-    with plan.divide(dataset) as folds:
-        models = feedback.in_stages("Validating", learner._fit_each([fold.train for fold in folds]), len(folds))
-        return _judge(models, folds, scored, dataset.positive_label, plan.describe(dataset))
+    with _validation(learner, dataset, plan, cutoff) as (quality, _):
+        return quality
 
 
-def fit_and_validate(learner: Learner, dataset: Dataset, plan: Plan) -> tuple[Ensemble, Evaluation]:
+def fit_and_validate(
+    learner: Learner, dataset: Dataset, plan: Plan, cutoff: float | None = None
+) -> tuple[Ensemble, Evaluation]:
     """A model from all the rows, grown beside those of the folds."""
-    with plan.divide(dataset) as folds:
-        models = feedback.in_stages(
-            "Fitting", learner._fit_each([*(fold.train for fold in folds), dataset]), len(folds) + 1
-        )
-        quality = _judge(
-            models, folds, Scored(dataset.backend, dataset.target), dataset.positive_label, plan.describe(dataset)
-        )
+    with _validation(learner, dataset, plan, cutoff, [dataset]) as (quality, models):
         return next(models), quality
 
 
-def _judge(models: Iterator[Ensemble], folds: list[Fold], scored: Scored, positive: object, method: str) -> Evaluation:
-    for part, fold in enumerate(folds):
-        scored.add(part, next(models), fold.test)
-    return evaluate_scored(scored, positive, method, [fold.name for fold in folds])
+def cheapest_quality(learner: Learner, fit: Fit, dataset: Dataset, plan: Plan | None) -> Evaluation | None:
+    """A forest's out-of-bag figures cost nothing, but they know nothing of groups or time."""
+    free = fit.out_of_bag
+    focus = 1 if dataset.positive is None and dataset.classes == 2 else dataset.positive
+    if not free or free.focus != focus or dataset.roles.group or dataset.roles.time:
+        return validate(learner, dataset, plan) if plan else None
+    if not plan or not plan.found:
+        return free
+    with _validation(learner, dataset, plan, None, ordinary=free) as (quality, _):
+        return quality
+
+
+@contextmanager
+def _validation(
+    learner: Learner,
+    dataset: Dataset,
+    plan: Plan,
+    cutoff: float | None,
+    also: Sequence[Dataset] = (),
+    ordinary: Evaluation | None = None,
+) -> Iterator[tuple[Evaluation, Iterator[Ensemble]]]:
+    """The held-out quality, and the models of the parts that are `also` to be fitted. All grow together."""
+    chosen = cutoff_of(dataset.target.values, cutoff, dataset.positive_label)
+    plans = [plan, replace(plan, found=None)] if plan.found and not ordinary else [plan]
+    with ExitStack() as stack:
+        divisions = [stack.enter_context(each.divide(dataset)) for each in plans]
+        parts = [*(fold.train for folds in divisions for fold in folds), *also]
+        models = feedback.in_stages("Fitting" if also else "Validating", learner._fit_each(parts), len(parts))
+        judged = []
+        for each, folds in zip(plans, divisions, strict=True):
+            scored, (method, holds_for) = Scored(dataset.backend, dataset.target, chosen), each.describe(dataset)
+            for part, fold in enumerate(folds):
+                scored.add(part, next(models), fold.test)
+            quality = evaluate_scored(scored, dataset.positive_label, method, [fold.name for fold in folds])
+            judged.append(replace(quality, holds_for=holds_for))
+        yield replace(judged[0], ordinary=judged[1] if judged[1:] else ordinary), models
 
 
 def check_learner(learner: object) -> None:

@@ -36,7 +36,7 @@ def test_shared_growth_gives_the_figures_of_separate_fits():
 def test_it_reads_once_and_grows_small_folds_together():
     with sqlsplit.show_sql(log := io.StringIO()):
         tune(CART(prune=None), planted(3, 200), "label", grid={"max_depth": range(1, 6), "ccp_alpha": [0, 0.01]})
-    assert log.getvalue().count("VIEW __sqlsplit_examples AS") == 1 + 1
+    assert log.getvalue().count("VIEW __sqlsplit_numbers_1 AS") == 1 + 1  # The folds, and then all the rows.
 
 
 def test_the_smallest_model_that_reaches_the_requirement():
