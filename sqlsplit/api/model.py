@@ -20,9 +20,11 @@ from sqlsplit.evaluation.permutation import permutation_importance
 from sqlsplit.evaluation.segments import segments, segments_of_source
 from sqlsplit.io.output import PathLike
 from sqlsplit.io.sources import stored_name
+from sqlsplit.learners.base import Fit
 from sqlsplit.model.ensemble import Ensemble, weigh_classes
 from sqlsplit.model.files import read_model, write_model
 from sqlsplit.pruning.cost_complexity import pruning_path
+from sqlsplit.report import files, findings, notebook
 from sqlsplit.scoring.inputs import assumed_source, check_free, open_inputs, with_exposure
 from sqlsplit.scoring.lookup import Output, lookup_query
 from sqlsplit.scoring.predict import cutoff_of, leaf_outputs, output_names, predict_query
@@ -50,9 +52,7 @@ class Model:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        from sqlsplit.report.pages import model_cell  # Here, as the report builds on this module.
-
-        return model_cell(self)
+        return notebook.model_cell(self.ensemble)
 
     @property
     def algorithm(self) -> str:
@@ -242,14 +242,9 @@ class Model:
         The training `source` adds the feature ranking, held-out quality and the overfitting curve. With `test`,
         rows that the model did not learn from, the quality is measured on those.
         """
-        from sqlsplit.report import (
-            files,
-            findings,  # Here, as the report builds on this module.
-        )
-
         files.check_path(path)
-        positive = chosen_positive(self.ensemble, positive)
-        files.write_report(path, self, findings.investigate(self, source, test, positive, options), title, positive)
+        found = findings.investigate(Fit(self.ensemble, self.out_of_bag), source, test, positive, options)
+        files.write_report(path, self.ensemble, found, title, self.to_sql)
 
     def save(self, path: PathLike) -> None:
         write_model(self.ensemble, path)

@@ -1,13 +1,13 @@
 """The command line."""
 
 import gc
-import sys
 from typing import Any
 
 import click
 
 from sqlsplit.backends.temporary import cleaning_up_on_sigterm
 from sqlsplit.cli import learning, using
+from sqlsplit.cli.printing import write_for_programs
 from sqlsplit.errors import SqlsplitError
 from sqlsplit.views.conditions import printable
 
@@ -42,8 +42,8 @@ def main() -> None:
 
     A SOURCE is a Parquet, CSV, JSON Lines or xlsx file, a glob or folder of them, or with --db a table.
     """
-    # The tree's lines are not in every console's own encoding.
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    if click.get_current_context().invoked_subcommand in ("predict", "export", "macros"):
+        write_for_programs()
 
 
 for command in (

@@ -12,19 +12,25 @@ from sqlsplit.api.model import Model
 from sqlsplit.cli import options
 from sqlsplit.cli.printing import print_table
 from sqlsplit.cli.session import check_not_an_input, session
-from sqlsplit.data.entities import with_entity
 from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.figures import METRICS
+from sqlsplit.evaluation.segments import segments
 from sqlsplit.learners.catalogue import LEARNERS
 from sqlsplit.learners.forest import RandomForest
 from sqlsplit.ranking.rank import MEASURES
 from sqlsplit.report.files import check_path, write_report
-from sqlsplit.report.findings import TOO_FEW_ROWS, Findings, held_out_quality, study
+from sqlsplit.report.findings import TOO_FEW_ROWS, Findings, study
+from sqlsplit.report.rules import held_out_rates, value_text
 from sqlsplit.selection.tune import choose_learner
-from sqlsplit.selection.validation import Plan, fit_and_validate, validate
+from sqlsplit.selection.validation import Plan, cheapest_quality, fit_and_validate, validate
+from sqlsplit.views.conditions import printable
+from sqlsplit.views.console import for_console
+from sqlsplit.views.text import percent
 
 _TUNED = "The settings were chosen on the held-out rows that judge them, so the figures may be a little optimistic."
+
+_LEADING = 5
 
 _report_output = click.option("--report", metavar="FILE", help="Write a report here, as one offline HTML file.")
 
@@ -54,7 +60,7 @@ def explain(target: str, feature: str, model: str | None, node: int, **given: An
     tree = sqlsplit.load(model) if model else None
     with session(given) as (source, data):
         explanation = sqlsplit.explain(source, target, feature=feature, model=tree, node=node, **data)
-    click.echo(explanation)
+    click.echo(for_console(str(explanation)))
 
 
 @click.command()
@@ -66,6 +72,7 @@ def explain(target: str, feature: str, model: str | None, node: int, **given: An
 @options.parameters
 @options.holding_out
 @options.positive
+@options.cutoff
 @click.option("--evaluate/--no-evaluate", default=True, help="Whether to measure quality on held-out rows.")
 def fit(
     target: str,
@@ -73,31 +80,34 @@ def fit(
     output: str | None,
     report: str | None,
     positive: str | None,
+    cutoff: float | None,
     evaluate: bool,
     **given: Any,
 ) -> None:
     """Grow a model on all the rows, print it, and say how well it does on held-out ones."""
     _check_outputs(output, report, given)
+    if cutoff is not None and not evaluate:
+        raise ParameterError("--cutoff applies to the held-out figures, which --no-evaluate skips. Leave one out.")
     learner = options.take_learner(algorithm, given)
     chosen = given["folds"] is not None or given["holdout"] is not None
     asked = _take_plan(given)
     with session(given) as (source, data), asked.open([learner], source, target, data, positive) as dataset:
         plan = (asked if chosen else Plan.suited_to(dataset, asked.seed)) if evaluate else None
-        dataset = with_entity(dataset) if evaluate else dataset
+        plan = plan and plan.cautious(dataset)
         quality: Evaluation | None
-        if plan and (chosen or not isinstance(learner, RandomForest)):
-            ensemble, quality = fit_and_validate(learner, dataset, plan)
-            model = Model(ensemble)
+        if plan and (chosen or cutoff is not None or not isinstance(learner, RandomForest)):
+            ensemble, quality = fit_and_validate(learner, dataset, plan, cutoff)
         else:
             with feedback.stage("Fitting", 0, 1):
-                model = Model(**vars(learner._fit(dataset)))
-            quality = held_out_quality(model, dataset, plan)
+                fitted = learner._fit(dataset)
+            ensemble, quality = fitted.ensemble, cheapest_quality(learner, fitted, dataset, plan)
         if evaluate and not quality:
             feedback.notice(f"{TOO_FEW_ROWS} Use --folds to try anyway.")
-        findings = study(model, dataset, plan, quality) if report else Findings()
-    click.echo(f"{model}\n\n{quality}" if quality else model)
+        findings = study(ensemble, dataset, plan, quality) if report else Findings()
+    model = Model(ensemble)
+    click.echo("\n\n".join(str(part) for part in (for_console(_answer(model, quality)), model, quality) if part))
     _save(model, output)
-    _report(model, report, replace(findings, why_no_quality=TOO_FEW_ROWS) if evaluate else findings, positive)
+    _report(model, report, replace(findings, why_no_quality=TOO_FEW_ROWS) if evaluate else findings)
 
 
 @click.command()
@@ -138,18 +148,31 @@ def tune(
         name: [options.parse_value(value) for value in values.split(",") if value] for name, values in lists.items()
     }
     learners, plan, findings = [LEARNERS[name]() for name in algorithm], _take_plan(given), Findings()
-    with session(given) as (source, data), plan.open(learners, source, target, data, positive) as opened:
-        dataset = with_entity(opened)
+    with session(given) as (source, data), plan.open(learners, source, target, data, positive) as dataset:
+        plan = plan.cautious(dataset)
         learner, results = choose_learner(learners, dataset, plan, tried or None, metric, required)
         model = Model(**vars(learner._fit(dataset)))
         if report:
             quality = validate(learner, dataset, plan)
-            findings = study(model, dataset, plan, quality).noting(_TUNED)
+            findings = study(model.ensemble, dataset, plan, quality).noting(_TUNED)
     print_table(results, format_)
     if format_ == "table":
-        click.echo(f"\nChosen: {learner}\n{model}")
+        click.echo(for_console(f"\nChosen: {learner}\n{model}"))
     _save(model, output)
-    _report(model, report, findings, positive)
+    _report(model, report, findings)
+
+
+def _answer(model: Model, quality: Evaluation | None) -> str:
+    """A single tree's best segments, and any other model's drivers."""
+    if model.ensemble.kind != "tree":
+        drivers = model.importance().query("importance > 0").head(_LEADING)
+        lines = [f"{percent(share):>6}  {name}" for name, share in drivers.itertuples(index=False)]
+        title = f"Drivers of {model.target}, by their share of what the model learned:"
+        return "\n".join(map(printable, [title, *lines])) if lines else ""
+    found = segments(model.ensemble)
+    rates = [value_text(model.ensemble, rate) for rate in held_out_rates(found, quality)[:_LEADING]]
+    check = f"\nOn held-out rows, the same places in the ranking had: {'; '.join(rates)}." if rates else ""
+    return found.text(_LEADING) + check if model.n_splits else ""
 
 
 def _check_outputs(output: str | None, report: str | None, given: dict[str, Any]) -> None:
@@ -171,7 +194,7 @@ def _save(model: Model, output: str | None) -> None:
         click.echo(f"Saved the model to {output}", err=True)
 
 
-def _report(model: Model, path: str | None, findings: Findings, positive: str | None) -> None:
+def _report(model: Model, path: str | None, findings: Findings) -> None:
     if path:
-        write_report(path, model, findings, None, positive)
+        write_report(path, model.ensemble, findings, None, model.to_sql)
         click.echo(f"Wrote the report to {path}", err=True)

@@ -12,16 +12,23 @@ import click
 
 from sqlsplit.io.output import defused
 from sqlsplit.views.conditions import figure, printable
+from sqlsplit.views.console import for_console
 from sqlsplit.views.text import aligned
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+def write_for_programs() -> None:
+    """SQL, CSV and JSON are UTF-8 whatever the console's encoding, as no stand-in for a character would do there."""
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+
+
 def print_table(table: pd.DataFrame, format_: str) -> None:
     if format_ == "json":
         print_json([dict(zip(table.columns, row, strict=True)) for row in table.astype(object).itertuples(index=False)])
     elif format_ == "csv":
+        write_for_programs()
         safe = table.astype(object).map(_csv_cell).rename(columns=_csv_cell)
         # Without `color`, click would take escape codes out of values that go to a file.
         click.echo(safe.to_csv(index=False, lineterminator="\n"), nl=False, color=True)
@@ -31,7 +38,7 @@ def print_table(table: pd.DataFrame, format_: str) -> None:
             *([_cell(v) for v in row] for row in table.astype(object).itertuples(index=False)),
         ]
         left = [not _is_numeric(table[name]) for name in table.columns]
-        click.echo("\n".join(aligned(cells, left)))
+        click.echo(for_console("\n".join(aligned(cells, left))))
 
 
 def _csv_cell(value: Any) -> Any:
@@ -51,6 +58,7 @@ def _cell(value: object) -> str:
 
 
 def print_json(value: object) -> None:
+    write_for_programs()
     document = json.dumps(_plain(value), indent=2, ensure_ascii=False, default=str)
     # JSON itself escapes only some of the characters that steer a terminal.
     click.echo("".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in document))

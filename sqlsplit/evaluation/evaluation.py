@@ -176,11 +176,6 @@ class Evaluation(Figures):
             lines += ["", *aligned([["actual \\ predicted", *map(str, self.classes)], *rows])]
         return lines
 
-    def _repr_html_(self) -> str:
-        from sqlsplit.report.pages import evaluation_cell  # Here, as the report builds on this module.
-
-        return evaluation_cell(self)
-
     def _by_class(self, records: Sequence[Row], columns: list[str]) -> pd.DataFrame:
         table = frame(([self.classes[label], *rest] for label, *rest in records), ["class", *columns])
         return table.astype({name: float for name in columns if name != "decile"})

@@ -23,7 +23,7 @@ from sqlsplit.schema.columns import Column, Feature, find, folded
 from sqlsplit.schema.names import Names
 from sqlsplit.scoring.conditions import read
 from sqlsplit.scoring.inputs import match_labels, open_inputs
-from sqlsplit.scoring.predict import cutoff_of
+from sqlsplit.scoring.predict import Cutoff, cutoff_of
 from sqlsplit.sql import Expr, cast, commas, sql
 
 if TYPE_CHECKING:
@@ -119,10 +119,14 @@ def evaluate(
     positive = chosen_positive(model, positive)
     chosen = cutoff_of(model.labels, cutoff, positive)
     with open_labelled(model, source, options) as labelled:
-        scored = Scored(labelled.backend, model.target, chosen)
-        scored.roles = labelled.roles
-        scored.add_query("0", labelled.model, labelled.rows, labelled.totals)
-        return evaluate_scored(scored, positive, "as given")
+        return evaluate_labelled(labelled, positive, chosen, "as given")
+
+
+def evaluate_labelled(labelled: Labelled, positive: object, cutoff: Cutoff | None, method: str) -> Evaluation:
+    scored = Scored(labelled.backend, labelled.model.target, cutoff)
+    scored.roles = labelled.roles
+    scored.add_query("0", labelled.model, labelled.rows, labelled.totals)
+    return evaluate_scored(scored, positive, method)
 
 
 def evaluate_groups(

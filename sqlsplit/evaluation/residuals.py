@@ -7,7 +7,7 @@ from sqlsplit.evaluation.curves import MOST_POINTS
 from sqlsplit.sql import chain, double
 
 _BINS_EACH_SIDE = 16
-_BINS_PER_RMSE = 4
+BINS_PER_RMSE = 4
 _SQUARED = "(actual - predicted) * (actual - predicted)"
 
 
@@ -60,7 +60,7 @@ def ranking(scored: Table, mean: float) -> str:
 
 def histogram(scored: Table, rmse: float) -> str:
     """The share of the weight in each bin of `actual - predicted`, by its middle. The outermost take all beyond."""
-    width = double(rmse / _BINS_PER_RMSE or 1)
+    width = double(rmse / BINS_PER_RMSE or 1)
     place = f"greatest(least(floor((actual - predicted) / {width} + 0.5e0), {_BINS_EACH_SIDE}), -{_BINS_EACH_SIDE})"
     return f"""
         SELECT place * {width}, sum(weight) / sum(sum(weight)) OVER ()

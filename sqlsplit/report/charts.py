@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec
 import matplotlib.style
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from sqlsplit.evaluation.evaluation import Evaluation
+from sqlsplit.evaluation.residuals import BINS_PER_RMSE
 from sqlsplit.report.palette import colour
 
 if TYPE_CHECKING:
@@ -79,22 +81,50 @@ def calibration(axes: Axes, quality: Evaluation) -> None:
     axes.scatter(predicted, observed, s=4 + 130 * (rows / rows.max()) ** 0.5, color=ink, zorder=3, clip_on=False)
 
 
+@_chart(3.9, 3.2)
+def actual_against_predicted(axes: Axes, quality: Evaluation) -> None:
+    tenths = quality.calibration
+    axes.axline((quality.mean, quality.mean), slope=1, color=_GREY, linewidth=0.8, linestyle="--")
+    axes.scatter(tenths["predicted"], tenths["observed"], color=_ACCENT, zorder=3)
+    axes.set(xlabel="Predicted", ylabel="Actual")
+    _plain_numbers(axes.xaxis, axes.yaxis)
+
+
+@_chart(3.9, 3.2)
+def residuals(axes: Axes, quality: Evaluation) -> None:
+    middles, shares = zip(*quality.points["residuals"], strict=True)
+    axes.bar(middles, shares, width=0.9 * (quality.rmse / BINS_PER_RMSE or 1), color=_ACCENT, zorder=3)
+    axes.set(xlabel="Actual less predicted", ylabel="Share of the rows")
+    axes.yaxis.set_major_formatter(_percent)
+    _plain_numbers(axes.xaxis)
+
+
 @_chart(4.9, 3.1)
-def overfitting(axes: Axes, curve: pd.DataFrame, size: float, error: float) -> None:
-    """The model is marked at its `size` and held-out `error`."""
+def overfitting(axes: Axes, curve: pd.DataFrame, size: float, quality: Evaluation) -> None:
+    """The model is marked at its `size` and held-out error."""
     leaves, held_out, spread = curve["n_leaves"], curve["test_error"], curve["standard_error"]
     axes.plot(leaves, curve["train_error"], ".--", color=_GREY, label="Training rows")
     axes.plot(leaves, held_out, ".-", color=_ACCENT, linewidth=2, label="Held-out rows")
     axes.fill_between(leaves, held_out - spread, held_out + spread, color=_ACCENT, alpha=0.15, linewidth=0)
     axes.axvline(size, color=_INK, linewidth=0.8, linestyle=":")
-    axes.plot([size], [error], "D", color=_INK, markeredgecolor="white", markersize=8, label="This model")
-    axes.set(xscale="log", xlabel="Leaves", ylabel="Error")
+    axes.plot([size], [quality.error], "D", color=_INK, markeredgecolor="white", markersize=8, label="This model")
+    axes.set(xscale="log", xlabel="Leaves", ylabel="RMSE" if quality.is_regression else "Error")
     axes.set_ylim(bottom=max(0, axes.get_ylim()[0]))
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    axes.yaxis.set_major_formatter("{x:,.12g}" if quality.is_regression else _percent)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+
+
+def _percent(share: float, _: object) -> str:
+    return f"{100 * share:g}%"
+
+
+def _plain_numbers(*scales: Axis) -> None:
+    for scale in scales:
+        scale.set_major_locator(MaxNLocator(4))
+        scale.set_major_formatter("{x:,.12g}")
 
 
 def _unit_square(axes: Axes, across: str, up: str) -> None:

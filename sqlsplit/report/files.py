@@ -1,10 +1,11 @@
 """Writes the report file."""
 
 import os
+from collections.abc import Callable
 
-from sqlsplit.api.model import Model
 from sqlsplit.errors import ParameterError
 from sqlsplit.io.output import PathLike, write_text
+from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.report.findings import Findings
 
 
@@ -14,7 +15,10 @@ def check_path(path: PathLike) -> None:
         raise ParameterError(f"A report needs a file name that ends in .html, not {str(path)[:200]!r}.")
 
 
-def write_report(path: PathLike, model: Model, findings: Findings, title: str | None, positive: object) -> None:
+def write_report(
+    path: PathLike, model: Ensemble, findings: Findings, title: str | None, to_sql: Callable[[str], str]
+) -> None:
+    """`to_sql` gives the query that scores a named table."""
     from sqlsplit.report.pages import report_page  # Only now, as matplotlib is slow to import.
 
-    write_text(path, report_page(model, findings, title, positive))
+    write_text(path, report_page(model, findings, title, to_sql))

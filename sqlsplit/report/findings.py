@@ -8,22 +8,24 @@ from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, cast
 
 from sqlsplit import feedback
-from sqlsplit.api.model import Model
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.entities import with_entity
 from sqlsplit.data.options import DataOptions, RowOptions, check_names
 from sqlsplit.data.target import TASKS
 from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation
-from sqlsplit.evaluation.of_model import chosen_positive, evaluate
-from sqlsplit.learners.base import Learner, open_training
+from sqlsplit.evaluation.figures import Figures, figures_by
+from sqlsplit.evaluation.of_model import chosen_positive, evaluate_labelled, open_labelled
+from sqlsplit.evaluation.scored import Scored
+from sqlsplit.evaluation.segments import Segments, _counted, segments
+from sqlsplit.learners.base import Fit, Learner, open_training
 from sqlsplit.learners.c50 import C50
 from sqlsplit.learners.cart import CART
 from sqlsplit.learners.catalogue import learner_of
 from sqlsplit.learners.forest import RandomForest
+from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.ranking.rank import rank_dataset
 from sqlsplit.selection.overfitting import curve_of
-from sqlsplit.selection.validation import Plan, validate
+from sqlsplit.selection.validation import Plan, cheapest_quality
 from sqlsplit.views.conditions import amount
 
 if TYPE_CHECKING:
@@ -38,6 +40,12 @@ class Findings:
     quality: Evaluation | None = None
     """Always on rows that the model did not learn from."""
     why_no_quality: str = "No held-out rows were judged for this report."
+    positive: object = None
+    """The class that the report is about, if the user named one."""
+    tested: Segments | None = None
+    """A tree's segments in the test rows."""
+    training: Figures | None = None
+    """The model's figures on the rows that it learned from, to tell whether it overfits."""
     rows: float | None = None
     ranking: pd.DataFrame | None = None
     curve: pd.DataFrame | None = None
@@ -48,26 +56,32 @@ class Findings:
         return replace(self, notices=(*self.notices, notice))
 
 
-def investigate(model: Model, source: object, test: object, positive: object, options: DataOptions) -> Findings:
-    """Read the training `source` and the `test` rows, whichever are given, once each."""
+def investigate(fit: Fit, source: object, test: object, positive: object, options: DataOptions) -> Findings:
+    """Measure the model on the training `source` and the `test` rows, whichever are given."""
+    model = fit.ensemble
     check_names(options, DataOptions if source is not None else RowOptions)
-    positive = chosen_positive(model.ensemble, positive)
-    quality = None
+    positive = chosen_positive(model, positive)
+    quality = tested = None
     if test is not None:
         if test is source or (isinstance(test, str | os.PathLike) and str(test) == str(source)):
             raise ParameterError("test is the training source, which would flatter the model. Leave test out.")
         of_rows = cast(
             RowOptions, {name: value for name, value in options.items() if name in RowOptions.__optional_keys__}
         )
-        quality = replace(evaluate(model.ensemble, test, positive, None, of_rows), method="a separate test table")
+        with open_labelled(model, test, of_rows) as labelled:
+            quality = evaluate_labelled(labelled, positive, None, "a separate test table")
+            if model.kind == "tree":
+                tested = segments(model, positive, _counted(labelled), "test rows")
     if source is None:
-        return Findings(quality or (model.out_of_bag if positive is None else None))
-    with open_training([], source, model.target, _as_fitted(model) | options, positive) as opened:
-        dataset = with_entity(opened)
+        is_own = positive == chosen_positive(model)
+        return Findings(quality or (fit.out_of_bag if is_own else None), positive=positive, tested=tested)
+    with open_training([], source, model.target.name, _as_fitted(model) | options, positive) as dataset:
         plan = Plan.suited_to(dataset)
-        findings = study(model, dataset, plan, quality or held_out_quality(model, dataset, plan))
-    learned = model.ensemble.trees[0].rows
-    if model.ensemble.kind == "tree" and not math.isclose(learned, dataset.totals.rows):
+        plan = plan and plan.cautious(dataset)
+        quality = quality or cheapest_quality(learner_of(model), fit, dataset, plan)
+        findings = replace(study(model, dataset, plan, quality), tested=tested)
+    learned = model.trees[0].rows
+    if model.kind == "tree" and not math.isclose(learned, dataset.totals.rows):
         findings = findings.noting(
             f"The model learned from {amount(learned, 'row')}, but the source has {dataset.totals.rows:,.0f}. "
             "What is measured on the source describes models that were grown anew from it."
@@ -77,22 +91,7 @@ def investigate(model: Model, source: object, test: object, positive: object, op
     return findings if plan else replace(findings, why_no_quality=TOO_FEW_ROWS)
 
 
-def held_out_quality(model: Model, dataset: Dataset, plan: Plan | None) -> Evaluation | None:
-    """A forest's out-of-bag figures cost nothing, but they know nothing of groups or time."""
-    if (
-        model.out_of_bag
-        and model.out_of_bag.focus == _focus(dataset)
-        and not (dataset.roles.group or dataset.roles.time)
-    ):
-        return model.out_of_bag
-    return validate(learner_of(model.ensemble), dataset, plan) if plan else None
-
-
-def _focus(dataset: Dataset) -> int | None:
-    return 1 if dataset.positive is None and dataset.classes == 2 else dataset.positive
-
-
-def study(model: Model, dataset: Dataset, plan: Plan | None, quality: Evaluation | None) -> Findings:
+def study(model: Ensemble, dataset: Dataset, plan: Plan | None, quality: Evaluation | None) -> Findings:
     """Add the feature ranking and, if there is a plan to hold rows out, the overfitting curve."""
     with feedback.stage("Ranking", 0, 2):
         ranking = rank_dataset(dataset)
@@ -100,39 +99,49 @@ def study(model: Model, dataset: Dataset, plan: Plan | None, quality: Evaluation
         curve = _overfitting_curve(model, dataset, plan) if plan else None
     return Findings(
         quality,
+        positive=dataset.positive_label,
+        training=_on_training_rows(model, dataset, quality) if quality and model.kind in ("tree", "rules") else None,
         rows=dataset.totals.rows,
         ranking=ranking,
         curve=curve,
-        curve_method=plan.describe(dataset) if plan else "",
+        curve_method=plan.describe(dataset)[0] if plan else "",
         notices=tuple(dataset.notices),
     )
 
 
-def typical_size(model: Model) -> float:
+def _on_training_rows(model: Ensemble, dataset: Dataset, quality: Evaluation) -> Figures | None:
+    if model.labels != dataset.target.values:
+        return None
+    scored = Scored(dataset.backend, dataset.target)
+    scored.add(0, model, dataset)
+    return figures_by(scored, dataset.target.categories, quality.focus, "0")[0]
+
+
+def typical_size(model: Ensemble) -> float:
     """The number of rules, or of leaves in the average tree."""
-    return max(1, model.n_leaves / (1 if model.ensemble.kind == "rules" else len(model.ensemble.trees)))
+    return max(1, model.size / (1 if model.kind == "rules" else len(model.trees)))
 
 
-def _as_fitted(model: Model) -> DataOptions:
+def _as_fitted(model: Ensemble) -> DataOptions:
     """Only the model's own features, or a column that was excluded from the fit would raise its figures."""
-    categorical = [feature.name for feature in model.ensemble.features if not feature.ordered]
+    categorical = [feature.base.name for feature in model.features if not feature.base.ordered]
     return cast(
         DataOptions,
         {
-            "task": TASKS[model.ensemble.is_regression],
-            "features": model.features,
+            "task": TASKS[model.is_regression],
+            "features": model.columns,
             "categorical": categorical,
-            **model.ensemble.roles,
+            **model.roles,
         },
     )
 
 
-def _overfitting_curve(model: Model, dataset: Dataset, plan: Plan) -> pd.DataFrame:
+def _overfitting_curve(model: Ensemble, dataset: Dataset, plan: Plan) -> pd.DataFrame:
     """From one split to well past the model's size, in steps that look even on a logarithmic axis."""
     most = max(min(500, dataset.totals.rows / 10), 4 * typical_size(model))
     splits = sorted({math.ceil(most ** (step / 9)) for step in range(10)})
-    own = replace(dataset, fields=tuple(found for found in dataset.fields if found.feature.name in model.features))
-    return curve_of(_single_tree(learner_of(model.ensemble)), own, plan, "n_splits", splits)
+    own = replace(dataset, fields=tuple(found for found in dataset.fields if found.feature.name in model.columns))
+    return curve_of(_single_tree(learner_of(model)), own, plan, "n_splits", splits)
 
 
 def _single_tree(learner: Learner) -> Learner:

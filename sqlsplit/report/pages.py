@@ -1,69 +1,86 @@
 """Fills the templates. Every part has a limit, so that a page stays small however large the model."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import jinja2
 from markupsafe import Markup, escape
 
-from sqlsplit.api.model import Model
 from sqlsplit.evaluation.evaluation import Evaluation
+from sqlsplit.evaluation.segments import segments
 from sqlsplit.learners.catalogue import learner_of
+from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.report import charts, palette
+from sqlsplit.report.cutoffs import stops
 from sqlsplit.report.drawing import draw
 from sqlsplit.report.findings import Findings, typical_size
-from sqlsplit.report.rules import listed_rules
+from sqlsplit.report.rules import held_out_rates, listed_rules, listed_segments
+from sqlsplit.report.summary import summary
 from sqlsplit.scoring.predict import positive_class
 from sqlsplit.views.conditions import amount, printable
+from sqlsplit.views.tables import importance_table
 from sqlsplit.views.text import heading
 
 _MOST_SQL_CHARACTERS = 1_000_000
 _MOST_SQL_LEAVES = 20_000  # More would hardly fit, and are slow to write out only to be dropped.
 
 
-def report_page(model: Model, findings: Findings, title: str | None, positive: object) -> str:
-    classes = model.classes
-    if positive is not None:
-        model = Model(replace(model.ensemble, positive=positive_class(classes, positive)))
+def report_page(model: Ensemble, findings: Findings, title: str | None, to_sql: Callable[[str], str]) -> str:
+    model = _about(model, findings.positive)
+    parts = _structure(model, findings, most_trees=3, most_branches=600, most_rules=200)
     return _render(
         "report.html",
-        **_structure(model, most_trees=3, most_cards=600, most_rules=200),
-        title=title or f"Predicting {model.target}",
-        learner=repr(learner_of(model.ensemble)),
-        positive=None if model.positive is None and len(classes) > 2 else positive_class(classes, model.positive),
+        **parts,
+        title=title or f"Predicting {model.target.name}",
+        summary=summary(model, findings, parts["importance"], parts["segments"]),
+        learner=repr(learner_of(model)),
         findings=findings,
         notices=list(dict.fromkeys([*model.notices, *findings.notices])),
         size=typical_size(model),
-        importance=model.importance().query("importance > 0"),
-        sql=_scoring_sql(model),
+        sql=_scoring_sql(model, to_sql),
     )
 
 
-def model_cell(model: Model) -> str:
-    return _render("model.html", **_structure(model, most_trees=1, most_cards=150, most_rules=50))
+def model_cell(model: Ensemble) -> str:
+    parts = _structure(_about(model, None), Findings(), most_trees=1, most_branches=150, most_rules=50)
+    return _render("model.html", **parts)
 
 
 def evaluation_cell(quality: Evaluation) -> str:
     return _render("evaluation.html", quality=quality)
 
 
-def _structure(model: Model, most_trees: int, most_cards: int, most_rules: int) -> dict[str, Any]:
-    whole = model.ensemble
-    roots = () if whole.kind == "rules" else whole.trees[:most_trees]
-    rules = listed_rules(whole)
+def _about(model: Ensemble, positive: object) -> Ensemble:
+    """The model with the positive class that a page is about: the given one, its own, or the last of two."""
+    if positive is None and (model.positive is not None or len(model.labels) not in (1, 2)):
+        return model
+    return replace(model, positive=positive_class(model.labels, positive))
+
+
+def _structure(
+    model: Ensemble, findings: Findings, most_trees: int, most_branches: int, most_rules: int
+) -> dict[str, Any]:
+    roots = () if model.kind == "rules" else model.trees[:most_trees]
+    found = replace(findings.tested or segments(model), model=model) if model.kind == "tree" else None
+    rules = listed_rules(model) if model.kind == "rules" else []
+    if found:
+        rules = listed_segments(found, held_out_rates(found, findings.quality), most_rules)
     return {
         "model": model,
-        "heading": heading(whole),
-        "drawings": [draw(whole, root, most_cards // len(roots)) for root in roots],
+        "heading": heading(model),
+        "drawings": [draw(model, root, most_branches // len(roots)) for root in roots],
+        "importance": importance_table(model).query("importance > 0"),
+        "segments": found,
         "rules": rules[:most_rules],
-        "all_rules": len(rules),
+        "all_rules": len(found.listed if found else rules),
     }
 
 
-def _scoring_sql(model: Model) -> Markup | None:
+def _scoring_sql(model: Ensemble, to_sql: Callable[[str], str]) -> Markup | None:
     """All of it or nothing, as part of a query is of no use."""
-    if model.n_leaves > _MOST_SQL_LEAVES or len(sql := model.to_sql("new_rows")) > _MOST_SQL_CHARACTERS:
+    if model.size > _MOST_SQL_LEAVES or len(sql := to_sql("new_rows")) > _MOST_SQL_CHARACTERS:
         return None
     return escape(sql)
 
@@ -78,6 +95,11 @@ def _figure(value: float, form: str = ".3f") -> str:
     return "undefined" if math.isnan(value) else format(value, form)
 
 
+def _number(value: float) -> str:
+    """Four digits, or all that come before the point."""
+    return _figure(value, ",.0f" if 1e3 <= abs(value) < 1e15 else ".4g")
+
+
 def _render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(values)
 
@@ -90,5 +112,5 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     finalize=lambda value: printable(value) if type(value) is str else value,
 )
-_TEMPLATES.filters |= {"figure": _figure, "amount": amount}
-_TEMPLATES.globals |= {"charts": charts, "palette": palette, "main_classes": _main_classes}
+_TEMPLATES.filters |= {"figure": _figure, "number": _number, "amount": amount}
+_TEMPLATES.globals |= {"charts": charts, "palette": palette, "main_classes": _main_classes, "stops": stops}

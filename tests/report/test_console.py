@@ -3,8 +3,10 @@ import sys
 
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 from sqlsplit import CART
+from sqlsplit.cli import main
 
 
 @pytest.mark.parametrize(
@@ -26,3 +28,17 @@ def test_results_print_on_any_console(monkeypatch, encoding, twig, label):
     assert twig in shown
     assert label in shown
     assert (console.encoding, console.errors) == (encoding, "strict")
+
+
+def test_the_command_line_keeps_the_consoles_encoding_but_for_what_programs_read(tmp_path):
+    rows, model = tmp_path / "rows.csv", tmp_path / "model.json"
+    pd.DataFrame({"東": ["a", "b"] * 30, "y": ["été", "hiver"] * 30}).to_csv(rows, index=False)
+
+    def printed(*arguments):
+        result = CliRunner(charset="cp1252").invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        return result.stdout_bytes
+
+    assert "été".encode("cp1252") in printed("fit", rows, "-t", "y", "--no-evaluate", "-o", model)
+    assert rb"\u6771" in printed("rank", rows, "-t", "y")
+    assert "東".encode() in printed("rank", rows, "-t", "y", "--format", "csv")
+    assert "東".encode() in printed("export", model)

@@ -6,14 +6,19 @@ import re
 from dataclasses import replace
 
 import matplotlib
+import numpy as np
 import pandas as pd
 import pytest
 
 import sqlsplit
 from sqlsplit.api.model import Model
+from sqlsplit.evaluation.segments import segments
+from sqlsplit.learners.base import Fit
 from sqlsplit.report.findings import investigate
+from sqlsplit.report.rules import held_out_rates
 
 BUYERS = "warehouse/seeds/buyers.csv"
+ALWAYS = {"summary", "quality", "features", "sql"}
 
 
 def words(path):
@@ -33,7 +38,9 @@ def test_quality_is_held_out_and_ignores_columns_that_the_fit_excluded(con, nois
     assert f"Accuracy {held_out.accuracy:.1%}" in words(path)
     assert f"held-out error of {held_out.error:.1%} at {model.n_leaves} leaves" in words(path)
     assert "Positive class: yes" in words(path)
-    assert sections(path) == {"quality", "tree", "rules", "features", "ranking", "errors", "overfitting", "sql"}
+    assert sections(path) == ALWAYS | {"segments", "tree", "cutoffs", "ranking", "overfitting"}
+    assert "these figures come from other fits" in words(path)
+    assert f"Yes. Its AUC is 1.00 on the training rows and {held_out.auc:.2f} on held-out ones" in words(path)
 
 
 def test_a_test_table_gives_the_quality_of_the_chosen_class(con, noisy, path):
@@ -44,6 +51,34 @@ def test_a_test_table_gives_the_quality_of_the_chosen_class(con, noisy, path):
     assert "a separate test table" in words(path)
     assert "Positive class: no" in words(path)
     assert not {"ranking", "overfitting"} & sections(path)
+    [(rows, rate)] = test.filter("x <= 1").aggregate("count(*), avg((y = 'no')::INT)").fetchall()
+    assert f"{rate:.1%} are no".replace(".0%", "%") in words(path)
+    assert f"Of the {rows} test rows" in words(path)
+    assert "scored by the very model shown" in words(path)
+
+
+def test_the_held_out_check_exposes_segments_that_are_noise():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": random.random(600), "y": random.random(600) < 0.3})
+    learner = sqlsplit.CART(prune=None, min_samples_leaf=8)
+    found = segments(learner.fit(rows, "y").ensemble)
+    rates = held_out_rates(found, sqlsplit.cross_validate(learner, rows, "y"))
+    sizes = [segment.rows for segment in found.listed]
+    assert np.average([segment.rate for segment in found.listed[:10]], weights=sizes[:10]) > 0.55
+    assert np.average(rates[:10], weights=sizes[:10]) < 0.42
+    assert np.average(rates, weights=sizes) == pytest.approx(rows.y.mean())
+
+
+def test_a_regression_is_reported_in_its_own_terms(path):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": np.resize([1, 2], 100), "y": random.normal(np.resize([10, 20], 100))})
+    learner = sqlsplit.CART(max_depth=1)
+    learner.fit(rows, "y").report(path, rows)
+    assert f"y averages {rows.y[rows.x == 2].mean():.2f}" in words(path)
+    assert f"explains {sqlsplit.cross_validate(learner, rows, 'y').r2:.0%} of the variation" in words(path)
+    for phrase in ("Actual against predicted", "Residuals", "Little or not at all"):
+        assert phrase in words(path)
+    assert "Accuracy" not in words(path)
 
 
 def test_too_few_rows_give_no_figure(path):
@@ -59,12 +94,12 @@ def test_a_loaded_model_alone_keeps_its_notices(con, noisy, path, tmp_path):
     sqlsplit.load(tmp_path / "model.json").report(path)
     assert "Possible leak: 'answer'" in words(path)
     assert "Not measured." in words(path)
-    assert sections(path) == {"quality", "tree", "rules", "features", "sql"}
+    assert sections(path) == ALWAYS | {"segments", "tree"}
 
 
 def test_another_source_than_the_training_rows_is_pointed_out(con):
     model = sqlsplit.ID3().fit(BUYERS, "buyer")
-    [notice] = investigate(model, con.read_csv(BUYERS, all_varchar=True).limit(9), None, None, {}).notices
+    [notice] = investigate(Fit(model.ensemble), con.read_csv(BUYERS, all_varchar=True).limit(9), None, None, {}).notices
     assert "learned from 14 rows, but the source has 9" in notice
 
 
@@ -83,7 +118,7 @@ def test_the_source_is_read_once(path):
     ("learner", "expected"),
     [
         (sqlsplit.RandomForest(n_trees=5), ["(out of bag)", "vote of 5 trees", "Tree 3:", "in its average tree"]),
-        (sqlsplit.C50(trials=2), ["(5-fold cross-validation)", "Rules of the first tree", "in its average tree"]),
+        (sqlsplit.C50(trials=2), ["(5-fold cross-validation)", "this tree's estimate", "in its average tree"]),
         (sqlsplit.C50(rules=True, winnow=True), ["no other rule applies", "Rules may overlap", "Winnowing chose"]),
     ],
     ids=["forest", "boosted", "rules"],
@@ -91,7 +126,8 @@ def test_the_source_is_read_once(path):
 def test_every_kind_of_model_is_reported(con, noisy, path, learner, expected):
     learner.fit(noisy, "y", con=con, exclude="answer").report(path, noisy, con=con)
     assert [phrase for phrase in expected if phrase not in words(path)] == []
-    assert {"rules", "errors", "overfitting", "sql"} <= sections(path)
+    assert ALWAYS | {"cutoffs", "overfitting"} <= sections(path)
+    assert words(path).index("Drivers") < words(path).index("Choose a cutoff")
 
 
 def test_one_class_has_no_auc(path):
@@ -107,7 +143,6 @@ def test_a_huge_model_gives_a_small_page(path):
     forest.report(path)
     assert path.stat().st_size < 500_000
     assert "2,800 leaves not drawn" in words(path)
-    assert "2,800 further rules left out" in words(path)
     assert "too long for this page" in words(path)
     assert len(forest._repr_html_()) < 100_000
 

@@ -62,6 +62,16 @@ def test_a_repeating_key_does_not_flatter(columns, options):
     assert "grouped by" in quality.method
 
 
+def test_a_key_that_was_found_gives_both_figures():
+    table = customer_months(1)
+    quality = cross_validate(MEMORISER, table, "label")
+    ordinary = cross_validate(MEMORISER, table, "label", group=False, time=False)
+    assert quality.ordinary.auc == pytest.approx(ordinary.auc) != pytest.approx(quality.auc, abs=0.2)
+    assert "hold for rows with a new customer." in repr(quality)
+    assert f"like those seen: accuracy {ordinary.accuracy:.4f}" in repr(quality)
+    assert ordinary.ordinary is cross_validate(MEMORISER, table, "label", group="customer").ordinary is None
+
+
 def test_the_search_for_a_key_can_be_switched_off_and_spares_ordinary_columns():
     assert cross_validate(MEMORISER, customer_months(1), "label", group=False).auc > 0.99
     steps = pd.DataFrame({"x": np.arange(4000) // 10}).assign(label=lambda t: t.x > 150)

@@ -1,0 +1,51 @@
+"""What `fit` leads with, for classes and numbers."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import sqlsplit
+from sqlsplit.cli import main
+
+
+def fit(rows, *options):
+    result = CliRunner().invoke(main, ["fit", str(rows), *options], catch_exceptions=False)
+    return result.stdout or result.stderr
+
+
+@pytest.fixture
+def rows(tmp_path):
+    """Of 50 rows each, 40 in the north have left and 15 in the south. The north claims 3 times a year."""
+    north, years = np.arange(100) < 50, np.resize([1, 2], 100)
+    left = np.arange(100) % 50 < np.where(north, 40, 15)
+    table = {"region": np.where(north, "north", "south"), "left": left, "years": years}
+    pd.DataFrame(table).assign(claims=years * np.where(north, 3, 1)).to_parquet(tmp_path / "rows.parquet")
+    return tmp_path / "rows.parquet"
+
+
+def test_a_tree_leads_with_its_segments_and_their_held_out_check(rows):
+    lines = fit(rows, "-t", "left", "--features", "region").splitlines()
+    assert "training rows" in lines[0]
+    assert lines[2].split()[:3] == ["50", "50%", "80%"]
+    assert lines[4].endswith("80%; 30%.")
+
+
+def test_a_forest_leads_with_its_drivers(rows):
+    lines = fit(rows, "-t", "left", "--features", "region", "-a", "forest", "--n-trees", "3").splitlines()
+    assert lines[1].split() == ["100%", "region"]
+
+
+def test_a_cutoff_applies_to_the_held_out_figures(rows):
+    assert "precision  0.5500  recall 1.0000" in fit(rows, "-t", "left", "--features", "region", "--cutoff", "0.1")
+    assert "Leave one out" in fit(rows, "-t", "left", "--cutoff", "0.1", "--no-evaluate")
+
+
+def test_a_rate_is_learned_from_an_exposure(rows):
+    options = ["-t", "claims", "--features", "region", "--prune", "none"]
+    assert re.search(r"r2 +1\.0000", fit(rows, *options, "--exposure", "years"))
+    plain = sqlsplit.cross_validate(sqlsplit.CART(prune=None), rows, "claims", features="region", task="regression")
+    assert plain.r2 < 0.8
+    assert f"{plain.r2:.4f}" in fit(rows, *options, "--task", "regression")
