@@ -57,7 +57,7 @@ def _best(found: Segments, quality: Evaluation | None) -> str:
         finding, whole = f"{model.target.name} averages {value}{per}", "the total"
     else:
         name = class_of(model, model.trees[0].nodes()[best.leaf])[1]
-        finding, whole = f"{value} are {name}", f"all {name}"
+        finding, whole = f"{value} have {model.target.name} = {name}", "all such cases"
     text = f"Of the {best.rows:,.0f} {found.measured_on} where {best.text(3)}, {finding}"
     text += "." if math.isnan(best.lift) else f": {best.lift:.1f} times the average."
     if held_out and not math.isnan(held_out[place]):
@@ -87,8 +87,8 @@ def _skill(model: Ensemble, quality: Evaluation) -> str:
         )
     top, overall = quality.observed(0, _TOP), quality.observed(0, 1)
     return (
-        f"{rows}, {top:.0%} of the fifth that it ranks highest are {quality.positive}, against {overall:.0%} overall. "
-        f"Acting on that fifth reaches {top * _TOP / overall:.0%} of all {quality.positive}."
+        f"{rows}, {top:.0%} of the fifth that it ranks highest have {quality.target} = {quality.positive}, against "
+        f"{overall:.0%} overall. Acting on that fifth reaches {top * _TOP / overall:.0%} of all such cases."
     )
 
 

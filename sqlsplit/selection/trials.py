@@ -64,7 +64,7 @@ def run_trials(learners: Sequence[Learner], dataset: Dataset, folds: Sequence[Fo
         whole, held = None, None
         for trial in family:
             model = trial.learner._prune(grown) if grown else trial.learner._fit(fold.train).ensemble
-            if grown and getattr(grown, "is_final", True) and countable and model.is_plain and not whole:
+            if grown and grown.is_final and countable and model.is_plain and not whole:
                 whole = trial.learner._ensemble(grown, [grown.roots[0].copy()])
                 held = recounted(whole, fold.test)
             splits = sum(bool(node.split) for tree in model.trees for node in tree.nodes())

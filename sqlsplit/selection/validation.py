@@ -7,12 +7,12 @@ from typing import Unpack
 
 from sqlsplit import checks, feedback
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.entities import with_entity as cautious
 from sqlsplit.data.folds import Fold, folds_by, hold_out, k_folds
 from sqlsplit.data.options import DataOptions, Roles
 from sqlsplit.errors import DataError, ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
+from sqlsplit.features.dependence import cautious
 from sqlsplit.learners.base import Fit, Learner, open_training
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.schema.columns import find
@@ -76,9 +76,7 @@ class Plan:
         with divided as folds:
             if not folds:
                 raise DataError("There are too few rows, groups or moments in time to hold any out.")
-            features, roles = {field.alias for field in dataset.fields}, vars(dataset.roles).values()
-            aliases = {column: name for column, name in dataset.aliases.items() if name in features or column in roles}
-            yield [replace(fold, train=replace(fold.train, roles=dataset.roles, aliases=aliases)) for fold in folds]
+            yield [replace(fold, train=replace(fold.train, roles=dataset.roles)) for fold in folds]
 
     def describe(self, dataset: Dataset) -> tuple[str, str]:
         """In words: how rows are held out, and which rows the figures then hold for, if not for just any."""

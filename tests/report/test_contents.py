@@ -52,7 +52,7 @@ def test_a_test_table_gives_the_quality_of_the_chosen_class(con, noisy, path):
     assert "Positive class: no" in words(path)
     assert not {"ranking", "overfitting"} & sections(path)
     [(rows, rate)] = test.filter("x <= 1").aggregate("count(*), avg((y = 'no')::INT)").fetchall()
-    assert f"{rate:.1%} are no".replace(".0%", "%") in words(path)
+    assert f"{rate:.1%} have y = no".replace(".0%", "%") in words(path)
     assert f"Of the {rows} test rows" in words(path)
     assert "scored by the very model shown" in words(path)
 
