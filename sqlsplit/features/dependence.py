@@ -3,15 +3,16 @@
 from dataclasses import replace
 
 from sqlsplit.data.dataset import Dataset
+from sqlsplit.errors import listing
 from sqlsplit.features.clock import calendars, find_drift
-from sqlsplit.features.entities import find_entity
+from sqlsplit.features.entities import find_entities
 from sqlsplit.schema.columns import find
 
 
 def cautious(dataset: Dataset) -> Dataset:
     """The dataset with the `group` and `time` that the table shows and the user did not name. Else the same object."""
     roles = dataset.roles
-    if entity := find_entity(dataset):
+    for entity in [] if roles.group else find_entities(dataset)[:1]:
         roles = replace(roles, group=entity.column)
         dataset.notice(
             f"{entity.column.name!r} looks like a repeating key: rows that share it have like labels. They are held "
@@ -27,15 +28,13 @@ def cautious(dataset: Dataset) -> Dataset:
 
 
 def without_identifier(dataset: Dataset) -> Dataset:
-    """A repeating id becomes the `group`. It stays a feature only if the user asked for it, or it is a measurement."""
-    entity = find_entity(dataset)
-    if not entity or not entity.is_identifier:
-        return dataset
-    key = entity.column
-    grouped = replace(dataset, roles=replace(dataset.roles, group=key))
-    fields = [field for field in dataset.fields if field.feature.name == key.name]
-    if not fields or dataset.options.get("features") is not None or (key.is_number and not dataset.is_whole(fields[0])):
-        return grouped
-    if not dataset.is_part:
-        dataset.notice(f"Left out {key.name!r}: looks like a repeating key; name it in features to use it.")
-    return grouped.without(fields)
+    """What certainly marks entities becomes the `group`. Their ids stay features only if the user asked for them."""
+    entities = [entity for entity in find_entities(dataset) if entity.is_certain]
+    if entities and not dataset.roles.group:
+        dataset = replace(dataset, roles=replace(dataset.roles, group=entities[0].column))
+    names = {entity.column.name for entity in entities if entity.is_id and dataset.options.get("features") is None}
+    ids = [field for field in dataset.fields if field.feature.name in names]
+    if ids and not dataset.is_part:
+        listed = listing(field.feature.name for field in ids)
+        dataset.notice(f"Left out {listed}: looks like a repeating key; name it in features to use it.")
+    return dataset.without(ids)

@@ -19,32 +19,36 @@ _SAMPLE_ROWS = 50_000
 _FEWEST_ENTITIES = 30
 _MOST_ROWS_EACH = 500  # A value with more rows than this is a category, unless it is named as a key.
 _LIKE, _SAME = 0.1, 0.9  # Correlations between the labels of one entity's rows.
-_MOST_SUSPECTS, _MOST_TRAITS = 4, 200
+_MOST_SUSPECTS, _MOST_TRAITS = 6, 200
 
 
 @dataclass(frozen=True)
 class Entity:
     column: Column
-    is_identifier: bool
-    """Whether the column can only be an id. Otherwise it may be a feature too, such as a postcode."""
+    is_certain: bool
+    """Otherwise it may just as well be a feature, such as a postcode."""
+    is_id: bool
+    """Otherwise it may be a measurement, such as an income that differs from each customer to the next."""
 
 
-def find_entity(dataset: Dataset) -> Entity | None:
-    """Unless the user has named a group, or asked for none."""
-    if dataset.roles.group or dataset.options.get("group") is False or not (suspects := _suspects(dataset)):
-        return None
+def find_entities(dataset: Dataset) -> list[Entity]:
+    """The columns that may mark entities, the likeliest first."""
+    if dataset.options.get("group") is False or not (suspects := _suspects(dataset)):
+        return []
     columns = commas(["$label AS label", "copies", *(dataset.aliases[column] for column in _columns(dataset))])
     query = sql(f"SELECT {columns} FROM ({dataset.rows}) AS chosen", label=dataset.label)
+    widths = {field.feature.name: field.span[1] - field.span[0] for field in dataset.fields if field.span}
+    found = []
     with dataset.backend.define(query, "suspects") as rows:
-        alike = _label_correlations(dataset, rows, suspects)
-        # A measurement that is constant within each entity marks it as well as its id does, but comes second.
+        alike = _label_correlations(dataset, rows, list(suspects))
         order = sorted(alike, key=lambda c: (not is_named_like_a_key(c.name), -round(alike[c], 1), c.family != "text"))
-        found = []
         for column in order[:_MOST_SUSPECTS]:
-            signs = [is_named_like_a_key(column.name), _has_traits(dataset, rows, column)]
-            if any(signs):
-                found.append(Entity(column, is_identifier=all(signs) or alike[column] >= _SAME))
-    return min(found, key=lambda entity: (not entity.is_identifier, entity.column.family == "float"), default=None)
+            is_named, has_traits = is_named_like_a_key(column.name), _has_traits(dataset, rows, column)
+            if is_named or has_traits:
+                is_certain = (is_named and has_traits) or alike[column] >= _SAME
+                is_running = widths.get(column.name, math.inf) < 3 * suspects[column]
+                found.append(Entity(column, is_certain, is_named or is_running or column.family == "text"))
+    return sorted(found, key=lambda entity: (not entity.is_certain, not entity.is_id))
 
 
 def _columns(dataset: Dataset) -> list[Column]:
@@ -53,8 +57,8 @@ def _columns(dataset: Dataset) -> list[Column]:
     return [c for c, alias in dataset.aliases.items() if alias in features or not (dataset.is_part or c in taken)]
 
 
-def _suspects(dataset: Dataset) -> list[Column]:
-    """The columns whose number of values could be that of entities. Dates are left to `clock.py`."""
+def _suspects(dataset: Dataset) -> dict[Column, int]:
+    """The columns whose number of values could be that of entities, with that number. Dates are left to `clock.py`."""
     rows = dataset.totals.rows
 
     def fewest(column: Column) -> float:
@@ -65,7 +69,7 @@ def _suspects(dataset: Dataset) -> list[Column]:
     counts = [f"approx_count_distinct({dataset.aliases[column]})" for column in columns]
     found = dataset.backend.aggregate(counts, f"({dataset.rows}) AS chosen")
     # The margins are wide, as these counts are rough.
-    return [column for column, values in zip(columns, found, strict=True) if fewest(column) / 2 <= values <= 0.8 * rows]
+    return {c: values for c, values in zip(columns, found, strict=True) if fewest(c) / 2 <= values <= 0.8 * rows}
 
 
 def _sample(dataset: Dataset, rows: Table, column: Column) -> str:
