@@ -21,6 +21,7 @@ from sqlsplit.ranking.working import band_lines, chance_lines, quinlan_lines, ta
 from sqlsplit.schema.columns import find
 from sqlsplit.scoring.inline import share_reaching
 from sqlsplit.views.conditions import Condition, branch_condition, paths, printable, rule_text
+from sqlsplit.views.console import for_console
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +37,7 @@ class Explanation:
     """One query on the source that gives the scores, or under C4.5's rules the table."""
 
     def __repr__(self) -> str:
-        return f"{self.working}\n\n" + "\n".join(map(printable, self.sql.split("\n")))
+        return for_console(f"{self.working}\n\n" + "\n".join(map(printable, self.sql.split("\n"))))
 
 
 def contingency(source: object, target: str, *, feature: str, **options: Unpack[DataOptions]) -> pd.DataFrame:

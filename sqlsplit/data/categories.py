@@ -20,7 +20,8 @@ def _queries(rows: Table, aliases: Sequence[str], amounts: str, beside: list[str
     for start in range(0, len(aliases), _AT_ONCE):
         batch = aliases[start : start + _AT_ONCE]
         names = " ".join(f"WHEN grouping({alias}) = 0 THEN '{alias}'" for alias in batch)
-        texts = commas(f"CAST({alias} AS TEXT)" for alias in batch)
+        # Without the CASE, PostgreSQL would show the label's value where the label is also one of the columns.
+        texts = commas(f"CASE WHEN grouping({alias}) = 0 THEN CAST({alias} AS TEXT) END" for alias in batch)
         columns = [f"CASE {names} END AS alias", f"coalesce({texts}, NULL) AS category", *beside, amounts]
         yield f"""
             SELECT {commas(columns)} FROM {rows}

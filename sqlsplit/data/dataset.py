@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from sqlsplit import feedback, limits
 from sqlsplit.backends import Backend, Dialect, Table, connect
 from sqlsplit.data.categories import list_categories
-from sqlsplit.data.keys import is_key
+from sqlsplit.data.keys import find_keys
 from sqlsplit.data.labelled import Totals, aliases, labelled_rows
 from sqlsplit.data.options import DataOptions, Roles, assign_roles, check_names
 from sqlsplit.data.profile import Field, near_twins, profile_categories, profile_ordered
@@ -180,7 +180,8 @@ def _describe(backend: Backend, given: object, target: str, options: DataOptions
         check_classes(roles.target.name, label.distinct)
 
     automatic = options.get("features") is None
-    keys = [c for c in chosen if automatic and c not in categorical and is_key(backend, labelled, fields[c], totals)]
+    suspects = find_keys(backend, labelled, [fields[c] for c in chosen if automatic and c not in categorical], totals)
+    keys = [c for c in chosen if fields[c] in suspects]
     crowded = [c for c in chosen if c not in keys and fields[c].distinct > limits.CATEGORIES]
     if crowded and not automatic:
         raise DataError(

@@ -35,10 +35,6 @@ def is_named_like_a_key(name: str) -> bool:
     return bool(re.search(KEY_NAME, name))
 
 
-def is_key(backend: Backend, labelled: Table, field: Field, totals: Totals) -> bool:
-    return bool(find_keys(backend, labelled, [field], totals))
-
-
 def find_keys(backend: Backend, labelled: Table, fields: Sequence[Field], totals: Totals) -> list[Field]:
     """Text whose known values nearly all differ, and whole numbers that do and that look issued, not measured."""
     suspects = [field for field in fields if _has_enough_values(field, totals)]

@@ -13,9 +13,6 @@ from sqlsplit.schema.columns import Column, Feature
 from sqlsplit.schema.numbers import fits_double, number, rank_number
 from sqlsplit.sql import commas
 
-MANY_WHOLE_LABELS, MANY_OTHER_LABELS = (20, 100), (4, 12)
-"""An ordered target looks continuous with more values than the first in a tiny table, or the second in any."""
-
 
 @dataclass(frozen=True)
 class Field:

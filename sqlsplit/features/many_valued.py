@@ -25,7 +25,6 @@ PLENTY_OF_ROWS = 1_000
 """If every category has this many, there is nothing to learn by heart."""
 FEWEST_ROWS = 5
 _FOLDS = 10
-LARGE = 50
 _RARE = 0  # The code that rare categories share.
 _EVERY_FOLD = -1
 
@@ -97,9 +96,7 @@ def _ranked(dataset: Dataset, rows: Table, found: Field, labels: Sequence[int]) 
     whole = {code: _total(folds.values()) for code, folds in by_fold.items()}
     sums = {(code, _EVERY_FOLD): own for code, own in whole.items()}
     for code, folds in by_fold.items():
-        # In a large category one row's label hardly counts, and values that differ by fold would only add noise.
-        own_fold = -1 if whole[code].rows < LARGE or dataset.roles.group else 0
-        sums |= {(code, fold): _Sums().add(whole[code]).add(own, own_fold) for fold, own in folds.items()}
+        sums |= {(code, fold): _Sums().add(whole[code]).add(own, -1) for fold, own in folds.items()}
     sums.setdefault((_RARE, _EVERY_FOLD), _Sums())
 
     keys: list[Callable[[_Sums], float]] = [

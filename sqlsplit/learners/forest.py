@@ -29,9 +29,7 @@ from sqlsplit.model.tree import Node
 from sqlsplit.pruning.shrinkage import shrink
 
 _ROWS_PER_PASS = 6_000_000
-MOST_PULL = 8.0
-LEAF = 3
-SHARE = 1 / 3
+_MOST_PULL = 8.0  # Less than a single tree's, as the mean of many is steady already.
 _OUT_OF_BAG_ROWS = 10_000
 
 
@@ -49,7 +47,7 @@ class RandomForest(Learner):
     criterion: str | None = None
     """Default: Gini for classes; for numbers squared error, or Poisson with an exposure."""
     min_samples_leaf: float | None = None
-    """Default: 1 in a small table, rising to a 2,000th of the rows in a large one."""
+    """Default: from 1 to 5 in a small table, rising to a 2,000th of the rows in a large one."""
     max_bins: int | None = 255
     out_of_bag: bool = True
     """Whether `fit` also judges the forest, each row by the trees that did not draw it."""
@@ -84,9 +82,10 @@ class RandomForest(Learner):
         forest: list[Node] = []
         with encode(numbered, criterion, Encoding(self.max_bins, resampled=True)) as rows:
             if not dataset.is_part:
-                for histogram in histograms(rows, root_nodes(rows)):
+                [root] = root_nodes(rows)
+                for histogram in histograms(rows, [root]):
                     with histogram.table:
-                        check_for_leaks(dataset, histogram, root=0)
+                        check_for_leaks(dataset, histogram, root)
             step = _trees_per_pass(numbered, rows.layout)
             for start in range(0, self.n_trees, step):
                 trees = range(start, min(start + step, self.n_trees))
@@ -100,7 +99,7 @@ class RandomForest(Learner):
     def _prune(self, grown: Grown) -> Ensemble:
         forest = replace(super()._prune(grown), kind="forest")
         for root in forest.trees:
-            shrink(root, MOST_PULL, keep_class=False)
+            shrink(root, _MOST_PULL, keep_class=False)
         return forest
 
     def _criterion_name(self, dataset: Dataset) -> str:
@@ -120,11 +119,12 @@ class RandomForest(Learner):
         if self.min_samples_leaf is not None:
             return super()._min_leaf(dataset)
         rows = dataset.totals.rows
-        return math.ceil(max(min(rows / 1_000, LEAF), rows / 2_000 * min(1, rows / 150_000)))
+        steady = min(rows / (100 * (dataset.classes or 10)), 5)
+        return math.ceil(max(steady, rows / 2_000 * min(1, rows / 150_000)))
 
     def _draw(self, dataset: Dataset, trees: range) -> Draw | None:
         features = len(dataset.fields)
-        usual = max(math.sqrt(features), SHARE * features * dataset.is_regression, 2)
+        usual = max(math.sqrt(features), features / 3 * dataset.is_regression, 2)
         named = {"auto": usual, "sqrt": math.sqrt(features), "log2": math.log2(features), None: features}
         wanted = self.max_features
         if isinstance(wanted, str) or wanted is None:

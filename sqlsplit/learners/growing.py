@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 
 from sqlsplit import limits
 from sqlsplit.criteria.criterion import Criterion
+from sqlsplit.criteria.numbers import Numbers
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.leaks import warn_of_leaks
 from sqlsplit.growth.grower import Grower
 from sqlsplit.growth.histogram.counting import Histogram
 from sqlsplit.growth.layout import Rows
-from sqlsplit.growth.nodes import root_nodes
+from sqlsplit.growth.nodes import LevelNode, root_nodes
 from sqlsplit.growth.search.rules import Rules
 from sqlsplit.growth.stopping import Stops
 from sqlsplit.model.tree import Node
-from sqlsplit.sql import bisect_case, commas
+from sqlsplit.sql import bisect_case, commas, double
 
 
 @dataclass(frozen=True)
@@ -40,22 +41,26 @@ def grow_trees(
     roots = root_nodes(rows)
     grower = Grower(rows, roots, rules, [stops(part, root.node) for part, root in zip(parts, roots, strict=True)])
     if grower.grow_level() and grower.histogram:
-        check_for_leaks(parts[-1], grower.histogram, roots[-1].id)
+        check_for_leaks(parts[-1], grower.histogram, roots[-1])
     trees = grower.grow()
     if trees[-1].depth() == limits.DEPTH:
         parts[-1].notice(f"The tree stopped growing at the depth limit of {limits.DEPTH:,}.")
     return trees
 
 
-def check_for_leaks(dataset: Dataset, histogram: Histogram, root: int) -> None:
+def check_for_leaks(dataset: Dataset, histogram: Histogram, root: LevelNode) -> None:
     """The root's histogram shows them at no further cost. A fold needs no check of its own."""
-    if dataset.is_part or dataset.is_regression:
+    if dataset.is_part:
         return
-    labels = [str(label) for label in range(dataset.classes)]
-    counts = f"""
-        SELECT feature, position, label, {bisect_case("label", labels, [f"sum{label}" for label in labels])} AS weight
-        FROM {histogram.table} CROSS JOIN (VALUES {commas(f"({label})" for label in labels)}) AS classes (label)
-        WHERE node = {root}"""
+    source, criterion = str(histogram.table), histogram.layout.criterion
+    if isinstance(criterion, Numbers):
+        total, variance = criterion.total(histogram.layout.schema.sums("sum")), double(root.node.variance)
+        columns = f"sum0 AS weight, {total} AS total, {variance} AS variance"
+    else:
+        labels = [str(label) for label in range(dataset.classes)]
+        columns = f"label, {bisect_case('label', labels, [f'sum{label}' for label in labels])} AS weight"
+        source += f" CROSS JOIN (VALUES {commas(f'({label})' for label in labels)}) AS classes (label)"
+    counts = f"SELECT feature, position, {columns} FROM {source} WHERE node = {root.id}"
     warn_of_leaks(dataset, counts)
 
 

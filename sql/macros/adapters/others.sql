@@ -7,6 +7,8 @@
 {% macro default__confusion() %}{{ sqlsplit._unsupported('confusion', varargs) }}{% endmacro %}
 {% macro default__roc() %}{{ sqlsplit._unsupported('roc', varargs) }}{% endmacro %}
 {% macro default__auc() %}{{ sqlsplit._unsupported('auc', varargs) }}{% endmacro %}
+{% macro default__errors() %}{{ sqlsplit._unsupported('errors', varargs) }}{% endmacro %}
+{% macro default__leaks() %}{{ sqlsplit._unsupported('leaks', varargs) }}{% endmacro %}
 {% macro default__predict() %}{{ sqlsplit._unsupported('predict', varargs) }}{% endmacro %}
 
 {#- A macro accepts any arguments only if it uses varargs, so each passes them on. -#}
