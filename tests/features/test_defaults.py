@@ -26,7 +26,9 @@ def days(seed, effect, *, luck=1.0, span=300, rows=15_000):
     """`effect` gives the log odds from the table."""
     random = np.random.default_rng(seed)
     day = random.integers(0, span, rows)
-    table = pd.DataFrame({"at": pd.Timestamp("2022-01-03") + pd.to_timedelta(day * 24 + random.integers(0, 24, rows), "h")})
+    table = pd.DataFrame(
+        {"at": pd.Timestamp("2022-01-03") + pd.to_timedelta(day * 24 + random.integers(0, 24, rows), "h")}
+    )
     table = table.assign(x=random.random(rows), month=table["at"].dt.month, heat=random.normal(size=span)[day])
     odds = 2 * table.x - 1 + effect(table) + luck * random.normal(size=span)[day]
     return table.assign(y=random.logistic(size=rows) < odds)
@@ -127,7 +129,9 @@ def test_the_days_are_learned_on_request():
 
 
 def test_a_lasting_change_and_a_daily_cause_are_kept_beside_the_luck():
-    model = CART().fit(days(11, lambda table: 3 * (table["at"] >= "2022-07-01") + 2 * (table.heat > 0), luck=0.6), "y", exclude="month")
+    model = CART().fit(
+        days(11, lambda table: 3 * (table["at"] >= "2022-07-01") + 2 * (table.heat > 0), luck=0.6), "y", exclude="month"
+    )
     nodes = model.nodes()
     assert {str(limit)[:7] for limit in nodes.threshold[nodes.feature == "at"]} <= {"2022-06", "2022-07"}
     assert {"at", "heat"} <= used(model)
