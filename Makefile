@@ -15,10 +15,11 @@ sql: .venv/core  ## Write the generated files in sql/ again.
 test: .venv/test  ## Run the tests. After `make .venv/engines` they include PostgreSQL and Spark.
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
-lint: .venv/lint  ## Check style and types.
+lint: .venv/lint  ## Check style, types and the direction of imports.
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 wheel: .venv/lint  ## Build the wheel, and run the main job from it outside the checkout.
 	.ci/check-wheel $(BIN)/python

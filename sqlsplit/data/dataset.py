@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from sqlsplit import feedback, limits
 from sqlsplit.backends import Backend, Dialect, Table, connect
@@ -39,6 +40,8 @@ class Dataset:
     positive: int | None = None
     """The place of the class that the user called positive."""
     notices: list[str] = field(default_factory=list)
+    findings: dict[type, Any] = field(default_factory=dict)
+    """By its type, what a search of all the rows found. Like the notices, it is shared with their parts."""
     is_part: bool = False
     """Whether the rows are a fold or a sample of those that the user gave."""
     original: "Dataset | None" = None

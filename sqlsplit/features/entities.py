@@ -32,8 +32,16 @@ class Entity:
 
 
 def find_entities(dataset: Dataset) -> list[Entity]:
-    """The columns that may mark entities, the likeliest first."""
-    if dataset.options.get("group") is False or not (suspects := _suspects(dataset)):
+    """The columns that may mark entities, the likeliest first. Folds go by what was found in all the rows."""
+    if dataset.options.get("group") is False:
+        return []
+    if Entity not in dataset.findings:
+        dataset.findings[Entity] = _search(dataset)
+    return [entity for entity in dataset.findings[Entity] if entity.column in _columns(dataset)]
+
+
+def _search(dataset: Dataset) -> list[Entity]:
+    if not (suspects := _suspects(dataset)):
         return []
     columns = commas(["$label AS label", "copies", *(dataset.aliases[column] for column in _columns(dataset))])
     query = sql(f"SELECT {columns} FROM ({dataset.rows}) AS chosen", label=dataset.label)
@@ -54,7 +62,11 @@ def find_entities(dataset: Dataset) -> list[Entity]:
 def _columns(dataset: Dataset) -> list[Column]:
     """Excluded columns count too, but a fold does not have them."""
     features, taken = {field.alias for field in dataset.fields}, vars(dataset.roles).values()
-    return [c for c, alias in dataset.aliases.items() if alias in features or not (dataset.is_part or c in taken)]
+    return [
+        column
+        for column, alias in dataset.aliases.items()
+        if alias in features or column == dataset.roles.group or not (dataset.is_part or column in taken)
+    ]
 
 
 def _suspects(dataset: Dataset) -> dict[Column, int]:

@@ -68,8 +68,3 @@ def _pooled(parts: list[Node], width: int) -> Node:
     pooled.mean = math.fsum(share * part.mean for share, part in shares)
     pooled.variance = math.fsum(share * (part.variance + (part.mean - pooled.mean) ** 2) for share, part in shares)
     return pooled
-
-
-def counts_by_node(model: Ensemble, dataset: Dataset) -> dict[Node, tuple[float, ...]]:
-    """The weight of each class among the dataset's rows that reach each node of a single tree."""
-    return {node: counted.counts for node, counted in recounted(model, dataset).items()}

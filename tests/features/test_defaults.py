@@ -105,7 +105,7 @@ def customers(seed, ids):
 @pytest.mark.parametrize("group", [None, "income"])
 def test_a_repeating_id_is_left_out_and_earns_no_credit(ids, group):
     table = customers(8, ids)
-    assert CART().fit(table, "y", group=group).features == ["income", "month"]
+    assert CART().fit(table, "y", group=group).features == (["month"] if group else ["income", "month"])
     assert sqlsplit.cross_validate(CART(), table, "y", group=group, folds=3).auc < 0.65
 
 
@@ -145,7 +145,7 @@ def test_a_date_without_daily_luck_is_an_ordinary_feature():
 @pytest.mark.parametrize(
     ("part", "span", "effect"),
     [
-        ("weekday", 60, lambda at: at.dayofweek.isin([1, 5])),
+        ("weekday", 60, lambda at: at.day_of_week.isin([1, 5])),
         ("hour", 60, lambda at: at.hour >= 18),
         ("month", 1100, lambda at: at.month.isin([1, 12])),
     ],

@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sqlsplit
@@ -62,6 +63,22 @@ def test_bins_and_batches_change_nothing(learner, classes, monkeypatch):
     assert shape(learner.fit(table, "label", weight="weight")) == plain
     monkeypatch.setattr(DuckDB, "memory", 500_000)
     assert shape(learner.fit(table, "label", weight="weight")) == plain
+
+
+@pytest.mark.parametrize("binned", [False, True], ids=["raw", "binned"])
+def test_codes_in_many_words(binned, request):
+    """So many features fill several banks of words, and each in turn holds the label."""
+    if binned:
+        request.getfixturevalue("forced_bins")
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({f"f{place}": random.integers(0, 4, 60) for place in range(110)})
+    table = table.astype({name: str for name in list(table)[::2]})
+    table["label"] = (table.f109 > 1) * 2 + np.where(table.f109 > 1, table.f54.isin(["0", "2"]), table.f3 > 0)
+    with sqlsplit.show_sql(log := io.StringIO()):
+        model = sqlsplit.CART(prune=None, max_depth=2).fit(table, "label")
+    assert ("word5" if binned else "word2") in log.getvalue()
+    assert set(model.nodes().feature.dropna()) == {"f109", "f54", "f3"}
+    assert_no_split_is_better(model, table, binary_splits, "gini", 1, 2, weighted=False)
 
 
 def test_ordering_many_categories_is_optimal_for_two_classes():
