@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 
+import pandas as pd
 import pytest
 import sqlglot
 
@@ -10,7 +11,7 @@ import sqlsplit
 from sqlsplit.errors import DataError, ModelError
 from sqlsplit.model.tree import Split
 from sqlsplit.schema.columns import Feature
-from tests.model.by_hand import CLASSIFIERS, ladder, model_of, part
+from tests.model.by_hand import CLASSIFIERS, ladder, listing, model_of, part
 from tests.scoring import oracle
 from tests.scoring.test_dialects import database, either_scorer  # noqa: F401
 
@@ -99,3 +100,29 @@ def test_they_print_as_people_say_them():
     assert "node not in {v1, v2, v7, V3}:" in str(CLASSIFIERS["unseen"])
     assert "node in {V1, v0, v2, v4, … 16 more}:" in str(CLASSIFIERS["ranks"])
     assert "id in {7, 3} or missing:" in str(CLASSIFIERS["ranks"])
+
+
+def test_a_long_list_of_categories_stays_in_one_case_and_keeps_the_rows_in_order(con):
+    model = model_of(listing([f"v{number}" for number in range(0, 9000, 3)], missing=1))
+    con.execute("CREATE TABLE t AS SELECT 'v' || nullif(range % 9000, 1) AS node FROM range(270000)")
+    assert "JOIN" not in model.to_sql("t")
+    assert "".join(model.predict("t", con=con).df().prediction) == ("bbc" + "bcc" * 2999) * 30
+
+
+@pytest.mark.parametrize(("spelling", "told"), [("v", False), ("W", True)])
+def test_unlisted_rare_values_are_not_reported_as_new(caplog, spelling, told):
+    tree = ladder(Split(1, groups=(("v1", "v2"), ()), unseen=1))  # 5 of its 16 rows had a listed category.
+    rows = pd.DataFrame({"node": [f"{spelling}{n if n % 4 else 1}" for n in range(400)], "y": "a"})
+    model_of(tree).evaluate(rows)
+    assert ("does not know" in caplog.text) == told
+
+
+def test_on_spark_missing_text_in_a_pandas_frame_stays_missing(spark):
+    rows, setting = pd.DataFrame({"node": ["new", None]}), "spark.sql.execution.arrow.pyspark.enabled"
+    before = spark.conf.get(setting)
+    spark.conf.set(setting, "false")
+    try:
+        scored = CLASSIFIERS["unseen among many in one tree"].predict(rows, con=spark).collect()
+    finally:
+        spark.conf.set(setting, before)
+    assert [(row.node, row.prediction) for row in scored] == [("new", "c"), (None, "b")]
