@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from sqlsplit import checks
 from sqlsplit.backends import Dialect, connect, dialect_named
 from sqlsplit.criteria.catalogue import criterion_of
-from sqlsplit.data.options import DataOptions, RowOptions, check_names
+from sqlsplit.data.options import DataOptions, Names, RowOptions, check_names
 from sqlsplit.errors import ParameterError, SourceError
 from sqlsplit.evaluation.drift import Drift, drift
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.new_categories import notice_new_categories
-from sqlsplit.evaluation.of_model import chosen_positive, evaluate
+from sqlsplit.evaluation.of_model import chosen_positive, evaluate, evaluate_groups
 from sqlsplit.evaluation.permutation import permutation_importance
 from sqlsplit.evaluation.segments import segments, segments_of_source
 from sqlsplit.io.output import PathLike
@@ -212,15 +212,43 @@ class Model:
         query = self._query(self.ensemble, source, target, prefix, cutoff, positive, leaf, for_people=True)
         return types_comment(self.ensemble) + target.render(query, pretty=True)
 
+    @overload
     def evaluate(
         self,
         source: object,
         *,
         positive: object = None,
         cutoff: float | None = None,
+        group_by: None = None,
         **options: Unpack[RowOptions],
-    ) -> Evaluation:
-        """Judge the model on labelled rows. Only rows that it did not learn from tell how good it is."""
+    ) -> Evaluation: ...
+
+    @overload
+    def evaluate(
+        self,
+        source: object,
+        *,
+        positive: object = None,
+        cutoff: float | None = None,
+        group_by: Names,
+        **options: Unpack[RowOptions],
+    ) -> pd.DataFrame: ...
+
+    def evaluate(
+        self,
+        source: object,
+        *,
+        positive: object = None,
+        cutoff: float | None = None,
+        group_by: Names | None = None,
+        **options: Unpack[RowOptions],
+    ) -> Evaluation | pd.DataFrame:
+        """Judge the model on labelled rows. Only rows that it did not learn from tell how good it is.
+
+        With `group_by`, the result is a table with the `summary` of each group's rows.
+        """
+        if group_by is not None:
+            return evaluate_groups(self.ensemble, source, group_by, positive, cutoff, options)
         return evaluate(self.ensemble, source, positive, cutoff, options)
 
     def drift(self, before: object, after: object, *, con: Any = None) -> Drift:

@@ -83,22 +83,28 @@ def _print_file(file: Path) -> None:
 @options.weights
 @options.positive
 @options.cutoff
+@click.option("--group-by", multiple=True, metavar="COLUMN", help="Measure each group of rows apart. Repeat it.")
 @options.output_format
-def evaluate(model: str, format_: str, **given: Any) -> None:
+def evaluate(model: str, format_: str, group_by: tuple[str, ...], **given: Any) -> None:
     """Measure a model's quality on labelled rows that it did not learn from.
 
-    The model's own positive class and frequency column apply by default. `--frequency none` counts each row once.
+    The model's own positive class, frequency and exposure apply by default.
+    `--frequency none` counts each row once.
     """
     fitted = sqlsplit.load(model)
     with session(given) as (source, data):
         if data.get("frequency") == "none":
             data["frequency"] = None
+        if group_by:
+            print_table(fitted.evaluate(source, group_by=list(group_by), **data), format_)
+            return
         quality = fitted.evaluate(source, **data)
-    summary = {"positive": quality.positive, **quality.summary()}
+    has_classes = bool(fitted.classes)
+    summary = ({"positive": quality.positive} if has_classes else {}) | quality.summary()
     if format_ == "table":
         click.echo(quality)
     elif format_ == "json":
-        print_json({**summary, "classes": quality.classes, "confusion": quality.matrix})
+        print_json(summary | ({"classes": quality.classes, "confusion": quality.matrix} if has_classes else {}))
     else:
         print_table(frame([list(summary.values())], list(summary)), format_)
 

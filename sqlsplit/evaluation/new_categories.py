@@ -37,8 +37,8 @@ def _counted(backend: Backend, columns: Sequence[Feature], rows: Expr) -> list[t
     """Each column with the number of its values that are among its categories, and of all that are not missing."""
     dialect, counts = backend.dialect, []
     for column in columns:
-        place = dialect.place_among(value_of(column, dialect, column.categories), column.literals)
-        counts.append(sql("count($place)", place=dialect.in_lines(place)))
+        known = dialect.is_among(value_of(column, dialect, column.categories), column.literals)
+        counts.append(sql("count(CASE WHEN $known THEN 1 END)", known=dialect.in_lines(known)))
         counts.append(sql("count(CASE WHEN NOT $missing THEN 1 END)", missing=is_missing(column, dialect)))
     [totals] = backend.fetch(sql("SELECT $counts FROM $rows AS source", counts=counts, rows=rows)) if counts else [()]
     return list(zip(columns, totals[::2], totals[1::2], strict=True))

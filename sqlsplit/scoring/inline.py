@@ -19,7 +19,7 @@ from sqlsplit.sql import Expr, constant, named, sql
 _MOST_NODES = 2_000
 _MOST_DEPTH = 30
 _MOST_CATEGORIES = 62
-_NAMES_PER_NODE = 10  # In a longer list of text, this many take about as long to plan as a node.
+_NAMES_PER_NODE = 10  # In a longer list, this many take about as long to plan as a node.
 _BLEND_NESTING = 3  # Each level of a tree that spreads missing values nests this deep.
 _VOTE_COST = 10  # A node that adds to a vote takes about this many times as long to plan.
 _READABLE_LEAVES = 32
@@ -37,8 +37,8 @@ def fits_inline(model: Ensemble, dialect: Dialect) -> bool:
                 feature, listed = model.features[split.feature], sum(map(len, split.groups))
                 if listed > _MOST_CATEGORIES:
                     cost += listed // _NAMES_PER_NODE
-                # Only among texts can every engine look a value up, rather than try each in turn.
-                if feature.is_rank or (listed > _MOST_CATEGORIES and feature.family != "text"):
+                # Only among texts and integers can every engine look a value up, rather than try each in turn.
+                if feature.is_rank or (listed > _MOST_CATEGORIES and feature.family not in ("text", "integer")):
                     return False
             size += cost if model.is_plain else cost * _VOTE_COST * len(node.counts)
             if size > _MOST_NODES or depth > most_depth:

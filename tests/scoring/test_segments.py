@@ -1,5 +1,6 @@
 """Segments: their figures against pandas and SciPy, and their SQL against the leaf that a row reaches."""
 
+import json
 import math
 
 import duckdb
@@ -12,7 +13,7 @@ from click.testing import CliRunner
 from scipy import stats
 
 from sqlsplit import C45, CART, RandomForest, SqlsplitError
-from sqlsplit.cli.using import show
+from sqlsplit.cli.using import evaluate, show
 from tests.model.by_hand import CLASSIFIERS, model_of
 from tests.scoring.test_derived import calendar_model, moments
 from tests.scoring.test_dialects import ROWS, SMALL, database, fitted  # noqa: F401
@@ -131,6 +132,19 @@ def test_the_command_line_and_the_printed_tree_show_rates(tmp_path):
     assert lines[0] == "Segments by rate of left = gone, on training rows:"
     assert lines[2].endswith("  age <= 29 and plan = q")
     assert all("% gone)" in line for line in str(model).splitlines()[1:])
+
+
+def test_the_command_line_evaluates_numbers_by_group(tmp_path):
+    (model := fit("claims", exposure="years")).save(tmp_path / "model.json")
+    (rows := customers(1)).rename(columns={"years": "held"}).to_parquet(tmp_path / "rows.parquet")
+    given = [str(tmp_path / "model.json"), str(tmp_path / "rows.parquet"), "--exposure", "held", "--format", "json"]
+    scored = model.predict(rows).df()
+    errors = (scored.claims - scored.prediction).abs()
+    assert json.loads(CliRunner().invoke(evaluate, given).stdout)["mae"] == pytest.approx(errors.mean())
+    groups = json.loads(CliRunner().invoke(evaluate, [*given, "--group-by", "plan"]).stdout)
+    assert {group["plan"]: group["mae"] for group in groups} == pytest.approx(
+        errors.groupby(rows.plan).mean().to_dict()
+    )
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", "postgres", "bigquery"])

@@ -1,16 +1,16 @@
 """DuckDB's SQL, in which the templates are written."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import Dialect
 from sqlsplit.backends.widening import ROW
-from sqlsplit.sql import Expr, call, column, commas, named, sql, text, union
+from sqlsplit.sql import Expr, call, column, commas, constant, named, sql, text, union
 
 _UNSIGNED = {8: "UTINYINT", 16: "USMALLINT", 32: "UINTEGER"}
-_LONG_LIST = 32
+_LONG_LIST = 64
 _CACHED_COUNTS = 2**16
 
 
@@ -51,18 +51,36 @@ class DuckDBDialect(Dialect):
         if len(options) <= 4:
             return super().is_among(value, options)
         # DuckDB plans a longer IN as a join over all rows, even inside a branch that few rows reach.
-        if len(options) > _LONG_LIST and options[0].is_string:  # A cast to an ENUM is a hash look-up.
-            member = _member(value.copy(), options)
-            return sql("CASE WHEN $value IS NOT NULL THEN $member IS NOT NULL END", value=value, member=member)
-        return call("LIST_CONTAINS", exp.Array(expressions=list(options)), value)
+        return self._searched(value, options, lambda part: call("LIST_CONTAINS", _listed(part), value.copy()))
 
     def place_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
         if not options:
             return super().place_among(value, options)
+        if len(options) > _LONG_LIST and options[0].is_string:
+            # A cast to an ENUM that fails takes as long as writing out all its members.
+            places = {option.name: place for place, option in enumerate(options, 1)}
+
+            def place_in(part: Sequence[Expr]) -> Expr:
+                found = call("LIST_POSITION", _listed(part), value.copy())
+                return call("LIST_EXTRACT", _listed([constant(places[option.name]) for option in part]), found)
+
+            return self._searched(value, options, place_in)
         if len(options) > 4 and options[0].is_string:
             # A cast to an ENUM is a hash look-up, where LIST_POSITION would try each option in turn.
             return sql("CAST(ENUM_CODE($member) AS INT) + 1", member=_member(value, options))
-        return call("LIST_POSITION", exp.Array(expressions=list(options)), value)
+        return call("LIST_POSITION", _listed(options), value)
+
+    def _searched(self, value: Expr, options: Sequence[Expr], within: Callable[[Sequence[Expr]], Expr]) -> Expr:
+        """Halves a long list of texts or whole numbers until the part that could hold the value is short."""
+        if len(options) <= _LONG_LIST or not isinstance(options[0], exp.Literal):
+            return within(options)
+        is_text = options[0].is_string
+        ordered = sorted(options, key=lambda option: option.name if is_text else int(option.name))
+        exact = self.exact_text(value.copy()) if is_text and not isinstance(value, exp.Collate) else value
+        low, high = ordered[: len(ordered) // 2], ordered[len(ordered) // 2 :]
+        is_low = exp.LTE(this=exact.copy(), expression=low[-1].copy())
+        lower = exp.If(this=is_low, true=self._searched(value, low, within))
+        return exp.Case(ifs=[lower], default=self._searched(value, high, within))
 
     def known_place(self, value: Expr, options: Sequence[Expr]) -> Expr:
         member = self.compacted(value, options)
@@ -94,6 +112,10 @@ class DuckDBDialect(Dialect):
             for key, code in codes.items()
         )
         return f"WITH slotted AS MATERIALIZED ({rows})\n{union(each)}"
+
+
+def _listed(options: Sequence[Expr]) -> Expr:
+    return exp.Array(expressions=list(options))
 
 
 def _member(value: Expr, options: Sequence[Expr]) -> Expr:
