@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 from sqlsplit import checks
 from sqlsplit.backends import Dialect, connect, dialect_named
 from sqlsplit.criteria.catalogue import criterion_of
-from sqlsplit.data.options import DataOptions, Names, RowOptions, check_names
+from sqlsplit.data.options import DataOptions, RowOptions, check_names
 from sqlsplit.errors import ParameterError, SourceError
 from sqlsplit.evaluation.drift import Drift, drift
 from sqlsplit.evaluation.evaluation import Evaluation
@@ -25,6 +25,7 @@ from sqlsplit.model.ensemble import Ensemble, weigh_classes
 from sqlsplit.model.files import read_model, write_model
 from sqlsplit.pruning.cost_complexity import pruning_path
 from sqlsplit.report import files, findings, notebook
+from sqlsplit.schema.names import Names
 from sqlsplit.scoring.inputs import assumed_source, check_free, open_inputs, with_exposure
 from sqlsplit.scoring.lookup import Output, lookup_query
 from sqlsplit.scoring.predict import cutoff_of, leaf_outputs, output_names, predict_query
