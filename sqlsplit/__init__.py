@@ -1,5 +1,8 @@
 """Decision trees that learn where the data lives."""
 
+from importlib import import_module
+from types import ModuleType
+
 from sqlsplit.api.explain import contingency, explain
 from sqlsplit.api.learners import C45, C50, CART, ID3, RandomForest
 from sqlsplit.api.model import Model, load
@@ -11,6 +14,7 @@ from sqlsplit.evaluation.of_scores import auc, roc
 from sqlsplit.feedback import show_sql
 from sqlsplit.io.files import File
 from sqlsplit.macros.script import install_macros
+from sqlsplit.ranking.bins import bins
 from sqlsplit.ranking.rank import entropy, gini, rank
 from sqlsplit.selection.overfitting import overfitting_curve
 from sqlsplit.selection.validation import cross_validate
@@ -26,6 +30,7 @@ __all__ = [
     "RandomForest",
     "SqlsplitError",
     "auc",
+    "bins",
     "contingency",
     "cross_validate",
     "entropy",
@@ -42,3 +47,10 @@ __all__ = [
     "to_table",
     "tune",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`sqlsplit.sklearn` is imported on first use, as scikit-learn is optional and slow to import."""
+    if name == "sklearn":
+        return import_module("sqlsplit.sklearn")
+    raise AttributeError(f"module 'sqlsplit' has no attribute {name!r}")
