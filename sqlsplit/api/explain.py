@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Unpack
 
 from sqlsplit import checks
 from sqlsplit.api.model import Model
-from sqlsplit.data.dataset import Dataset, open_dataset
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.opening import open_dataset
 from sqlsplit.data.options import DataOptions
 from sqlsplit.errors import ParameterError
 from sqlsplit.io.sources import table_named
@@ -65,7 +66,7 @@ def explain(
         with open_dataset(source, target, {**options, "features": [feature]}) as dataset:
             return _explanation(_as_ranked(dataset), source, "")
 
-    tree = model.one_tree("explain")
+    tree = model._one_tree("explain")
     checks.whole("node", node, 0, len(tree.trees[0].nodes()) - 1)
     here, conditions = list(paths(tree, tree.trees[0]))[node]
     categorical = [f.base.name for f in tree.features if not f.base.ordered]

@@ -27,8 +27,8 @@ from sqlsplit.pruning.cost_complexity import pruning_path
 from sqlsplit.report import files, findings, notebook
 from sqlsplit.schema.names import Names
 from sqlsplit.scoring.inputs import assumed_source, check_free, open_inputs, with_exposure
-from sqlsplit.scoring.lookup import Output, lookup_query
 from sqlsplit.scoring.predict import cutoff_of, leaf_outputs, output_names, predict_query
+from sqlsplit.scoring.scorer import Output, lookup_query
 from sqlsplit.sql import Expr, column
 from sqlsplit.views import tables
 from sqlsplit.views.conditions import paths, rule_text
@@ -123,7 +123,7 @@ class Model:
         The figures are those of the labelled `source`, or else of the training rows. The conditions are in the
         `dialect`, which by default is that of the connection.
         """
-        model, con = self.one_tree("segments"), options.get("con")
+        model, con = self._one_tree("segments"), options.get("con")
         check_names(options, RowOptions)
         if source is None and (unused := [name for name, value in options.items() if value and name != "con"]):
             raise ParameterError(f"{unused[0]} names a column of the source. Pass a source, or leave it out.")
@@ -139,7 +139,7 @@ class Model:
         return tables.importance_table(self.ensemble)
 
     def permutation_importance(
-        self, source: object, *, metric: str = "brier", seed: int = 0, **options: Unpack[RowOptions]
+        self, source: object, *, metric: str | None = None, seed: int = 0, **options: Unpack[RowOptions]
     ) -> pd.DataFrame:
         """How much the metric worsens on labelled rows when each feature is shuffled, greatest first."""
         return permutation_importance(self.ensemble, source, metric, seed, options)
@@ -149,7 +149,7 @@ class Model:
 
         A Poisson tree does not store its rows' deviance, so there `impurity` is the excess over the whole tree's.
         """
-        root = weigh_classes(self.one_tree("pruning_path").trees[0], self.ensemble.class_weights)
+        root = weigh_classes(self._one_tree("pruning_path").trees[0], self.ensemble.class_weights)
         steps = pruning_path(root, criterion_of(self.ensemble).node_loss).steps
         floor = steps[0].impurity if self.parameters.get("criterion") == "poisson" else 0.0
         records = [(step.alpha, step.impurity - floor, step.leaves) for step in steps]
@@ -254,7 +254,7 @@ class Model:
 
     def drift(self, before: object, after: object, *, con: Any = None) -> Drift:
         """How differently two tables' rows fall into the leaves. Neither needs labels."""
-        return drift(self.one_tree("drift"), before, after, con)
+        return drift(self._one_tree("drift"), before, after, con)
 
     def report(
         self,
@@ -278,7 +278,7 @@ class Model:
     def save(self, path: PathLike) -> None:
         write_model(self.ensemble, path)
 
-    def one_tree(self, job: str) -> Ensemble:
+    def _one_tree(self, job: str) -> Ensemble:
         if self.ensemble.kind != "tree":
             raise ParameterError(f"{job} needs a single tree, and this model is made of several.")
         return self.ensemble
@@ -299,7 +299,7 @@ class Model:
         exposure = column(model.roles["exposure"]) if "exposure" in model.roles else None
         names, about_leaf = output_names(model, prefix), []
         if leaf:
-            self.one_tree("leaf=True")
+            self._one_tree("leaf=True")
             routes = paths(model, model.trees[0], exact=True)
             found = {node: (number, conditions) for number, (node, conditions) in enumerate(routes)}
             about_leaf = [

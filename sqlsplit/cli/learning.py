@@ -26,6 +26,7 @@ from sqlsplit.selection.tune import choose_learner
 from sqlsplit.selection.validation import Plan, cheapest_quality, fit_and_validate, validate
 from sqlsplit.views.conditions import printable
 from sqlsplit.views.console import for_console
+from sqlsplit.views.tables import importances
 from sqlsplit.views.text import percent
 
 _TUNED = "The settings were chosen on the held-out rows that judge them, so the figures may be a little optimistic."
@@ -165,8 +166,7 @@ def tune(
 def _answer(model: Model, quality: Evaluation | None) -> str:
     """A single tree's best segments, and any other model's drivers."""
     if model.ensemble.kind != "tree":
-        drivers = model.importance().query("importance > 0").head(_LEADING)
-        lines = [f"{percent(share):>6}  {name}" for name, share in drivers.itertuples(index=False)]
+        lines = [f"{percent(share):>6}  {name}" for name, share in importances(model.ensemble)[:_LEADING] if share]
         title = f"Drivers of {model.target}, by their share of what the model learned:"
         return "\n".join(map(printable, [title, *lines])) if lines else ""
     found = segments(model.ensemble)

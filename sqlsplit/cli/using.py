@@ -124,7 +124,7 @@ def show(model: str, view: str | None, positive: str | None, format_: str) -> No
     if positive is not None:
         fitted = sqlsplit.Model(replace(fitted.ensemble, positive=positive_class(fitted.classes, positive)))
     if view == "segments" and format_ == "table":
-        click.echo(for_console(segments(fitted.one_tree("--segments")).text(None)))
+        click.echo(for_console(segments(fitted._one_tree("--segments")).text(None)))
     elif view in (None, "full") and format_ == "table":
         click.echo(fitted.to_text(None) if view else fitted)
     else:

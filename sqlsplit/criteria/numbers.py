@@ -43,11 +43,14 @@ class Numbers(Criterion):
 
     @abstractmethod
     def loss_of(self, weight: Number, total: Number) -> Number:
-        """Less that of predicting the whole node's mean. Measured so, it needs no difference of two huge numbers."""
+        """The loss of a set of rows at their own mean, less their loss at the whole node's mean.
+
+        Measured from there, a gain is never the difference of two huge numbers.
+        """
 
     @abstractmethod
     def most_loss(self, weight: Number, total: Number, squared_error: Number) -> Number:
-        """That a set of rows with this squared error can have beyond a leaf for each row."""
+        """An upper limit on the loss of a set of rows at their own mean, given their squared error."""
 
     def sized_for(self, rows: float, heaviest: float, *, bounded: bool) -> Self:
         reach = max(self.scale.greatest - self.origin, self.origin - self.scale.least) or 1.0

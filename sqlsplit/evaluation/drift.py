@@ -10,7 +10,7 @@ from sqlsplit.backends import Row, connect
 from sqlsplit.errors import DataError
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.scoring.inputs import open_inputs
-from sqlsplit.scoring.lookup import Output, lookup_query
+from sqlsplit.scoring.scorer import Output, lookup_query
 from sqlsplit.sql import sql
 from sqlsplit.views.conditions import paths, rule_text
 from sqlsplit.views.console import for_console

@@ -114,8 +114,6 @@ def _remembered(model: Ensemble, source: Source, options: RowOptions) -> dict[st
 def evaluate(
     model: Ensemble, source: object, positive: object, cutoff: float | None, options: RowOptions
 ) -> Evaluation:
-    if (group_by := options.pop("group_by", None)) is not None:  # type: ignore[typeddict-item]
-        return evaluate_groups(model, source, group_by, positive, cutoff, options)  # type: ignore[return-value,arg-type]
     positive = chosen_positive(model, positive)
     chosen = cutoff_of(model.labels, cutoff, positive)
     with open_labelled(model, source, options) as labelled:

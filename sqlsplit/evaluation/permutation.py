@@ -23,7 +23,6 @@ _SAMPLE_ROWS = 5_000
 def permutation_importance(
     model: Ensemble, source: object, metric: str | None, seed: int, options: RowOptions
 ) -> pd.DataFrame:
-    metric = None if metric == "brier" else metric  # It stands for the default of either task.
     metric = chosen_metric(metric, is_regression=model.is_regression, has_exposure="exposure" in model.roles)
     checks.whole("seed", seed, 0, 2**63 - 1)
     with open_labelled(model, source, options) as labelled:

@@ -9,14 +9,13 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from sqlsplit.backends import Dialect
-from sqlsplit.data.dataset import Dataset, place_of
+from sqlsplit.data.dataset import place_of
 from sqlsplit.data.options import RowOptions
 from sqlsplit.evaluation.of_model import Labelled, chosen_positive, open_labelled
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
-from sqlsplit.scoring.held_out import recounted
-from sqlsplit.scoring.lookup import Output, lookup_query
 from sqlsplit.scoring.predict import positive_class
+from sqlsplit.scoring.scorer import Output, lookup_query
 from sqlsplit.sql import constant, sql
 from sqlsplit.views.conditions import Condition, category, paths, printable, rule_text
 from sqlsplit.views.tables import frame
@@ -158,19 +157,15 @@ def segments(
     return Segments(model, listed, place, measured_on)
 
 
-def held_out_segments(model: Ensemble, rows: Dataset, positive: object = None) -> Segments:
-    return segments(model, positive, recounted(model, rows), "held-out rows")
-
-
 def segments_of_source(model: Ensemble, source: object, positive: object, options: RowOptions) -> Segments:
     """Their conditions read the columns in the types that the source has."""
     with open_labelled(model, source, options) as labelled:
         pairs = zip(labelled.model.features, model.features, strict=True)
         features = tuple(read.with_base(replace(read.base, name=own.base.name)) for read, own in pairs)
-        return segments(replace(model, features=features), positive, _counted(labelled), "given rows")
+        return segments(replace(model, features=features), positive, counted_leaves(labelled), "given rows")
 
 
-def _counted(labelled: Labelled) -> dict[Node, Node]:
+def counted_leaves(labelled: Labelled) -> dict[Node, Node]:
     model, dialect, leaves = labelled.model, labelled.backend.dialect, labelled.model.trees[0].leaves()
     outputs = [
         Output("leaf", {leaf: number for number, leaf in enumerate(leaves)}.__getitem__, "INTEGER", quoted=False)

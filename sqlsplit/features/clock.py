@@ -13,7 +13,6 @@ from statistics import fmean
 
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.profile import Field, profile_ordered
-from sqlsplit.errors import listing
 from sqlsplit.features.signals import signals
 from sqlsplit.schema.columns import Feature
 from sqlsplit.schema.numbers import midpoint, value_at
@@ -52,7 +51,7 @@ class Calendar:
 
     @property
     def luck(self) -> float:
-        """How much neighbouring days differ, in standard errors above what their few rows would explain.
+        """The overdispersion of days: how much more neighbours differ than their few rows explain, in standard errors.
 
         No single day counts for much, so that a lasting change is not taken for luck.
         """
@@ -128,12 +127,12 @@ def by_days(dataset: Dataset, clock: Calendar) -> tuple[list[Field], list[str]]:
             fields.append(coarse)
             columns.append(column)
         else:
-            dropped.append(field.feature.name)
-    if dropped and not dataset.is_part:
-        dataset.notice(
-            f"Left out {listing(dropped)}: whole days of {clock.field.feature.name!r} differ by luck, and these would "
-            "only learn the past days by heart. Pass time=False to use them anyway."
-        )
+            dropped.append(field.feature)
+    dataset.leave_out(
+        dropped,
+        f"whole days of {clock.field.feature.name!r} differ by luck, and these would only learn the past days by "
+        "heart. Pass time=False to use them anyway",
+    )
     return fields, columns
 
 

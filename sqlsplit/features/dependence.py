@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.errors import listing
 from sqlsplit.features.clock import calendars, find_drift
 from sqlsplit.features.entities import find_entities
 from sqlsplit.schema.columns import find
@@ -34,7 +33,4 @@ def without_identifier(dataset: Dataset) -> Dataset:
         dataset = replace(dataset, roles=replace(dataset.roles, group=entities[0].column))
     names = {entity.column.name for entity in entities if entity.is_id and dataset.options.get("features") is None}
     ids = [field for field in dataset.fields if field.feature.name in names]
-    if ids and not dataset.is_part:
-        listed = listing(field.feature.name for field in ids)
-        dataset.notice(f"Left out {listed}: looks like a repeating key; name it in features to use it.")
-    return dataset.without(ids)
+    return dataset.without(ids, "looks like a repeating key; name it in features to use it")

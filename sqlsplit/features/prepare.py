@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.errors import listing
 from sqlsplit.features.clock import by_days, calendars, find_clock
 from sqlsplit.features.date_parts import date_parts
 from sqlsplit.features.dependence import without_identifier
@@ -34,10 +33,7 @@ def _without_addresses(dataset: Dataset) -> Dataset:
         if field.distinct > FEW_VALUES
         and sum(map(bool, map(_ADDRESS.fullmatch, field.feature.categories))) > FEW_VALUES
     ]
-    if addresses:
-        names = listing(field.feature.name for field in addresses)
-        dataset.notice(f"Left out {names}: e-mail addresses; name it in features to use it.")
-    return dataset.without(addresses)
+    return dataset.without(addresses, "e-mail addresses; name it in features to use it")
 
 
 @contextmanager
@@ -54,4 +50,4 @@ def _with_dates(dataset: Dataset) -> Iterator[Dataset]:
             template = f"SELECT {commas(['*', *coarse, *['$parts'] * bool(parts)])} FROM ({rows}) AS chosen"
             view = dataset.backend.define(sql(template, parts=[column for _, column in parts]), "dated")
             rows = f"SELECT * FROM {views.enter_context(view)}"
-        yield replace(dataset, rows=rows, fields=tuple(fields)) if fields else dataset
+        yield replace(dataset, rows=rows, fields=tuple(fields))

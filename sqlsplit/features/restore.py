@@ -90,6 +90,6 @@ def with_whole_thresholds(model: Ensemble, dataset: Dataset) -> None:
     for index, feature in enumerate(model.features):
         own = [(node, split, split.threshold) for node, split in tests if split.feature == index]
         halves = [(node, split, limit) for node, split, limit in own if isinstance(limit, float) and limit % 0.5 == 0]
-        if halves and not feature.derived and (feature.family == "integer" or dataset.is_whole(fields[feature.name])):
+        if halves and not feature.derived and dataset.is_whole(fields[feature.name]):
             for node, split, limit in halves:
                 node.split = replace(split, threshold=limit // 1)

@@ -15,7 +15,7 @@ def signals(dataset: Dataset) -> list[str]:
 
 
 def main_classes(dataset: Dataset) -> list[int]:
-    """Of two classes, one tells all."""
+    """The commonest few. With two classes the second is enough, as the first is its complement."""
     if dataset.classes <= MOST_CLASSES:
         return list(range(dataset.classes))[dataset.classes == 2 :]
     query = f"SELECT $label, sum(copies) FROM ({dataset.rows}) AS chosen GROUP BY 1"

@@ -67,7 +67,10 @@ class Layout:
 
     @cached_property
     def fields(self) -> tuple[BitField, ...]:
-        """Each code takes the first word with room. Of the narrow ones, the least sit beside the greatest."""
+        """Each code takes the first word with room.
+
+        Neighbouring narrow codes can be counted as one. Pairing the narrowest with the widest lets most pairs do so.
+        """
         by_size = sorted(range(len(self.codings)), key=lambda index: -self.codings[index].size)
         wide = [index for index in by_size if self.codings[index].size >= _NARROW]
         narrow = [index for index in by_size if 0 < self.codings[index].size < _NARROW]

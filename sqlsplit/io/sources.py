@@ -35,6 +35,8 @@ class Source:
     """The columns that hold numbers as text, and are read as numbers."""
     parsed: bool = False
     """Whether it is a text file, whose columns got their types from their cells."""
+    missing_marks: Sequence[str] = ()
+    """The values that were read as missing because the user said so."""
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,14 @@ def open_source(
     expected: Sequence[Feature] = (),
     keep: bool = False,
     categorical: Sequence[object] | None = None,
+    missing_marks: Sequence[str] = (),
 ) -> Source:
     """`expected` gives the types to read a text file's columns as. `keep` is for rows that are read many times.
 
     `categorical` is for learning: it names the columns, such as the target, whose text is never read as numbers.
+    `missing_marks` serve for a text file that names none of its own.
     """
-    opened = _open(backend, source, expected, keep)
+    opened = _open(backend, source, expected, keep, missing_marks)
     names = [column.name for column in opened.columns]
     opened = replace(opened, index=opened.index.intersection(names) | unnamed_index(names))
     if opened.parsed:
@@ -72,11 +76,11 @@ def open_source(
     return _with_numbers(backend, opened, [c.name for c in texts if folded(c.name) not in declared])
 
 
-def _open(backend: Backend, source: object, expected: Sequence[Feature], keep: bool) -> Source:
+def _open(backend: Backend, source: object, expected: Sequence[Feature], keep: bool, marks: Sequence[str]) -> Source:
     if isinstance(source, Narrowed):
-        return _open_narrowed(backend, source, expected)
+        return _open_narrowed(backend, source, expected, marks)
     if isinstance(source, str | os.PathLike) and files.is_path(source):
-        return _open_file(backend, source if isinstance(source, File) else File(source), expected)
+        return _open_file(backend, source if isinstance(source, File) else File(source), expected, marks)
     if isinstance(source, str):
         opened = _describe(backend, *backend.stored_table(name_parts(source)))
         if keep and opened.repeatable:
@@ -98,7 +102,7 @@ def _open_frame(backend: Backend, rows: Any) -> Source:
     return _with_values(opened, {name: column(name) for name in casts}, casts)
 
 
-def _open_file(backend: Backend, file: File, expected: Sequence[Feature]) -> Source:
+def _open_file(backend: Backend, file: File, expected: Sequence[Feature], marks: Sequence[str]) -> Source:
     if not backend.dialect.reads_files:
         opened = _describe(backend, *backend.parquet_table(os.fspath(file)))
         with connect(None) as embedded:
@@ -107,7 +111,9 @@ def _open_file(backend: Backend, file: File, expected: Sequence[Feature]) -> Sou
         paths, format_ = find_files(backend, file)
         if format_ == "parquet":
             return Source(*read_parquet(backend, paths), repeatable=True, index=parquet_index(backend, paths))
-        return Source(*read_text(backend, paths, format_, file, expected), repeatable=False, parsed=True)
+        file = replace(file, missing=file.missing or marks)
+        table, columns = read_text(backend, paths, format_, file, expected)
+        return Source(table, columns, repeatable=False, parsed=True, missing_marks=file.missing)
 
 
 def _with_numbers(backend: Backend, source: Source, texts: Sequence[str]) -> Source:
@@ -129,17 +135,17 @@ def _with_values(source: Source, values: Mapping[str, Expr], casts: Mapping[str,
     return replace(source, table=table, columns=columns)
 
 
-def _open_narrowed(backend: Backend, chosen: Narrowed, expected: Sequence[Feature]) -> Source:
+def _open_narrowed(backend: Backend, chosen: Narrowed, expected: Sequence[Feature], marks: Sequence[str]) -> Source:
     # A query may be what turns a column into numbers.
     expected = [feature for feature in expected if feature.family == "text" or not chosen.query]
-    base = _open(backend, chosen.base, expected, keep=False) if chosen.base else None
+    base = _open(backend, chosen.base, expected, False, marks) if chosen.base else None
     opened = _describe(backend, _narrow(base.table if base else None, chosen, backend.dialect), repeatable=False)
     if not base:
         return opened
     # A column that comes through unchanged is still ambiguous if it was.
     before = {column: column for column in base.columns}
     columns = tuple(before.get(column, column) for column in opened.columns)
-    return replace(opened, columns=columns, index=base.index, parsed=base.parsed)
+    return replace(opened, columns=columns, index=base.index, parsed=base.parsed, missing_marks=base.missing_marks)
 
 
 def _narrow(base: Expr | None, chosen: Narrowed, dialect: Dialect) -> Expr:

@@ -12,7 +12,8 @@ from typing import Any, ClassVar, Self
 from sqlsplit import limits
 from sqlsplit.criteria.catalogue import FOR_NUMBERS, criterion_for
 from sqlsplit.criteria.criterion import Criterion
-from sqlsplit.data.dataset import Dataset, open_dataset
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.opening import open_dataset
 from sqlsplit.data.options import DataOptions
 from sqlsplit.data.roots import as_roots, in_batches
 from sqlsplit.errors import DataError, ParameterError
@@ -109,6 +110,7 @@ class Learner(Parameters, ABC):
             votes=(1.0,) * len(roots),
             class_weights=class_weights,
             notices=tuple(dataset.notices),
+            missing_marks=dataset.missing_marks,
             positive=dataset.positive,
             roles={role: column.name for role, column in vars(dataset.roles).items() if column and role != "target"},
         )

@@ -16,7 +16,7 @@ from sqlsplit.rulesets.clauses import as_rule
 from sqlsplit.rulesets.coverage import count_covered, coverage, weighed
 from sqlsplit.schema.columns import Column
 from sqlsplit.scoring.held_out import on_aliases, predict_places
-from sqlsplit.scoring.lookup import Output, lookup_query
+from sqlsplit.scoring.scorer import Output, lookup_query
 from sqlsplit.sql import Expr, commas, double, sql
 
 _REWEIGHED = Column("weight", "DOUBLE")

@@ -35,7 +35,10 @@ class CART(Learner):
     criterion: str | None = None
     """Default: Gini, but entropy under 'auto' pruning, as Gini overlooks a rare class beside two common ones."""
     prune: str | None = "auto"
-    """'auto', 'cost_complexity', 'error', 'mdl' or None."""
+    """'auto', 'cost_complexity', 'error', 'mdl' or None.
+
+    'auto' also prepares ids, dates and many-valued categories. With any other, the tree is the textbook's.
+    """
     ccp_alpha: float | None = None
     """The price of a leaf in cost-complexity pruning, which it selects. Default: chosen on held-out rows."""
     smoothing: float | None = None
@@ -65,10 +68,6 @@ class CART(Learner):
 
     def _prune(self, grown: Grown) -> Ensemble:
         [root], dataset = self._cut_back(grown), grown.dataset
-        if dataset.is_regression and self._method in ("error", "mdl"):
-            raise ParameterError(
-                f"prune={self.prune!r} counts wrong classes. For numbers use 'auto' or 'cost_complexity'."
-            )
         match self._method:
             case "error":
                 collapse(root)
@@ -85,8 +84,9 @@ class CART(Learner):
         model = replace(
             self._ensemble(grown, [root]), smoothing=1.0 if self.smoothing is None else float(self.smoothing)
         )
-        if not dataset.original:
+        if self._method != "auto":
             return model
+        assert dataset.original
         if self.smoothing is None:
             shrink(model.trees[0], 10 if model.is_regression else 20)
         with_whole_thresholds(model, dataset.original)
@@ -106,6 +106,10 @@ class CART(Learner):
         )
 
     def _criterion_name(self, dataset: Dataset) -> str:
+        if dataset.is_regression and self._method in ("error", "mdl"):
+            raise ParameterError(
+                f"prune={self.prune!r} counts wrong classes. For numbers use 'auto' or 'cost_complexity'."
+            )
         if self.criterion or dataset.is_regression:
             return self.criterion or for_numbers(dataset)
         return "entropy" if self._method == "auto" else "gini"

@@ -79,6 +79,7 @@ class _Model(Struct, kw_only=True):
     features: Annotated[list[_Feature], Meta(max_length=limits.FEATURES)]
     positive: _Place | None = None
     roles: dict[Literal["weight", "frequency", "exposure", "group", "time"], _Name] = {}
+    missing_marks: tuple[str, ...] = ()
     spreads: bool
     smoothing: _Amount
     class_weights: tuple[_Factor, ...]
@@ -87,7 +88,17 @@ class _Model(Struct, kw_only=True):
     trees: Annotated[list[_Tree], Meta(min_length=1)]
 
 
-_COPIED = ("algorithm", "kind", "positive", "spreads", "smoothing", "class_weights", "costs", "notices")
+_COPIED = (
+    "algorithm",
+    "kind",
+    "positive",
+    "spreads",
+    "smoothing",
+    "class_weights",
+    "costs",
+    "notices",
+    "missing_marks",
+)
 """The fields that a model and its document hold in the same form."""
 
 

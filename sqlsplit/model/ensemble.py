@@ -34,6 +34,8 @@ class Ensemble:
     costs: tuple[tuple[float, ...], ...] = ()
     """By actual class, then predicted class."""
     notices: tuple[str, ...] = ()
+    missing_marks: tuple[str, ...] = ()
+    """The values that a training file had in place of missing ones."""
     positive: int | None = None
     """The place of the class that the user called positive."""
     roles: Mapping[str, str] = field(default_factory=dict)

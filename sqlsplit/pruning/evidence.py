@@ -24,11 +24,12 @@ _AT_A_GLANCE = 16
 # For a numeric target.
 _DISCOUNT = 0.75  # A wrong split costs less than with classes, as the pull toward the parent undoes most of it.
 _CLEAREST = 5.0  # No split counts for more than dividing the variance by e to this power.
-_CLEAREST_FIT = 20
+_CLEAREST_FIT = 20  # Skill is measured against at most this many times the error that the tree leaves.
 
 
 class Evidence:
     def __init__(self, root: Node, features: int, evenness: float, class_weights: Sequence[float]) -> None:
+        self._is_regression = root.value is not None  # A tree of classes gets values only after it is pruned.
         self._evenness = evenness
         self._class_weights = class_weights or [1.0] * len(root.counts)
         self._naming_a_feature = math.log(features)
@@ -37,17 +38,17 @@ class Evidence:
     def prune(self, root: Node) -> Node:
         """Keep the splits that pay, and of those only as many as are worth reading."""
         prune_unprofitable(root, self.profit)
-        whole, left = self._whole, {root: 0.0}
+        whole, remaining = self._whole, {root: 0.0}
         for node in root.nodes():
             if node.split:
                 # Skill on a numeric target is in squared error, which is the variance for each half nat.
-                worth = self.profit(node) * (2 * node.variance if node.value else 1)
-                left |= dict.fromkeys(node.children, (left[node] - worth) / len(node.children))
-        if root.value:
+                worth = self.profit(node) * (2 * node.variance if self._is_regression else 1)
+                remaining |= dict.fromkeys(node.children, (remaining[node] - worth) / len(node.children))
+        if self._is_regression:
             # Where the tree leaves next to no error, what it does leave still matters.
             errors = [sum(node.rows * node.variance for node in nodes) for nodes in ([root], root.leaves())]
             whole = min(errors[0], _CLEAREST_FIT * errors[1]) * self._evenness
-        path, doubling = pruning_path(root, left.__getitem__), _PRICE_OF_DOUBLING * whole / root.weight
+        path, doubling = pruning_path(root, remaining.__getitem__), _PRICE_OF_DOUBLING * whole / root.weight
         # Splits of one price go together, so the last step at each price is the one that counts.
         steps = {step.alpha: step for step in path.steps}.values()
         return path.prune(
@@ -59,18 +60,18 @@ class Evidence:
         categories = len(node.split.categories)
         search = 0.6 * max(categories - 2, 0) if categories else math.log(1 + math.log(max(node.rows, 1)))
         profit = self._earned(node) - max(
-            (self._fixed_price(node) + search) * (_DISCOUNT if node.value else 1), _LEAST_PRICE * self._whole
+            (self._fixed_price(node) + search) * (_DISCOUNT if self._is_regression else 1), _LEAST_PRICE * self._whole
         )
         # Searching on below a split that did not pay is a second chance for noise, so its loss counts double.
         return profit if profit > 0 else 2 * profit
 
     def hopeless(self, node: Node) -> bool:
         """Whether even a split into pure parts would not pay."""
-        most = self._information(node) * (_CLEAREST if node.value else 1)
+        most = self._information(node) * (_CLEAREST if self._is_regression else 1)
         return most <= max(self._fixed_price(node), _LEAST_PRICE * self._whole)
 
     def _earned(self, node: Node) -> float:
-        if not node.value:
+        if not self._is_regression:
             return self._information(node) - sum(map(self._information, node.children))
         # Each node is judged against its own variance, so outliers elsewhere hide nothing.
         explained = explained_share(node, {each: estimate(each) for each in (node, *node.children)})
@@ -86,7 +87,7 @@ class Evidence:
 
         For a numeric target, it is what dividing the variance by e earns, less the two means that a split estimates.
         """
-        if node.value:
+        if self._is_regression:
             return max(node.rows * self._evenness - 2, 0) / 2
         counts = [count / factor for count, factor in zip(node.counts, self._class_weights, strict=True)]
         return float(ENTROPY.mass(counts) / sum(counts) * node.rows * self._evenness * math.log(2))

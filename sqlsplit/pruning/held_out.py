@@ -21,7 +21,10 @@ _ONE_SPLIT_FROM = 100_000
 def choose_alpha(
     dataset: Dataset, path: Path, criterion: Criterion, learn: Callable[[Sequence[Dataset]], Iterator[Ensemble]]
 ) -> float:
-    """The highest price whose squared error is within half a standard error of the best. `learn` must not prune."""
+    """The highest price whose squared error is within half a standard error of the best.
+
+    `learn` gives the trees as they are just before this pruning.
+    """
     alphas = sorted({step.alpha for step in path.steps})
     # Each subtree on the path is stood for by the middle of its range of prices.
     candidates = [math.sqrt(low * high) for low, high in pairwise(alphas)] + [math.inf]

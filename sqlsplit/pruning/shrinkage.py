@@ -5,7 +5,7 @@ from sqlsplit.model.tree import Node
 Estimate = tuple[float, ...]
 
 
-def shrink(root: Node, most_pull: float = 20.0, *, keep_class: bool = True) -> None:
+def shrink(root: Node, most_pull: float, *, keep_class: bool = True) -> None:
     """Set each node's `value`, as if it also held some rows at its parent's value.
 
     The less of the parent's variance the split explains, the more such rows: from 1 to about `most_pull`. With

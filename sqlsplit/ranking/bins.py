@@ -9,7 +9,8 @@ from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlsplit import checks
-from sqlsplit.data.dataset import Dataset, open_dataset
+from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.opening import open_dataset
 from sqlsplit.data.options import DataOptions
 from sqlsplit.errors import DataError, ParameterError, listing
 from sqlsplit.ranking.evidence import MAX_BINS, MIN_SHARE, Bin, Binning, evidence, merged

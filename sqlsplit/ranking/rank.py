@@ -10,9 +10,10 @@ from sqlsplit import checks, feedback
 from sqlsplit.backends import connect
 from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
 from sqlsplit.criteria.scores import ALWAYS, FOR_NUMBERS, LOWEST_IS_BEST, ON_REQUEST, SCORES, impurity_sql
-from sqlsplit.data.dataset import Dataset, open_dataset
+from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.labelled import labelled_rows
 from sqlsplit.data.leaks import warn_of_leaks
+from sqlsplit.data.opening import open_dataset
 from sqlsplit.data.options import DataOptions, RowOptions, assign_roles, check_names
 from sqlsplit.errors import ParameterError, listing
 from sqlsplit.io.sources import kept, open_source

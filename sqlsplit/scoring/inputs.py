@@ -27,7 +27,7 @@ def open_inputs(backend: Backend, model: Ensemble, given: object, *, labelled: b
     tested = tested_columns(model)
     # A file's times keep the type that they are written in, as reading them as the model's would lose or guess a zone.
     expected = [f for f in [*tested.values(), *[model.target] * labelled] if "TIME" not in f.type or "_NS" in f.type]
-    source = open_source(backend, given, expected=expected, keep=labelled)
+    source = open_source(backend, given, expected=expected, keep=labelled, missing_marks=model.missing_marks)
     source = kept(backend, source) if labelled else source
     matched = {}
     for name, feature in tested.items():

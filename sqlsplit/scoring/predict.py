@@ -13,7 +13,7 @@ from sqlsplit.criteria.formula import Formula, total
 from sqlsplit.errors import ParameterError, suggest
 from sqlsplit.model.ensemble import CLASS_TIE, Ensemble
 from sqlsplit.model.tree import Node
-from sqlsplit.scoring.lookup import Output, score
+from sqlsplit.scoring.scorer import Output, score
 from sqlsplit.sql import Expr, cast, commas, double, named, sql, text
 
 _TOTAL, _BEST = "sqlsplit_total", "sqlsplit_best"

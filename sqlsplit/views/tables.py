@@ -71,8 +71,8 @@ def rules_table(model: Ensemble) -> pd.DataFrame:
     return _without_lone_tree(model, frame(records, ["tree", "leaf", "rule", "prediction", "rows", "support", *names]))
 
 
-def importance_table(model: Ensemble) -> pd.DataFrame:
-    """Each column's share of the impurity that a tree's splits remove, averaged over the trees by their votes."""
+def importances(model: Ensemble) -> list[tuple[str, float]]:
+    """Each column's share of the loss that a tree's splits remove, averaged over the trees by their votes."""
     loss, totals = criterion_of(model).node_loss, dict.fromkeys(model.columns, 0.0)
     for root, vote in zip(model.trees, model.votes, strict=True):
         removed: dict[str, float] = defaultdict(float)
@@ -88,8 +88,11 @@ def importance_table(model: Ensemble) -> pd.DataFrame:
         for name, part in removed.items():
             totals[name] += scale * part
     whole = sum(totals.values()) or 1
-    table = frame([(name, total / whole) for name, total in totals.items()], ["feature", "importance"])
-    return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+    return sorted(((name, total / whole) for name, total in totals.items()), key=lambda pair: -pair[1])
+
+
+def importance_table(model: Ensemble) -> pd.DataFrame:
+    return frame(importances(model), ["feature", "importance"])
 
 
 def _prediction(model: Ensemble, node: Node) -> Any:

@@ -87,6 +87,12 @@ def test_values_that_single_out_a_person_are_not_saved(learner, tmp_path):
     assert "Guest " not in text
 
 
+def test_a_table_of_nothing_but_addresses_is_refused():
+    table = pd.DataFrame({"contact": [f"p{n % 20}@example.com" for n in range(400)], "y": np.arange(400) % 2})
+    with pytest.raises(sqlsplit.SqlsplitError, match=r"No column is left.*e-mail"):
+        CART().fit(table, "y")
+
+
 def test_row_order_and_grouping_by_frequency_change_no_set():
     table = shops(7, rows=1500, count=30)[["shop", "y"]]
     expected = shape(CART().fit(table, "y"))

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import sqlsplit
-from sqlsplit.data.dataset import open_dataset
+from sqlsplit.data.opening import open_dataset
 from sqlsplit.growth.binning.codings import choose_codings
 
 random = np.random.default_rng(0)

@@ -72,7 +72,7 @@ def test_codes_in_many_words(binned, request):
         request.getfixturevalue("forced_bins")
     random = np.random.default_rng(0)
     table = pd.DataFrame({f"f{place}": random.integers(0, 4, 60) for place in range(110)})
-    table = table.astype({name: str for name in list(table)[::2]})
+    table = table.astype(dict.fromkeys(list(table)[::2], str))
     table["label"] = (table.f109 > 1) * 2 + np.where(table.f109 > 1, table.f54.isin(["0", "2"]), table.f3 > 0)
     with sqlsplit.show_sql(log := io.StringIO()):
         model = sqlsplit.CART(prune=None, max_depth=2).fit(table, "label")

@@ -4,8 +4,8 @@ import pytest
 
 import sqlsplit
 from sqlsplit import CART, cross_validate
-from sqlsplit.data.dataset import open_dataset
 from sqlsplit.data.folds import k_folds
+from sqlsplit.data.opening import open_dataset
 from sqlsplit.data.roots import in_batches
 from sqlsplit.selection.validation import Plan, fit_and_validate
 from sqlsplit.sql import sql

@@ -22,7 +22,7 @@ class BestSplit:
     split: Split
     gain: float
     merit: float
-    """The gain less any penalty."""
+    """The gain, less C4.5's penalty under its rules."""
     branches: list[Sums]
 
 

@@ -68,7 +68,7 @@ class Rules:
         return f"large_enough = categories AND (categories > 1 OR missing_size > 0) AND {enough_missing}"
 
     def score_steps(self, schema: Schema) -> Steps:
-        """From `allowed` to `scored`, which adds the `score` that decides, and the gain less any penalty as `merit`."""
+        """From `allowed` to `scored`, which adds the `score` that decides, and as `merit` the gain to report."""
         gain = Formula("gain") - Formula("chance") * (Formula("categories") - 2) if self.chance else Formula("gain")
         score = gain / (Formula("split_info") + TINY) if self.ratio else gain
         return {"scored": f"SELECT *, {score} AS score, gain AS merit FROM allowed"}

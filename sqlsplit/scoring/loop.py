@@ -17,7 +17,7 @@ _ENDS = "sqlsplit_ends"
 _NODE, _SHARE = "CAST(element_at(walk, 1) AS INT)", "element_at(walk, 2)"
 
 
-def fold_query(
+def loop_query(
     flat: Flat, table: Expr, outputs: Sequence[Output], dialect: Dialect, layers: Layers, counts_if: str
 ) -> Expr:
     """As `score`."""

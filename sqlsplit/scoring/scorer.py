@@ -7,8 +7,8 @@ from sqlsplit.backends import Dialect
 from sqlsplit.backends.widening import Layers
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.scoring.flat import flat_of
-from sqlsplit.scoring.fold import fold_query
 from sqlsplit.scoring.inline import fits_inline, inline_query
+from sqlsplit.scoring.loop import loop_query
 from sqlsplit.scoring.output import Output
 from sqlsplit.scoring.walk import walk_query
 from sqlsplit.sql import Expr
@@ -25,7 +25,7 @@ def score(
     """
     if not counts_if and fits_inline(model, dialect):
         return inline_query(model, table, outputs, dialect, layers)
-    large_query = fold_query if dialect.loops_over_arrays else walk_query
+    large_query = loop_query if dialect.loops_over_arrays else walk_query
     return large_query(flat_of(model), table, outputs, dialect, layers, counts_if)
 
 
