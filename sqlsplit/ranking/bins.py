@@ -75,9 +75,9 @@ def bins(
     return table
 
 
-def information_values(dataset: Dataset, divided: Partition, positive: object) -> list[float]:
-    """For each feature, the sum over the bins that `bins` gives by default."""
-    values, place = [], positive_place(dataset, positive)
+def information_values(dataset: Dataset, divided: Partition) -> list[float]:
+    """For each feature, the sum over the bins that `bins` gives by default. Without a positive class it is 0."""
+    values, place = [], -1 if dataset.positive is None else dataset.positive
     for feature, parts in zip(dataset.features, _fetch_parts(dataset, _counts(divided), place), strict=True):
         whole = merged(parts.values())
         chosen = Binning(whole, dataset.totals.evenness).choose(parts, ordered=feature.ordered)

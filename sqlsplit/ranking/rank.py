@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlsplit import checks, feedback
@@ -17,15 +18,18 @@ from sqlsplit.data.opening import open_dataset
 from sqlsplit.data.options import DataOptions, RowOptions, assign_roles, check_names
 from sqlsplit.errors import ParameterError, listing
 from sqlsplit.io.sources import kept, open_source
+from sqlsplit.ranking.bins import information_values, positive_place
+from sqlsplit.ranking.groups import each_group, open_groups
 from sqlsplit.ranking.partition import Cut, Partition, partition, scoring_steps
 from sqlsplit.ranking.relieff import relieff
+from sqlsplit.schema.names import Names, names_of
 from sqlsplit.sql import chain, commas
 from sqlsplit.views.tables import frame
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MEASURES = (*ALWAYS, *ON_REQUEST, "relieff")
+MEASURES = (*ALWAYS, *ON_REQUEST, "relieff", "information_value")
 
 
 def rank(
@@ -35,20 +39,38 @@ def rank(
     by: str = "adjusted_gain",
     measures: str | Iterable[str] | None = None,
     seed: int = 0,
+    positive: object = None,
+    group_by: Names | None = None,
     **options: Unpack[DataOptions],
 ) -> pd.DataFrame:
     """How much each feature tells about the target, best first.
 
-    `measures` adds any of mutual_information, deviance, chi2 and relieff. `seed` picks ReliefF's sample.
+    `measures` adds any of mutual_information, deviance, chi2, relieff and information_value. `seed` picks ReliefF's
+    sample, and information value sets the `positive` class against the rest.
     A numeric target has only `gain`, the share of its variance that a feature explains, and `adjusted_gain`.
+    With `group_by`, each group of rows is ranked as if it were the whole table.
     """
     asked = [measures] if isinstance(measures, str) else list(measures or ())
     checks.one_of("by", by, MEASURES)
     checks.whole("seed", seed, 0, 2**63 - 1)
     for measure in asked:
         checks.one_of("Each of measures", measure, MEASURES)
-    with open_dataset(source, target, options, counted=True) as dataset:
-        return rank_dataset(dataset, by, asked, seed)
+
+    def with_positive(dataset: Dataset) -> Dataset:
+        is_needed = "information_value" in (by, *asked)
+        return replace(dataset, positive=positive_place(dataset, positive)) if is_needed else dataset
+
+    if not (keys := names_of(group_by)):
+        with open_dataset(source, target, options, counted=True) as dataset:
+            return rank_dataset(with_positive(dataset), by, asked, seed)
+    with open_groups(source, target, keys, options) as (dataset, columns):
+        records = []
+        for values, group in each_group(with_positive(dataset), columns):
+            ranked = rank_dataset(group, by, asked, seed)
+            records += [(*values, *row) for row in ranked.itertuples(index=False)]
+    table = frame(records, [*(column.name for column in columns), *ranked.columns])
+    table.attrs["notices"] = list(dataset.notices)
+    return table
 
 
 def rank_dataset(dataset: Dataset, by: str = "adjusted_gain", asked: Iterable[str] = (), seed: int = 0) -> pd.DataFrame:
@@ -63,6 +85,9 @@ def rank_dataset(dataset: Dataset, by: str = "adjusted_gain", asked: Iterable[st
         feedback.progress("Ranking", 0.5)
         scores = _scores(dataset, parts)
         warn_of_leaks(dataset, _leak_counts(parts, scores))
+        if "information_value" in shown:
+            for row, value in zip(scores, information_values(dataset, parts), strict=True):
+                row["information_value"] = value
     if "relieff" in shown:
         for row, weight in zip(scores, relieff(dataset, seed), strict=True):
             row["relieff"] = weight
