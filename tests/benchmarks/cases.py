@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tests.benchmarks.workloads import CATEGORICAL, MIXED, NUMERIC, Flights, Workload
+from tests.benchmarks.workloads import CATEGORICAL, MIXED, NUMERIC, QUANTITY, Flights, Workload
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ CASES = [
     Case("exact-mixed", MIXED, [EXACT], [SCIKIT_LEARN, XGBOOST_EXACT, ("YDF", "peers.ydf", {})]),
     Case("exact-numeric", NUMERIC, [EXACT], [XGBOOST_EXACT]),
     *(Case(f"binned-{data.name}", data, [BINNED], HISTOGRAMS) for data in (MIXED, NUMERIC, CATEGORICAL)),
+    Case("exact-regression", QUANTITY, [EXACT], [("scikit-learn", "peers.regression_tree", {"max_depth": 8})]),
+    Case("binned-regression", QUANTITY, [BINNED], [("the same for classes", "ours.fit_classes", DEPTH_8 | BINS)]),
     Case("default", MIXED, [fit("CART()")], [EXACT]),
     Case(
         "interfaces",
@@ -55,6 +57,12 @@ CASES = [
     Case("c45", MIXED.of(MILLION), [fit(learner="C45")], [("Weka J48", "peers.weka", {})]),
     Case("rank", CATEGORICAL, RANKS, [("scikit-learn", "peers.mutual_information", {})]),
     Case("rank-mixed", MIXED, RANKS, []),
+    Case(
+        "information-value",
+        MIXED.of(300_000),
+        [("sqlsplit", "ours.information_value", {})],
+        [("optbinning", "peers.optbinning", {}), ("optbinning, a process a core", "peers.optbinning", {"n_jobs": -1})],
+    ),
     Case(
         "predict",
         MIXED,

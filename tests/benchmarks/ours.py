@@ -1,4 +1,7 @@
-"""sqlsplit's side. Each function does its timed work inside `with clock`, and returns an accuracy or None."""
+"""sqlsplit's side. Each function does its timed work inside `with clock`, and returns its quality or None.
+
+The quality is an accuracy, R² for a numeric target, or the information value of all the features together.
+"""
 
 import subprocess
 import sys
@@ -26,8 +29,13 @@ def fit(data, clock, learner="CART", source="parquet", memory_limit=None, **para
     return accuracy(data, model)
 
 
+def fit_classes(data, clock, **parameters):
+    return fit(data.with_classes, clock, **parameters)
+
+
 def accuracy(data, model):
-    return model.evaluate(duckdb.read_parquet(data.test).limit(50_000)).accuracy
+    evaluation = model.evaluate(duckdb.read_parquet(data.test).limit(50_000))
+    return evaluation.accuracy if model.classes else evaluation.r2
 
 
 def predict(data, clock, learner="CART", **parameters):
@@ -39,6 +47,11 @@ def predict(data, clock, learner="CART", **parameters):
 def rank(data, clock):
     with clock:
         sqlsplit.rank(data.train, "y")
+
+
+def information_value(data, clock):
+    with clock:
+        return sqlsplit.rank(data.train, "y", by="information_value").information_value.sum()
 
 
 def rank_macro(data, clock):

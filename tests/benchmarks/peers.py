@@ -55,6 +55,17 @@ def scikit_learn(data, clock, forest=False, **parameters):
     return accuracy(data, model.predict, kinds, codes=True)
 
 
+def regression_tree(data, clock, **parameters):
+    from sklearn.tree import DecisionTreeRegressor
+
+    model = DecisionTreeRegressor(random_state=0, **parameters)
+    with clock:
+        features, label, kinds = load(data.train, codes=True)
+        model.fit(features, label)
+    features, label, _ = load(data.test, codes=True, like=kinds)
+    return model.score(features[:50_000], label[:50_000])
+
+
 def scikit_learn_predict(data, clock, forest=False, **parameters):
     features, label, kinds = load(data.test, codes=True)
     model = tree_or_forest(forest, **parameters).fit(features, label)
@@ -134,6 +145,16 @@ def mutual_information(data, clock):
     with _worker_processes(), clock:
         features, label, _ = load(data.train, codes=True)
         mutual_info_classif(features, label, discrete_features=True, n_jobs=THREADS)
+
+
+def optbinning(data, clock, n_jobs=None):
+    """With its default settings, which also keep 5% of the rows in each bin."""
+    from optbinning import BinningProcess
+
+    with _worker_processes(), clock:
+        features, label, kinds = load(data.train, codes=True)
+        process = BinningProcess(list(features), categorical_variables=list(kinds), n_jobs=n_jobs)
+        return float(process.fit(features, label).summary().iv.sum())
 
 
 def auc(data, clock):

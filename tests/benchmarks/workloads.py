@@ -58,8 +58,10 @@ class Workload:
                 term = effect + (effect * previous if index % 3 == 1 else 0)
                 logits += fixed.normal(0, 0.35, (self.classes, 1)).astype("float32") * term
             previous = effect
-        label = (logits + random.gumbel(size=logits.shape)).argmax(axis=0)
-        return pa.table({**columns, "y": label.astype("int32")})
+        return pa.table({**columns, "y": self._label(logits + random.gumbel(size=logits.shape))})
+
+    def _label(self, scores):
+        return scores.argmax(axis=0).astype("int32")
 
     def _feature(self, index, rows, fixed, random):
         if index >= self.numeric:
@@ -77,6 +79,22 @@ class Workload:
 def _text(codes, gaps):
     names = [f"value_{code}" for code in range(codes.max() + 1)]
     return pa.DictionaryArray.from_arrays(pa.array(codes.astype("int32"), mask=gaps), names).cast(pa.string())
+
+
+@dataclass(frozen=True)
+class Quantity(Workload):
+    """The mixed rows with a number as their label: the one whose sign gives their class."""
+
+    @property
+    def with_classes(self):
+        return MIXED.of(self.rows)
+
+    def write(self):
+        super().write()
+        self.with_classes.write()
+
+    def _label(self, scores):
+        return scores[1] - scores[0]
 
 
 @dataclass(frozen=True)
@@ -110,3 +128,4 @@ class Flights(Workload):
 MIXED = Workload("mixed")
 NUMERIC = Workload("numeric", numeric=20, text=0)
 CATEGORICAL = Workload("categorical", numeric=0, text=20)
+QUANTITY = Quantity("quantity")
