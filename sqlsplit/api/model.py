@@ -45,7 +45,7 @@ class Model:
     """What a learner's `fit` returns. It holds no connection and no rows."""
 
     def __init__(self, ensemble: Ensemble, out_of_bag: Evaluation | None = None) -> None:
-        self.ensemble = ensemble
+        self._ensemble = ensemble
         self.out_of_bag = out_of_bag
         """A newly fitted forest's quality on the rows that its trees did not draw. It is not saved."""
 
@@ -53,62 +53,62 @@ class Model:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        return notebook.model_cell(self.ensemble)
+        return notebook.model_cell(self._ensemble)
 
     @property
     def algorithm(self) -> str:
-        return self.ensemble.algorithm
+        return self._ensemble.algorithm
 
     @property
     def parameters(self) -> Mapping[str, Any]:
-        return dict(self.ensemble.parameters)
+        return dict(self._ensemble.parameters)
 
     @property
     def target(self) -> str:
-        return self.ensemble.target.name
+        return self._ensemble.target.name
 
     @property
     def classes(self) -> list[Any]:
-        return list(self.ensemble.labels)
+        return list(self._ensemble.labels)
 
     @property
     def positive(self) -> Any:
         """The class that `fit` was told is positive, or None."""
-        return chosen_positive(self.ensemble)
+        return chosen_positive(self._ensemble)
 
     @property
     def roles(self) -> Mapping[str, str]:
         """The columns that `fit` used as `weight`, `frequency`, `exposure`, `group` and `time`."""
-        return dict(self.ensemble.roles)
+        return dict(self._ensemble.roles)
 
     @property
     def features(self) -> list[str]:
         """The columns that it may read, each once."""
-        return self.ensemble.columns
+        return self._ensemble.columns
 
     @property
     def notices(self) -> list[str]:
         """What the user was told during the fit: columns left out, rows skipped, possible leaks."""
-        return list(self.ensemble.notices)
+        return list(self._ensemble.notices)
 
     @cached_property
     def n_leaves(self) -> int:
-        return self.ensemble.size
+        return self._ensemble.size
 
     @cached_property
     def n_splits(self) -> int:
-        return sum(bool(node.split) for tree in self.ensemble.trees for node in tree.nodes())
+        return sum(bool(node.split) for tree in self._ensemble.trees for node in tree.nodes())
 
     @cached_property
     def depth(self) -> int:
-        return max(tree.depth() for tree in self.ensemble.trees)
+        return max(tree.depth() for tree in self._ensemble.trees)
 
     def nodes(self) -> pd.DataFrame:
-        return tables.nodes_table(self.ensemble)
+        return tables.nodes_table(self._ensemble)
 
     def rules(self) -> pd.DataFrame:
         """One row for each leaf that training rows reached."""
-        return tables.rules_table(self.ensemble)
+        return tables.rules_table(self._ensemble)
 
     def segments(
         self,
@@ -136,21 +136,21 @@ class Model:
 
     def importance(self) -> pd.DataFrame:
         """Each feature's share of the impurity that the splits remove, greatest first."""
-        return tables.importance_table(self.ensemble)
+        return tables.importance_table(self._ensemble)
 
     def permutation_importance(
         self, source: object, *, metric: str | None = None, seed: int = 0, **options: Unpack[RowOptions]
     ) -> pd.DataFrame:
         """How much the metric worsens on labelled rows when each feature is shuffled, greatest first."""
-        return permutation_importance(self.ensemble, source, metric, seed, options)
+        return permutation_importance(self._ensemble, source, metric, seed, options)
 
     def pruning_path(self) -> pd.DataFrame:
         """The subtrees that cost-complexity pruning would leave as `ccp_alpha` grows.
 
         A Poisson tree does not store its rows' deviance, so there `impurity` is the excess over the whole tree's.
         """
-        root = weigh_classes(self._one_tree("pruning_path").trees[0], self.ensemble.class_weights)
-        steps = pruning_path(root, criterion_of(self.ensemble).node_loss).steps
+        root = weigh_classes(self._one_tree("pruning_path").trees[0], self._ensemble.class_weights)
+        steps = pruning_path(root, criterion_of(self._ensemble).node_loss).steps
         floor = steps[0].impurity if self.parameters.get("criterion") == "poisson" else 0.0
         records = [(step.alpha, step.impurity - floor, step.leaves) for step in steps]
         return tables.frame(records, ["ccp_alpha", "impurity", "n_leaves"])
@@ -158,11 +158,11 @@ class Model:
     def to_text(self, max_lines: int | None = 40) -> str:
         """The indented tree, with its smaller subtrees folded to fit. None shows everything."""
         checks.whole("max_lines", max_lines, 1, optional=True)
-        return for_console(as_text(self.ensemble, max_lines))
+        return for_console(as_text(self._ensemble, max_lines))
 
     def to_dot(self, tree: int = 0) -> str:
-        checks.whole("tree", tree, 0, len(self.ensemble.trees) - 1)
-        return as_dot(self.ensemble, self.ensemble.trees[tree])
+        checks.whole("tree", tree, 0, len(self._ensemble.trees) - 1)
+        return as_dot(self._ensemble, self._ensemble.trees[tree])
 
     def predict(
         self,
@@ -182,7 +182,7 @@ class Model:
         `into` names a table that the rows replace, and then nothing is returned.
         """
         with connect(con, source) as backend:
-            opened, model = open_inputs(backend, self.ensemble, source)
+            opened, model = open_inputs(backend, self._ensemble, source)
             check_free(opened, output_names(model, prefix) + [f"{prefix}leaf", f"{prefix}rule"] * leaf)
             model = with_exposure(model, opened)
             query = self._query(model, opened.table, backend.dialect, prefix, cutoff, positive, leaf)
@@ -191,7 +191,7 @@ class Model:
             backend.write_table(into, stored_name(into), query, [f"{prefix}prediction"])
         # The written rows are counted, as the source may be a stream. They are safe even if they cannot be read back.
         with suppress(SourceError), connect(con, source) as backend:
-            notice_new_categories(backend, *open_inputs(backend, self.ensemble, into))
+            notice_new_categories(backend, *open_inputs(backend, self._ensemble, into))
         return None
 
     def to_sql(
@@ -209,9 +209,9 @@ class Model:
         It assumes that the columns have the types that they had in training, and lists those in a comment.
         """
         target = dialect_named(dialect)
-        source = assumed_source(self.ensemble, table, target)
-        query = self._query(self.ensemble, source, target, prefix, cutoff, positive, leaf, for_people=True)
-        return types_comment(self.ensemble) + target.render(query, pretty=True)
+        source = assumed_source(self._ensemble, table, target)
+        query = self._query(self._ensemble, source, target, prefix, cutoff, positive, leaf, for_people=True)
+        return types_comment(self._ensemble) + target.render(query, pretty=True)
 
     @overload
     def evaluate(
@@ -249,8 +249,8 @@ class Model:
         With `group_by`, the result is a table with the `summary` of each group's rows.
         """
         if group_by is not None:
-            return evaluate_groups(self.ensemble, source, group_by, positive, cutoff, options)
-        return evaluate(self.ensemble, source, positive, cutoff, options)
+            return evaluate_groups(self._ensemble, source, group_by, positive, cutoff, options)
+        return evaluate(self._ensemble, source, positive, cutoff, options)
 
     def drift(self, before: object, after: object, *, con: Any = None) -> Drift:
         """How differently two tables' rows fall into the leaves. Neither needs labels."""
@@ -272,16 +272,16 @@ class Model:
         rows that the model did not learn from, the quality is measured on those.
         """
         files.check_path(path)
-        found = findings.investigate(Fit(self.ensemble, self.out_of_bag), source, test, positive, options)
-        files.write_report(path, self.ensemble, found, title, self.to_sql)
+        found = findings.investigate(Fit(self._ensemble, self.out_of_bag), source, test, positive, options)
+        files.write_report(path, self._ensemble, found, title, self.to_sql)
 
     def save(self, path: PathLike) -> None:
-        write_model(self.ensemble, path)
+        write_model(self._ensemble, path)
 
     def _one_tree(self, job: str) -> Ensemble:
-        if self.ensemble.kind != "tree":
+        if self._ensemble.kind != "tree":
             raise ParameterError(f"{job} needs a single tree, and this model is made of several.")
-        return self.ensemble
+        return self._ensemble
 
     def _query(
         self,

@@ -87,7 +87,7 @@ def load_table(source: object, *, con: Any = None) -> Model:
 def _nodes_query(model: Model, dialect: Dialect) -> Expr:
     if not isinstance(model, Model):
         raise ParameterError(f"model must be what a learner's fit returns, not {type(model).__name__}.")
-    return dialect.table(constants.of_rows(_COLUMNS, list(_rows(model.ensemble))))
+    return dialect.table(constants.of_rows(_COLUMNS, list(_rows(model._ensemble))))
 
 
 def _rows(model: Ensemble) -> Iterator[Row]:

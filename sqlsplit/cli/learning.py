@@ -155,7 +155,7 @@ def tune(
         model = Model(**vars(learner._fit(dataset)))
         if report:
             quality = validate(learner, dataset, plan)
-            findings = study(model.ensemble, dataset, plan, quality).noting(_TUNED)
+            findings = study(model._ensemble, dataset, plan, quality).noting(_TUNED)
     print_table(results, format_)
     if format_ == "table":
         click.echo(for_console(f"\nChosen: {learner}\n{model}"))
@@ -165,12 +165,12 @@ def tune(
 
 def _answer(model: Model, quality: Evaluation | None) -> str:
     """A single tree's best segments, and any other model's drivers."""
-    if model.ensemble.kind != "tree":
-        lines = [f"{percent(share):>6}  {name}" for name, share in importances(model.ensemble)[:_LEADING] if share]
+    if model._ensemble.kind != "tree":
+        lines = [f"{percent(share):>6}  {name}" for name, share in importances(model._ensemble)[:_LEADING] if share]
         title = f"Drivers of {model.target}, by their share of what the model learned:"
         return "\n".join(map(printable, [title, *lines])) if lines else ""
-    found = segments(model.ensemble)
-    rates = [value_text(model.ensemble, rate) for rate in held_out_rates(found, quality)[:_LEADING]]
+    found = segments(model._ensemble)
+    rates = [value_text(model._ensemble, rate) for rate in held_out_rates(found, quality)[:_LEADING]]
     check = f"\nOn held-out rows, the same places in the ranking had: {'; '.join(rates)}." if rates else ""
     return found.text(_LEADING) + check if model.n_splits else ""
 
@@ -196,5 +196,5 @@ def _save(model: Model, output: str | None) -> None:
 
 def _report(model: Model, path: str | None, findings: Findings) -> None:
     if path:
-        write_report(path, model.ensemble, findings, None, model.to_sql)
+        write_report(path, model._ensemble, findings, None, model.to_sql)
         click.echo(f"Wrote the report to {path}", err=True)

@@ -60,7 +60,7 @@ def predict(model: str, output: str | None, into: str | None, **given: Any) -> N
             fitted.predict(source, into=into, **data)
             return
         with connect(data["con"], source) as backend:
-            notice_new_categories(backend, *open_inputs(backend, fitted.ensemble, source))
+            notice_new_categories(backend, *open_inputs(backend, fitted._ensemble, source))
         with downloaded(fitted.predict(source, **data)) as rows, tempfile.TemporaryDirectory() as folder:
             write_rows(rows, output or Path(folder, "rows.csv"))
             if not output:
@@ -122,7 +122,7 @@ def show(model: str, view: str | None, positive: str | None, format_: str) -> No
     """Print a saved model."""
     fitted = sqlsplit.load(model)
     if positive is not None:
-        fitted = sqlsplit.Model(replace(fitted.ensemble, positive=positive_class(fitted.classes, positive)))
+        fitted = sqlsplit.Model(replace(fitted._ensemble, positive=positive_class(fitted.classes, positive)))
     if view == "segments" and format_ == "table":
         click.echo(for_console(segments(fitted._one_tree("--segments")).text(None)))
     elif view in (None, "full") and format_ == "table":

@@ -39,7 +39,7 @@ class Classes(Criterion):
         return self.impurity.combine(self.weight(sums), self._terms(sums))
 
     def node_loss(self, node: Node) -> float:
-        return max(float(self.impurity.mass(node.counts)), 0.0)
+        return max(float(self.impurity.loss(node.counts)), 0.0)
 
     def leaf(self, sums: Sequence[float], rows: float, row_weight: float) -> Node:
         return Node(tuple([weight / row_weight for weight in sums]), rows)

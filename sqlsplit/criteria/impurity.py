@@ -1,7 +1,7 @@
 """Entropy and Gini.
 
-Each is written as a *mass*: the impurity of a set of rows times its weight. Masses add up over the parts of a
-split, and a mass needs only the set's total weight and a sum of one term for each class.
+Each is written as a loss: the impurity of a set of rows times its weight. Losses add up over the parts of a
+split, and a loss needs only the set's total weight and a sum of one term for each class.
 """
 
 import math
@@ -18,9 +18,9 @@ TINY = 1e-300
 class Impurity:
     term: Callable[[Number], Number]
     combine: Callable[[Number, Number], Number]
-    """The mass, from the total weight and the sum of the terms."""
+    """The loss, from the total weight and the sum of the terms."""
     noise: Callable[[Sequence[float]], float]
-    """From class shares, about the mass that each further category lets a two-way split remove by chance."""
+    """From class shares, about the loss that each further category lets a two-way split remove by chance."""
     scales: tuple[float, ...] = ()
     """A factor for each class's term, where classes count unequally."""
 
@@ -30,7 +30,7 @@ class Impurity:
     def terms(self, weights: Sequence[Number]) -> Number:
         return total([self.class_term(index, weight) for index, weight in enumerate(weights)])
 
-    def mass(self, weights: Sequence[Number]) -> Number:
+    def loss(self, weights: Sequence[Number]) -> Number:
         return self.combine(total(weights), self.terms(weights))
 
 

@@ -36,14 +36,14 @@ def has_band_edge(upto: str, size: str, known: str) -> str:
     return f"{band(upto, '0', known)} > {band(upto, f'2 * {size}', known)}"
 
 
-def mass_sql(impurity: Impurity, weight: str) -> Number:
-    """An aggregate: the mass of a set of rows, from one row for each of its classes."""
+def loss_sql(impurity: Impurity, weight: str) -> Number:
+    """An aggregate: the loss of a set of rows, from one row for each of its classes."""
     return impurity.combine(Formula(f"sum({weight})"), Formula(f"sum({impurity.term(Formula(weight))})"))
 
 
 def impurity_sql(impurity: Impurity, weight: str) -> str:
     """The same divided by the weight: the entropy or Gini itself."""
-    return or_zero(mass_sql(impurity, weight) / Formula(f"sum({weight})"))
+    return or_zero(loss_sql(impurity, weight) / Formula(f"sum({weight})"))
 
 
 def or_zero(value: Number) -> str:
@@ -65,7 +65,7 @@ def score_steps(groups: Sequence[str] = (), evenness: float = 1.0) -> Steps:
             FROM classes GROUP BY {key}""",
         "parts": f"""
             SELECT {key}, sum(weight) AS part_weight, sum(copies) AS part_rows,
-                {mass_sql(ENTROPY, "weight")} AS entropy_mass, {mass_sql(GINI, "weight")} AS gini_mass,
+                {loss_sql(ENTROPY, "weight")} AS entropy_mass, {loss_sql(GINI, "weight")} AS gini_mass,
                 sum(weight * weight / class_weight) / sum(weight) AS fit
             FROM counts JOIN classes USING ({key}, label) GROUP BY {key}, part""",
         "splits": f"""

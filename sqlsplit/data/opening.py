@@ -32,8 +32,8 @@ def open_dataset(source: object, target: str, options: DataOptions, *, counted: 
         chosen, unusable = _choose(opened, roles, options)
         categorical = find_all(opened.columns, options.get("categorical"), "categorical")
         for column in [roles.target, *chosen]:
-            if column.doubt and column not in categorical:
-                raise DataError(f"{column.doubt} If the values are categories, name the column in categorical.")
+            if column.ambiguity and column not in categorical:
+                raise DataError(f"{column.ambiguity} If the values are categories, name the column in categorical.")
 
         dataset, labelled = _labelled(backend, opened, roles, options, categorical)
         dataset = _profiled(dataset, labelled, chosen, categorical, counted and not dataset.is_regression)

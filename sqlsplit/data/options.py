@@ -62,8 +62,8 @@ def assign_roles(columns: Sequence[Column], target: str, options: Mapping[str, o
     label = find(columns, target, "target")
     for role, column in {"target": label, **found}.items():
         needs_number = role in ("weight", "frequency", "exposure")
-        if column.doubt and (needs_number or role == "time"):
-            raise DataError(column.doubt)
+        if column.ambiguity and (needs_number or role == "time"):
+            raise DataError(column.ambiguity)
         if not (column.is_number if needs_number else column.family):
             wanted = "numbers" if needs_number else "plain values"
             raise DataError(f"The {role} column {column.name!r} must hold {wanted}, not {column.type}.")

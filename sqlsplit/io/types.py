@@ -81,7 +81,7 @@ def _decide(name: str, formats: Formats, feature: Feature | None, points: bool) 
     if feature:
         return _as_expected(name, present, feature)
     type_ = _shared_type(present)
-    return Column(name, type_) if type_ else Column(name, "VARCHAR", doubt=ambiguity(name, present))
+    return Column(name, type_) if type_ else Column(name, "VARCHAR", ambiguity=ambiguity(name, present))
 
 
 def _as_expected(name: str, formats: Formats, feature: Feature) -> Column:

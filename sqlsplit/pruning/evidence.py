@@ -90,4 +90,4 @@ class Evidence:
         if self._is_regression:
             return max(node.rows * self._evenness - 2, 0) / 2
         counts = [count / factor for count, factor in zip(node.counts, self._class_weights, strict=True)]
-        return float(ENTROPY.mass(counts) / sum(counts) * node.rows * self._evenness * math.log(2))
+        return float(ENTROPY.loss(counts) / sum(counts) * node.rows * self._evenness * math.log(2))

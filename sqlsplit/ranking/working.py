@@ -72,7 +72,7 @@ def quinlan_lines(table: pd.DataFrame, unpenalised: float, scores: Mapping[str, 
     known = [part for part, name in zip(parts, table.index, strict=True) if name is not None]
     yield from _entropy_lines(known, "known")
     before, rows = _of(ENTROPY, _class_totals(known)), sum(_class_totals(known))
-    after = sum(ENTROPY.mass(counts) for _, counts in known) / rows
+    after = sum(ENTROPY.loss(counts) for _, counts in known) / rows
     share = f"{_count(rows)}/{_count(sum(_class_totals(parts)))}"
     yield f"gain = {share} × ({before:.6f} - {after:.6f}) = {unpenalised:.6f}"
     if penalty := unpenalised - scores["gain"]:
@@ -84,7 +84,7 @@ def quinlan_lines(table: pd.DataFrame, unpenalised: float, scores: Mapping[str, 
 def _entropy_lines(parts: Parts, whole: str) -> Iterator[str]:
     for name, counts in [(whole, _class_totals(parts)), *parts[:_MOST_TERMS]]:
         yield f"entropy({name}) = {_entropy(counts)} = {_of(ENTROPY, counts):.6f}"
-    average = sum(ENTROPY.mass(counts) for _, counts in parts) / sum(_class_totals(parts))
+    average = sum(ENTROPY.loss(counts) for _, counts in parts) / sum(_class_totals(parts))
     yield f"conditional_entropy = {_average(ENTROPY, parts)} = {max(average, 0):.6f}"
 
 
@@ -117,7 +117,7 @@ def _terms(terms: Iterable[str], operator: str) -> str:
 
 
 def _of(impurity: Impurity, counts: Sequence[float]) -> float:
-    return max(0.0, float(impurity.mass(counts)) / sum(counts))
+    return max(0.0, float(impurity.loss(counts)) / sum(counts))
 
 
 def _parts(table: pd.DataFrame) -> Parts:

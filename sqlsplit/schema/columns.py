@@ -48,7 +48,7 @@ class Column:
     name: str
     type: str
     """The type's name in DuckDB, whichever engine holds the column."""
-    doubt: str = field(default="", compare=False, repr=False, kw_only=True)
+    ambiguity: str = field(default="", compare=False, repr=False, kw_only=True)
     """Why a file's column that had to be read as text may be meant as numbers or dates."""
 
     @classmethod

@@ -71,7 +71,9 @@ def with_exposure(model: Ensemble, source: Source) -> Ensemble:
     remedy = "the exposure that the model's rates are multiplied by; for the rates alone, add it with the value 1"
     found = find(source.columns, name, remedy)
     if not found.is_number:
-        raise DataError(f"The exposure {found.name!r} is {found.type}. Convert it to a number. {found.doubt}".strip())
+        raise DataError(
+            f"The exposure {found.name!r} is {found.type}. Convert it to a number. {found.ambiguity}".strip()
+        )
     return model if found.name == name else replace(model, roles={**model.roles, "exposure": found.name})
 
 
@@ -142,7 +144,7 @@ def _refuse_misfits(backend: Backend, source: Source, found: Column, learned: Fe
 
     def refusal(value: str) -> DataError:
         message = REFUSAL.format(name=repr(found.name), trained=learned.type, scored=found.type, value=value)
-        return DataError(f"{message} {found.doubt}".strip())
+        return DataError(f"{message} {found.ambiguity}".strip())
 
     try:
         [(rows, example)] = backend.fetch(query)

@@ -3,6 +3,7 @@
 import math
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -50,6 +51,32 @@ def test_trees_and_predictions(database, name, learner):
     table, expected = database.put(rows), learner.fit(rows, target, exclude="row")
     model = learner.fit(table, target, exclude="row", con=database.con)
     assert shape(model) == shape(expected)
+    assert_frame_equal(
+        scores(database.read(model.predict(table, con=database.con))), scores(expected.predict(rows).df())
+    )
+
+
+@pytest.mark.parametrize("kind", [bool, int])
+def test_a_category_has_its_gain_whatever_the_type_of_the_target(database, kind):
+    rows = pd.DataFrame({"shop": list("ab") * 20, "sold": [kind(0), kind(1)] * 20})
+    assert sqlsplit.rank(database.put(rows), "sold", con=database.con).gain.tolist() == pytest.approx([1])
+
+
+@pytest.mark.parametrize("target", ["late", "minutes"])
+def test_the_defaults_with_dates_and_many_values(database, target):
+    random = np.random.default_rng(0)
+    route, days = random.integers(0, 80, 1500), random.integers(0, 200, 1500)
+    day = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, unit="D")
+    minutes = 10.0 * (route % 2) + 8.0 * (day.day_of_week >= 5) + random.normal(size=1500)
+    rows = pd.DataFrame({"row": range(1500), "route": [f"r{r}" for r in route], "day": day})
+    rows[target] = minutes > 9 if target == "late" else minutes
+    table, learner = database.put(rows), CART(max_depth=2)
+    model, expected = (
+        learner.fit(table, target, exclude="row", con=database.con),
+        learner.fit(rows, target, exclude="row"),
+    )
+    assert "route" in str(model)
+    assert "weekday" in str(model)
     assert_frame_equal(
         scores(database.read(model.predict(table, con=database.con))), scores(expected.predict(rows).df())
     )

@@ -54,7 +54,7 @@ def create_sources(con):
         calls[f"by_hand_{name}"] = f"{source(f'built_{name}')}, {source(f'given_{name}')}"
     con.execute("CREATE TABLE loans AS SELECT range % 2 AS x, if(range % 8 = 0, 'bad', 'good') AS y FROM range(800)")
     fitted = sqlsplit.CART(prune=None).fit("loans", "y", con=con)
-    sqlsplit.save_table(sqlsplit.Model(replace(fitted.ensemble, positive=0)), "model_loans", con=con)
+    sqlsplit.save_table(sqlsplit.Model(replace(fitted._ensemble, positive=0)), "model_loans", con=con)
     calls["remembered"] = f"{source('model_loans')}, {source('loans')}, cutoff=0.2"
     calls["overruled"] = f"{calls['remembered']}, positive='good'"
     return models | {name: f"{{{{ sqlsplit.predict({call}) }}}}" for name, call in calls.items()}

@@ -47,9 +47,9 @@ def test_figures_equal_scikit_learns(offset):
 
 def test_with_an_exposure_the_figures_are_about_the_target_itself():
     model, test = small().fit(claims(0), "y", exposure="years", features=["a"]), claims(1)
-    leaves = sorted(model.ensemble.trees[0].nodes(), key=lambda node: node.split.threshold if node.split else -1)
+    leaves = sorted(model._ensemble.trees[0].nodes(), key=lambda node: node.split.threshold if node.split else -1)
     limits = [node.split.threshold for node in leaves if node.split]
-    rates = np.array([leaf.mean for leaf in model.ensemble.trees[0].leaves()])
+    rates = np.array([leaf.mean for leaf in model._ensemble.trees[0].leaves()])
     expected = rates[np.searchsorted(limits, test.a)] * test.years
     ours = model.evaluate(test, weight="w")
     assert ours.rmse == pytest.approx(metrics.root_mean_squared_error(test.y, expected, sample_weight=test.w))

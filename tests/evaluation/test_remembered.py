@@ -15,7 +15,7 @@ ROWS = pd.DataFrame({"x": [1, 1, 2, 2], "y": ["bad", "good"] * 2, "n": [30, 70, 
 @pytest.fixture(scope="module")
 def model():
     fitted = CART(prune=None).fit(ROWS, "y", frequency="n", features=["x"])
-    return Model(replace(fitted.ensemble, positive=0, roles={"frequency": "n", "weight": "w"}))
+    return Model(replace(fitted._ensemble, positive=0, roles={"frequency": "n", "weight": "w"}))
 
 
 def test_evaluation_uses_the_frequency_but_not_the_weight(model, caplog):

@@ -55,7 +55,7 @@ def branch_masks(column, node):
 
 
 def assert_no_split_is_better(model, table, splits, criterion, min_leaf, max_depth, weighted):
-    stack = [(model.ensemble.trees[0], table, 0)]
+    stack = [(model._ensemble.trees[0], table, 0)]
     while stack:
         node, rows, depth = stack.pop()
         labels = rows.label.to_numpy()

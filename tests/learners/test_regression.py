@@ -25,7 +25,7 @@ def predictions(model, table):
 
 
 def outline(model):
-    return [(node.split, node.rows, node.value) for node in model.ensemble.trees[0].nodes()]
+    return [(node.split, node.rows, node.value) for node in model._ensemble.trees[0].nodes()]
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
@@ -67,7 +67,7 @@ def test_no_split_is_better(seed, binned, request):
     table["weight"] = table.weight if seed % 3 else 1.0
     learner = CART(criterion=criterion, prune=None, max_depth=3, min_samples_leaf=least)
     model = learner.fit(table, "label", features=list(table)[:5], weight="weight" if seed % 3 else None)
-    stack = [(model.ensemble.trees[0], table, 0)]
+    stack = [(model._ensemble.trees[0], table, 0)]
     while stack:
         node, rows, depth = stack.pop()
         y, weights = rows.label.to_numpy(), rows.weight.to_numpy()
@@ -142,7 +142,7 @@ def test_an_exposure_scales_the_rate(learner):
 )
 def test_the_task_follows_the_values_unless_it_is_stated(values, options, is_regression):
     model = CART(max_depth=1).fit(pd.DataFrame({"x": np.arange(2000) % 2, "y": values}), "y", **options)
-    assert model.ensemble.is_regression == is_regression
+    assert model._ensemble.is_regression == is_regression
 
 
 @pytest.mark.parametrize(

@@ -30,11 +30,11 @@ def test_a_saved_model_opens_whole(learner, tmp_path):
 
 def test_a_model_keeps_its_positive_class_and_roles(con, tmp_path):
     roles = {"frequency": "how many", "time": "day"}
-    model = Model(replace(CART(max_depth=1).fit(messy(0), "label").ensemble, positive=0, roles=roles))
+    model = Model(replace(CART(max_depth=1).fit(messy(0), "label")._ensemble, positive=0, roles=roles))
     model.save(tmp_path / "model.json")
     sqlsplit.save_table(model, "nodes", con=con)
     for loaded in (sqlsplit.load(tmp_path / "model.json"), sqlsplit.load_table("nodes", con=con)):
-        assert (loaded.ensemble.positive, loaded.ensemble.roles) == (0, roles)
+        assert (loaded._ensemble.positive, loaded._ensemble.roles) == (0, roles)
     header = json.loads(con.sql("SELECT max(model) FROM nodes").fetchall()[0][0])
     assert (header["positive"], header["roles"]) == (0, roles)
 

@@ -12,7 +12,7 @@ def test_every_kind_of_model_comes_back_whole(con):
     for name, (model, _) in kinds.fit_all().items():
         sqlsplit.save_table(model, "main.it's stored", con=con)
         loaded = sqlsplit.load_table("main.it's stored", con=con)
-        assert to_document(loaded.ensemble) == to_document(model.ensemble), name
+        assert to_document(loaded._ensemble) == to_document(model._ensemble), name
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def forest():
 
 def test_the_rows_may_travel_as_a_file_in_any_order(forest, tmp_path):
     sqlsplit.to_table(forest).order("node DESC").to_parquet(str(tmp_path / "nodes.parquet"))
-    assert to_document(sqlsplit.load_table(tmp_path / "nodes.parquet").ensemble) == to_document(forest.ensemble)
+    assert to_document(sqlsplit.load_table(tmp_path / "nodes.parquet")._ensemble) == to_document(forest._ensemble)
 
 
 @pytest.mark.parametrize(

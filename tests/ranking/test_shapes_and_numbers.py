@@ -86,7 +86,7 @@ def test_noise_explains_nothing_beyond_chance():
 def test_a_regression_tree_explains_its_split():
     table = shapes().assign(y=lambda t: t.hour / 3 + t.member * 0.7)
     model = sqlsplit.CART(max_depth=2, prune=None).fit(table, "y")
-    node = model.ensemble.trees[0].children[0]
+    node = model._ensemble.trees[0].children[0]
     parts = sqlsplit.explain(table, "y", feature=model.features[node.split.feature], model=model, node=1).contingency
     assert parts["mean"].tolist() == pytest.approx([child.value[0] for child in node.children])
 

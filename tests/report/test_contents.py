@@ -61,7 +61,7 @@ def test_the_held_out_check_exposes_segments_that_are_noise():
     random = np.random.default_rng(0)
     rows = pd.DataFrame({"x": random.random(600), "y": random.random(600) < 0.3})
     learner = sqlsplit.CART(prune=None, min_samples_leaf=8)
-    found = segments(learner.fit(rows, "y").ensemble)
+    found = segments(learner.fit(rows, "y")._ensemble)
     rates = held_out_rates(found, sqlsplit.cross_validate(learner, rows, "y"))
     sizes = [segment.rows for segment in found.listed]
     assert np.average([segment.rate for segment in found.listed[:10]], weights=sizes[:10]) > 0.55
@@ -99,7 +99,9 @@ def test_a_loaded_model_alone_keeps_its_notices(con, noisy, path, tmp_path):
 
 def test_another_source_than_the_training_rows_is_pointed_out(con):
     model = sqlsplit.ID3().fit(BUYERS, "buyer")
-    [notice] = investigate(Fit(model.ensemble), con.read_csv(BUYERS, all_varchar=True).limit(9), None, None, {}).notices
+    [notice] = investigate(
+        Fit(model._ensemble), con.read_csv(BUYERS, all_varchar=True).limit(9), None, None, {}
+    ).notices
     assert "learned from 14 rows, but the source has 9" in notice
 
 
@@ -138,7 +140,7 @@ def test_one_class_has_no_auc(path):
 
 def test_a_huge_model_gives_a_small_page(path):
     rows = pd.DataFrame({"x": [f"value {n}" for n in range(3_000)], "y": [f"class {n % 30}" for n in range(3_000)]})
-    tree = sqlsplit.ID3().fit(rows, "y", features="x").ensemble
+    tree = sqlsplit.ID3().fit(rows, "y", features="x")._ensemble
     forest = Model(replace(tree, kind="forest", trees=tree.trees * 10, votes=(1.0,) * 10))
     forest.report(path)
     assert path.stat().st_size < 500_000

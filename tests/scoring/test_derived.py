@@ -40,7 +40,7 @@ def moments(type_, more=()):
 
 
 def expected(model, more=0):
-    return [oracle.probabilities(model.ensemble, {"at": moment})[0] for moment in MOMENTS + [None] * more]
+    return [oracle.probabilities(model._ensemble, {"at": moment})[0] for moment in MOMENTS + [None] * more]
 
 
 @pytest.mark.parametrize("type_", ["DATE", "TIMESTAMP", ZONED])
@@ -78,7 +78,7 @@ def test_date_parts_are_stored_and_count_as_their_column(con, tmp_path):
     model = calendar_model(ZONED)
     model.save(tmp_path / "model.json")
     for loaded in (sqlsplit.load(tmp_path / "model.json"), sqlsplit.load_table(sqlsplit.to_table(model, con=con))):
-        assert loaded.ensemble.features == model.ensemble.features
+        assert loaded._ensemble.features == model._ensemble.features
     assert model.features == ["at"]
     assert model.importance().to_numpy().tolist() == [["at", 1.0]]
 

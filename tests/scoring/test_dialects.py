@@ -59,7 +59,7 @@ def fitted(learner, exclude=()):
 
 def by_hand(trees, type_="BIGINT"):
     """A model over `id`."""
-    model = fitted(CART(max_depth=1)).ensemble
+    model = fitted(CART(max_depth=1))._ensemble
     kind, features = "forest" if len(trees) > 1 else "tree", (Feature("id", type_, True),)
     return Model(replace(model, kind=kind, features=features, trees=tuple(trees), votes=(1.0,) * len(trees)))
 
@@ -160,7 +160,7 @@ def either_scorer(request, monkeypatch):
 
 def answers(oracle_of, model):
     rows = duckdb.sql(f"{ROWS} ORDER BY id")
-    return np.array([oracle_of(model.ensemble, dict(zip(rows.columns, row, strict=True))) for row in rows.fetchall()])
+    return np.array([oracle_of(model._ensemble, dict(zip(rows.columns, row, strict=True))) for row in rows.fetchall()])
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS)
@@ -182,7 +182,7 @@ def test_a_split_may_list_very_many_categories(database, type_):
 
 
 def test_a_rows_share_of_a_node_counts_unseen_categories(con):
-    model, dialect = CLASSIFIERS["unseen"].ensemble, DuckDBDialect()
+    model, dialect = CLASSIFIERS["unseen"]._ensemble, DuckDBDialect()
     share = dialect.render(inline.share_reaching(model, model.trees[0].children[0], dialect))
     assert con.sql(f"SELECT {share} FROM unnest(['v1', 'new', NULL]) AS t (node)").fetchall() == [(0,), (1,), (1,)]
 
@@ -196,8 +196,8 @@ def test_settings_change_no_score(con, either_scorer, name):
 
 
 def regressed(database, model, table, **options):
-    dialect, names = DIALECTS[database.dialect], output_names(model.ensemble, "")
-    return database.query(dialect.render(predict_query(model.ensemble, qualified([table]), names, dialect, **options)))
+    dialect, names = DIALECTS[database.dialect], output_names(model._ensemble, "")
+    return database.query(dialect.render(predict_query(model._ensemble, qualified([table]), names, dialect, **options)))
 
 
 @pytest.mark.parametrize(
@@ -252,13 +252,14 @@ def test_thresholds_keep_their_precision(database, scorer, monkeypatch):
 
 def test_threads_change_no_bit(con, monkeypatch):
     monkeypatch.setattr(inline, "_MOST_NODES", 0)
-    con.execute(f"CREATE TABLE t AS {awkward(10_000, 1)}")
+    # DuckDB gives a thread whole row groups, of 122,880 rows each.
+    con.execute(f"CREATE TABLE t AS {awkward(260_000, 1)}")
     results = []
     for threads in (1, 4):
         con.execute(f"SET threads = {threads}")
-        results.append(LARGE["boosted"]().predict("t", con=con).select("id, COLUMNS('probability')").fetchall())
-    assert results[0] == results[1]
-    assert [row[0] for row in results[0]] == list(range(10_000))
+        results.append(LARGE["boosted"]().predict("t", con=con).select("id, COLUMNS('probability')").df())
+    pd.testing.assert_frame_equal(*results, check_exact=True)
+    assert results[0]["id"].tolist() == list(range(260_000))
 
 
 def test_lists_print_a_line_at_a_time():

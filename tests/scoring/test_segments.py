@@ -18,7 +18,7 @@ from tests.model.by_hand import CLASSIFIERS, model_of
 from tests.scoring.test_derived import calendar_model, moments
 from tests.scoring.test_dialects import ROWS, SMALL, database, fitted  # noqa: F401
 
-RANKS = CLASSIFIERS["ranks"].ensemble
+RANKS = CLASSIFIERS["ranks"]._ensemble
 TREES = {
     "tree": lambda: (SMALL["tree"](), ROWS),
     "spreading": lambda: (fitted(C45(prune=None, max_depth=2), ("node",)), ROWS),
@@ -155,7 +155,7 @@ def test_a_small_tree_is_exported_as_one_case_with_a_line_for_each_segment(diale
 
 
 def test_class_weights_steer_nodes_that_have_a_value():
-    tree, rows = CLASSIFIERS["values"].ensemble.trees[0], pd.DataFrame({"id": [1], "node": ["v1"]})
+    tree, rows = CLASSIFIERS["values"]._ensemble.trees[0], pd.DataFrame({"id": [1], "node": ["v1"]})
     for trees in ([tree], [tree, tree.copy()]):
         assert model_of(*trees).predict(rows).df().prediction[0] == "b"
         assert model_of(*trees, class_weights=(1.0, 1.0, 8.0)).predict(rows).df().prediction[0] == "c"

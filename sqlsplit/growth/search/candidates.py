@@ -64,7 +64,7 @@ class Candidates:
 
     def split_info(self, left: Number, right: Number) -> Number:
         """The entropy of a two-way split itself, from the weights of its sides."""
-        return ENTROPY.mass([left, right] + [Formula("missing_weight")] * self.rules.sets_missing_aside) / NODE_WEIGHT
+        return ENTROPY.loss([left, right] + [Formula("missing_weight")] * self.rules.sets_missing_aside) / NODE_WEIGHT
 
     @property
     def _node_columns(self) -> dict[str, Number]:
