@@ -9,9 +9,10 @@ from sqlglot import exp
 
 from sqlsplit.backends import Table
 from sqlsplit.data.categories import list_categories
-from sqlsplit.data.dataset import Dataset, open_dataset
+from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.keys import find_keys
 from sqlsplit.data.labelled import labelled_rows
+from sqlsplit.data.opening import open_dataset
 from sqlsplit.data.options import DataOptions, Roles
 from sqlsplit.data.profile import Field, profile_categories
 from sqlsplit.data.target import measure_scale
