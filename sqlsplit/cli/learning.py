@@ -40,13 +40,23 @@ _report_output = click.option("--report", metavar="FILE", help="Write a report h
 @options.source
 @options.data
 @click.option("--by", type=click.Choice(MEASURES), default="adjusted_gain", show_default=True)
-@click.option("--measures", multiple=True, help="Add mutual_information, deviance, chi2 or relieff.")
+@click.option("--measures", multiple=True, help="Add mutual_information, deviance, chi2, relieff or information_value.")
+@options.positive
+@options.group_by
 @options.output_format
-def rank(target: str, by: str, measures: tuple[str, ...], format_: str, **given: Any) -> None:
+def rank(
+    target: str,
+    by: str,
+    measures: tuple[str, ...],
+    positive: str | None,
+    group_by: tuple[str, ...],
+    format_: str,
+    **given: Any,
+) -> None:
     """Rank the columns by how much they tell about the target."""
     asked = [name.strip() for text in measures for name in text.split(",")]
     with session(given) as (source, data):
-        table = sqlsplit.rank(source, target, by=by, measures=asked, **data)
+        table = sqlsplit.rank(source, target, by=by, measures=asked, positive=positive, group_by=group_by, **data)
     print_table(table, format_)
 
 

@@ -89,6 +89,7 @@ holding_out = _all(
 )
 
 positive = click.option("--positive", metavar="CLASS", help="The class that counts as positive. Default: the last.")
+group_by = click.option("--group-by", multiple=True, metavar="COLUMN", help="Give figures for each group. Repeat it.")
 cutoff = click.option("--cutoff", type=float, help="Predict the positive class from this probability up.")
 output_format = click.option("--format", "format_", type=click.Choice(["table", "csv", "json"]), default="table")
 model_output = click.option("--output", "-o", metavar="FILE", help="Save the model here, as JSON.")

@@ -83,7 +83,7 @@ def _print_file(file: Path) -> None:
 @options.weights
 @options.positive
 @options.cutoff
-@click.option("--group-by", multiple=True, metavar="COLUMN", help="Measure each group of rows apart. Repeat it.")
+@options.group_by
 @options.output_format
 def evaluate(model: str, format_: str, group_by: tuple[str, ...], **given: Any) -> None:
     """Measure a model's quality on labelled rows that it did not learn from.

@@ -1,6 +1,6 @@
 """Opens a source for learning: decides what the target is, and which columns are features."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -21,15 +21,20 @@ from sqlsplit.sql import commas
 
 
 @contextmanager
-def open_dataset(source: object, target: str, options: DataOptions, *, counted: bool = False) -> Iterator[Dataset]:
-    """With `counted`, the read that finds the categories also counts them by class."""
+def open_dataset(
+    source: object, target: str, options: DataOptions, *, counted: bool = False, group_by: Sequence[str] = ()
+) -> Iterator[Dataset]:
+    """With `counted`, the read that finds the categories also counts them by class.
+
+    The columns of `group_by` are no features, and their text is never read as numbers.
+    """
     check_names(options, DataOptions)
     with connect(options.get("con"), source) as backend:
         feedback.progress("Reading", 0)
-        kept_as_text = [target, options.get("group"), *names_of(options.get("categorical"))]
+        kept_as_text = [target, options.get("group"), *group_by, *names_of(options.get("categorical"))]
         opened = open_source(backend, source, keep=True, categorical=kept_as_text)
         roles = assign_roles(opened.columns, target, options)
-        chosen, unusable = _choose(opened, roles, options)
+        chosen, unusable = _choose(opened, roles, options, group_by)
         categorical = find_all(opened.columns, options.get("categorical"), "categorical")
         for column in [roles.target, *chosen]:
             if column.ambiguity and column not in categorical:
@@ -116,10 +121,12 @@ def _give_notices(dataset: Dataset, source: Source) -> None:
         dataset.notice(dataset.totals.skipped_notice(dataset.roles))
 
 
-def _choose(source: Source, roles: Roles, options: DataOptions) -> tuple[list[Column], list[Column]]:
+def _choose(
+    source: Source, roles: Roles, options: DataOptions, group_by: Sequence[str]
+) -> tuple[list[Column], list[Column]]:
     """The candidate features in the source's order, and the columns that cannot be features."""
     columns = source.columns
-    excluded = find_all(columns, options.get("exclude"), "exclude")
+    excluded = find_all(columns, options.get("exclude"), "exclude") | find_all(columns, group_by, "group_by")
     if options.get("features") is None:
         wanted = (
             set(columns)

@@ -1,7 +1,6 @@
 """Divides a dataset into groups of rows, each described as if it were the whole table."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -12,41 +11,16 @@ from sqlsplit.data.categories import list_categories
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.keys import find_keys
 from sqlsplit.data.labelled import labelled_rows
-from sqlsplit.data.opening import open_dataset
-from sqlsplit.data.options import DataOptions, Roles
+from sqlsplit.data.options import Roles
 from sqlsplit.data.profile import Field, profile_categories
 from sqlsplit.data.target import measure_scale
-from sqlsplit.errors import DataError, ParameterError
-from sqlsplit.evaluation.groups import as_texts, group_columns, in_order
+from sqlsplit.evaluation.groups import as_texts, in_order
 from sqlsplit.io.sources import Source
 from sqlsplit.schema.columns import Column, folded
 from sqlsplit.schema.names import listed, names_of
 from sqlsplit.sql import commas
 
 _COPIES_AT_ONCE = 8
-
-
-@contextmanager
-def open_groups(
-    source: object, target: str, names: Sequence[str], options: DataOptions
-) -> Iterator[tuple[Dataset, list[Column]]]:
-    """The dataset and its group columns. Those are no features, and their text is never read as numbers."""
-    options = {
-        **options,
-        "exclude": [*names_of(options.get("exclude")), *names],
-        "categorical": [*names_of(options.get("categorical")), *names],
-    }
-    with ExitStack() as owned:
-        try:
-            dataset = owned.enter_context(open_dataset(source, target, options))
-        except DataError as error:
-            if not any(f"{name!r} (exclude)" in str(error) for name in names):
-                raise
-            raise DataError(str(error).replace("(exclude)", "(group_by)")) from None
-        columns = group_columns([*dataset.aliases], names)
-        if dataset.roles.target in columns:
-            raise ParameterError(f"{dataset.target.name!r} cannot be both the target and in group_by.")
-        yield dataset, columns
 
 
 def each_group(dataset: Dataset, columns: Sequence[Column]) -> Iterator[tuple[list[Any], Dataset]]:
@@ -103,7 +77,7 @@ def _without_keys(group: Dataset, rows: Table) -> Dataset:
         return group
     declared = {folded(str(name)) for name in listed(group.features, names_of(group.options.get("categorical")))}
     suspects = [field for field in group.fields if folded(field.feature.name) not in declared]
-    rest = group.without(find_keys(group.backend, rows, suspects, group.totals))
-    for key in (field.feature.name for field in group.fields if field not in rest.fields):
+    keys = find_keys(group.backend, rows, suspects, group.totals)
+    for key in (field.feature.name for field in keys):
         group.notice(f"Left out {key!r} in the groups where it looks like a key; name it in features to use it.")
-    return rest
+    return replace(group, fields=tuple(field for field in group.fields if field not in keys))

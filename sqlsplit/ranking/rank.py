@@ -17,9 +17,10 @@ from sqlsplit.data.leaks import warn_of_leaks
 from sqlsplit.data.opening import open_dataset
 from sqlsplit.data.options import DataOptions, RowOptions, assign_roles, check_names
 from sqlsplit.errors import ParameterError, listing
+from sqlsplit.evaluation.groups import group_columns
 from sqlsplit.io.sources import kept, open_source
 from sqlsplit.ranking.bins import information_values, positive_place
-from sqlsplit.ranking.groups import each_group, open_groups
+from sqlsplit.ranking.groups import each_group
 from sqlsplit.ranking.partition import Cut, Partition, partition, scoring_steps
 from sqlsplit.ranking.relieff import relieff
 from sqlsplit.schema.names import Names, names_of
@@ -63,8 +64,10 @@ def rank(
     if not (keys := names_of(group_by)):
         with open_dataset(source, target, options, counted=True) as dataset:
             return rank_dataset(with_positive(dataset), by, asked, seed)
-    with open_groups(source, target, keys, options) as (dataset, columns):
-        records = []
+    with open_dataset(source, target, options, group_by=keys) as dataset:
+        columns, records = group_columns([*dataset.aliases], keys), []
+        if dataset.roles.target in columns:
+            raise ParameterError(f"{dataset.target.name!r} cannot be both the target and in group_by.")
         for values, group in each_group(with_positive(dataset), columns):
             ranked = rank_dataset(group, by, asked, seed)
             records += [(*values, *row) for row in ranked.itertuples(index=False)]
