@@ -1,16 +1,20 @@
 PYTHON ?= python3
 BIN = .venv/bin
+CORE = tests/growth tests/pruning $(addprefix tests/learners/test_,cart.py c45.py id3.py regression.py)
 
-.PHONY: demo test lint wheel bench lock warehouse sql
+.PHONY: demo quick test lint wheel bench lock warehouse sql
 
-demo: .venv/core  ## Fit and print a tree on real data.
-	$(BIN)/sqlsplit fit warehouse/seeds/penguins.csv --target species
+demo: .venv/core  ## Ask real data which loans go bad.
+	$(BIN)/sqlsplit fit tests/data/credit-g.csv --target class --positive bad --exclude fold --max-leaf-nodes 4
 
 warehouse: .venv/dbt  ## Build and test the example dbt project.
 	cd warehouse && ../$(BIN)/dbt deps && ../$(BIN)/dbt build
 
 sql: .venv/core  ## Write the generated files in sql/ again.
 	$(BIN)/python -m sqlsplit.macros sql
+
+quick: .venv/test  ## Run the core's tests on DuckDB.
+	$(BIN)/pytest --numprocesses 2 -k "not postgres and not spark" $(CORE) $(ARGS)
 
 test: .venv/test  ## Run the tests. After `make .venv/engines` they include PostgreSQL and Spark.
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
