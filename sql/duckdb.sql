@@ -176,7 +176,7 @@ ordered_values AS NOT MATERIALIZED (
 ),
 sample AS (
     SELECT feature, percentile_disc(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY number) AS usual
-    FROM (SELECT feature, number FROM ordered_values LIMIT 50000) AS first_values
+    FROM (SELECT feature, number FROM ordered_values LIMIT 50000) AS sampled
     WHERE abs(number) < 1e290 GROUP BY feature
 ),
 spreads AS (
@@ -518,9 +518,9 @@ kept AS (
     LEFT JOIN variety USING (segment, feature)
     LEFT JOIN (SELECT *, true AS is_key FROM numeric_keys) AS found USING (segment, feature)
     WHERE CASE WHEN ordered IS NOT FALSE THEN ordered AND is_key IS NULL
-        WHEN coalesce(different, 0) <= 100000
+        ELSE CASE WHEN coalesce(different, 0) <= 100000
         THEN (may_be_key AND family = 'text' AND (known >= 30 AND different >= 0.9 * known)) IS NOT TRUE
-        WHEN sqlsplit_given_features IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END
+        WHEN sqlsplit_given_features IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END END
 ),
 present AS (
     SELECT segment, feature, banded, part, label, CAST(weight AS DOUBLE) AS weight, total FROM (
@@ -692,6 +692,718 @@ SELECT gini FROM impurities ORDER BY impurities.segment;
 -- The Gini impurity of a column's values. Rows where it is missing are skipped.
 CREATE OR REPLACE TEMPORARY MACRO sqlsplit_gini(source, column_name) AS TABLE
 FROM __sqlsplit_gini("source", "column_name");
+
+CREATE OR REPLACE TEMPORARY MACRO __sqlsplit_tree(sqlsplit_given_source, sqlsplit_given_target, sqlsplit_given_max_depth, sqlsplit_given_min_samples_leaf, sqlsplit_given_prune, sqlsplit_given_max_bins, sqlsplit_given_features, sqlsplit_given_exclude, sqlsplit_given_categorical, sqlsplit_given_task) AS TABLE
+WITH sqlsplit_source AS NOT MATERIALIZED (
+    SELECT * FROM query_table(sqlsplit_given_source)
+),
+sqlsplit_rows AS (
+    SELECT * FROM (
+        SELECT CAST(row_number() OVER () AS INT) AS sqlsplit_segment, CASE WHEN typeof(COLUMNS([sqlsplit_given_target])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS INTERVAL)) % 86400000000) AS VARCHAR)
+    WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_target])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE) * sign(1 + random())) THEN NULL
+    WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_target])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE) = 0 THEN '0.0'
+    ELSE CAST(COLUMNS([sqlsplit_given_target]) AS VARCHAR) COLLATE "binary" END AS sqlsplit_label,
+            CASE WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_target])), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE) * sign(1 + random())) = false THEN TRY_CAST(COLUMNS([sqlsplit_given_target]) AS DOUBLE) END AS sqlsplit_number,
+            COLUMNS(lambda name: lower(name) = lower(sqlsplit_given_target)
+                OR NOT list_contains([lower(given) FOR given IN CAST(sqlsplit_given_exclude AS VARCHAR[])], lower(name)) AND (sqlsplit_given_features IS NULL OR list_contains([lower(given) FOR given IN CAST(sqlsplit_given_features AS VARCHAR[])], lower(name))))
+        FROM sqlsplit_source
+    ) WHERE sqlsplit_label IS NOT NULL
+),
+described AS (
+    SELECT row_number() OVER () AS feature, column_name AS name, column_type AS type,
+        CASE WHEN regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN 'integer' WHEN regexp_full_match(type, 'FLOAT|DOUBLE') THEN 'float' WHEN regexp_full_match(type, 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN 'decimal' WHEN regexp_full_match(type, 'DATE') THEN 'date' WHEN regexp_full_match(type, 'TIME(_NS| WITH TIME ZONE)?') THEN 'time' WHEN regexp_full_match(type, 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN 'timestamp' WHEN regexp_full_match(type, 'INTERVAL') THEN 'interval' WHEN regexp_full_match(type, 'BOOLEAN') THEN 'boolean' WHEN regexp_full_match(type, 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') THEN 'text' END AS family,
+        lower(name) = lower(sqlsplit_given_target) AS is_target, list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(name)) AS is_declared
+    FROM (DESCRIBE SELECT COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) FROM sqlsplit_rows) WHERE EXISTS (DESCRIBE
+        SELECT COLUMNS(list_concat([sqlsplit_given_target], sqlsplit_given_features, sqlsplit_given_exclude, sqlsplit_given_categorical)) FROM sqlsplit_source)
+),
+target_values AS (
+    SELECT false AS segment, sqlsplit_label AS label, min(sqlsplit_number) AS number,
+        CAST(count(*) AS DOUBLE) AS weight
+    FROM sqlsplit_rows GROUP BY 1, 2
+),
+target AS (
+    SELECT *, coalesce(CAST(sqlsplit_given_task AS VARCHAR) = 'regression', is_number AND NOT is_declared
+        AND classes > CASE WHEN whole THEN 1000 ELSE 20 END) AS is_regression
+    FROM (
+        SELECT count(DISTINCT label) AS classes, bool_and(number = floor(number)) AS whole,
+            min(number) AS lowest, max(number) AS highest
+        FROM target_values
+    ) AS counted CROSS JOIN (
+        SELECT type, is_declared, family NOT IN ('boolean', 'text') AS has_order, coalesce(family IN ('integer', 'float', 'decimal'), false) AS is_number
+        FROM described WHERE is_target
+    ) AS given
+),
+checks AS (
+    SELECT passed AND (SELECT CASE
+    WHEN (CAST(sqlsplit_given_max_depth AS DOUBLE) BETWEEN 1 AND 30 AND CAST(sqlsplit_given_max_depth AS DOUBLE) = floor(CAST(sqlsplit_given_max_depth AS DOUBLE))) IS NOT TRUE THEN error('sqlsplit: ' || 'max_depth must be a whole number from 1 to 30, not ' || coalesce(CAST(sqlsplit_given_max_depth AS VARCHAR), 'NULL') || '.')
+    WHEN (CAST(sqlsplit_given_min_samples_leaf AS DOUBLE) BETWEEN 1 AND 1000000000 AND CAST(sqlsplit_given_min_samples_leaf AS DOUBLE) = floor(CAST(sqlsplit_given_min_samples_leaf AS DOUBLE))) IS NOT TRUE THEN error('sqlsplit: ' || 'min_samples_leaf must be a whole number from 1 to 1,000,000,000, not ' || coalesce(CAST(sqlsplit_given_min_samples_leaf AS VARCHAR), 'NULL') || '.')
+    WHEN sqlsplit_given_max_bins IS NOT NULL AND (CAST(sqlsplit_given_max_bins AS DOUBLE) BETWEEN 2 AND 65535 AND CAST(sqlsplit_given_max_bins AS DOUBLE) = floor(CAST(sqlsplit_given_max_bins AS DOUBLE))) IS NOT TRUE THEN error('sqlsplit: ' || 'max_bins must be a whole number from 2 to 65,535, not ' || coalesce(CAST(sqlsplit_given_max_bins AS VARCHAR), 'NULL') || '.')
+    WHEN CAST(sqlsplit_given_prune AS VARCHAR) <> 'auto' THEN error('sqlsplit: ' || 'prune must be auto or NULL, not ' || CAST(sqlsplit_given_prune AS VARCHAR) || '.')
+    WHEN family IS NULL THEN error('sqlsplit: ' || 'The target ' || name || ' is ' || type || '. Unnest or cast it.') ELSE true END FROM described WHERE is_target) AS passed,
+                is_regression
+            FROM (SELECT CASE
+    WHEN CAST(sqlsplit_given_task AS VARCHAR) NOT IN ('classification', 'regression') THEN error('sqlsplit: ' || 'task must be classification or regression, not ' || CAST(sqlsplit_given_task AS VARCHAR) || '.')
+    WHEN classes = 0 THEN error('sqlsplit: ' || 'No row has a value in the target ' || sqlsplit_given_target || '.')
+    WHEN is_regression AND NOT is_number THEN error('sqlsplit: ' || 'Regression needs numbers, but ' || sqlsplit_given_target || ' is ' || type || '.')
+    WHEN is_regression AND is_declared THEN error('sqlsplit: ' || 'The task is regression, but the target is named in categorical.')
+    WHEN is_regression AND greatest(-lowest, highest) > 1e+100 THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' must be finite and within 1E+100 of zero. Mend those rows or filter them out.')
+    WHEN NOT is_regression AND CAST(sqlsplit_given_task AS VARCHAR) IS NULL AND has_order AND NOT is_declared AND classes > 20 THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' has ' || classes || ' different values, which may be a quantity or classes. Say which with task: classification or regression.')
+    WHEN NOT is_regression AND classes > 1000 THEN error('sqlsplit: ' || 'The target ' || sqlsplit_given_target || ' has over 1,000 classes. Merge the rare ones.') ELSE true END AS passed, is_regression FROM target) AS of_target
+),
+features AS (
+    SELECT feature, name, type, family, sqlsplit_given_features IS NULL AND NOT is_declared AS may_be_key,
+        regexp_matches(name, '(^|[^A-Za-z])(id|Id|ID|key|Key|KEY|uuid|Uuid|UUID|guid|Guid|GUID|ref|Ref|REF|no|No|NO|number|Number|NUMBER|email|Email|EMAIL|phone|Phone|PHONE)[^A-Za-z]*$|[a-z](Id|ID|Key|KEY|Uuid|UUID|Guid|GUID|Ref|REF|No|NO|Number|NUMBER|Email|EMAIL|Phone|PHONE)$|^(id|Id|ID)[^A-Za-z]') AS is_named,
+        CASE WHEN is_target THEN NULL
+            WHEN family IS NOT NULL THEN family NOT IN ('boolean', 'text') AND NOT is_declared
+            WHEN sqlsplit_given_features IS NOT NULL THEN error('sqlsplit: ' || 'Cannot split on ' || name || ', which is ' || type || '. Unnest or cast it.') END AS ordered
+    FROM described WHERE (SELECT passed FROM checks)
+),
+classes AS (
+    SELECT label, CAST(row_number() OVER (ORDER BY number, label) - 1 AS INT) AS stratum
+    FROM target_values WHERE (SELECT passed AND NOT is_regression FROM checks)
+),
+examples AS (
+    SELECT sqlsplit_segment AS id, coalesce(stratum, 0) AS stratum, coalesce(stratum, sqlsplit_number) AS y
+    FROM (SELECT sqlsplit_segment, sqlsplit_label AS label, sqlsplit_number FROM sqlsplit_rows) AS labelled
+    LEFT JOIN classes USING (label) WHERE (SELECT passed FROM checks)
+),
+raw_cells AS NOT MATERIALIZED (
+    SELECT id, unnest(places) AS feature, unnest(numbers) AS number, unnest(texts) AS exact
+    FROM (SELECT sqlsplit_segment AS id, sqlsplit_places AS places,
+        list_value(UNPACK(CASE
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) * sqlsplit_one, CAST('NaN' AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'TIMESTAMP_NS'
+            THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'TIMESTAMP WITH TIME ZONE'
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) AS DOUBLE))
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+            THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) AS DOUBLE))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMETZ))
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIME))
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) END)) AS numbers,
+        list_value(UNPACK(CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'BOOLEAN' OR len(sqlsplit_given_categorical) > 0 AND list_contains([lower(given) FOR given IN CAST(sqlsplit_given_categorical AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))))) THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) COLLATE "binary" END ELSE CASE WHEN CASE
+        WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMP_NS)) % 1000 <> 0 THEN true
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) BETWEEN -4503599627370496 AND 4503599627370496) = false WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'DATE') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS date) BETWEEN DATE '0001-01-01' AND DATE '9999-12-31') = false WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS timestamp) BETWEEN TIMESTAMP '1830-01-01' AND TIMESTAMP '2110-01-01') = false
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), ',(\d+)', 1) AS INT))
+        ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) <> 'TIME' END THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) COLLATE "binary" END END END)) AS texts
+        FROM sqlsplit_rows, (SELECT sign(1 + random()) AS sqlsplit_one,
+            list(CAST(feature AS SMALLINT) ORDER BY feature) AS sqlsplit_places FROM features))
+),
+figures AS (
+    SELECT feature, greatest(count(number), count(exact)) AS known, count(exact) > 0 AS is_coded,
+        bool_and((number = floor(number) AND abs(number) < 1e39)) AS is_whole, min(number) AS lowest, max(number) AS highest
+    FROM raw_cells GROUP BY feature
+),
+surveyed AS (
+    SELECT *,
+        CASE WHEN may_be_key AND family IN ('integer', 'float', 'decimal') AND is_whole THEN is_named OR (known >= 30 AND CASE WHEN abs(highest) > 4503599627370496 THEN known ELSE highest - lowest + 1 END >= 0.9 * known) END AS is_suspect
+    FROM features JOIN figures USING (feature) WHERE ordered IS NOT NULL
+),
+survey AS (
+    SELECT unnest(list(struct_pack(feature, known, is_coded, is_suspect)), max_depth := 2) FROM surveyed
+),
+keyed_cells AS NOT MATERIALIZED (
+    SELECT *, CASE WHEN is_coded THEN coalesce(exact, CAST(number AS VARCHAR)) END AS spelling
+    FROM raw_cells JOIN survey USING (feature)
+),
+listed AS (
+    SELECT feature, spelling, number, exact, count(*) AS size FROM keyed_cells
+    WHERE spelling IS NOT NULL OR CASE WHEN is_suspect THEN floor(number / 4096) = greatest(1, floor(known / 100000)) * floor(number / (4096 * greatest(1, floor(known / 100000)))) END
+    GROUP BY feature, spelling, number, exact
+),
+numeric_keys AS (
+    WITH gaps AS (
+        SELECT *, number - lag(number) OVER (PARTITION BY feature ORDER BY number) AS gap
+        FROM (SELECT feature, is_named, number, size FROM listed JOIN surveyed USING (feature) WHERE is_suspect) AS listed
+    ),
+    figures AS (
+        SELECT feature, is_named, count(*) AS different, count(CASE WHEN size > 1 THEN 1 END) AS repeated,
+        greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
+        FROM gaps GROUP BY feature, is_named HAVING bool_and((number = floor(number) AND abs(number) < 1e39))
+    )
+    SELECT feature FROM figures WHERE (different >= 30 AND different - repeated >= 0.9 * different)
+    AND (is_named OR gap <= 1000 AND different / (3 * gap) >= greatest(10, 4 * repeated))
+),
+variety AS (
+    SELECT feature, count(*) AS different, count(*) FILTER (WHERE exact LIKE '%_@_%._%') AS addresses
+    FROM listed GROUP BY feature
+),
+kept AS (
+    SELECT feature, name, type, family, ordered, is_coded, is_whole, different
+    FROM surveyed LEFT JOIN variety USING (feature)
+    WHERE CASE WHEN ordered THEN feature NOT IN (SELECT feature FROM numeric_keys)
+            ELSE CASE WHEN coalesce(different, 0) <= 100000
+        THEN (may_be_key AND family = 'text' AND (known >= 30 AND different >= 0.9 * known)) IS NOT TRUE
+        WHEN sqlsplit_given_features IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END END
+        AND ((sqlsplit_given_prune IS NOT NULL) AND may_be_key
+            AND (is_named AND different >= 30 OR addresses > 12)) IS NOT TRUE
+),
+sample AS (
+    SELECT feature, percentile_disc(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY number) AS usual
+    FROM (SELECT feature, number FROM raw_cells WHERE sqlsplit_given_max_bins IS NOT NULL AND number IS NOT NULL) AS sampled
+    WHERE abs(number) < 1e290 GROUP BY feature
+),
+spreads AS (
+    SELECT feature, coalesce(usual[2], 0) AS centre,
+        CASE WHEN usual[3] - usual[1] > 1e-290 THEN (usual[3] - usual[1]) / 4 ELSE 1 END AS spread
+    FROM features LEFT JOIN sample USING (feature) WHERE ordered
+),
+centres AS (
+    SELECT unnest(list(struct_pack(feature, centre, spread, ln_spread, fineness)), max_depth := 2) FROM (SELECT *, ln(spread) AS ln_spread, 8 * CAST(sqlsplit_given_max_bins AS DOUBLE) + 256 AS fineness FROM spreads) AS scaled
+),
+narrow_bins AS (
+    SELECT feature, sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) AS bin, count(*) AS size, min(number) AS low, max(number) AS high
+    FROM (SELECT feature, number FROM raw_cells WHERE sqlsplit_given_max_bins IS NOT NULL AND number IS NOT NULL) AS known JOIN centres USING (feature) GROUP BY 1, 2
+),
+bins AS (
+    SELECT feature, bin, min(low) OVER merged AS low, max(high) OVER merged AS high FROM (
+        SELECT *, CASE WHEN count(*) OVER whole <= CAST(sqlsplit_given_max_bins AS DOUBLE) THEN bin
+            ELSE floor((sum(size) OVER (whole ORDER BY bin) - size / 2e0) * CAST(sqlsplit_given_max_bins AS DOUBLE) / sum(size) OVER whole)
+            END AS wide_bin
+        FROM narrow_bins WINDOW whole AS (PARTITION BY feature)
+    ) AS placed WINDOW merged AS (PARTITION BY feature, wide_bin)
+),
+bin_list AS (
+    SELECT unnest(list(struct_pack(feature, bin, high)), max_depth := 2) FROM bins
+),
+codes AS (
+    SELECT feature, spelling, number, exact,
+        CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND NOT ordered AND different > 12 AND size < 5 THEN 0.5e0
+            ELSE row_number() OVER (PARTITION BY feature ORDER BY number, TRY_CAST(replace(exact, '.', '') AS HUGEINT) NULLS FIRST, exact NULLS FIRST)
+        END AS position
+    FROM listed JOIN kept USING (feature) WHERE is_coded
+),
+code_list AS (
+    SELECT unnest(list(struct_pack(feature, spelling, position)), max_depth := 2) FROM codes
+),
+cells AS (
+    SELECT id, feature, coalesce(position, high, number) AS position
+    FROM (
+        SELECT id, feature, spelling, number,
+            CASE WHEN sqlsplit_given_max_bins IS NOT NULL AND NOT is_coded THEN sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) END AS bin
+        FROM keyed_cells LEFT JOIN centres USING (feature) WHERE feature IN (SELECT feature FROM kept)
+    ) AS usable LEFT JOIN code_list USING (feature, spelling) LEFT JOIN bin_list USING (feature, bin)
+),
+grown AS (
+    WITH RECURSIVE growing AS (
+        SELECT 1 AS node, 0 AS depth, 0 AS feature, 0e0 AS cut, 0e0 AS next, CAST(NULL AS float8[]) AS positions,
+            false AS has_missing, array_agg(id) AS ids, CAST(count(*) AS DOUBLE) AS size,
+        CASE WHEN min(y) = max(y) THEN min(y) ELSE avg(y) END AS mean,
+        CASE WHEN min(y) = max(y) THEN 0 ELSE var_pop(y) END AS variance
+        FROM examples
+        UNION ALL (
+    WITH level AS (
+        SELECT * FROM growing WHERE depth < CAST(sqlsplit_given_max_depth AS DOUBLE) AND variance > 0 AND size >= 2 * CAST(sqlsplit_given_min_samples_leaf AS DOUBLE)
+    ),
+    placed AS (
+        SELECT id, node, stratum, y,
+        CASE WHEN (SELECT is_regression FROM checks) THEN (y - mean) / sqrt(variance) ELSE 1e0 END AS amount
+        FROM (SELECT node, mean, variance, unnest(ids) AS id FROM level) AS held JOIN examples USING (id)
+    ),
+    members AS (
+        SELECT unnest(list(struct_pack(id, node, stratum, y, amount)), max_depth := 2) FROM placed
+    ),
+    strata AS (
+        SELECT node, stratum, total0, sum(size) OVER ranked AS total1, CASE WHEN NOT (sqlsplit_given_prune IS NOT NULL) THEN 0e0 WHEN (SELECT is_regression FROM checks) THEN 2 * ln(2e0) ELSE 1e0 END / sum(size) OVER ranked AS chance,
+        CASE WHEN count(*) OVER ranked > 2 THEN least(count(*) OVER ranked, 4) ELSE 1 END
+        AS orderings,
+        CASE WHEN (SELECT count(*) FROM classes) <= 2 THEN max(stratum) OVER ranked ELSE nth_value(stratum, 1) OVER ranked END AS ordering0, CASE WHEN (SELECT count(*) FROM classes) <= 2 THEN max(stratum) OVER ranked ELSE nth_value(stratum, 2) OVER ranked END AS ordering1, CASE WHEN (SELECT count(*) FROM classes) <= 2 THEN max(stratum) OVER ranked ELSE nth_value(stratum, 3) OVER ranked END AS ordering2, CASE WHEN (SELECT count(*) FROM classes) <= 2 THEN max(stratum) OVER ranked ELSE nth_value(stratum, 4) OVER ranked END AS ordering3
+        FROM (
+        SELECT node, stratum, sum(amount) AS total0, CAST(count(*) AS DOUBLE) AS size
+        FROM members GROUP BY node, stratum
+        ) AS counted WINDOW ranked AS (
+        PARTITION BY node ORDER BY size DESC, stratum ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
+        )
+    ),
+    tallies AS (
+        SELECT node, feature, position, stratum AS own,
+        sum(CASE WHEN feature > 0 THEN amount END) AS total, CAST(count(*) AS DOUBLE) AS size
+        FROM cells JOIN members USING (id) GROUP BY node, feature, position, stratum
+    ),
+    histogram AS (
+        SELECT node, feature, position, stratum,
+        sum(CASE WHEN own = stratum THEN total ELSE 0e0 END) AS sum0, sum(size) AS sum1, sum(CASE WHEN own = ordering0 THEN total ELSE 0e0 END) AS key0, sum(CASE WHEN own = ordering1 THEN total ELSE 0e0 END) AS key1, sum(CASE WHEN own = ordering2 THEN total ELSE 0e0 END) AS key2, sum(CASE WHEN own = ordering3 THEN total ELSE 0e0 END) AS key3
+        FROM tallies JOIN strata USING (node) GROUP BY node, feature, position, stratum
+    ),
+    nodes AS (
+        SELECT *, total1 AS node_weight, total1 AS node_size,
+        CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (total1 * ln(total1 + 1e-300) - sum(CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN total0 * ln(total0 + 1e-300) ELSE total0 * total0 END) OVER strata) / 0.6931471805599453e0 ELSE total1 - sum(CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN total0 * ln(total0 + 1e-300) ELSE total0 * total0 END) OVER strata / (total1 + 1e-300) END AS node_loss
+        FROM (SELECT * FROM strata) AS totals WINDOW strata AS (PARTITION BY node)
+    ),
+    missing AS (
+        SELECT node, feature, stratum, sum0 AS missing0, sum1 AS missing1,
+        node_loss - CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (sum1 * ln(sum1 + 1e-300) - sum(CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN sum0 * ln(sum0 + 1e-300) ELSE sum0 * sum0 END) OVER strata) / 0.6931471805599453e0 ELSE sum1 - sum(CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN sum0 * ln(sum0 + 1e-300) ELSE sum0 * sum0 END) OVER strata / (sum1 + 1e-300) END AS known_loss, sum1 AS weight, sum1 AS size
+        FROM histogram JOIN nodes USING (node, stratum)
+        WHERE position IS NULL AND true WINDOW strata AS (PARTITION BY node, feature)
+    ),
+    running AS (
+        SELECT node, feature, stratum, position AS cut, lead(position) OVER so_far AS next, sum(sum0) OVER so_far AS left0, sum(sum1) OVER so_far AS left1
+        FROM histogram WHERE feature IN (SELECT feature FROM kept WHERE ordered) AND position IS NOT NULL
+        WINDOW so_far AS (PARTITION BY node, feature, stratum ORDER BY position ROWS UNBOUNDED PRECEDING)
+    ),
+    options AS (
+        SELECT node, feature, stratum, count(*) AS categories, min(sum1) AS smallest
+        FROM histogram WHERE NOT feature IN (SELECT feature FROM kept WHERE ordered) GROUP BY node, feature, stratum HAVING count(*) > 1
+    ),
+    arranged AS (
+        SELECT node, feature, stratum, variant, categories, smallest, position, sum0, sum1,
+        row_number() OVER so_far AS place, sum(sum0) OVER so_far AS left0, sum(sum1) OVER so_far AS left1
+        FROM histogram JOIN options USING (node, feature, stratum) JOIN (SELECT node, stratum, 0 AS variant, ordering0 AS ordering FROM nodes WHERE orderings > 0
+        UNION ALL SELECT node, stratum, 1 AS variant, ordering1 AS ordering FROM nodes WHERE orderings > 1
+        UNION ALL SELECT node, stratum, 2 AS variant, ordering2 AS ordering FROM nodes WHERE orderings > 2
+        UNION ALL SELECT node, stratum, 3 AS variant, ordering3 AS ordering FROM nodes WHERE orderings > 3) AS ways USING (node, stratum)
+        WHERE NOT feature IN (SELECT feature FROM kept WHERE ordered)
+        WINDOW so_far AS (
+        PARTITION BY node, feature, stratum, variant ORDER BY round(CASE variant WHEN 0 THEN key0 WHEN 1 THEN key1 WHEN 2 THEN key2 WHEN 3 THEN key3 END / sum1 * 1e12), coalesce(position, 0) ROWS UNBOUNDED PRECEDING
+        )
+    ),
+    prefixes AS (
+        SELECT node, feature, stratum, variant, CAST(place AS DOUBLE) AS cut, categories, left0, left1
+        FROM arranged WHERE place < categories
+    ),
+    masked AS (
+        SELECT node, feature, stratum, -1 AS variant, CAST(mask AS DOUBLE) AS cut, categories,
+        sum(sum0 * ((mask >> CAST(place - 1 AS INT)) & 1)) AS left0, sum(sum1 * ((mask >> CAST(place - 1 AS INT)) & 1)) AS left1
+        FROM arranged JOIN nodes USING (node, stratum) JOIN (
+        SELECT categories, mask
+        FROM (SELECT unnest(ARRAY[3, 4, 5, 6, 7, 8]) AS categories) AS sizes
+        JOIN (SELECT unnest(ARRAY[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127]) AS mask) AS bits
+        ON (mask >> (categories - 1)) = 0) AS masks USING (categories)
+        WHERE variant = 0 AND (orderings > 1 OR smallest < CAST(sqlsplit_given_min_samples_leaf AS DOUBLE))
+        GROUP BY node, feature, stratum, categories, mask
+    ),
+    cuts AS (
+        SELECT node, feature, stratum, 0 AS variant, cut, next, 2 AS categories, left0, left1 FROM running
+        UNION ALL SELECT node, feature, stratum, 1 AS variant, cut, next, 2 AS categories, left0 + missing0, left1 + missing1 FROM running JOIN missing USING (node, feature, stratum)
+        UNION ALL SELECT node, feature, stratum, variant, cut, CAST(NULL AS DOUBLE) AS next, categories, left0, left1 FROM prefixes
+        UNION ALL SELECT node, feature, stratum, variant, cut, CAST(NULL AS DOUBLE) AS next, categories, left0, left1 FROM masked
+    ),
+    sides AS (
+        SELECT cuts.*, node_weight, node_size, total0 - left0 AS right0, total1 - left1 AS right1, chance, node_loss AS loss_before FROM cuts JOIN nodes USING (node, stratum)
+    ),
+    two_way AS (
+        SELECT *, (loss_before - CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (left1 * ln(left1 + 1e-300) - sum(CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN left0 * ln(left0 + 1e-300) ELSE left0 * left0 END) OVER strata) / 0.6931471805599453e0 ELSE left1 - sum(CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN left0 * ln(left0 + 1e-300) ELSE left0 * left0 END) OVER strata / (left1 + 1e-300) END - CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (right1 * ln(right1 + 1e-300) - sum(CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN right0 * ln(right0 + 1e-300) ELSE right0 * right0 END) OVER strata) / 0.6931471805599453e0 ELSE right1 - sum(CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN right0 * ln(right0 + 1e-300) ELSE right0 * right0 END) OVER strata / (right1 + 1e-300) END) / node_weight AS gain, 1e0 AS split_info, left1 >= CAST(sqlsplit_given_min_samples_leaf AS DOUBLE) AND right1 >= CAST(sqlsplit_given_min_samples_leaf AS DOUBLE) AS is_allowed
+        FROM sides WINDOW strata AS (PARTITION BY node, feature, variant, cut)
+    ),
+    allowed AS (
+        SELECT node, feature, variant, cut, stratum, next, categories, gain, split_info, node_size, left0, left1, chance FROM two_way WHERE is_allowed
+    ),
+    scored AS (
+        SELECT *, gain - chance * (categories - 2e0) AS score, gain AS merit FROM allowed
+    ),
+    best AS (
+        SELECT node, max(score) AS best FROM scored GROUP BY node
+    ),
+    tied AS (
+        SELECT node, feature, variant, cut, stratum, next, gain, merit, left0, left1, rank() OVER (PARTITION BY node ORDER BY feature, cut, variant) AS standing
+        FROM scored JOIN best USING (node) WHERE score >= best - (1e-12)
+    ),
+    winners AS (
+        SELECT node, feature, variant, cut, stratum, next, gain, merit, left0, left1 FROM tied WHERE standing = 1
+    ),
+    tests AS (
+        SELECT DISTINCT node, feature, variant, cut, next FROM winners
+    ),
+    divided AS (
+        SELECT DISTINCT node, coalesce(position, 0) AS position, CASE WHEN tests.variant = -1 THEN ((CAST(cut AS INT) >> CAST(place - 1 AS INT)) & 1) = 1 ELSE place <= cut END AS is_left
+        FROM arranged JOIN tests USING (node, feature) WHERE arranged.variant = greatest(tests.variant, 0)
+    ),
+    subsets AS (
+        SELECT node, position,
+        CAST(is_left <> bool_or(is_left AND position > 0) OVER (PARTITION BY node) AS INT) AS branch
+        FROM divided
+    ),
+    moving AS (
+        SELECT unnest(list(struct_pack(id, node, y, feature, variant, cut)), max_depth := 2) FROM members JOIN tests USING (node)
+    ),
+    routed AS (
+        SELECT id, tested.node, y, tested.position,
+        coalesce(branch, CAST(coalesce(tested.position > cut, variant <> 1) AS INT)) AS branch
+        FROM (SELECT * FROM cells JOIN moving USING (id, feature)) AS tested
+        LEFT JOIN subsets ON subsets.node = tested.node AND subsets.position = coalesce(tested.position, 0)
+    )
+    SELECT 2 * node + branch, depth + 1, CAST(feature AS INT), cut, next, positions, has_missing,
+    ids, size, mean, variance
+    FROM (
+    SELECT node, branch, bool_or(position IS NULL) AS has_missing, array_agg(id) AS ids, CAST(count(*) AS DOUBLE) AS size,
+    CASE WHEN min(y) = max(y) THEN min(y) ELSE avg(y) END AS mean,
+    CASE WHEN min(y) = max(y) THEN 0 ELSE var_pop(y) END AS variance FROM routed GROUP BY node, branch
+    ) AS children JOIN tests USING (node) JOIN (SELECT node, depth FROM level) AS parents USING (node)
+    LEFT JOIN (
+    SELECT node, branch, array_agg(position) AS positions FROM subsets WHERE position > 0 GROUP BY node, branch
+    ) AS lists USING (node, branch)
+        )
+    )
+    SELECT * FROM growing
+),
+node_counts AS (
+    SELECT node, stratum, CAST(count(*) AS DOUBLE) AS weight
+    FROM (SELECT node, unnest(ids) AS id FROM grown) AS held JOIN examples USING (id) GROUP BY node, stratum
+),
+own_estimates AS (
+    SELECT node, node >> 1 AS parent, stratum, size, variance, coalesce(weight, 0) AS weight,
+        CASE WHEN (SELECT is_regression FROM checks) THEN mean ELSE coalesce(weight, 0) / size END AS own
+    FROM grown CROSS JOIN (SELECT stratum FROM node_counts WHERE node = 1) AS strata
+    LEFT JOIN node_counts USING (node, stratum)
+),
+informations AS (
+    SELECT node, parent, size, count(*) FILTER (WHERE weight > 0) AS present,
+        CASE WHEN (SELECT is_regression FROM checks) THEN greatest(size - 2, 0) / 2
+            ELSE ((size * ln(size + 1e-300) - sum(weight * ln(weight + 1e-300))) / 0.6931471805599453e0) * ln(2e0) END AS information,
+        CASE WHEN (SELECT is_regression FROM checks) THEN variance ELSE 1 - sum(own * own) END AS variance
+    FROM own_estimates GROUP BY node, parent, size, variance
+),
+contrasts AS (
+    SELECT child.parent AS node, sum(child.size * (child.own - above.own) * (child.own - above.own)) AS apart
+    FROM own_estimates AS child
+    JOIN own_estimates AS above ON above.node = child.parent AND above.stratum = child.stratum GROUP BY 1
+),
+families AS (
+    SELECT parent AS node, min(depth) - 1 AS depth, sum(information) AS remaining,
+        sum(array_length(positions, 1)) AS categories
+    FROM informations JOIN grown USING (node) GROUP BY parent
+),
+prices AS (
+    SELECT *, least(apart / (size * variance), 1 - 1e-9) AS explained,
+        least((SELECT ln(greatest(CAST(count(*) AS DOUBLE), 1)) FROM kept) + (ln(size) + greatest(present - 2, 0)) / 2, 0.15e0 * (SELECT information FROM informations WHERE node = 1))
+            + CASE WHEN categories > 0 THEN 0.6e0 * greatest(categories - 2, 0) ELSE ln(1 + ln(size))
+                END AS price
+    FROM informations JOIN contrasts USING (node) JOIN families USING (node)
+),
+profits AS (
+    SELECT node, depth, explained, least(profit, 2 * profit) AS profit FROM (
+        SELECT *, CASE WHEN (SELECT is_regression FROM checks) THEN information * least(-ln(1 - explained), 5e0)
+                ELSE information - remaining END
+            - greatest(price * CASE WHEN (SELECT is_regression FROM checks) THEN 0.75e0 ELSE 1 END,
+                0.0001e0 * (SELECT information FROM informations WHERE node = 1)) AS profit
+        FROM prices
+    ) AS priced
+),
+earnings AS (
+    WITH RECURSIVE earning AS (
+        SELECT 0 AS node, max(depth) AS depth, 0e0 AS earned FROM grown
+        UNION ALL (
+            WITH below AS (SELECT node >> 1 AS node, depth, earned FROM earning)
+            SELECT node, profits.depth, greatest(profit + coalesce(sum(earned), 0), 0)
+            FROM profits LEFT JOIN below USING (node) WHERE profits.depth = (SELECT max(depth) - 1 FROM below)
+            GROUP BY node, profits.depth, profit
+        )
+    )
+    SELECT node AS parent, 1 + CASE WHEN (SELECT is_regression FROM checks) THEN 10 ELSE 20 END * (1 - explained) AS pull
+    FROM earning JOIN profits USING (node) WHERE earned > 1e-9 OR NOT (sqlsplit_given_prune IS NOT NULL)
+),
+estimates AS (
+    WITH RECURSIVE pulled AS (
+        SELECT node, stratum, weight, own AS value FROM own_estimates WHERE node = 1
+        UNION ALL (
+            WITH above AS (SELECT node AS parent, stratum, value AS far FROM pulled),
+            compared AS (
+                SELECT *, far - first_value(far) OVER ranked AS behind,
+                    first_value(own) OVER ranked - own AS ahead
+                FROM own_estimates JOIN above USING (parent, stratum) JOIN earnings USING (parent)
+                WINDOW ranked AS (PARTITION BY node ORDER BY own DESC, stratum)
+            )
+            SELECT node, stratum, weight, CASE WHEN NOT (sqlsplit_given_prune IS NOT NULL) THEN own ELSE far + (own - far) * greatest(
+                size / (size + pull),
+                max(CASE WHEN behind > 0 AND ahead > 0 THEN (behind + ahead / 10) / (behind + ahead) END)
+                    OVER (PARTITION BY node)
+            ) END
+            FROM compared
+        )
+    )
+    SELECT * FROM pulled
+),
+final_nodes AS (
+    SELECT node, feature, cut, next, positions, has_missing, size, mean, variance,
+        counts, smoothed, value, likeliest, CASE WHEN node > 1 THEN node & 1 END AS branch,
+        CAST(row_number() OVER (ORDER BY node << (30 - depth), depth) - 1 AS INT) AS place
+    FROM grown JOIN (
+        SELECT node, array_agg(weight ORDER BY stratum) AS counts, array_agg(value ORDER BY stratum) AS value,
+            array_agg((weight + 1e0 / strata) / (whole + 1) ORDER BY stratum) AS smoothed,
+            (array_agg(stratum ORDER BY value DESC, stratum))[1] AS likeliest
+        FROM (
+            SELECT *, count(*) OVER whole AS strata, sum(weight) OVER whole AS whole
+            FROM estimates WINDOW whole AS (PARTITION BY node)
+        ) AS summed GROUP BY node
+    ) AS gathered USING (node)
+),
+category_lists AS (
+    SELECT node, array_agg(exact ORDER BY position) AS categories
+    FROM (SELECT node, feature, unnest(positions) AS position FROM final_nodes) AS held
+    JOIN codes USING (feature, position) WHERE position <> 0.5e0 GROUP BY node
+),
+final_splits AS (
+    SELECT node >> 1 AS parent, feature, cut AS position, next,
+        min(branch) FILTER (WHERE has_missing) AS missing_branch,
+        min(branch) FILTER (WHERE 0.5e0 = ANY(positions)) AS unseen_branch,
+        (array_agg(branch ORDER BY size DESC, branch DESC)
+            FILTER (WHERE branch = 0 OR next IS NOT NULL OR positions IS NOT NULL))[1] AS largest
+    FROM final_nodes WHERE node > 1 GROUP BY 1, 2, 3, 4
+),
+cut_points AS (
+    SELECT parent, name, type, family, ordered, is_coded, is_whole, exact, missing_branch, unseen_branch,
+        coalesce(unseen_branch, largest) AS default_branch, CASE WHEN next IS NULL THEN NULL
+            WHEN is_coded THEN number ELSE CASE WHEN position <= CAST(printf('%.15g', CASE WHEN abs(position) > 5e-324 THEN position / 2 ELSE 0 END + CASE WHEN abs(coalesce(low, next)) > 5e-324 THEN coalesce(low, next) / 2 ELSE 0 END) AS DOUBLE) AND CAST(printf('%.15g', CASE WHEN abs(position) > 5e-324 THEN position / 2 ELSE 0 END + CASE WHEN abs(coalesce(low, next)) > 5e-324 THEN coalesce(low, next) / 2 ELSE 0 END) AS DOUBLE) < coalesce(low, next) THEN CAST(printf('%.15g', CASE WHEN abs(position) > 5e-324 THEN position / 2 ELSE 0 END + CASE WHEN abs(coalesce(low, next)) > 5e-324 THEN coalesce(low, next) / 2 ELSE 0 END) AS DOUBLE) WHEN position <= CASE WHEN abs(position) > 5e-324 THEN position / 2 ELSE 0 END + CASE WHEN abs(coalesce(low, next)) > 5e-324 THEN coalesce(low, next) / 2 ELSE 0 END AND CASE WHEN abs(position) > 5e-324 THEN position / 2 ELSE 0 END + CASE WHEN abs(coalesce(low, next)) > 5e-324 THEN coalesce(low, next) / 2 ELSE 0 END < coalesce(low, next) THEN CASE WHEN abs(position) > 5e-324 THEN position / 2 ELSE 0 END + CASE WHEN abs(coalesce(low, next)) > 5e-324 THEN coalesce(low, next) / 2 ELSE 0 END ELSE position END END AS number
+    FROM final_splits JOIN kept USING (feature)
+    LEFT JOIN (SELECT * FROM codes WHERE position <> 0.5e0) AS places USING (feature, position)
+    LEFT JOIN (SELECT DISTINCT feature, high AS next, low FROM bins) AS edges USING (feature, next)
+),
+final_tests AS (
+    SELECT *, CASE WHEN family IN ('integer', 'float', 'decimal') AND (NOT is_coded OR CASE WHEN family = 'text' THEN 'VARCHAR' ELSE type END = 'DOUBLE') THEN
+            CASE WHEN (sqlsplit_given_prune IS NOT NULL) AND is_whole THEN floor(number) ELSE number END END AS threshold,
+        CASE WHEN number IS NOT NULL AND NOT (family IN ('integer', 'float', 'decimal') AND (NOT is_coded OR CASE WHEN family = 'text' THEN 'VARCHAR' ELSE type END = 'DOUBLE'))
+            THEN coalesce(exact, CASE
+        WHEN regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN regexp_replace(CAST(number AS VARCHAR), '[.]0$', '')
+        WHEN type = 'DATE' THEN CAST(CAST(make_timestamp(CAST(floor(number / CASE type WHEN 'TIMESTAMP_S' THEN 1000000 WHEN 'TIMESTAMP_MS' THEN 1000 ELSE 1 END) AS BIGINT) * CASE type WHEN 'TIMESTAMP_S' THEN 1000000 WHEN 'TIMESTAMP_MS' THEN 1000 ELSE 1 END) AS DATE) AS VARCHAR)
+        WHEN type = 'TIME' THEN CAST(CAST(make_timestamp(CAST(floor(number / CASE type WHEN 'TIMESTAMP_S' THEN 1000000 WHEN 'TIMESTAMP_MS' THEN 1000 ELSE 1 END) AS BIGINT) * CASE type WHEN 'TIMESTAMP_S' THEN 1000000 WHEN 'TIMESTAMP_MS' THEN 1000 ELSE 1 END) AS TIME) AS VARCHAR)
+        ELSE make_timestamp(CAST(floor(number / CASE type WHEN 'TIMESTAMP_S' THEN 1000000 WHEN 'TIMESTAMP_MS' THEN 1000 ELSE 1 END) AS BIGINT) * CASE type WHEN 'TIMESTAMP_S' THEN 1000000 WHEN 'TIMESTAMP_MS' THEN 1000 ELSE 1 END) || CASE WHEN type LIKE '%ZONE' THEN '+00' ELSE '' END END) END AS threshold_text
+    FROM cut_points
+),
+outputs AS (
+    SELECT stratum, 'probability_' || label
+        || CASE WHEN count(*) OVER (PARTITION BY lower(label)) > 1 THEN '_' || stratum ELSE '' END AS name
+    FROM classes
+),
+header AS (
+    SELECT '{"format": ' || '"sqlsplit model"'
+        || ', "algorithm": ' || '"CART"'
+        || ', "kind": ' || '"tree"'
+        || ', "spreads": ' || 'false'
+        || ', "smoothing": ' || '1.0'
+        || ', "trees": ' || '1'
+        || ', "class_weights": ' || '[]'
+        || ', "costs": ' || '[]'
+        || ', "notices": ' || '[]'
+        || ', "parameters": ' || '{"max_depth": ' || coalesce(CAST(to_json(CAST(CAST(sqlsplit_given_max_depth AS DOUBLE) AS INT)) AS VARCHAR), 'null')
+        || ', "min_samples_leaf": ' || coalesce(CAST(to_json(CAST(CAST(sqlsplit_given_min_samples_leaf AS DOUBLE) AS INT)) AS VARCHAR), 'null')
+        || ', "max_bins": ' || coalesce(CAST(to_json(CAST(CAST(sqlsplit_given_max_bins AS DOUBLE) AS INT)) AS VARCHAR), 'null')
+        || ', "criterion": ' || coalesce(CAST(to_json(CASE WHEN (SELECT is_regression FROM checks) THEN 'squared_error' WHEN (sqlsplit_given_prune IS NOT NULL) THEN 'entropy' ELSE 'gini' END) AS VARCHAR), 'null')
+        || ', "prune": ' || coalesce(CAST(to_json(CAST(sqlsplit_given_prune AS VARCHAR)) AS VARCHAR), 'null') || '}'
+        || ', "target": ' || '{"name": ' || coalesce(CAST(to_json(name) AS VARCHAR), 'null')
+        || ', "type": ' || coalesce(CAST(to_json(CASE WHEN (SELECT is_regression FROM checks) THEN 'DOUBLE' ELSE CASE WHEN family = 'text' THEN 'VARCHAR' ELSE type END END) AS VARCHAR), 'null')
+        || ', "classes": ' || (SELECT '[' || coalesce(string_agg(coalesce(CAST(to_json(label) AS VARCHAR), 'null'), ', ' ORDER BY stratum), '') || ']' FROM classes)
+        || ', "ordered": ' || coalesce(CAST(to_json((SELECT is_regression FROM checks)) AS VARCHAR), 'null') || '}'
+        || ', "features": ' || (SELECT '[' || coalesce(string_agg('{"name": ' || coalesce(CAST(to_json(name) AS VARCHAR), 'null')
+        || ', "type": ' || coalesce(CAST(to_json(CASE WHEN family = 'text' THEN 'VARCHAR' ELSE type END) AS VARCHAR), 'null')
+        || ', "ordered": ' || coalesce(CAST(to_json(ordered) AS VARCHAR), 'null') || '}', ', ' ORDER BY feature), '') || ']' FROM kept)
+        || ', "nodes": ' || coalesce(CAST(to_json((SELECT count(*) FROM final_nodes)) AS VARCHAR), 'null')
+        || ', "scoring": ' || '{"columns": ' || (SELECT '[' || coalesce(string_agg(coalesce(CAST(to_json(name) AS VARCHAR), 'null'), ', ' ORDER BY stratum), '') || ']' FROM outputs)
+        || ', "merits": ' || (SELECT '[' || coalesce(string_agg('[[' || stratum || ', 1.0]]', ', ' ORDER BY stratum), '') || ']' FROM classes) || '}' || '}' AS document FROM described WHERE is_target
+)
+SELECT 2 AS format_version, 0 AS tree, 1e0 AS vote, own.place AS node, above.place AS parent,
+    CAST(CASE WHEN own.positions IS NOT NULL THEN coalesce(categories, CAST(ARRAY[] AS TEXT[])) END AS TEXT[])
+        AS categories,
+    CAST(test.name AS VARCHAR) AS feature, test.threshold, CAST(test.threshold_text AS VARCHAR) AS threshold_text,
+    test.missing_branch, own.size AS "rows", own.counts,
+    CAST(CASE WHEN own.node = 1 THEN (SELECT document FROM header) END AS VARCHAR) AS model, own.branch,
+    CAST(CAST(own.branch = coalesce(link.missing_branch, link.default_branch) AS INT) AS DOUBLE) AS missing_share,
+    own.branch = link.default_branch AND NOT link.ordered AS takes_unseen,
+    CAST(CASE WHEN (SELECT is_regression FROM checks) THEN CAST(own.value[1] AS VARCHAR) ELSE label END AS VARCHAR) AS prediction,
+    CASE WHEN (SELECT is_regression FROM checks) THEN NULL WHEN (sqlsplit_given_prune IS NOT NULL) THEN own.value ELSE own.smoothed END AS probabilities,
+    CASE WHEN (SELECT is_regression FROM checks) OR (sqlsplit_given_prune IS NOT NULL) THEN own.value END AS value,
+    CASE WHEN (SELECT is_regression FROM checks) THEN own.variance END AS variance, test.unseen_branch,
+    CASE WHEN (SELECT is_regression FROM checks) THEN own.mean END AS mean
+FROM final_nodes AS own LEFT JOIN final_nodes AS above ON above.node = own.node >> 1
+LEFT JOIN final_tests AS test ON test.parent = own.node LEFT JOIN final_tests AS link ON link.parent = above.node
+LEFT JOIN category_lists ON category_lists.node = own.node LEFT JOIN classes ON stratum = own.likeliest
+WHERE (SELECT passed FROM checks) ORDER BY own.place;
+
+-- Grows a CART tree, and returns it as a model table with a row for each node.
+CREATE OR REPLACE TEMPORARY MACRO sqlsplit_tree(source, target, "max_depth" := 4, "min_samples_leaf" := 20, "prune" := 'auto', "max_bins" := NULL, "features" := NULL, "exclude" := [], "categorical" := [], "task" := NULL) AS TABLE
+FROM __sqlsplit_tree("source", "target", "max_depth", "min_samples_leaf", "prune", "max_bins", "features", "exclude", "categorical", "task");
+
+CREATE OR REPLACE TEMPORARY MACRO __sqlsplit_segments(sqlsplit_given_model, sqlsplit_given_positive) AS TABLE
+WITH sqlsplit_model AS (
+    SELECT * FROM query_table(sqlsplit_given_model)
+),
+nodes AS (
+    SELECT * FROM sqlsplit_model NATURAL LEFT JOIN (
+        SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance
+    ) AS later_columns
+),
+header AS (
+    SELECT document, coalesce((document -> 'target' ->> 'ordered') = 'true', false) AS is_regression FROM (
+                SELECT CAST(min(model) AS JSON) AS document, max(format_version) AS version, count(*) AS all_nodes,
+                    count(model) = 1 AND count(*) = count(DISTINCT node) AS whole
+                FROM nodes
+            ) AS stored WHERE CASE
+    WHEN version > 2 THEN error('sqlsplit: ' || 'The model has format version ' || version || '. Upgrade these macros.')
+    WHEN (whole AND all_nodes = CAST((document ->> 'nodes') AS INT)) IS NOT TRUE THEN error('sqlsplit: ' || 'The model is damaged: rows are missing or changed. Build it again.')
+    WHEN (document ->> 'kind') NOT IN ('tree', 'forest', 'boosted', 'rules') THEN error('sqlsplit: ' || 'This macro cannot read a model of the kind ' || (document ->> 'kind') || '. Export it as SQL.')
+    WHEN (document ->> 'kind') <> 'tree' THEN error('sqlsplit: ' || 'Segments need a single tree, and this model is of the kind ' || (document ->> 'kind') || '.')
+    WHEN CAST(sqlsplit_given_positive AS VARCHAR) IS NOT NULL AND (document -> 'target' ->> 'ordered') = 'true' THEN error('sqlsplit: ' || 'positive names a class, and this model predicts a number. Leave it out.') ELSE true END
+),
+classes AS (
+    SELECT place, (listed ->> (place - 1)) AS label
+    FROM (
+        SELECT *, (listed -> (place - 1)) AS item FROM (
+            SELECT *, (document -> 'target' -> 'classes') AS listed FROM header
+        ) AS arrays, generate_series(1, CAST(json_array_length(listed) AS INT)) AS places (place)
+    ) AS items
+),
+features AS (
+    SELECT (item ->> 'name') AS feature, (item ->> 'ordered') = 'true' AS ordered,
+        coalesce((item -> 'derived' ->> 'column'), (item ->> 'name')) AS name,
+        coalesce((item -> 'derived' ->> 'type'), (item ->> 'type')) AS type,
+        (item -> 'derived' ->> 'kind') AS derivation, (item -> 'derived') AS derived
+    FROM (
+        SELECT *, (listed -> (place - 1)) AS item FROM (
+            SELECT *, (document -> 'features') AS listed FROM header
+        ) AS arrays, generate_series(1, CAST(json_array_length(listed) AS INT)) AS places (place)
+    ) AS items
+    WHERE (item ->> 'name') IN (SELECT feature FROM nodes)
+),
+branches AS (
+    SELECT child.node AS link, child.parent, child.branch, child.categories, child."rows", test.feature,
+        test.threshold, test.threshold_text, test.missing_branch, test.unseen_branch,
+        child.categories IS NOT NULL OR test.threshold IS NOT NULL AND child.branch < 2
+            OR test.threshold_text IS NOT NULL AND child.branch < 2 OR child.branch = 0 AS known
+    FROM nodes AS child JOIN nodes AS test ON test.node = child.parent
+),
+links AS (
+    SELECT *, coalesce(unseen_branch, first_value(branch) OVER (
+                PARTITION BY parent ORDER BY known DESC, "rows" DESC, branch DESC
+            )) AS default_branch
+            FROM branches JOIN features USING (feature) WHERE CASE
+    WHEN derivation = 'rank' THEN error('sqlsplit: ' || 'Segments cannot describe the ranks of ' || name || '.') ELSE true END
+),
+paths AS (
+    WITH RECURSIVE climbing AS (
+        SELECT node, node AS link FROM nodes WHERE feature IS NULL
+        UNION ALL SELECT node, parent FROM climbing JOIN branches USING (link)
+    )
+    SELECT * FROM climbing
+),
+members AS (
+    SELECT link, parent, unnest(categories) AS category, generate_subscripts(categories, 1) AS place
+    FROM branches
+),
+ranges AS (
+    SELECT node, feature, min(link) AS first_link, bool_and(known) AS known,
+        bool_and(coalesce(branch = missing_branch, false)) AS missing,
+        count(categories) FILTER (WHERE branch IS DISTINCT FROM unseen_branch) AS lists,
+        (array_agg(coalesce(threshold_text, regexp_replace(CAST(CASE WHEN derivation IS NOT NULL OR regexp_matches(type, '^(U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT))$') THEN floor(threshold) ELSE threshold END AS VARCHAR), '[.]0$', '')) ORDER BY link DESC) FILTER (WHERE branch = 1))[1] AS above,
+        (array_agg(coalesce(threshold_text, regexp_replace(CAST(CASE WHEN derivation IS NOT NULL OR regexp_matches(type, '^(U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT))$') THEN floor(threshold) ELSE threshold END AS VARCHAR), '[.]0$', '')) ORDER BY link DESC) FILTER (WHERE branch = 0))[1] AS upto
+    FROM paths JOIN links USING (link) GROUP BY node, feature
+),
+mentions AS (
+    SELECT node, feature, min(links.link * 1e6 + place) AS place,
+        CASE WHEN derivation = 'weekday' THEN (ARRAY['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'])[CAST(category AS INT)] WHEN derivation = 'month' THEN (ARRAY['Jan', 'Feb', 'Mar', 'Apr', 'May', 'Jun', 'Jul', 'Aug', 'Sep', 'Oct', 'Nov', 'Dec'])[CAST(category AS INT)] WHEN category = '' OR category <> trim(category) OR category LIKE '%,%'
+            THEN '"' || category || '"' ELSE category END AS shown,
+        CASE WHEN bool_and(members.link = links.link) THEN count(*) ELSE 0 END AS lists
+    FROM paths JOIN links USING (link) JOIN members USING (parent)
+    WHERE (members.link = links.link) = (branch IS DISTINCT FROM unseen_branch)
+    GROUP BY node, feature, derivation, category
+),
+sets AS (
+    SELECT node, feature, CASE WHEN count(*) > 1
+        THEN CASE WHEN lists = 0 THEN 'not ' ELSE '' END
+            || 'in {' || string_agg(shown, ', ' ORDER BY place) || '}'
+        ELSE CASE WHEN lists = 0 THEN '!= ' ELSE '= ' END || min(shown) END AS listed
+    FROM mentions JOIN ranges USING (node, feature, lists) GROUP BY node, feature, lists
+),
+phrases AS (
+    SELECT node, first_link, missing AND known AND count(*) OVER (PARTITION BY node) > 1 AS is_bracketed,
+        CASE WHEN NOT known OR lists > 0 AND listed IS NULL THEN feature || ' is missing' ELSE coalesce(
+            feature || ' ' || listed, above || ' < ' || feature || ' <= ' || upto, feature || ' <= ' || upto,
+            feature || ' > ' || above, feature || ' is known'
+        ) || CASE WHEN missing THEN ' or missing' ELSE '' END END AS phrase
+    FROM ranges LEFT JOIN sets USING (node, feature)
+),
+in_words AS (
+    SELECT node, string_agg(
+        CASE WHEN is_bracketed THEN '(' || phrase || ')' ELSE phrase END, ' and ' ORDER BY first_link
+    ) AS words FROM phrases GROUP BY node
+),
+literals AS (
+    SELECT links.link, string_agg('''' || replace(category, '''', '''''') || '''', ', ' ORDER BY members.link, place) AS listed
+    FROM links JOIN members USING (parent) WHERE (members.link = links.link) = (branch <> default_branch)
+    GROUP BY links.link
+),
+operands AS (
+    SELECT *, CASE WHEN derivation IS NOT NULL THEN 'extract(' || replace(derivation, 'weekday', 'isodow')
+                || ' FROM ' || '"' || replace(name, '"', '""') || '"'
+                    || CASE WHEN type LIKE '%ZONE' THEN ' AT TIME ZONE ''UTC'')' ELSE ')' END
+            WHEN type IN ('FLOAT', 'DOUBLE') THEN 'nullif(' || '"' || replace(name, '"', '""') || '"' || ', ''NaN'')' ELSE '"' || replace(name, '"', '""') || '"' END AS operand,
+        coalesce('''' || replace(threshold_text, '''', '''''') || '''', CASE WHEN type IN ('FLOAT', 'DOUBLE') THEN '''' || replace(CAST(threshold AS VARCHAR), '''', '''''') || '''' || '::float8' END, CAST(threshold AS VARCHAR))
+            AS bound
+    FROM links LEFT JOIN literals USING (link)
+),
+comparisons AS (
+    SELECT link, known, operand, branch = coalesce(missing_branch, default_branch) AS takes_missing,
+        operand || CASE WHEN NOT known THEN ' IS NULL' ELSE coalesce(
+            CASE WHEN branch = 0 THEN ' <= ' ELSE ' > ' END || bound,
+            CASE WHEN branch = default_branch THEN ' NOT' ELSE '' END || ' IN (' || listed || ')',
+                ' IS NOT NULL'
+        ) END AS comparison
+    FROM operands
+),
+in_sql AS (
+    SELECT node, string_agg(CASE WHEN known AND takes_missing
+        THEN '(' || comparison || ' OR ' || operand || ' IS NULL)' ELSE comparison END, ' AND ' ORDER BY link
+    ) AS condition FROM paths JOIN comparisons USING (link) GROUP BY node
+),
+chosen AS (
+    SELECT CASE WHEN CAST(sqlsplit_given_positive AS VARCHAR) IS NULL THEN coalesce(
+            (SELECT CAST((document ->> 'positive') AS INT) + 1 FROM header),
+                CASE WHEN count(*) = 2 THEN 2 END)
+        ELSE coalesce(min(place) FILTER (WHERE label = CAST(sqlsplit_given_positive AS VARCHAR)),
+            min(place) FILTER (WHERE lower(label) = lower(CAST(sqlsplit_given_positive AS VARCHAR))),
+            min(place) FILTER (WHERE TRY_CAST(label AS DOUBLE) = TRY_CAST(CAST(sqlsplit_given_positive AS VARCHAR) AS DOUBLE)), error('sqlsplit: ' || 'There is no class ' || CAST(sqlsplit_given_positive AS VARCHAR) || '. Choose from ' || array_to_string((array_agg(label ORDER BY place))[1:8], ', ') || '.'))
+        END AS positive_place
+    FROM classes
+),
+leaf_counts AS (
+    SELECT node, unnest(counts) AS weight, generate_subscripts(counts, 1) AS place, coalesce(mean, 1) AS unit
+    FROM nodes WHERE feature IS NULL
+),
+leaf_totals AS (
+    SELECT node, place, weight * unit AS total, sum(weight * unit) OVER (PARTITION BY place) AS whole,
+        sum(weight) OVER (PARTITION BY node) AS weight, sum(weight) OVER () AS all_weight,
+        min(unit) OVER () >= 0 AS has_ratios
+    FROM leaf_counts
+),
+rates AS (
+    SELECT node, place, "rows", total, total / nullif(weight, 0) AS rate, all_weight, is_regression, variance,
+        CASE WHEN has_ratios THEN nullif(whole, 0) END AS whole, 3.8414588206941254e0 / nullif("rows", 0) AS pull,
+        CASE WHEN "rows" >= 2 THEN "rows" - 1 END AS freedom,
+        CASE WHEN (document -> 'parameters' ->> 'criterion') = 'poisson' THEN 0e0 END AS floor_at
+    FROM (SELECT node, "rows", variance, prediction AS label FROM nodes) AS leaves
+    JOIN leaf_totals USING (node) CROSS JOIN header CROSS JOIN chosen
+    LEFT JOIN (SELECT label, place AS own_place FROM classes) AS own USING (label)
+    WHERE place = coalesce(positive_place, own_place, 1)
+),
+intervals AS (
+    SELECT *, CASE WHEN is_regression THEN rate ELSE (rate + pull / 2) / (1 + pull) END AS centre,
+        CASE WHEN is_regression THEN sqrt(variance / freedom)
+                * CASE floor(freedom) WHEN 1 THEN 12.706e0 WHEN 2 THEN 4.303e0 ELSE 1.959963984540054e0 + (2.372271230298562e0 + 2.8224986157396112e0 / freedom) / freedom END
+            ELSE sqrt(pull * rate * (1 - rate) + pull * pull / 4) / (1 + pull) END AS reach,
+        row_number() OVER (ORDER BY rate DESC NULLS LAST, "rows" DESC, node) AS standing
+    FROM rates
+),
+figures AS (
+    SELECT node, place, standing, "rows", "rows" / sum("rows") OVER () AS share, rate,
+        CASE WHEN centre - reach < CASE WHEN is_regression THEN floor_at ELSE 0 END THEN 0
+            ELSE centre - reach END AS low,
+        CASE WHEN centre + reach > 1 AND NOT is_regression THEN 1 ELSE centre + reach END AS high,
+        rate * all_weight / whole AS lift,
+        sum(total) OVER (PARTITION BY place ORDER BY standing) / whole AS capture
+    FROM intervals
+)
+SELECT coalesce(words, 'all rows') AS segment, label AS class, "rows", share, rate, low, high, lift, capture,
+    coalesce(condition, 'true') AS sql, node AS leaf
+FROM figures LEFT JOIN classes USING (place) LEFT JOIN in_words USING (node) LEFT JOIN in_sql USING (node)
+ORDER BY standing;
+
+-- The leaves of a stored tree in plain words, with their training figures, best first.
+CREATE OR REPLACE TEMPORARY MACRO sqlsplit_segments(model, "positive" := NULL) AS TABLE
+FROM __sqlsplit_segments("model", "positive");
 
 CREATE OR REPLACE TEMPORARY MACRO __sqlsplit_contingency(sqlsplit_given_source, sqlsplit_given_target, sqlsplit_given_feature, sqlsplit_given_categorical, sqlsplit_given_task) AS TABLE
 WITH sqlsplit_source AS NOT MATERIALIZED (
@@ -867,7 +1579,7 @@ ordered_values AS NOT MATERIALIZED (
 ),
 sample AS (
     SELECT feature, percentile_disc(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY number) AS usual
-    FROM (SELECT feature, number FROM ordered_values LIMIT 50000) AS first_values
+    FROM (SELECT feature, number FROM ordered_values LIMIT 50000) AS sampled
     WHERE abs(number) < 1e290 GROUP BY feature
 ),
 spreads AS (
@@ -1209,9 +1921,9 @@ kept AS (
     LEFT JOIN variety USING (segment, feature)
     LEFT JOIN (SELECT *, true AS is_key FROM numeric_keys) AS found USING (segment, feature)
     WHERE CASE WHEN ordered IS NOT FALSE THEN ordered AND is_key IS NULL
-        WHEN coalesce(different, 0) <= 100000
+        ELSE CASE WHEN coalesce(different, 0) <= 100000
         THEN (may_be_key AND family = 'text' AND (known >= 30 AND different >= 0.9 * known)) IS NOT TRUE
-        WHEN [sqlsplit_given_feature] IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END
+        WHEN [sqlsplit_given_feature] IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END END
 ),
 present AS (
     SELECT segment, feature, banded, part, label, CAST(weight AS DOUBLE) AS weight, total FROM (
@@ -1421,3 +2133,211 @@ SELECT rmse, mae, r2 FROM figures ORDER BY figures.segment;
 -- How far predicted numbers are from the actual ones. Rows that lack either are skipped.
 CREATE OR REPLACE TEMPORARY MACRO sqlsplit_errors(source, actual, predicted) AS TABLE
 FROM __sqlsplit_errors("source", "actual", "predicted");
+
+CREATE OR REPLACE TEMPORARY MACRO __sqlsplit_predict(sqlsplit_given_model, sqlsplit_given_source) AS TABLE
+WITH sqlsplit_model AS (
+    SELECT * FROM query_table(sqlsplit_given_model)
+),
+sqlsplit_source AS NOT MATERIALIZED (
+    SELECT * FROM query_table(sqlsplit_given_source)
+),
+sqlsplit_numbered AS (
+    SELECT *, row_number() OVER () AS sqlsplit_row FROM sqlsplit_source
+),
+described AS (
+    SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM sqlsplit_source)
+),
+nodes AS (
+    SELECT * FROM sqlsplit_model NATURAL LEFT JOIN (
+        SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance
+    ) AS later_columns
+),
+header AS (
+    SELECT document, coalesce((document -> 'target' ->> 'ordered') = 'true', false) AS is_regression FROM (
+                SELECT CAST(min(model) AS JSON) AS document, max(format_version) AS version, count(*) AS all_nodes,
+                    count(model) = 1 AND count(*) = count(DISTINCT node) AS whole
+                FROM nodes
+            ) AS stored WHERE CASE
+    WHEN version > 2 THEN error('sqlsplit: ' || 'The model has format version ' || version || '. Upgrade these macros.')
+    WHEN (whole AND all_nodes = CAST((document ->> 'nodes') AS INT)) IS NOT TRUE THEN error('sqlsplit: ' || 'The model is damaged: rows are missing or changed. Build it again.')
+    WHEN (document ->> 'kind') NOT IN ('tree', 'forest', 'boosted', 'rules') THEN error('sqlsplit: ' || 'This macro cannot read a model of the kind ' || (document ->> 'kind') || '. Export it as SQL.')
+    WHEN EXISTS (FROM described WHERE lower(column_name) IN ('prediction', 'probabilities')) THEN error('sqlsplit: ' || 'The rows already have a column prediction or probabilities. Rename it.') ELSE true END
+),
+classes AS (
+    SELECT place, (listed ->> (place - 1)) AS label
+    FROM (
+        SELECT *, (listed -> (place - 1)) AS item FROM (
+            SELECT *, (document -> 'target' -> 'classes') AS listed FROM header
+        ) AS arrays, generate_series(1, CAST(json_array_length(listed) AS INT)) AS places (place)
+    ) AS items
+),
+features AS (
+    SELECT (item ->> 'name') AS feature, (item ->> 'ordered') = 'true' AS ordered,
+        coalesce((item -> 'derived' ->> 'column'), (item ->> 'name')) AS name,
+        coalesce((item -> 'derived' ->> 'type'), (item ->> 'type')) AS type,
+        (item -> 'derived' ->> 'kind') AS derivation, (item -> 'derived') AS derived
+    FROM (
+        SELECT *, (listed -> (place - 1)) AS item FROM (
+            SELECT *, (document -> 'features') AS listed FROM header
+        ) AS arrays, generate_series(1, CAST(json_array_length(listed) AS INT)) AS places (place)
+    ) AS items
+    WHERE (item ->> 'name') IN (SELECT feature FROM nodes)
+),
+inputs AS (
+    SELECT feature, ordered, type, derivation, column_name, column_type,
+                CAST((derived ->> 'unlisted') AS DOUBLE) AS unlisted,
+                type = column_type OR type = 'VARCHAR' AND regexp_full_match(column_type, 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') AND regexp_full_match(column_type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') AS is_alike,
+                regexp_full_match(type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') AND regexp_full_match(column_type, 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') AND (NOT is_alike OR regexp_full_match(type, 'FLOAT|DOUBLE')) AS by_number
+            FROM (
+                FROM features UNION ALL BY NAME
+                SELECT (document -> 'roles' ->> 'exposure') AS name FROM header WHERE name IS NOT NULL
+            ) LEFT JOIN described ON lower(column_name) = lower(name) WHERE CASE
+    WHEN column_name IS NULL THEN error('sqlsplit: ' || 'The rows have no column ' || name || ', which the model needs.') ELSE true END
+),
+exposures AS (
+    SELECT sqlsplit_row AS id, coalesce(UNPACK(CASE WHEN alias(COLUMNS(sqlsplit_numbered.*)) = sqlsplit_input.column_name AND true THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_numbered.*)), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') AND isnan(TRY_CAST(COLUMNS(sqlsplit_numbered.*) AS DOUBLE) * sign(1 + random())) = false THEN TRY_CAST(COLUMNS(sqlsplit_numbered.*) AS DOUBLE) END END)) AS exposure
+    FROM sqlsplit_numbered, (SELECT inputs AS sqlsplit_input FROM inputs WHERE feature IS NULL)
+),
+ranks AS (
+    SELECT feature, CASE WHEN input.by_number THEN CAST(TRY_CAST((listed ->> (place - 1)) AS DOUBLE) AS VARCHAR)
+        WHEN input.derivation <> 'rank' THEN (listed ->> (place - 1))
+        WHEN input.type = 'INTERVAL' THEN CAST(epoch_us(TRY_CAST((listed ->> (place - 1)) AS INTERVAL)) AS VARCHAR)
+        WHEN input.type = 'TIMESTAMP WITH TIME ZONE' THEN CAST(TRY_CAST((listed ->> (place - 1)) AS TIMESTAMPTZ) AS VARCHAR)
+        ELSE (listed ->> (place - 1)) END AS category, min(place) AS place
+    FROM (
+        SELECT *, (listed -> (place - 1)) AS item FROM (
+            SELECT *, (derived -> 'categories') AS listed FROM features
+        ) AS arrays, generate_series(1, CAST(json_array_length(listed) AS INT)) AS places (place)
+    ) AS items JOIN inputs AS input USING (feature) GROUP BY ALL
+),
+tests AS (
+    SELECT test.node, test.threshold, test.threshold_text, coalesce(child.node, -1 - test.node) AS unseen, input
+    FROM nodes AS test JOIN inputs AS input ON input.feature = test.feature
+    LEFT JOIN nodes AS child ON child.parent = test.node AND child.takes_unseen
+),
+branches AS (
+    SELECT parent, node AS child, 'missing' AS key, missing_share AS part FROM nodes WHERE missing_share > 0
+    UNION ALL SELECT parent, node, CAST(branch AS VARCHAR), 1 FROM nodes WHERE categories IS NULL
+    UNION ALL SELECT DISTINCT parent, child, '=' || CASE WHEN input.by_number THEN CAST(TRY_CAST(category AS DOUBLE) AS VARCHAR)
+        WHEN input.derivation <> 'rank' THEN category
+        WHEN input.type = 'INTERVAL' THEN CAST(epoch_us(TRY_CAST(category AS INTERVAL)) AS VARCHAR)
+        WHEN input.type = 'TIMESTAMP WITH TIME ZONE' THEN CAST(TRY_CAST(category AS TIMESTAMPTZ) AS VARCHAR)
+        ELSE category END, 1
+    FROM (SELECT parent, node AS child, unnest(categories) AS category FROM nodes)
+    JOIN tests ON node = parent
+),
+walk AS (
+    WITH RECURSIVE walking AS (
+        SELECT sqlsplit_row AS id, node, 1e0 AS share
+        FROM (SELECT sqlsplit_row FROM sqlsplit_numbered), nodes WHERE parent IS NULL
+        UNION ALL (
+            WITH waiting AS (
+                SELECT id AS sqlsplit_row, input AS sqlsplit_input, threshold_text AS sqlsplit_limit,
+                    input.is_alike OR input.by_number AND threshold_text IS NULL
+                        AND (threshold IS NOT NULL OR 'FLOAT' NOT IN (input.type, input.column_type)) AS fits,
+                    NOT fits OR threshold IS NULL OR input.derivation = 'rank' AS sqlsplit_needs_text,
+                    struct_pack(id, node, share, unseen, threshold, fits := fits) AS sqlsplit_state
+                FROM walking JOIN tests USING (node)
+            ),
+            given AS (
+                SELECT unnest(sqlsplit_state), sqlsplit_input AS input,
+                    coalesce(UNPACK(CASE WHEN alias(COLUMNS(sqlsplit_numbered.*)) = sqlsplit_input.column_name AND true THEN CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_numbered.*)), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') AND isnan(TRY_CAST(COLUMNS(sqlsplit_numbered.*) AS DOUBLE) * sign(1 + random())) = false THEN TRY_CAST(COLUMNS(sqlsplit_numbered.*) AS DOUBLE) END END)) AS number,
+                    coalesce(UNPACK(CASE WHEN alias(COLUMNS(sqlsplit_numbered.*)) = sqlsplit_input.column_name AND sqlsplit_needs_text THEN CASE WHEN typeof(COLUMNS(sqlsplit_numbered.*)) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_numbered.*) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_numbered.*) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_numbered.*) AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_numbered.*)), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_numbered.*) AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_numbered.*)), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS(sqlsplit_numbered.*) AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(COLUMNS(sqlsplit_numbered.*) AS VARCHAR) COLLATE "binary" END END)) AS spelling,
+                    coalesce(UNPACK(CASE WHEN alias(COLUMNS(sqlsplit_numbered.*)) = sqlsplit_input.column_name AND sqlsplit_input.is_alike THEN COLUMNS(sqlsplit_numbered.*) > cast_to_type(sqlsplit_limit, COLUMNS(sqlsplit_numbered.*)) END))
+                        AS exceeds,
+                    coalesce(UNPACK(CASE WHEN alias(COLUMNS(sqlsplit_numbered.*)) = sqlsplit_input.column_name AND sqlsplit_input.derivation <> 'rank' THEN CASE WHEN typeof(COLUMNS(sqlsplit_numbered.*)) LIKE '%ZONE' THEN make_timestamp(epoch_us(TRY_CAST(COLUMNS(sqlsplit_numbered.*) AS TIMESTAMPTZ)))
+            ELSE TRY_CAST(COLUMNS(sqlsplit_numbered.*) AS TIMESTAMP) END END)) AS moment
+                FROM waiting JOIN sqlsplit_numbered USING (sqlsplit_row)
+            ),
+            valued AS (
+                SELECT given.*, CASE WHEN input.by_number THEN CAST(TRY_CAST(spelling AS DOUBLE) AS VARCHAR)
+        WHEN input.derivation <> 'rank' THEN spelling
+        WHEN input.type = 'INTERVAL' THEN CAST(epoch_us(TRY_CAST(spelling AS INTERVAL)) AS VARCHAR)
+        WHEN input.type = 'TIMESTAMP WITH TIME ZONE' THEN CAST(TRY_CAST(spelling AS TIMESTAMPTZ) AS VARCHAR)
+        ELSE spelling END AS own_category, CASE
+                    WHEN input.derivation = 'rank' THEN
+                        CASE WHEN spelling IS NOT NULL THEN coalesce(place, input.unlisted) END
+                    WHEN input.derivation = 'weekday' THEN isodow(moment)
+                    WHEN input.derivation = 'month' THEN month(moment)
+                    WHEN input.derivation = 'hour' THEN hour(moment)
+                    WHEN input.type = input.column_type THEN number
+                    WHEN input.type = 'FLOAT' THEN CASE WHEN abs(CAST(number AS DOUBLE)) BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(CAST(number AS DOUBLE) AS FLOAT) AS DOUBLE) ELSE CAST(number AS DOUBLE) END
+                    WHEN input.column_type = 'FLOAT' THEN CASE WHEN abs(CAST(number AS DOUBLE)) BETWEEN 1e-37 AND 3e38 THEN CAST(number AS DOUBLE) - (CAST(number AS DOUBLE) - CAST(CAST(number AS DOUBLE) - abs(CAST(number AS DOUBLE)) * 6e-8 AS FLOAT)) * 4.999999e-1 ELSE CAST(number AS DOUBLE) END ELSE number END AS value
+                FROM given
+                LEFT JOIN ranks ON ranks.feature = input.feature AND category = CASE WHEN input.by_number THEN CAST(TRY_CAST(spelling AS DOUBLE) AS VARCHAR)
+        WHEN input.derivation <> 'rank' THEN spelling
+        WHEN input.type = 'INTERVAL' THEN CAST(epoch_us(TRY_CAST(spelling AS INTERVAL)) AS VARCHAR)
+        WHEN input.type = 'TIMESTAMP WITH TIME ZONE' THEN CAST(TRY_CAST(spelling AS TIMESTAMPTZ) AS VARCHAR)
+        ELSE spelling END
+            ),
+            keyed AS (
+                SELECT id, node, share, unseen, coalesce(CASE
+                    WHEN spelling IS NOT NULL AND (NOT fits OR NOT input.is_alike AND abs(number) > 4503599627370496)
+                        THEN error('sqlsplit: ' || 'The model learned ' || input.column_name || ' as ' || input.type || ', but here it is ' || input.column_type || ' and holds ' || spelling || ', which cannot be matched with certainty. Convert the column to ' || input.type || ' as it was in training, or fit the model again.')
+                    WHEN input.derivation IS NOT NULL AND value IS NULL THEN NULL
+                    WHEN NOT input.ordered THEN '=' || CASE WHEN input.derivation IS NULL THEN own_category
+                        ELSE CAST(CAST(value AS INT) AS VARCHAR) END
+                    WHEN coalesce(value > threshold, exceeds) THEN '1'
+                    WHEN value IS NOT NULL OR spelling IS NOT NULL THEN '0' END, 'missing') AS key
+                FROM valued
+            )
+            SELECT id, coalesce(child, unseen), share * coalesce(part, 1)
+            FROM keyed LEFT JOIN branches ON parent = node AND branches.key = keyed.key
+        )
+    )
+    SELECT * FROM walking
+),
+ends AS (
+    SELECT id, node, prediction, probabilities, share * say AS say FROM walk JOIN (
+        SELECT CASE WHEN feature IS NULL THEN node ELSE -1 - node END AS node, prediction, probabilities,
+            vote / (SELECT sum(vote ORDER BY node) FROM nodes WHERE parent IS NULL) AS say
+        FROM nodes
+    ) USING (node)
+),
+shares AS (
+    SELECT id, place, votes / sum(votes) OVER (PARTITION BY id) AS probability FROM (
+        SELECT id, place, sum(CAST(1e30 * say * probabilities[place] AS HUGEINT)) * 1e0 AS votes
+        FROM ends, classes WHERE (SELECT (document ->> 'trees') <> '1' OR (document ->> 'spreads') = 'true' FROM header) GROUP BY ALL
+    )
+),
+merit_terms AS (
+    SELECT place AS predicted, CAST(term[1] AS INT) + 1 AS place, term[2] AS factor FROM (
+        SELECT place, unnest(CAST(item AS DOUBLE[][])) AS term
+        FROM (
+        SELECT *, (listed -> (place - 1)) AS item FROM (
+            SELECT *, (document -> 'scoring' -> 'merits') AS listed FROM header
+        ) AS arrays, generate_series(1, CAST(json_array_length(listed) AS INT)) AS places (place)
+    ) AS items
+    )
+),
+choices AS (
+    SELECT id, min(predicted) AS place FROM (
+        SELECT id, predicted, sum(probability * factor) AS merit FROM shares JOIN merit_terms USING (place)
+        GROUP BY id, predicted QUALIFY merit >= max(merit) OVER (PARTITION BY id) - 1e-09
+    ) GROUP BY id
+),
+answers AS (
+    SELECT id, label, NULL AS number,
+        map((SELECT list(label ORDER BY place ASC) FROM classes), listed) AS probabilities
+    FROM (
+        SELECT id, prediction AS label, probabilities AS listed
+        FROM ends WHERE NOT (SELECT (document ->> 'trees') <> '1' OR (document ->> 'spreads') = 'true' FROM header) AND listed IS NOT NULL
+        UNION ALL SELECT id, label, listed FROM choices JOIN classes USING (place)
+        JOIN (SELECT id, list(probability ORDER BY place ASC) AS listed FROM shares GROUP BY id) USING (id)
+    )
+    UNION ALL SELECT id, NULL, sum(say * TRY_CAST(prediction AS DOUBLE) ORDER BY node), NULL
+    FROM ends WHERE (SELECT is_regression FROM header) GROUP BY id
+)
+SELECT sqlsplit_numbered.* EXCLUDE (sqlsplit_row), sqlsplit_answers.prediction, sqlsplit_answers.probabilities
+FROM sqlsplit_numbered JOIN (
+    SELECT id AS sqlsplit_row, probabilities, coalesce(label, CAST(number
+        * CASE WHEN EXISTS (FROM inputs WHERE feature IS NULL) THEN exposure ELSE 1 END AS VARCHAR)) AS prediction
+    FROM answers LEFT JOIN exposures USING (id)
+) AS sqlsplit_answers USING (sqlsplit_row) ORDER BY sqlsplit_row ASC;
+
+-- The rows with a stored model's prediction, as text, and a map of each class's probability.
+CREATE OR REPLACE TEMPORARY MACRO sqlsplit_predict(model, source) AS TABLE
+FROM __sqlsplit_predict("model", "source");

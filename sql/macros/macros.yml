@@ -111,12 +111,41 @@ macros:
       - *positive
       - *group_by
 
+  - name: tree
+    description: Grows a CART tree, and returns it as a model table with a row for each node.
+    arguments:
+      - *relation
+      - *target
+      - name: max_depth
+        type: integer
+        description: "The most tests on the way to a leaf, from 1 to 30. By default 4."
+      - name: min_samples_leaf
+        type: integer
+        description: "The fewest rows in a leaf. By default 20."
+      - name: prune
+        type: optional[string]
+        description: "'auto' keeps only the splits that chance does not explain. none keeps them all."
+      - name: max_bins
+        type: optional[integer]
+        description: "Try thresholds only between this many bins of each feature, which is faster on a large table."
+      - *features
+      - *exclude
+      - *categorical
+      - *task
+
+  - name: segments
+    description: The leaves of a stored tree in plain words, with their training figures, best first.
+    arguments:
+      - &model
+        name: model
+        type: relation
+        description: "The table of nodes that sqlsplit.tree, or Python's to_table or save_table, made."
+      - *positive
+
   - name: predict
     description: The relation's columns, a prediction, and a probability for each class, from a stored model.
     arguments:
-      - name: model
-        type: relation
-        description: "The table of nodes that sqlsplit.to_table or sqlsplit.save_table made."
+      - *model
       - *relation
       - name: prefix
         type: string
@@ -125,6 +154,9 @@ macros:
         type: optional[float]
         description: "Predict the positive one of two classes from this probability up."
       - *positive
+      - name: leaf
+        type: boolean
+        description: "Whether to add the number of each row's leaf, by which it joins to segments."
 
   - name: test_minimum_auc
     description: Fails where the AUC is below a bound, or is undefined.

@@ -1,23 +1,26 @@
-{% macro predict(model, relation, prefix='', cutoff=none, positive=none) %}
+{% macro predict(model, relation, prefix='', cutoff=none, positive=none, leaf=false) %}
     {% if cutoff is not none and not (cutoff is number and 0 <= cutoff <= 1) %}
         {{ sqlsplit._fail('cutoff must be a number from 0 to 1, not ' ~ cutoff ~ '.') }}
     {% endif %}
-    {{ return(adapter.dispatch('predict', 'sqlsplit')(model, relation, prefix, cutoff, positive)) }}
+    {{ return(adapter.dispatch('predict', 'sqlsplit')(model, relation, prefix, cutoff, positive, leaf)) }}
 {% endmacro %}
 
 {% macro duckdb__predict() %}{{ return(sqlsplit._walk(*varargs)) }}{% endmacro %}
 {% macro postgres__predict() %}{% do sqlsplit._steady_planner() %}{{ return(sqlsplit._walk(*varargs)) }}{% endmacro %}
 
 {#- Rows walk down the table of nodes, a level at a time. Where they end, they collect votes for the classes, or numbers. -#}
-{% macro _walk(model, relation, prefix, cutoff, positive) %}
+{% macro _walk(model, relation, prefix, cutoff, positive, leaf) %}
 {%- set stored = sqlsplit._stored_model(model) -%}
 {%- if stored is none %}{{ return(sqlsplit._stand_in(relation, model)) }}{% endif -%}
 {%- if stored.is_regression and (cutoff is not none or positive is not none) -%}
     {{ sqlsplit._fail('cutoff and positive apply to classes, and this model predicts a number. Leave them out.') }}
 {%- endif -%}
+{%- if leaf and stored.blends -%}
+    {{ sqlsplit._fail('leaf=true needs a single tree that sends each row to one leaf, and this model blends several.') }}
+{%- endif -%}
 {%- set columns = sqlsplit._columns(relation) -%}
 {%- set dialect = adapter.dispatch('_scoring', 'sqlsplit')(columns) -%}
-{%- set outputs = sqlsplit._outputs(stored, prefix) -%}
+{%- set outputs = sqlsplit._outputs(stored, prefix, leaf) -%}
 {%- do sqlsplit._check_inputs(relation, columns, stored, outputs) -%}
 {%- set labels = range(1, stored.target.classes | length + 1) -%}
 {%- set changed = "'The model has changed since this query was compiled. Build it again.'" -%}
@@ -74,6 +77,7 @@ sqlsplit_ends AS (
 -- Numbers are added in one order, and votes as whole numbers, so the threads cannot change a result.
 sqlsplit_votes AS (
     SELECT id, {{ 'sum(say * CAST(prediction AS DOUBLE PRECISION) ORDER BY node)' if stored.is_regression else 'min(prediction)' }} AS leaf_prediction
+    {{- ', min(node) AS leaf' if leaf }}
     {%- for label in labels %},
         {% if stored.blends -%}
         CAST(sum({{ sqlsplit._cast('1e30 * share * say * probabilities[' ~ label ~ ']', 'HUGEINT') }}) AS DOUBLE PRECISION)
@@ -97,6 +101,9 @@ SELECT {{ dialect.own_columns }},
 {%- for label in labels %},
     {{ sqlsplit._probability(stored, label) }} AS {{ sqlsplit._identifier(outputs[label]) }}
 {%- endfor %}
+{%- if leaf %},
+    votes.leaf AS {{ sqlsplit._identifier(outputs[-1]) }}
+{%- endif %}
 FROM sqlsplit_numbered AS source
 JOIN {{ 'sqlsplit_tallies' if tallies else 'sqlsplit_votes' }} AS votes ON votes.id = source.sqlsplit_row
 ORDER BY source.sqlsplit_row

@@ -1,8 +1,8 @@
 {#- The expressions of the scoring query that depend on the model. -#}
 
-{% macro _outputs(stored, prefix) %}
+{% macro _outputs(stored, prefix, leaf) %}
     {% set outputs = [] %}
-    {% for name in ['prediction'] + stored.scoring.columns %}
+    {% for name in ['prediction'] + stored.scoring.columns + (['leaf'] if leaf else []) %}
         {% do outputs.append(adapter.dispatch('_stored_name', 'sqlsplit')(prefix ~ name, '_' ~ loop.index0)) %}
     {% endfor %}
     {{ return(outputs) }}

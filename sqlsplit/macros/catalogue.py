@@ -10,6 +10,11 @@ from sqlsplit.data.leaks import class_leaks, number_leaks
 from sqlsplit.evaluation import curves
 from sqlsplit.macros.counting import count_steps
 from sqlsplit.macros.dialect import SOURCE, Dialect
+from sqlsplit.macros.segments import SEGMENTS, segment_steps
+from sqlsplit.macros.tree.coding import coding_steps
+from sqlsplit.macros.tree.growth import growth_steps
+from sqlsplit.macros.tree.pruning import pruning_steps
+from sqlsplit.macros.tree.table import MODEL_TABLE, table_steps
 from sqlsplit.sql import Steps, chain, commas
 
 _STREAMED = ("sqlsplit_source", "sqlsplit_rows", "ordered_values", "observations")
@@ -22,7 +27,7 @@ class Macro:
     name: str
     purpose: str
     arguments: tuple[str, ...]
-    """The required ones, after `source`."""
+    """The required ones, after the tables."""
     options: dict[str, str]
     """The others, with their defaults."""
     steps: Steps
@@ -31,12 +36,14 @@ class Macro:
     """SQL for arguments that the steps read, but that this macro does not take."""
     is_public: bool = True
     """The others serve dbt's tests."""
+    streamed: tuple[str, ...] = _STREAMED
+    tables: tuple[str, ...] = ("source",)
 
     def query(self, dialect: Dialect, values: dict[str, str]) -> str:
         """`values` has the SQL for each argument and for grouping: `segment` is a row's key, `groups` the columns
         that a key stands for, and `with_groups` any join that they need.
         """
-        keeping = {name: "NOT MATERIALIZED " if name in _STREAMED else dialect.keeping for name in self.steps}
+        keeping = {name: "NOT MATERIALIZED " if name in self.streamed else dialect.keeping for name in self.steps}
         steps = ",\n".join(
             f"{name} AS {keeping[name]}(\n{textwrap.indent(_tidy(step), '    ')}\n)"
             for name, step in self.steps.items()
@@ -68,6 +75,24 @@ def _rank(dialect: Dialect) -> Macro:
         WHERE (SELECT passed FROM checks)
         ORDER BY measured.segment, round(adjusted_gain * 1e12) DESC, measured.feature""",
     )
+
+
+def _tree(dialect: Dialect) -> Macro:
+    return Macro(
+        "tree",
+        "Grows a CART tree, and returns it as a model table with a row for each node.",
+        ("target",),
+        {"max_depth": "4", "min_samples_leaf": "20", "prune": "'auto'", "max_bins": "NULL"} | _CHOICES,
+        coding_steps(dialect) | growth_steps(dialect) | pruning_steps() | table_steps(dialect),
+        MODEL_TABLE,
+        {"segment": "CAST(row_number() OVER () AS INT)"},
+        streamed=("sqlsplit_source", "raw_cells", "keyed_cells"),
+    )
+
+
+def _segments(dialect: Dialect) -> Macro:
+    purpose = "The leaves of a stored tree in plain words, with their training figures, best first."
+    return Macro("segments", purpose, (), {"positive": "NULL"}, segment_steps(dialect), SEGMENTS, tables=("model",))
 
 
 def _leaks(dialect: Dialect) -> Macro:
@@ -245,5 +270,5 @@ def macros(dialect: Dialect) -> list[Macro]:
         _rank(dialect),
         _impurity(dialect, "entropy", "entropy, in bits,", ENTROPY),
         _impurity(dialect, "gini", "Gini impurity", GINI),
-        *(make(dialect) for make in (_contingency, _confusion, _roc, _auc, _errors, _leaks)),
+        *(make(dialect) for make in (_tree, _segments, _contingency, _confusion, _roc, _auc, _errors, _leaks)),
     ]

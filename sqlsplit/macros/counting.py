@@ -14,7 +14,7 @@ def count_steps(dialect: Dialect) -> Steps:
         **SOURCE,
         **dialect.reading_steps(),
         **target_steps(dialect),
-        "features": _features(dialect),
+        "features": features_step(dialect),
         **dialect.category_steps(),
         **threshold_steps(dialect),
         **_keeping_steps(dialect),
@@ -37,9 +37,9 @@ def count_steps(dialect: Dialect) -> Steps:
     }
 
 
-def _features(dialect: Dialect) -> str:
+def features_step(dialect: Dialect, verb: str = "rank") -> str:
     """A row for each column. `ordered` is NULL for those left out."""
-    unusable = dialect.fail("'Cannot rank ' || name || ', which is ' || type || '. Unnest or cast it.'", "BOOLEAN")
+    unusable = dialect.fail(f"'Cannot {verb} ' || name || ', which is ' || type || '. Unnest or cast it.'", "BOOLEAN")
     return f"""
             SELECT feature, name, type, family, $features IS NULL AND NOT is_declared AS may_be_key,
                 {dialect.contains("name", KEY_NAME.replace("$", "$$"))} AS is_named,
@@ -51,7 +51,6 @@ def _features(dialect: Dialect) -> str:
 
 def _keeping_steps(dialect: Dialect) -> Steps:
     """`kept` has the features that are neither keys nor too varied."""
-    crowded = f"name || ' has over {limits.CATEGORIES:,} categories. Merge the rare ones, or leave it out.'"
     return {
         "variety": """
             SELECT segment, feature, count(DISTINCT part) AS different, sum(weight) AS known
@@ -61,7 +60,13 @@ def _keeping_steps(dialect: Dialect) -> Steps:
             LEFT JOIN variety USING (segment, feature)
             LEFT JOIN (SELECT *, true AS is_key FROM numeric_keys) AS found USING (segment, feature)
             WHERE CASE WHEN ordered IS NOT FALSE THEN ordered AND is_key IS NULL
-                WHEN coalesce(different, 0) <= {limits.CATEGORIES}
-                THEN (may_be_key AND family = 'text' AND {nearly_all_differ("different", "known")}) IS NOT TRUE
-                WHEN $features IS NOT NULL THEN {dialect.fail(crowded, "BOOLEAN")} END""",
+                ELSE {keeps_categories(dialect)} END""",
     }
+
+
+def keeps_categories(dialect: Dialect) -> str:
+    """Whether a column with so many `different` categories in its `known` rows is a feature."""
+    crowded = f"name || ' has over {limits.CATEGORIES:,} categories. Merge the rare ones, or leave it out.'"
+    return f"""CASE WHEN coalesce(different, 0) <= {limits.CATEGORIES}
+                THEN (may_be_key AND family = 'text' AND {nearly_all_differ("different", "known")}) IS NOT TRUE
+                WHEN $features IS NOT NULL THEN {dialect.fail(crowded, "BOOLEAN")} END"""

@@ -71,6 +71,11 @@ class Dialect(ABC):
     def fail(self, message: str, type_: str) -> str:
         """An expression of that type which stops the query, but only if it is reached."""
 
+    def checked(self, faults: dict[str, str]) -> str:
+        """True, unless one of the conditions holds, whose message then stops the query."""
+        cases = (f"\n    WHEN {fault} THEN {self.fail(message, 'BOOLEAN')}" for fault, message in faults.items())
+        return f"CASE{''.join(cases)} ELSE true END"
+
     def small(self, columns: Sequence[str], rows: str) -> str:
         """A query for columns of rows that are few, so that a join should hold them rather than the table."""
         return f"SELECT {commas(columns)} FROM {rows}"
@@ -92,6 +97,17 @@ class Dialect(ABC):
         `number` is a double that never reverses the order of two values, and NULL for a missing one. `exact` is the
         value as text, only where `number` may take it for its neighbour or cannot be undone.
         """
+
+    @abstractmethod
+    def cells(self) -> str:
+        """A query for `(id, feature, number, exact)`: every value of `sqlsplit_rows`, whose segment is the `id`.
+
+        The last two are as in `ordered_values`, except that a category always has its text as `exact`.
+        """
+
+    @abstractmethod
+    def stored_type(self) -> str:
+        """The name that a model has for a column's `type` and `family`."""
 
     @abstractmethod
     def in_order(self, number: str, exact: str) -> str:

@@ -33,7 +33,7 @@ def _dbt_query(macro: Macro, dialect: Dialect) -> str:
     literals = commas(f"{name}=sqlsplit._literal({name})" for name in names)
     values = {name: f"{{{{ given.{name} }}}}" for name in names}
     values |= {name: f"{{{{ grouping.{name} }}}}" for name in ("segment", "groups", "with_groups")}
-    query = macro.query(dialect, values | {"source": "{{ relation }}"})
+    query = macro.query(dialect, values | dict.fromkeys(macro.tables, "{{ relation }}"))
     return f"""\
 {_HEADER}{{% macro {dialect.adapter}__{macro.name}({commas(["relation", *names, "group_by"])}) %}}
 {dialect.preamble(names)}

@@ -7,6 +7,7 @@ from sqlsplit.backends.duckdb.backend import explaining
 from sqlsplit.errors import ParameterError
 from sqlsplit.macros.catalogue import Macro, macros
 from sqlsplit.macros.duck.dialect import DuckDB
+from sqlsplit.macros.duck.predict import PREDICTIONS, predict_steps
 from sqlsplit.sql import commas
 
 _HEADER = """\
@@ -19,7 +20,9 @@ _HEADER = """\
 def script(*, persistent: bool = False) -> str:
     """The statements that define the macros."""
     create = f"CREATE OR REPLACE {'' if persistent else 'TEMPORARY '}MACRO"
-    definitions = [_define(macro, create) for macro in macros(DuckDB()) if macro.is_public]
+    purpose = "The rows with a stored model's prediction, as text, and a map of each class's probability."
+    predict = Macro("predict", purpose, (), {}, predict_steps(), PREDICTIONS, tables=("model", "source"))
+    definitions = [_define(macro, create) for macro in [*macros(DuckDB()), predict] if macro.is_public]
     return "\n".join([*([] if persistent else [_HEADER]), *definitions])
 
 
@@ -36,11 +39,15 @@ def install_macros(con: Any, *, persistent: bool = False) -> None:
 
 def _define(macro: Macro, create: str) -> str:
     """An argument hides any column of the same name, so the query is in a second macro with odd names for them."""
-    names = ["source", *macro.arguments, *macro.options]
+    names = [*macro.tables, *macro.arguments, *macro.options]
     hidden = {name: f"sqlsplit_given_{name}" for name in names}
     ungrouped = {"segment": "false", "groups": "", "with_groups": ""}
-    query = macro.query(DuckDB(), hidden | ungrouped | {"source": f"query_table({hidden['source']})"})
-    signature = ["source", *macro.arguments, *(f'"{name}" := {default}' for name, default in macro.options.items())]
+    query = macro.query(DuckDB(), hidden | ungrouped | {name: f"query_table({hidden[name]})" for name in macro.tables})
+    signature = [
+        *macro.tables,
+        *macro.arguments,
+        *(f'"{name}" := {default}' for name, default in macro.options.items()),
+    ]
     return f"""\
 {create} __sqlsplit_{macro.name}({commas(hidden.values())}) AS TABLE
 {query};

@@ -8,12 +8,12 @@ from sqlsplit.sql import Steps, double
 _TASK = "CAST($task AS VARCHAR)"
 
 
-def target_steps(dialect: Dialect) -> Steps:
+def target_steps(dialect: Dialect, segment: str = "sqlsplit_segment") -> Steps:
     """They define `checks (passed, is_regression)`, `segments`, `sqlsplit_scales`, and the classes' `labels`."""
     scale = ["sqlsplit_segment", "sqlsplit_mean", "sqlsplit_spread"]
     return {
-        "target_values": """
-            SELECT sqlsplit_segment AS segment, sqlsplit_label AS label, min(sqlsplit_number) AS number,
+        "target_values": f"""
+            SELECT {segment} AS segment, sqlsplit_label AS label, min(sqlsplit_number) AS number,
                 CAST(count(*) AS DOUBLE) AS weight
             FROM sqlsplit_rows GROUP BY 1, 2""",
         "target": f"""
@@ -72,5 +72,4 @@ def _checks(dialect: Dialect) -> str:
             f"{target}' has over {limits.CLASSES:,} classes. Merge the rare ones.'"
         ),
     }
-    cases = (f"\n    WHEN {fault} THEN {dialect.fail(message, 'BOOLEAN')}" for fault, message in faults.items())
-    return f"CASE{''.join(cases)} ELSE true END"
+    return dialect.checked(faults)

@@ -30,7 +30,7 @@ _KEY = "segment, feature"
 _NODE = f"dense_rank() OVER (ORDER BY {_KEY})"
 # Bins widen with the distance from typical values, which suits any tail. Chance moves a class's running count by
 # about the root of the rows, so bins must be smaller than that for most to be ruled out.
-_BIN = "sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness)"
+BIN = "sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness)"
 _FINENESS = "(SELECT 4 * sqrt(max(all_rows)) FROM segments)"
 _SUMS = "CAST(count(*) AS DOUBLE) AS weight, sum(amount) AS total, sum(amount * amount) AS squares"
 _SAMPLE = 50_000
@@ -69,11 +69,12 @@ def _searches(unit: str) -> list[Candidates]:
     ]
 
 
-def _binning(dialect: Dialect) -> Steps:
+def centre_steps(dialect: Dialect, sample: str, fineness: str) -> Steps:
+    """They end in `centres`, which `BIN` reads. The `sample` has values as `(feature, number)`."""
     return {
         "sample": f"""
             SELECT feature, percentile_disc(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY number) AS usual
-            FROM (SELECT feature, number FROM ordered_values LIMIT {_SAMPLE}) AS first_values
+            FROM ({sample}) AS sampled
             WHERE {_MODEST} GROUP BY feature""",
         "spreads": """
             SELECT feature, coalesce(usual[2], 0) AS centre,
@@ -81,10 +82,16 @@ def _binning(dialect: Dialect) -> Steps:
             FROM features LEFT JOIN sample USING (feature) WHERE ordered""",
         "centres": dialect.small(
             ["feature", "centre", "spread", "ln_spread", "fineness"],
-            f"(SELECT *, ln(spread) AS ln_spread, {_FINENESS} AS fineness FROM spreads) AS scaled",
+            f"(SELECT *, ln(spread) AS ln_spread, {fineness} AS fineness FROM spreads) AS scaled",
         ),
+    }
+
+
+def _binning(dialect: Dialect) -> Steps:
+    return {
+        **centre_steps(dialect, f"SELECT feature, number FROM ordered_values LIMIT {_SAMPLE}", _FINENESS),
         "observations": f"""
-            SELECT {_KEY}, label, amount, number, exact, {_BIN} AS bin
+            SELECT {_KEY}, label, amount, number, exact, {BIN} AS bin
             FROM ordered_values JOIN centres USING (feature) WHERE number IS NOT NULL""",
         "binned": f"""
             SELECT {_KEY}, bin, min(exact) AS exact, label, {_SUMS},
@@ -156,7 +163,7 @@ def _opening(dialect: Dialect) -> Steps:
     }
 
 
-def _midpoint(dialect: Dialect, low: str, high: str) -> str:
+def midpoint(dialect: Dialect, low: str, high: str) -> str:
     """As `sqlsplit.schema.numbers.midpoint`."""
     # PostgreSQL takes half of the least double for an error.
     half = " + ".join(f"CASE WHEN abs({end}) > {double(math.ulp(0))} THEN {end} / 2 ELSE 0 END" for end in (low, high))
@@ -174,7 +181,7 @@ def _thresholds(dialect: Dialect) -> Steps:
             FROM (SELECT node, cut AS place FROM best_cuts) AS cuts LEFT JOIN value_places USING (node, place)""",
         "limits": f"""
             SELECT {_KEY}, cuts, cut, type, family, exact,
-                CASE WHEN ranked THEN high ELSE {_midpoint(dialect, "high", "next")} END AS number
+                CASE WHEN ranked THEN high ELSE {midpoint(dialect, "high", "next")} END AS number
             FROM verdicts LEFT JOIN chosen_places USING (node) LEFT JOIN features USING (feature)""",
         "searched": f"""
             SELECT {_KEY}, cuts, cut, CASE WHEN {IS_NUMBER} THEN number END AS threshold,

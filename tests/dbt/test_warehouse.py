@@ -31,10 +31,15 @@ def test_it_is_documented_on_an_empty_database_and_then_builds(warehouse):
     dbt(warehouse, "build")
     assert {result["status"] for result in results(warehouse).values()} == {"success", "pass"}
     with database(warehouse) as con:
-        tree = sqlsplit.CART().fit("earlier_penguins", "species", exclude=["year"], con=con)
-        assert str(sqlsplit.load_table("species_tree", con=con)) == str(tree)
-        assert_same_scores(con.table("scored_penguins"), tree.predict("later_penguins", con=con))
-        scored = con.table("scored_penguins").df()
-        area = roc_auc_score(scored.species == "Adelie", scored.probability_Adelie)
-        assert con.table("adelie_auc").fetchall() == [(pytest.approx(area, abs=1e-12),)]
-        assert con.table("buyer_ranking").df().gain[0] == pytest.approx(0.247, abs=5e-4)
+        tree = sqlsplit.load_table("risk_tree", con=con)
+        assert_same_scores(
+            con.sql("SELECT * EXCLUDE (leaf) FROM scored_loans"), tree.predict("held_out_loans", con=con)
+        )
+        scored = con.table("scored_loans").df()
+        area = roc_auc_score(scored.risk == "bad", scored.probability_bad)
+        assert con.table("risk_auc").fetchall() == [(pytest.approx(area, abs=1e-12),)]
+        expected, found = tree.segments("held_out_loans", con=con, positive="bad"), con.table("held_out_segments").df()
+        assert dict(zip(found.segment, found.held_out_rate, strict=True)) == pytest.approx(
+            dict(zip(expected.segment, expected.rate, strict=True))
+        )
+        assert con.table("risk_drivers").df().feature[0] == "checking_status"

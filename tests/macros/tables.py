@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import sqlsplit
+from sqlsplit import to_table
 from sqlsplit.criteria.scores import ALWAYS, ON_REQUEST
 from tests import reference
 from tests.synthetic import messy
@@ -92,3 +93,17 @@ def assert_ranks_as_python(found, source, con, **options):
         assert found[measure].tolist() == pytest.approx(expected[measure].tolist(), rel=1e-9, abs=1e-9), measure
     numbers = [isinstance(threshold, float) for threshold in expected.threshold]
     np.testing.assert_array_equal(found.threshold[numbers], expected.threshold[numbers].astype(float))
+
+
+def assert_grows_as_python(model, source, con, max_depth=4, min_samples_leaf=20, **options):
+    """`model` names a table that the macro grew with `prune` NULL. All its columns but the header are compared."""
+    expected = sqlsplit.CART(prune=None, max_depth=max_depth, min_samples_leaf=min_samples_leaf)
+    expected = expected.fit(source, "class", con=con, **options)
+    assert sqlsplit.load_table(model, con=con).features == expected.features
+    found, wanted = (rows.order("node").to_arrow_table() for rows in (con.table(model), to_table(expected, con=con)))
+    assert found.schema == wanted.schema
+    for name in set(found.column_names) - {"model"}:
+        for own, other in zip(found[name].to_pylist(), wanted[name].to_pylist(), strict=True):
+            if name == "prediction" and not expected.classes:
+                own, other = float(own), float(other)
+            assert own == other or own == pytest.approx(other, rel=1e-6 if name == "variance" else 1e-13), name

@@ -9,6 +9,8 @@
 {% macro default__auc() %}{{ sqlsplit._unsupported('auc', varargs) }}{% endmacro %}
 {% macro default__errors() %}{{ sqlsplit._unsupported('errors', varargs) }}{% endmacro %}
 {% macro default__leaks() %}{{ sqlsplit._unsupported('leaks', varargs) }}{% endmacro %}
+{% macro default__tree() %}{{ sqlsplit._unsupported('tree', varargs) }}{% endmacro %}
+{% macro default__segments() %}{{ sqlsplit._unsupported('segments', varargs) }}{% endmacro %}
 {% macro default__predict() %}{{ sqlsplit._unsupported('predict', varargs) }}{% endmacro %}
 
 {#- A macro accepts any arguments only if it uses varargs, so each passes them on. -#}

@@ -47,8 +47,8 @@ class Candidates:
         if schema.categorical and rules.subsets:
             more, sources = subset_steps(schema, rules, self.histogram)
             steps |= more
-            kept = [CANDIDATE, "CAST(NULL AS DOUBLE) AS next, categories", *schema.sums("left")]
-            kept += [f"0e0 AS {name}" for name in self._bin]
+            kept = [schema.key("node, feature"), "variant, cut, CAST(NULL AS DOUBLE) AS next, categories"]
+            kept += [*map(str, schema.sums("left")), *(f"0e0 AS {name}" for name in self._bin)]
             cuts += [f"SELECT {commas(kept)} FROM {source}" for source in sources]
         if cuts:
             steps |= {"cuts": union(cuts), "sides": self._sides(), "two_way": self._two_way()}

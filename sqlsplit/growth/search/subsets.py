@@ -16,44 +16,45 @@ def subset_steps(schema: Schema, rules: Rules, histogram: str) -> tuple[Steps, l
     The categories are sorted in each of the node's `orderings`, and every prefix is a candidate.
     """
     sums, left = schema.sums("sum"), schema.sums("left")
+    node, feature = schema.key("node"), schema.key("node, feature")
     # Where missing values take a side, they are one more category.
     wanted = schema.categorical + " AND position IS NOT NULL" * rules.sets_missing_aside
     variants = range(MOST_ORDERINGS if schema.criterion.strata > 2 else 1)
     orderings = union(
-        f"SELECT node, {variant} AS variant, ordering{variant} AS ordering FROM nodes WHERE orderings > {variant}"
+        f"SELECT {node}, {variant} AS variant, ordering{variant} AS ordering FROM nodes WHERE orderings > {variant}"
         for variant in variants
     )
     key = schema.criterion.order_key(sums[: schema.width], Formula("ordering"))
     arranged = f"""
-        SELECT node, feature, variant, categories, smallest, position, {commas(sums)},
+        SELECT {feature}, variant, categories, smallest, position, {commas(sums)},
             row_number() OVER so_far AS place, {schema.running_sums()}
-        FROM {histogram} JOIN options USING (node, feature) JOIN ({orderings}) AS ways USING (node)
+        FROM {histogram} JOIN options USING ({feature}) JOIN ({orderings}) AS ways USING ({node})
         WHERE {wanted}
         WINDOW so_far AS (
-            PARTITION BY node, feature, variant ORDER BY {key}, coalesce(position, 0) ROWS UNBOUNDED PRECEDING
+            PARTITION BY {feature}, variant ORDER BY {key}, coalesce(position, 0) ROWS UNBOUNDED PRECEDING
         )"""
     can_be_leaf = schema.criterion.can_be_leaf(sums)
     size = f"CASE WHEN {can_be_leaf} THEN {schema.size(sums)} ELSE 0e0 END" if can_be_leaf else schema.size(sums)
     steps = {
         "options": f"""
-            SELECT node, feature, count(*) AS categories, min({size}) AS smallest
-            FROM {histogram} WHERE {wanted} GROUP BY node, feature HAVING count(*) > 1""",
+            SELECT {feature}, count(*) AS categories, min({size}) AS smallest
+            FROM {histogram} WHERE {wanted} GROUP BY {feature} HAVING count(*) > 1""",
         "arranged": arranged,
         "prefixes": f"""
-            SELECT node, feature, variant, CAST(place AS DOUBLE) AS cut, categories, {commas(left)}
+            SELECT {feature}, variant, CAST(place AS DOUBLE) AS cut, categories, {commas(left)}
             FROM arranged WHERE place < categories""",
     }
     # A single ordering holds the best subset, unless a size limit rules that out or a ratio judges otherwise.
     if len(variants) == 1 and rules.min_leaf <= 1 and not (rules.ratio or can_be_leaf):
         return steps, ["prefixes"]
-    worthwhile = "true" if rules.ratio else f"(orderings > 1 OR smallest < {rules.min_leaf * schema.row_size})"
+    worthwhile = "true" if rules.ratio else f"(orderings > 1 OR smallest < {rules.least_size(schema)})"
     goes_left = "((mask >> CAST(place - 1 AS INT)) & 1)"
     steps["masked"] = f"""
-        SELECT node, feature, {MASK} AS variant, CAST(mask AS DOUBLE) AS cut, categories,
+        SELECT {feature}, {MASK} AS variant, CAST(mask AS DOUBLE) AS cut, categories,
             {commas(f"sum({own} * {goes_left}) AS {name}" for own, name in zip(sums, left, strict=True))}
-        FROM arranged JOIN nodes USING (node) JOIN ({_masks()}) AS masks USING (categories)
+        FROM arranged JOIN nodes USING ({node}) JOIN ({_masks()}) AS masks USING (categories)
         WHERE variant = 0 AND {worthwhile}
-        GROUP BY node, feature, categories, mask"""
+        GROUP BY {feature}, categories, mask"""
     return steps, ["prefixes", "masked"]
 
 
@@ -61,6 +62,6 @@ def _masks() -> str:
     """For each number of categories, every subset that leaves the last one on the right."""
     return f"""
         SELECT categories, mask
-        FROM (SELECT unnest([{commas(range(3, _SEARCH_IN_FULL + 1))}]) AS categories) AS sizes
-        JOIN (SELECT unnest([{commas(range(1, 2 ** (_SEARCH_IN_FULL - 1)))}]) AS mask) AS bits
+        FROM (SELECT unnest(ARRAY[{commas(range(3, _SEARCH_IN_FULL + 1))}]) AS categories) AS sizes
+        JOIN (SELECT unnest(ARRAY[{commas(range(1, 2 ** (_SEARCH_IN_FULL - 1)))}]) AS mask) AS bits
             ON (mask >> (categories - 1)) = 0"""

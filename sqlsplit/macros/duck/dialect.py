@@ -72,10 +72,15 @@ class DuckDB(Dialect):
                     SELECT COLUMNS(list_concat([$target], $features, $exclude, $categorical)) FROM sqlsplit_source)""",
         }
 
-    def category_steps(self) -> Steps:
+    def _category(self, otherwise: str = "") -> str:
         type_ = f"typeof({EACH})"
         declared = f"len($categorical) > 0 AND {among('categorical', f'alias({EACH})')}"
-        category = f"CASE WHEN {is_text(type_)} OR {type_} = 'BOOLEAN' OR {declared} THEN {self.as_text(EACH)} END"
+        return (
+            f"CASE WHEN {is_text(type_)} OR {type_} = 'BOOLEAN' OR {declared} THEN {self.as_text(EACH)}{otherwise} END"
+        )
+
+    def category_steps(self) -> Steps:
+        category = self._category()
         rows = f"{WITH_SCALES} JOIN kinds ON sqlsplit_segment = sqlsplit_own AND {CLASS} = sqlsplit_class"
         slots, beyond = commas(f"c{slot}" for slot in _SLOTS), _SLOTS.stop
         sums = "count(*) AS weight, sum(amount) AS total"
@@ -113,6 +118,18 @@ class DuckDB(Dialect):
                     FROM {WITH_SCALES},
                         (SELECT {UNFORESEEN_ONE} AS sqlsplit_one FROM features HAVING bool_or(ordered)))"""
         }
+
+    def cells(self) -> str:
+        return f"""
+            SELECT id, unnest(places) AS feature, unnest(numbers) AS number, unnest(texts) AS exact
+            FROM (SELECT sqlsplit_segment AS id, sqlsplit_places AS places,
+                {for_each(values.number(EACH, "sqlsplit_one"))} AS numbers,
+                {for_each(self._category(f" ELSE {values.exact_text(EACH)}"))} AS texts
+                FROM sqlsplit_rows, (SELECT {UNFORESEEN_ONE} AS sqlsplit_one,
+                    list(CAST(feature AS SMALLINT) ORDER BY feature) AS sqlsplit_places FROM features))"""
+
+    def stored_type(self) -> str:
+        return "CASE WHEN family = 'text' THEN 'VARCHAR' ELSE type END"
 
     def in_order(self, number: str, exact: str) -> str:
         # A column's decimals all have one scale, so their digits compare as integers.

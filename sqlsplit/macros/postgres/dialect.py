@@ -7,7 +7,7 @@ columns or grouping sets comes into play.
 import re
 from collections.abc import Sequence
 
-from sqlsplit.macros.dialect import AMOUNT, CLASS, NUMBERS, WITH_SCALES, Dialect
+from sqlsplit.macros.dialect import AMOUNT, CLASS, HAS_ORDER, NUMBERS, WITH_SCALES, Dialect
 from sqlsplit.macros.postgres import values
 from sqlsplit.macros.postgres.values import canonical, is_of, type_of
 from sqlsplit.sql import Steps
@@ -120,6 +120,23 @@ class Postgres(Dialect):
                     {values.exact_text("value", "type")} AS exact
                 FROM {_unnested(ordered=True)} AND value <> 'NaN' OFFSET 0"""
         }
+
+    def cells(self) -> str:
+        return f"""
+            SELECT id, feature,
+                CASE WHEN {HAS_ORDER} AND value <> 'NaN' THEN {values.number("value", "type")} END AS number,
+                CASE WHEN NOT ordered THEN {canonical("value", "type")}
+                    WHEN value <> 'NaN' THEN {values.exact_text("value", "type")} END AS exact
+            FROM (
+                SELECT sqlsplit_segment AS id, unnest(sqlsplit_values) AS value,
+                    generate_series(1, {{{{ chosen | length }}}}) AS feature
+                FROM sqlsplit_rows
+            ) AS unnested LEFT JOIN features USING (feature) WHERE coalesce(ordered IS NOT NULL, false) OFFSET 0"""
+
+    def stored_type(self) -> str:
+        cases = " ".join(f"WHEN {values.is_type('type', own)} THEN '{name}'" for own, name in values.STORED.items())
+        spelt = "upper(replace(CAST(type AS text), ' without time zone', ''))"
+        return f"CASE WHEN family = 'text' THEN 'VARCHAR' {cases} ELSE {spelt} END"
 
     def in_order(self, number: str, exact: str) -> str:
         digits = f"CASE WHEN {exact} IS NULL THEN CAST({number} AS numeric)"

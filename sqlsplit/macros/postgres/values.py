@@ -17,6 +17,8 @@ TYPES: dict[Family, tuple[str, ...]] = {
     "text": ("uuid",),
 }
 """Text also takes in every string and enum type."""
+STORED = {"float4": "FLOAT", "float8": "DOUBLE", "numeric": "DOUBLE"}
+"""The types that a model knows by another name."""
 
 
 def type_of(value: str) -> str:

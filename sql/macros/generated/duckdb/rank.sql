@@ -175,7 +175,7 @@ ordered_values AS NOT MATERIALIZED (
 ),
 sample AS (
     SELECT feature, percentile_disc(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY number) AS usual
-    FROM (SELECT feature, number FROM ordered_values LIMIT 50000) AS first_values
+    FROM (SELECT feature, number FROM ordered_values LIMIT 50000) AS sampled
     WHERE abs(number) < 1e290 GROUP BY feature
 ),
 spreads AS (
@@ -517,9 +517,9 @@ kept AS (
     LEFT JOIN variety USING (segment, feature)
     LEFT JOIN (SELECT *, true AS is_key FROM numeric_keys) AS found USING (segment, feature)
     WHERE CASE WHEN ordered IS NOT FALSE THEN ordered AND is_key IS NULL
-        WHEN coalesce(different, 0) <= 100000
+        ELSE CASE WHEN coalesce(different, 0) <= 100000
         THEN (may_be_key AND family = 'text' AND (known >= 30 AND different >= 0.9 * known)) IS NOT TRUE
-        WHEN {{ given.features }} IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END
+        WHEN {{ given.features }} IS NOT NULL THEN error('sqlsplit: ' || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.') END END
 ),
 present AS (
     SELECT segment, feature, banded, part, label, CAST(weight AS DOUBLE) AS weight, total FROM (

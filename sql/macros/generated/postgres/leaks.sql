@@ -135,7 +135,7 @@ ordered_values AS NOT MATERIALIZED (
 ),
 sample AS MATERIALIZED (
     SELECT feature, percentile_disc(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY number) AS usual
-    FROM (SELECT feature, number FROM ordered_values LIMIT 50000) AS first_values
+    FROM (SELECT feature, number FROM ordered_values LIMIT 50000) AS sampled
     WHERE abs(number) < 1e290::float8 GROUP BY feature
 ),
 spreads AS MATERIALIZED (
@@ -476,9 +476,9 @@ kept AS MATERIALIZED (
     LEFT JOIN variety USING (segment, feature)
     LEFT JOIN (SELECT *, true AS is_key FROM numeric_keys) AS found USING (segment, feature)
     WHERE CASE WHEN ordered IS NOT FALSE THEN ordered AND is_key IS NULL
-        WHEN coalesce(different, 0) <= 100000
+        ELSE CASE WHEN coalesce(different, 0) <= 100000
         THEN (may_be_key AND family = 'text' AND (known >= 30 AND different >= 0.9 * known)) IS NOT TRUE
-        WHEN {{ given.features }} IS NOT NULL THEN CAST(CAST((SELECT 'sqlsplit: ') || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.' AS int) AS BOOLEAN) END
+        WHEN {{ given.features }} IS NOT NULL THEN CAST(CAST((SELECT 'sqlsplit: ') || name || ' has over 100,000 categories. Merge the rare ones, or leave it out.' AS int) AS BOOLEAN) END END
 ),
 present AS MATERIALIZED (
     SELECT segment, feature, banded, part, label, CAST(weight AS float8) AS weight, total FROM (

@@ -1,0 +1,118 @@
+"""Steps that choose a tree's features, and turn the table into numbers: a row for each of its cells."""
+
+from sqlsplit.data import keys
+from sqlsplit.features.many_valued import FEW_VALUES, FEWEST_ROWS
+from sqlsplit.macros.counting import features_step, keeps_categories
+from sqlsplit.macros.dialect import IS_NUMBER, SOURCE, Dialect
+from sqlsplit.macros.target import target_steps
+from sqlsplit.macros.thresholds import BIN, centre_steps
+from sqlsplit.macros.tree.options import FAULTS, MAX_BINS, PRUNES
+from sqlsplit.sql import Steps
+
+RARE = "0.5e0"
+"""The position that the rare categories of a many-valued column share, so that none is learned by heart."""
+
+
+def coding_steps(dialect: Dialect) -> Steps:
+    """They end in `examples (id, stratum, y)` and `cells (id, feature, position)`.
+
+    A class is its own stratum, and its `y` too. A position is a number itself, the greatest number in its bin, or
+    the place of a category, or of a value that a double cannot hold, among the feature's `codes`.
+    """
+    target = target_steps(dialect, segment="false")
+    nested = {"family IS NULL": "'The target ' || name || ' is ' || type || '. Unnest or cast it.'"}
+    return {
+        **SOURCE,
+        **dialect.reading_steps(),
+        **{name: target[name] for name in ("target_values", "target")},
+        "checks": f"""
+            SELECT passed AND (SELECT {dialect.checked(FAULTS | nested)} FROM described WHERE is_target) AS passed,
+                is_regression
+            FROM ({target["checks"]}) AS of_target""",
+        "features": features_step(dialect, "split on"),
+        "classes": """
+            SELECT label, CAST(row_number() OVER (ORDER BY number, label) - 1 AS INT) AS stratum
+            FROM target_values WHERE (SELECT passed AND NOT is_regression FROM checks)""",
+        "examples": """
+            SELECT sqlsplit_segment AS id, coalesce(stratum, 0) AS stratum, coalesce(stratum, sqlsplit_number) AS y
+            FROM (SELECT sqlsplit_segment, sqlsplit_label AS label, sqlsplit_number FROM sqlsplit_rows) AS labelled
+            LEFT JOIN classes USING (label) WHERE (SELECT passed FROM checks)""",
+        "raw_cells": dialect.cells(),
+        **_survey_steps(dialect),
+        **_keeping_steps(dialect),
+        **_bin_steps(dialect),
+        "codes": f"""
+            SELECT feature, spelling, number, exact,
+                CASE WHEN {PRUNES} AND NOT ordered AND different > {FEW_VALUES} AND size < {FEWEST_ROWS} THEN {RARE}
+                    ELSE row_number() OVER (PARTITION BY feature ORDER BY {dialect.in_order("number", "exact")})
+                END AS position
+            FROM listed JOIN kept USING (feature) WHERE is_coded""",
+        "code_list": dialect.small(["feature", "spelling", "position"], "codes"),
+        "cells": f"""
+            SELECT id, feature, coalesce(position, high, number) AS position
+            FROM (
+                SELECT id, feature, spelling, number,
+                    CASE WHEN $max_bins IS NOT NULL AND NOT is_coded THEN {BIN} END AS bin
+                FROM keyed_cells LEFT JOIN centres USING (feature) WHERE feature IN (SELECT feature FROM kept)
+            ) AS usable LEFT JOIN code_list USING (feature, spelling) LEFT JOIN bin_list USING (feature, bin)""",
+    }
+
+
+def _survey_steps(dialect: Dialect) -> Steps:
+    """`listed` counts the values of the features that need codes, and a slice of each that may be a key."""
+    suspect = f"may_be_key AND {IS_NUMBER} AND is_whole"
+    return {
+        "figures": f"""
+            SELECT feature, greatest(count(number), count(exact)) AS known, count(exact) > 0 AS is_coded,
+                bool_and({keys.is_whole("number")}) AS is_whole, min(number) AS lowest, max(number) AS highest
+            FROM raw_cells GROUP BY feature""",
+        "surveyed": f"""
+            SELECT *,
+                CASE WHEN {suspect} THEN is_named OR {keys.has_room("lowest", "highest", "known")} END AS is_suspect
+            FROM features JOIN figures USING (feature) WHERE ordered IS NOT NULL""",
+        "survey": dialect.small(["feature", "known", "is_coded", "is_suspect"], "surveyed"),
+        "keyed_cells": """
+            SELECT *, CASE WHEN is_coded THEN coalesce(exact, CAST(number AS VARCHAR)) END AS spelling
+            FROM raw_cells JOIN survey USING (feature)""",
+        "listed": f"""
+            SELECT feature, spelling, number, exact, count(*) AS size FROM keyed_cells
+            WHERE spelling IS NOT NULL OR CASE WHEN is_suspect THEN {keys.in_slice("number", "known")} END
+            GROUP BY feature, spelling, number, exact""",
+    }
+
+
+def _keeping_steps(dialect: Dialect) -> Steps:
+    """Pruning also leaves out ids and e-mail addresses that repeat, as they single out a person."""
+    suspects = "SELECT feature, is_named, number, size FROM listed JOIN surveyed USING (feature) WHERE is_suspect"
+    return {
+        "numeric_keys": keys.numeric_keys(suspects, "feature"),
+        "variety": """
+            SELECT feature, count(*) AS different, count(*) FILTER (WHERE exact LIKE '%_@_%._%') AS addresses
+            FROM listed GROUP BY feature""",
+        "kept": f"""
+            SELECT feature, name, type, family, ordered, is_coded, is_whole, different
+            FROM surveyed LEFT JOIN variety USING (feature)
+            WHERE CASE WHEN ordered THEN feature NOT IN (SELECT feature FROM numeric_keys)
+                    ELSE {keeps_categories(dialect)} END
+                AND ({PRUNES} AND may_be_key
+                    AND (is_named AND different >= {keys.ENOUGH_ROWS} OR addresses > {FEW_VALUES})) IS NOT TRUE""",
+    }
+
+
+def _bin_steps(dialect: Dialect) -> Steps:
+    """Narrow bins, which cost only arithmetic, are merged into `max_bins` of about equal size."""
+    numbers = "SELECT feature, number FROM raw_cells WHERE $max_bins IS NOT NULL AND number IS NOT NULL"
+    return {
+        **centre_steps(dialect, numbers, f"8 * {MAX_BINS} + 256"),
+        "narrow_bins": f"""
+            SELECT feature, {BIN} AS bin, count(*) AS size, min(number) AS low, max(number) AS high
+            FROM ({numbers}) AS known JOIN centres USING (feature) GROUP BY 1, 2""",
+        "bins": f"""
+            SELECT feature, bin, min(low) OVER merged AS low, max(high) OVER merged AS high FROM (
+                SELECT *, CASE WHEN count(*) OVER whole <= {MAX_BINS} THEN bin
+                    ELSE floor((sum(size) OVER (whole ORDER BY bin) - size / 2e0) * {MAX_BINS} / sum(size) OVER whole)
+                    END AS wide_bin
+                FROM narrow_bins WINDOW whole AS (PARTITION BY feature)
+            ) AS placed WINDOW merged AS (PARTITION BY feature, wide_bin)""",
+        "bin_list": dialect.small(["feature", "bin", "high"], "bins"),
+    }

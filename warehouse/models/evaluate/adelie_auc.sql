@@ -1,1 +1,0 @@
-{{ sqlsplit.auc(ref('scored_penguins'), 'species', 'probability_Adelie', positive='Adelie') }}

@@ -1,1 +1,0 @@
-{{ sqlsplit.roc(ref('scored_penguins'), 'species', 'probability_Adelie', positive='Adelie') }}

@@ -1,0 +1,1 @@
+{{ sqlsplit.auc(ref('scored_loans'), 'risk', 'probability_bad', positive='bad') }}

@@ -1,0 +1,1 @@
+{{ sqlsplit.confusion(ref('scored_loans'), 'risk', 'prediction') }}

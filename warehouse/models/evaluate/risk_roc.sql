@@ -1,0 +1,1 @@
+{{ sqlsplit.roc(ref('scored_loans'), 'risk', 'probability_bad', positive='bad') }}

@@ -1,1 +1,0 @@
-{{ sqlsplit.predict(ref('species_tree'), ref('later_penguins')) }}

@@ -1,1 +1,0 @@
-{{ sqlsplit.confusion(ref('scored_penguins'), 'species', 'prediction') }}

@@ -1,0 +1,1 @@
+SELECT * FROM {{ ref('loans') }} WHERE fold = 0

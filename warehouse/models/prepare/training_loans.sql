@@ -1,0 +1,2 @@
+-- The tree learns from four fifths of the loans, and is judged on the rest.
+SELECT * FROM {{ ref('loans') }} WHERE fold <> 0

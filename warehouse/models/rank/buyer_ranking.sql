@@ -1,1 +1,0 @@
-{{ sqlsplit.rank(ref('buyers'), 'buyer') }}

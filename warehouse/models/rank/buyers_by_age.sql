@@ -1,1 +1,0 @@
-{{ sqlsplit.contingency(ref('buyers'), 'buyer', 'age') }}

@@ -1,1 +1,0 @@
-{{ sqlsplit.rank(ref('penguins'), 'species', group_by='year') }}

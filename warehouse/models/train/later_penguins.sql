@@ -1,1 +1,0 @@
-SELECT * FROM {{ ref('penguins') }} WHERE year = 2009

@@ -1,0 +1,1 @@
+{{ sqlsplit.rank(ref('training_loans'), 'risk', exclude=['fold']) }}

@@ -1,0 +1,1 @@
+{{ sqlsplit.segments(ref('risk_tree'), positive='bad') }}
