@@ -16,7 +16,7 @@ def warn_of_leaks(dataset: Dataset, counts: str) -> None:
         return
     ordered = f"feature IN ({commas([-1, *(i for i, f in enumerate(dataset.features) if f.ordered)])})"
     query = (number_leaks if dataset.target.ordered else class_leaks)(counts, ordered, str(dataset.totals.rows))
-    if leaks := [dataset.features[feature].name for (feature,) in sorted(dataset.backend.fetch(query))]:
+    if leaks := dict.fromkeys(dataset.features[index].base.name for (index,) in sorted(dataset.backend.fetch(query))):
         dataset.notice(
             f"Possible leak: {listing(leaks)} {'each ' * (len(leaks) > 1)}alone gives away "
             f"{'' if dataset.target.ordered else 'a class of '}{dataset.target.name!r}. "

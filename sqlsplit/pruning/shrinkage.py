@@ -8,14 +8,16 @@ Estimate = tuple[float, ...]
 def shrink(root: Node, most_pull: float, *, keep_class: bool = True) -> None:
     """Set each node's `value`, as if it also held some rows at its parent's value.
 
-    The less of the parent's variance the split explains, the more such rows: from 1 to about `most_pull`. With
+    The less of the parent's variance the split explains, the more such rows, up to about `most_pull`. With
     `keep_class`, that makes a node less sure of the class that most of its rows have, but does not change it.
     """
     own = {node: estimate(node) for node in root.nodes() if node.weight}
     root.value = own[root]
+    # A class is never certain, but a mean that a split settles owes nothing to a parent that may be far away.
+    least_pull = 1 if len(root.value) > 1 else 0
     for node in own:
         if node.split and (above := node.value):
-            pull = 1 + most_pull * (1 - explained_share(node, own))
+            pull = least_pull + most_pull * (1 - explained_share(node, own))
             for child in filter(own.__contains__, node.children):
                 kept = max(child.rows / (child.rows + pull), _least_kept(own[child], above) if keep_class else 0)
                 child.value = tuple([far + kept * (near - far) for near, far in zip(own[child], above, strict=True)])

@@ -64,7 +64,7 @@ def test_duckdb_drops_a_large_table_from_its_file(tmp_path):
     with duckdb.connect(config={"temp_directory": str(tmp_path), "memory_limit": "30MB"}) as con, connect(con) as on:
         with on.materialize("SELECT 1 AS n", "rows", size=40e6) as rows:
             on.insert(rows, "SELECT 1")
-            on.update(rows, "SET n = old.n + 1", alias="old")
+            on.update(rows, "SET n = n + 1")
             assert (on.fetch(in_file), on.fetch(f"SELECT sum(n) FROM {rows}")) == ([(1,)], [(4,)])
         assert on.fetch(in_file) == [(0,)]
         with pytest.raises(SqlsplitError, match="does not exist"):

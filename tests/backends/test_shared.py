@@ -228,5 +228,5 @@ def test_mistakes_are_named(database):
     table, con = database.put(frame(["1", "one"], "ab")), database.con
     with pytest.raises(SqlsplitError, match=f"Did you mean '{table}'"):
         sqlsplit.rank(f"{table}_", "y", con=con)
-    with pytest.raises(SqlsplitError, match=r"'x' as DOUBLE.*one"):
+    with pytest.raises(SqlsplitError, match=r"'x' as BIGINT.*one"):
         TEXTBOOK.fit(frame([1, 2], "ab"), "y", features=["x"]).predict(table, con=con)

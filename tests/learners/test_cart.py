@@ -125,7 +125,7 @@ def test_defaults_learn_nothing_from_noise_or_from_a_repeating_key():
     assert CART().fit(table.assign(label=random.integers(0, 2, len(table))), "label").n_leaves <= 2
     model = CART().fit(customer_months(0), "label")
     assert model.n_leaves <= 3
-    assert "'customer' looks like a repeating key" in model.notices[0]
+    assert "'customer': looks like a repeating key" in model.notices[0]
 
 
 def test_smoothing_never_changes_the_class():

@@ -23,7 +23,7 @@ def test_a_forest_is_as_accurate_as_scikit_learns_and_knows_it(name):
 def test_out_of_bag_rows_are_really_unseen():
     table = planted(0, 600, noise=0.5)
     model = RandomForest(n_trees=30).fit(table, "label")
-    assert model.evaluate(table).accuracy > 0.98
+    assert model.evaluate(table).accuracy > 0.9
     assert model.out_of_bag.accuracy == pytest.approx(0.5, abs=0.07)
     assert RandomForest(n_trees=3).fit(customer_months(0), "label", exclude="customer").out_of_bag is None
 

@@ -36,7 +36,7 @@ def test_bad_parameters(learner, parameters, message):
         ("customers", "lable", {}, "Did you mean 'label'"),
         ("customers", "label", {"features": ["color"]}, "Did you mean 'colour'"),
         ("customers", "label", {"exclud": "a"}, "Did you mean 'exclude'"),
-        ("customers", "a", {}, "looks continuous"),
+        ("customers", "colour", {"task": "regression"}, "'colour'"),
         ("customers", "label", {"weight": "colour"}, "must hold numbers"),
         ("customers", "label", {"frequency": "a"}, "whole number"),
         ("nobody", "label", {}, "no rows"),

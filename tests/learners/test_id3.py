@@ -6,13 +6,16 @@ from tests import reference
 
 def test_the_five_leaf_tree():
     model = ID3().fit(reference.BUYERS, "buyer")
-    assert dict(zip(model.rules().rule, model.rules().prediction, strict=True)) == {
-        "age = 31..40": True,
-        "age = <=30 and student = No": False,
-        "age = <=30 and student = Yes": True,
-        "age = >=41 and credit = Excellent": False,
-        "age = >=41 and credit = Intermediate": True,
-    }
+    assert [(node.depth, node.condition) for node in model.nodes().itertuples()][1:] == [
+        (1, "age = 31..40"),
+        (1, "age = <=30"),
+        (2, "student = No"),
+        (2, "student = Yes"),
+        (1, "age = >=41"),
+        (2, "credit = Excellent"),
+        (2, "credit = Intermediate"),
+    ]
+    assert model.rules().prediction.tolist() == [True, False, True, False, True]
     assert set(model.rules().confidence) == {1}
     assert (model.n_leaves, model.n_splits, model.depth) == (5, 3, 2)
 

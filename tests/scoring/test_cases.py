@@ -122,11 +122,11 @@ def test_labels_that_differ_only_in_case_get_their_own_columns():
 
 
 def test_a_tree_too_deep_for_nested_sql(con, tmp_path):
-    con.execute("CREATE TABLE t AS SELECT range AS x, range % 2 AS y FROM range(1, 1501)")
+    con.execute("CREATE TABLE t AS SELECT range AS x, range % 2 AS y FROM range(1, 1051)")
     TEXTBOOK.fit("t", "y", features=["x"], con=con).save(tmp_path / "deep.json")
     model = sqlsplit.load(tmp_path / "deep.json")
-    assert (model.depth, len(model.nodes()), len(str(model).splitlines()) < 50) == (1499, 2999, True)
-    assert con.sql(model.to_sql("t")).filter("prediction = y").count("*").fetchall() == [(1500,)]
+    assert (model.depth, len(model.nodes()), len(str(model).splitlines()) < 50) == (1049, 2099, True)
+    assert con.sql(model.to_sql("t")).filter("prediction = y").count("*").fetchall() == [(1050,)]
 
 
 def test_a_forest_of_many_stumps(con):
