@@ -36,7 +36,11 @@ def fit_all():
     models["soybean"] = sqlsplit.C45().fit("soybean", "class", con=con), "soybean"
     # One feature a node, so that every type is tested somewhere.
     forest = sqlsplit.RandomForest(n_trees=30, max_features=1, max_depth=2)
-    for name, categorical in (("ordered_types", []), ("category_types", _EXACT_TYPES)):
+    # On PostgreSQL, categories that differ by nanoseconds would be one.
+    for name, categorical in (
+        ("ordered_types", []),
+        ("category_types", [t for t in _EXACT_TYPES if t != "nanoseconds"]),
+    ):
         models[name] = forest.fit("typed", "class", features=_EXACT_TYPES, categorical=categorical, con=con), "typed"
     return models
 
