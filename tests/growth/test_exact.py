@@ -67,21 +67,39 @@ def test_bins_and_batches_change_nothing(learner, classes, monkeypatch):
 
 @pytest.mark.parametrize("binned", [False, True], ids=["raw", "binned"])
 def test_codes_in_many_words(binned, request):
-    """So many features fill several banks of words, and each in turn holds the label."""
+    """So many features fill several banks of words, and each level of the planted tree tests more than one bank."""
     if binned:
         request.getfixturevalue("forced_bins")
-    random = np.random.default_rng(0)
-    table = pd.DataFrame({f"f{place}": random.integers(0, 4, 60) for place in range(110)})
-    table = table.astype(dict.fromkeys(list(table)[::2], str))
-    table["label"] = (table.f109 > 1) * 2 + np.where(table.f109 > 1, table.f54.isin(["0", "2"]), table.f3 > 0)
+    cells, tested = np.random.default_rng(0).integers(0, 4, (300, 180)), np.array([1, 2, 90, 89, 5, 60, 179])
+    node = np.zeros(300, int)
+    for _ in range(3):
+        node = 2 * node + 1 + (cells[range(300), tested[node]] > 1)
+    table = pd.DataFrame(np.c_[cells, node], columns=[*(f"f{place}" for place in range(180)), "label"])
+    table = table.astype(dict.fromkeys(list(table)[:-1:2], str)).copy()
     with sqlsplit.show_sql(log := io.StringIO()):
-        model = sqlsplit.CART(prune=None, max_depth=2).fit(table, "label")
-    assert ("word5" if binned else "word2") in log.getvalue()
-    assert set(model.nodes().feature.dropna()) == {"f109", "f54", "f3"}
-    assert_no_split_is_better(model, table, binary_splits, "gini", 1, 2, weighted=False)
+        model = sqlsplit.CART(prune=None, max_depth=3).fit(table, "label")
+    assert "word4" in log.getvalue()
+    assert set(model.nodes().feature.dropna()) == {f"f{place}" for place in tested}
+    assert_no_split_is_better(model, table, binary_splits, "gini", 1, 3, weighted=False)
 
 
 def test_ordering_many_categories_is_optimal_for_two_classes():
     table = messy(7, rows=200, classes=2, categories=11)
     model = sqlsplit.CART(prune=None, max_depth=1).fit(table, "label", features=["kind"])
     assert_no_split_is_better(model, table, binary_splits, "gini", 1, 1, weighted=False)
+
+
+@pytest.mark.parametrize("seed", [8, 12, 16])
+def test_every_subset_of_a_few_categories_is_tried_for_many_classes(seed):
+    """With these seeds, no ordering of the categories holds the best subset."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame({"kind": random.integers(0, 8, 120).astype(str), "label": random.integers(0, 7, 120)})
+    model = sqlsplit.CART(prune=None, max_depth=1).fit(table, "label")
+    assert_no_split_is_better(model, table, binary_splits, "gini", 1, 1, weighted=False)
+
+
+@pytest.mark.parametrize(("labels", "least", "threshold"), [("abba", 1, 1.5), ("aabbbb", 2, 2.5), ("aaaabb", 2, 4.5)])
+def test_the_lower_of_two_equal_cuts_wins_and_a_leaf_may_have_just_enough_rows(labels, least, threshold):
+    table = pd.DataFrame({"x": np.arange(1.0, len(labels) + 1), "label": list(labels)})
+    model = sqlsplit.CART(prune=None, max_depth=1, min_samples_leaf=least).fit(table, "label")
+    assert model.nodes().condition[1] == f"x <= {threshold}"
