@@ -74,7 +74,7 @@ def test_codes_in_many_words(binned, request):
     node = np.zeros(300, int)
     for _ in range(3):
         node = 2 * node + 1 + (cells[range(300), tested[node]] > 1)
-    table = pd.DataFrame(np.c_[cells, node], columns=[*(f"f{place}" for place in range(180)), "label"])
+    table = pd.DataFrame(np.c_[cells, node - 7], columns=[*(f"f{place}" for place in range(180)), "label"])
     table = table.astype(dict.fromkeys(list(table)[:-1:2], str)).copy()
     with sqlsplit.show_sql(log := io.StringIO()):
         model = sqlsplit.CART(prune=None, max_depth=3).fit(table, "label")
