@@ -26,6 +26,7 @@ from sqlsplit.macros.long_form import LongClasses, LongSchema
 from sqlsplit.sql import Steps, chain, double, union
 
 BOTH_DIVISIONS = "(VALUES (false), (true)) AS both_ways (banded)"
+STANDARDISED = SquaredError(Scale(-math.inf, 0, math.inf, 1), square_step=1)
 _KEY = "segment, feature"
 _NODE = f"dense_rank() OVER (ORDER BY {_KEY})"
 # Bins widen with the distance from typical values, which suits any tail. Chance moves a class's running count by
@@ -33,7 +34,7 @@ _NODE = f"dense_rank() OVER (ORDER BY {_KEY})"
 BIN = "sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness)"
 _FINENESS = "(SELECT 4 * sqrt(max(all_rows)) FROM segments)"
 _SUMS = "CAST(count(*) AS DOUBLE) AS weight, sum(amount) AS total, sum(amount * amount) AS squares"
-_SAMPLE = 50_000
+SAMPLE = 50_000
 _MODEST = "abs(number) < 1e290"
 """Adding such a number to any other cannot overflow, which PostgreSQL would take for an error."""
 
@@ -62,10 +63,9 @@ def _searches(unit: str) -> list[Candidates]:
             SELECT node, 0 AS feature, place AS position, size AS sum0, total AS sum1, squares AS sum2
             FROM {unit}_places WHERE total IS NOT NULL
         ) AS histogram"""
-    standardised = SquaredError(Scale(-math.inf, 0, math.inf, 1), square_step=1)
     return [
         Candidates(LongSchema(LongClasses(ENTROPY), ordered="true"), Rules("side"), f"{unit}_histogram", classes),
-        Candidates(Schema(standardised, ordered="true"), Rules("side"), bins, f"{numbers} AS totals"),
+        Candidates(Schema(STANDARDISED, ordered="true"), Rules("side"), bins, f"{numbers} AS totals"),
     ]
 
 
@@ -89,7 +89,7 @@ def centre_steps(dialect: Dialect, sample: str, fineness: str) -> Steps:
 
 def _binning(dialect: Dialect) -> Steps:
     return {
-        **centre_steps(dialect, f"SELECT feature, number FROM ordered_values LIMIT {_SAMPLE}", _FINENESS),
+        **centre_steps(dialect, f"SELECT feature, number FROM ordered_values LIMIT {SAMPLE}", _FINENESS),
         "observations": f"""
             SELECT {_KEY}, label, amount, number, exact, {BIN} AS bin
             FROM ordered_values JOIN centres USING (feature) WHERE number IS NOT NULL""",

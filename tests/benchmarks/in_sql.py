@@ -71,7 +71,7 @@ def main():
     given = parser.parse_args()
     logging.disable()
     with tempfile.TemporaryDirectory() as spill:
-        con = duckdb.connect(config={"memory_limit": "1500MB", "temp_directory": spill})
+        con = duckdb.connect(config={"memory_limit": "2GB", "temp_directory": spill})
         sqlsplit.install_macros(con)
         (speed if given.measure == "speed" else skill)(con, given)
 

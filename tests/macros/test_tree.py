@@ -60,6 +60,24 @@ def test_each_type_has_pythons_threshold(db, name):
     assert_as_python(db, "typed", features=[name], max_depth=2, min_samples_leaf=1)
 
 
+def test_a_file_a_view_and_a_table_named_like_a_step_give_one_tree(db, tmp_path):
+    db.from_arrow(tables.write_hidden_nan(tmp_path / "rows.parquet")).create("cells")
+    db.execute("CREATE VIEW examples AS FROM cells ORDER BY x DESC")
+    sources = [str(tmp_path / "rows.parquet"), "cells", "examples"]
+    [text] = {str(grow(db, source, min_samples_leaf=1)) for source in sources}
+    assert "missing" in text
+
+
+@pytest.mark.parametrize("columns", [{"x": [1, 2], "label": ["a", "a"]}, {"label": ["a", "b"]}])
+def test_with_nothing_to_learn_there_is_only_a_root(db, columns):
+    assert grow(db, pd.DataFrame(columns), min_samples_leaf=1).n_leaves == 1
+
+
+def test_python_reports_on_it(db, tmp_path):
+    grow(db, "penguins").report(tmp_path / "tree.html")
+    assert "flipper_length_mm" in (tmp_path / "tree.html").read_text()
+
+
 def test_bins_limit_the_thresholds_and_keep_the_counts_true(db):
     table = planted(0, 3000)
     model = grow(db, table, prune=None, max_bins=8, max_depth=6, min_samples_leaf=1, features=["a"])

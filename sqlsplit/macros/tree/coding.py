@@ -5,7 +5,7 @@ from sqlsplit.features.many_valued import FEW_VALUES, FEWEST_ROWS
 from sqlsplit.macros.counting import features_step, keeps_categories
 from sqlsplit.macros.dialect import IS_NUMBER, SOURCE, Dialect
 from sqlsplit.macros.target import target_steps
-from sqlsplit.macros.thresholds import BIN, centre_steps
+from sqlsplit.macros.thresholds import BIN, SAMPLE, centre_steps
 from sqlsplit.macros.tree.options import FAULTS, MAX_BINS, PRUNES
 from sqlsplit.sql import Steps
 
@@ -13,11 +13,16 @@ RARE = "0.5e0"
 """The position that the rare categories of a many-valued column share, so that none is learned by heart."""
 
 
-def coding_steps(dialect: Dialect) -> Steps:
-    """They end in `examples (id, stratum, y)` and `cells (id, feature, position)`.
+def is_kept(condition: str) -> str:
+    """Whether `feature` is a kept one that meets the condition. For IN, DuckDB might hash the larger side."""
+    return f"(array_position((SELECT array_agg(feature) FROM kept WHERE {condition}), feature) IS NOT NULL)"
 
-    A class is its own stratum, and its `y` too. A position is a number itself, the greatest number in its bin, or
-    the place of a category, or of a value that a double cannot hold, among the feature's `codes`.
+
+def coding_steps(dialect: Dialect) -> Steps:
+    """They end in `examples (id, stratum, y)` and `cells (id, feature, bin, position)`.
+
+    A class is its own stratum, and its `y` too. A position is a number itself, or else the place of a category, or
+    of a value that a double cannot hold, among the feature's `codes`. Each code has a bin to itself.
     """
     target = target_steps(dialect, segment="false")
     nested = {"family IS NULL": "'The target ' || name || ' is ' || type || '. Unnest or cast it.'"}
@@ -49,12 +54,12 @@ def coding_steps(dialect: Dialect) -> Steps:
             FROM listed JOIN kept USING (feature) WHERE is_coded""",
         "code_list": dialect.small(["feature", "spelling", "position"], "codes"),
         "cells": f"""
-            SELECT id, feature, coalesce(position, high, number) AS position
+            SELECT id, CAST(feature AS SMALLINT) AS feature, CAST(coalesce(floor(position), bin) AS INT) AS bin,
+                coalesce(position, number) AS position
             FROM (
-                SELECT id, feature, spelling, number,
-                    CASE WHEN $max_bins IS NOT NULL AND NOT is_coded THEN {BIN} END AS bin
-                FROM keyed_cells LEFT JOIN centres USING (feature) WHERE feature IN (SELECT feature FROM kept)
-            ) AS usable LEFT JOIN code_list USING (feature, spelling) LEFT JOIN bin_list USING (feature, bin)""",
+                SELECT id, feature, spelling, number, CASE WHEN NOT is_coded THEN {BIN} END AS narrow_bin
+                FROM keyed_cells LEFT JOIN centres USING (feature) WHERE {is_kept("true")}
+            ) AS usable LEFT JOIN code_list USING (feature, spelling) LEFT JOIN bin_list USING (feature, narrow_bin)""",
     }
 
 
@@ -100,19 +105,21 @@ def _keeping_steps(dialect: Dialect) -> Steps:
 
 
 def _bin_steps(dialect: Dialect) -> Steps:
-    """Narrow bins, which cost only arithmetic, are merged into `max_bins` of about equal size."""
-    numbers = "SELECT feature, number FROM raw_cells WHERE $max_bins IS NOT NULL AND number IS NOT NULL"
+    """Narrow bins, which cost only arithmetic, are merged into bins of about equal size.
+
+    Without `max_bins` they change only the speed, so a sample of the rows will do to place them.
+    """
+    numbers = "SELECT feature, number FROM raw_cells WHERE number IS NOT NULL"
+    sample = f"{numbers} AND ($max_bins IS NOT NULL OR id <= {SAMPLE})"
+    bins = f"coalesce({MAX_BINS}, (SELECT sqrt(sum(weight)) FROM target_values))"
     return {
-        **centre_steps(dialect, numbers, f"8 * {MAX_BINS} + 256"),
+        **centre_steps(dialect, sample, f"4 * {bins} + 256"),
         "narrow_bins": f"""
-            SELECT feature, {BIN} AS bin, count(*) AS size, min(number) AS low, max(number) AS high
+            SELECT feature, {BIN} AS narrow_bin, count(*) AS size
             FROM ({numbers}) AS known JOIN centres USING (feature) GROUP BY 1, 2""",
         "bins": f"""
-            SELECT feature, bin, min(low) OVER merged AS low, max(high) OVER merged AS high FROM (
-                SELECT *, CASE WHEN count(*) OVER whole <= {MAX_BINS} THEN bin
-                    ELSE floor((sum(size) OVER (whole ORDER BY bin) - size / 2e0) * {MAX_BINS} / sum(size) OVER whole)
-                    END AS wide_bin
-                FROM narrow_bins WINDOW whole AS (PARTITION BY feature)
-            ) AS placed WINDOW merged AS (PARTITION BY feature, wide_bin)""",
-        "bin_list": dialect.small(["feature", "bin", "high"], "bins"),
+            SELECT feature, narrow_bin, CASE WHEN count(*) OVER whole <= {bins} THEN row_number() OVER in_order
+                ELSE floor((sum(size) OVER in_order - size / 2e0) * {bins} / sum(size) OVER whole) END AS bin
+            FROM narrow_bins WINDOW whole AS (PARTITION BY feature), in_order AS (whole ORDER BY narrow_bin)""",
+        "bin_list": dialect.small(["feature", "narrow_bin", "bin"], "bins"),
     }

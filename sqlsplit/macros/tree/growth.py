@@ -4,17 +4,20 @@ One search serves classes and numbers, since squared error is Gini's formula on 
 `y` in place of 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlsplit.criteria.criterion import MOST_ORDERINGS, Sums
 from sqlsplit.criteria.formula import Formula, Number
 from sqlsplit.criteria.impurity import ENTROPY, GINI
 from sqlsplit.growth.histogram.schema import Schema
 from sqlsplit.growth.search.candidates import Candidates
+from sqlsplit.growth.search.refine import contenders_query
 from sqlsplit.growth.search.rules import MASK, MISSING_LEFT, Rules
 from sqlsplit.growth.search.winners import winner_steps
 from sqlsplit.macros.dialect import Dialect
 from sqlsplit.macros.long_form import LongClasses, LongSchema
+from sqlsplit.macros.thresholds import STANDARDISED
+from sqlsplit.macros.tree.coding import is_kept
 from sqlsplit.macros.tree.options import MAX_DEPTH, MIN_LEAF, PRUNES
 from sqlsplit.sql import Steps, chain, commas
 
@@ -25,30 +28,47 @@ _FIGURES = """array_agg(id) AS ids, CAST(count(*) AS DOUBLE) AS size,
     CASE WHEN min(y) = max(y) THEN 0 ELSE var_pop(y) END AS variance"""
 
 
+def _either(entropy: Number, gini: Number) -> Formula:
+    """Pruned classes go by entropy, as in Python."""
+    return Formula(f"CASE WHEN {PRUNES} AND NOT {IS_REGRESSION} THEN {entropy} ELSE {gini} END")
+
+
+_IMPURITY = replace(
+    GINI,
+    term=lambda total: _either(ENTROPY.term(total), GINI.term(total)),
+    combine=lambda size, terms: _either(ENTROPY.combine(size, terms), GINI.combine(size, terms)),
+)
+
+
 @dataclass(frozen=True)
 class _AnyTarget(LongClasses):
-    """The sums are one stratum's total, and the rows of all strata. Pruned classes go by entropy, as in Python."""
+    """The sums are the rows of all strata, one stratum's total, and the squares that bound a numeric target's loss."""
 
     count: int = MOST_ORDERINGS
 
     def statistics(self, weight: str) -> list[str]:
-        return ["total", weight]
+        return [weight, "total", "squares"]
 
     def weight(self, sums: Sums) -> Number:
-        return sums[1]
+        return sums[0]
 
     def loss(self, sums: Sums) -> Number:
-        by_entropy = f"{PRUNES} AND NOT {IS_REGRESSION}"
-        terms = self.over_classes(
-            [f"CASE WHEN {by_entropy} THEN {ENTROPY.term(sums[0])} ELSE {GINI.term(sums[0])} END"]
-        )
-        entropy, gini = (impurity.combine(sums[1], terms) for impurity in (ENTROPY, GINI))
-        return Formula(f"CASE WHEN {by_entropy} THEN {entropy} ELSE {gini} END")
+        return self.impurity.combine(sums[0], self._terms(sums[1:2]))
+
+    def node_columns(self, totals: Sums) -> dict[str, Number]:
+        return STANDARDISED.node_columns(totals)
+
+    def bound(self, left: Sums, inside: Sums, right: Sums) -> tuple[dict[str, Number], Number]:
+        """Gini's formula exceeds the squared error's loss by the number of rows."""
+        for_classes, of_classes = LongClasses(self.impurity).bound(left[1:2], inside[1:2], right[1:2])
+        for_numbers, of_numbers = STANDARDISED.bound(left, inside, right)
+        least = f"CASE WHEN {IS_REGRESSION} THEN {of_numbers} + node_size ELSE {of_classes} END"
+        return for_classes | for_numbers, Formula(least)
 
     def order_key(self, sums: Sums, ordering: Formula) -> Number:
         """Rounded, so that equal means tie."""
         totals = " ".join(f"WHEN {variant} THEN key{variant}" for variant in _VARIANTS)
-        return Formula(f"round(CASE variant {totals} END / {sums[1]} * 1e12)")
+        return Formula(f"round(CASE variant {totals} END / {sums[0]} * 1e12)")
 
 
 class _GivenRules(Rules):
@@ -56,28 +76,34 @@ class _GivenRules(Rules):
         return MIN_LEAF
 
 
+_SCHEMA = LongSchema(_AnyTarget(_IMPURITY), ordered="true", with_missing="true", ordered_with_missing="true")
+
+
 def growth_steps(dialect: Dialect) -> Steps:
     """`grown` has a row for each node, with the `ids` of its rows, and its parent's test.
 
-    The test is a `feature`, and either a `cut` with the `next` position, or the `positions` of this node's categories.
+    The test is a `feature`, with the `low` and `high` position among the node's rows, or its categories' `positions`.
     """
-    ordered = "feature IN (SELECT feature FROM kept WHERE ordered)"
-    schema = LongSchema(_AnyTarget(GINI), ordered, f"NOT {ordered}", with_missing="true", ordered_with_missing="true")
+    schema = replace(_SCHEMA, ordered=is_kept("ordered"), categorical=is_kept("NOT ordered"))
     search = Candidates(schema, _GivenRules("side", subsets=True, chance=1), "histogram", "strata")
     children = f"""
-        SELECT 2 * node + branch, depth + 1, CAST(feature AS INT), cut, next, positions, has_missing,
+        SELECT 2 * node + branch, depth + 1, CAST(feature AS INT), low, high, positions, has_missing,
             ids, size, mean, variance
         FROM (
-            SELECT node, branch, bool_or(position IS NULL) AS has_missing, {_FIGURES} FROM routed GROUP BY node, branch
+            SELECT node, branch, min(position) AS low, max(position) AS high, bool_or(position IS NULL) AS has_missing,
+                {_FIGURES}
+            FROM routed GROUP BY node, branch
         ) AS children JOIN tests USING (node) JOIN (SELECT node, depth FROM level) AS parents USING (node)
         LEFT JOIN (
             SELECT node, branch, array_agg(position) AS positions FROM subsets WHERE position > 0 GROUP BY node, branch
         ) AS lists USING (node, branch)"""
-    level = chain(_histogram_steps(dialect) | winner_steps(search) | _routing_steps(dialect), children)
+    level = chain(
+        _node_steps(dialect) | _histogram_steps(dialect) | winner_steps(search) | _routing_steps(dialect), children
+    )
     return {
         "grown": f"""
 WITH RECURSIVE growing AS (
-    SELECT 1 AS node, 0 AS depth, 0 AS feature, 0e0 AS cut, 0e0 AS next, CAST(NULL AS float8[]) AS positions,
+    SELECT 1 AS node, 0 AS depth, 0 AS feature, 0e0 AS low, 0e0 AS high, CAST(NULL AS float8[]) AS positions,
         false AS has_missing, {_FIGURES}
     FROM examples
     UNION ALL (
@@ -88,14 +114,13 @@ SELECT * FROM growing"""
     }
 
 
-def _histogram_steps(dialect: Dialect) -> Steps:
+def _node_steps(dialect: Dialect) -> Steps:
     """A numeric target is measured in each node's own standard deviations, so a small variance keeps its digits."""
     few = "(SELECT count(*) FROM classes) <= 2"
     orderings = commas(
         f"CASE WHEN {few} THEN max(stratum) OVER ranked ELSE nth_value(stratum, {n + 1}) OVER ranked END AS ordering{n}"
         for n in _VARIANTS
     )
-    keys = commas(f"sum(CASE WHEN own = ordering{n} THEN total ELSE 0e0 END) AS key{n}" for n in _VARIANTS)
     # As `chance_gain` of entropy, and of squared error at a variance of 1.
     chance = f"CASE WHEN NOT {PRUNES} THEN 0e0 WHEN {IS_REGRESSION} THEN 2 * ln(2e0) ELSE 1e0 END"
     return {
@@ -106,26 +131,54 @@ def _histogram_steps(dialect: Dialect) -> Steps:
             FROM (SELECT node, mean, variance, unnest(ids) AS id FROM level) AS held JOIN examples USING (id)""",
         "members": dialect.small(["id", "node", "stratum", "y", "amount"], "placed"),
         "strata": f"""
-            SELECT node, stratum, total0, sum(size) OVER ranked AS total1, {chance} / sum(size) OVER ranked AS chance,
+            SELECT node, stratum, sum(size) OVER ranked AS total0, total1, 0e0 AS total2,
+                {chance} / sum(size) OVER ranked AS chance,
                 CASE WHEN count(*) OVER ranked > 2 THEN least(count(*) OVER ranked, {MOST_ORDERINGS}) ELSE 1 END
                     AS orderings,
                 {orderings}
             FROM (
-                SELECT node, stratum, sum(amount) AS total0, CAST(count(*) AS DOUBLE) AS size
+                SELECT node, stratum, sum(amount) AS total1, CAST(count(*) AS DOUBLE) AS size
                 FROM members GROUP BY node, stratum
             ) AS counted WINDOW ranked AS (
                 PARTITION BY node ORDER BY size DESC, stratum ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
             )""",
-        # The sum reads both tables, or DuckDB would group the cells before the join too, at thrice the cost.
-        "tallies": """
-            SELECT node, feature, position, stratum AS own,
-                sum(CASE WHEN feature > 0 THEN amount END) AS total, CAST(count(*) AS DOUBLE) AS size
-            FROM cells JOIN members USING (id) GROUP BY node, feature, position, stratum""",
-        "histogram": f"""
-            SELECT node, feature, position, stratum,
-                sum(CASE WHEN own = stratum THEN total ELSE 0e0 END) AS sum0, sum(size) AS sum1, {keys}
-            FROM tallies JOIN strata USING (node) GROUP BY node, feature, position, stratum""",
     }
+
+
+def _histogram_steps(dialect: Dialect) -> Steps:
+    """The rows are counted by bin. Without `max_bins`, the bins that could hold the best cut are opened into values."""
+    # The CASE makes the node depend on both tables. Otherwise DuckDB would group the cells before this join too, and
+    # pair each member with every opened bin of its node.
+    rows = """(
+                SELECT CASE WHEN feature > 0 THEN node END AS node, feature, bin, position, stratum, amount
+                FROM cells JOIN members USING (id)
+            ) AS at_nodes"""
+    sums = "CAST(count(*) AS DOUBLE) AS size, sum(amount) AS total, sum(amount * amount) AS squares"
+    refinable = f"$max_bins IS NULL AND {is_kept('ordered AND NOT is_coded')}"
+    coarse = Candidates(_SCHEMA, _GivenRules("side"), "by_bin", "strata")
+    return {
+        "tallies": f"""
+            SELECT node, feature, bin, stratum AS own, max(position) AS high, {sums}
+            FROM {rows} GROUP BY node, feature, bin, stratum""",
+        "by_bin": _dense(f"SELECT *, bin AS position FROM tallies WHERE {refinable}"),
+        "contenders": contenders_query(coarse, "true"),
+        "opened": dialect.small(["node", "feature", "bin"], "contenders"),
+        "histogram": _dense(f"""
+            SELECT node, feature, max(high) OVER (PARTITION BY node, feature, bin) AS position, own, size, total, squares
+            FROM tallies LEFT JOIN opened USING (node, feature, bin) WHERE opened.node IS NULL
+            UNION ALL SELECT node, feature, position, stratum, {sums}
+            FROM {rows} JOIN opened USING (node, feature, bin) WHERE $max_bins IS NULL
+            GROUP BY node, feature, position, stratum"""),
+    }
+
+
+def _dense(tallies: str) -> str:
+    """A row for each position and each stratum of its node, with the totals that categories are ordered by."""
+    keys = commas(f"sum(CASE WHEN own = ordering{n} THEN total ELSE 0e0 END) AS key{n}" for n in _VARIANTS)
+    return f"""
+            SELECT node, feature, position, stratum, sum(size) AS sum0,
+                sum(CASE WHEN own = stratum THEN total ELSE 0e0 END) AS sum1, sum(squares) AS sum2, {keys}
+            FROM ({tallies}) AS counted JOIN strata USING (node) GROUP BY node, feature, position, stratum"""
 
 
 def _routing_steps(dialect: Dialect) -> Steps:
@@ -135,7 +188,7 @@ def _routing_steps(dialect: Dialect) -> Steps:
         "ELSE place <= cut END"
     )
     return {
-        "tests": "SELECT DISTINCT node, feature, variant, cut, next FROM winners",
+        "tests": "SELECT DISTINCT node, feature, variant, cut FROM winners",
         "divided": f"""
             SELECT DISTINCT node, coalesce(position, 0) AS position, {on_the_left} AS is_left
             FROM arranged JOIN tests USING (node, feature) WHERE arranged.variant = greatest(tests.variant, 0)""",

@@ -35,7 +35,7 @@ def table_steps(dialect: Dialect) -> Steps:
     as_number = f"{IS_NUMBER} AND (NOT is_coded OR {dialect.stored_type()} = 'DOUBLE')"
     return {
         "final_nodes": f"""
-            SELECT node, feature, cut, next, positions, has_missing, size, mean, variance,
+            SELECT node, feature, low, high, positions, has_missing, size, mean, variance,
                 counts, smoothed, value, likeliest, CASE WHEN node > 1 THEN node & 1 END AS branch,
                 CAST(row_number() OVER (ORDER BY node << ({DEEPEST} - depth), depth) - 1 AS INT) AS place
             FROM grown JOIN (
@@ -53,19 +53,18 @@ def table_steps(dialect: Dialect) -> Steps:
             JOIN codes USING (feature, position) WHERE position <> {RARE} GROUP BY node""",
         # As `Node.default_branch`, a value that training did not see takes the last of the largest branches.
         "final_splits": f"""
-            SELECT node >> 1 AS parent, feature, cut AS position, next,
+            SELECT node >> 1 AS parent, feature,
+                min(high) FILTER (WHERE branch = 0) AS position, min(low) FILTER (WHERE branch = 1) AS next,
                 min(branch) FILTER (WHERE has_missing) AS missing_branch,
                 min(branch) FILTER (WHERE {RARE} = ANY(positions)) AS unseen_branch,
-                (array_agg(branch ORDER BY size DESC, branch DESC)
-                    FILTER (WHERE branch = 0 OR next IS NOT NULL OR positions IS NOT NULL))[1] AS largest
-            FROM final_nodes WHERE node > 1 GROUP BY 1, 2, 3, 4""",
+                (array_agg(branch ORDER BY size DESC, branch DESC) FILTER (WHERE low IS NOT NULL))[1] AS largest
+            FROM final_nodes WHERE node > 1 GROUP BY 1, 2""",
         "cut_points": f"""
             SELECT parent, name, type, family, ordered, is_coded, is_whole, exact, missing_branch, unseen_branch,
-                coalesce(unseen_branch, largest) AS default_branch, CASE WHEN next IS NULL THEN NULL
-                    WHEN is_coded THEN number ELSE {midpoint(dialect, "position", "coalesce(low, next)")} END AS number
+                coalesce(unseen_branch, largest) AS default_branch, CASE WHEN next IS NULL OR NOT ordered THEN NULL
+                    WHEN is_coded THEN number ELSE {midpoint(dialect, "position", "next")} END AS number
             FROM final_splits JOIN kept USING (feature)
-            LEFT JOIN (SELECT * FROM codes WHERE position <> {RARE}) AS places USING (feature, position)
-            LEFT JOIN (SELECT DISTINCT feature, high AS next, low FROM bins) AS edges USING (feature, next)""",
+            LEFT JOIN (SELECT * FROM codes WHERE position <> {RARE}) AS places USING (feature, position)""",
         "final_tests": f"""
             SELECT *, CASE WHEN {as_number} THEN
                     CASE WHEN {PRUNES} AND is_whole THEN floor(number) ELSE number END END AS threshold,

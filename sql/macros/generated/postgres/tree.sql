@@ -161,7 +161,7 @@ kept AS MATERIALIZED (
 ),
 sample AS MATERIALIZED (
     SELECT feature, percentile_disc(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY number) AS usual
-    FROM (SELECT feature, number FROM raw_cells WHERE {{ given.max_bins }} IS NOT NULL AND number IS NOT NULL) AS sampled
+    FROM (SELECT feature, number FROM raw_cells WHERE number IS NOT NULL AND ({{ given.max_bins }} IS NOT NULL OR id <= 50000)) AS sampled
     WHERE abs(number) < 1e290::float8 GROUP BY feature
 ),
 spreads AS MATERIALIZED (
@@ -170,22 +170,19 @@ spreads AS MATERIALIZED (
     FROM features LEFT JOIN sample USING (feature) WHERE ordered
 ),
 centres AS MATERIALIZED (
-    SELECT feature, centre, spread, ln_spread, fineness FROM (SELECT *, ln(spread) AS ln_spread, 8 * CAST({{ given.max_bins }} AS float8) + 256 AS fineness FROM spreads) AS scaled
+    SELECT feature, centre, spread, ln_spread, fineness FROM (SELECT *, ln(spread) AS ln_spread, 4 * coalesce(CAST({{ given.max_bins }} AS float8), (SELECT sqrt(sum(weight)) FROM target_values)) + 256 AS fineness FROM spreads) AS scaled
 ),
 narrow_bins AS MATERIALIZED (
-    SELECT feature, sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) AS bin, count(*) AS size, min(number) AS low, max(number) AS high
-    FROM (SELECT feature, number FROM raw_cells WHERE {{ given.max_bins }} IS NOT NULL AND number IS NOT NULL) AS known JOIN centres USING (feature) GROUP BY 1, 2
+    SELECT feature, sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) AS narrow_bin, count(*) AS size
+    FROM (SELECT feature, number FROM raw_cells WHERE number IS NOT NULL) AS known JOIN centres USING (feature) GROUP BY 1, 2
 ),
 bins AS MATERIALIZED (
-    SELECT feature, bin, min(low) OVER merged AS low, max(high) OVER merged AS high FROM (
-        SELECT *, CASE WHEN count(*) OVER whole <= CAST({{ given.max_bins }} AS float8) THEN bin
-            ELSE floor((sum(size) OVER (whole ORDER BY bin) - size / 2e0::float8) * CAST({{ given.max_bins }} AS float8) / sum(size) OVER whole)
-            END AS wide_bin
-        FROM narrow_bins WINDOW whole AS (PARTITION BY feature)
-    ) AS placed WINDOW merged AS (PARTITION BY feature, wide_bin)
+    SELECT feature, narrow_bin, CASE WHEN count(*) OVER whole <= coalesce(CAST({{ given.max_bins }} AS float8), (SELECT sqrt(sum(weight)) FROM target_values)) THEN row_number() OVER in_order
+        ELSE floor((sum(size) OVER in_order - size / 2e0::float8) * coalesce(CAST({{ given.max_bins }} AS float8), (SELECT sqrt(sum(weight)) FROM target_values)) / sum(size) OVER whole) END AS bin
+    FROM narrow_bins WINDOW whole AS (PARTITION BY feature), in_order AS (whole ORDER BY narrow_bin)
 ),
 bin_list AS MATERIALIZED (
-    SELECT feature, bin, high FROM bins
+    SELECT feature, narrow_bin, bin FROM bins
 ),
 codes AS MATERIALIZED (
     SELECT feature, spelling, number, exact,
@@ -198,16 +195,15 @@ code_list AS MATERIALIZED (
     SELECT feature, spelling, position FROM codes
 ),
 cells AS MATERIALIZED (
-    SELECT id, feature, coalesce(position, high, number) AS position
+    SELECT id, feature, CAST(coalesce(floor(position), bin) AS INT) AS bin, coalesce(position, number) AS position
     FROM (
-        SELECT id, feature, spelling, number,
-            CASE WHEN {{ given.max_bins }} IS NOT NULL AND NOT is_coded THEN sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) END AS bin
-        FROM keyed_cells LEFT JOIN centres USING (feature) WHERE feature IN (SELECT feature FROM kept)
-    ) AS usable LEFT JOIN code_list USING (feature, spelling) LEFT JOIN bin_list USING (feature, bin)
+        SELECT id, feature, spelling, number, CASE WHEN NOT is_coded THEN sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) END AS narrow_bin
+        FROM keyed_cells LEFT JOIN centres USING (feature) WHERE (array_position((SELECT array_agg(feature) FROM kept WHERE true), feature) IS NOT NULL)
+    ) AS usable LEFT JOIN code_list USING (feature, spelling) LEFT JOIN bin_list USING (feature, narrow_bin)
 ),
 grown AS MATERIALIZED (
     WITH RECURSIVE growing AS (
-        SELECT 1 AS node, 0 AS depth, 0 AS feature, 0e0::float8 AS cut, 0e0::float8 AS next, CAST(NULL AS float8[]) AS positions,
+        SELECT 1 AS node, 0 AS depth, 0 AS feature, 0e0::float8 AS low, 0e0::float8 AS high, CAST(NULL AS float8[]) AS positions,
             false AS has_missing, array_agg(id) AS ids, CAST(count(*) AS float8) AS size,
         CASE WHEN min(y) = max(y) THEN min(y) ELSE avg(y) END AS mean,
         CASE WHEN min(y) = max(y) THEN 0 ELSE var_pop(y) END AS variance
@@ -225,66 +221,134 @@ grown AS MATERIALIZED (
         SELECT id, node, stratum, y, amount FROM placed
     ),
     strata AS (
-        SELECT node, stratum, total0, sum(size) OVER ranked AS total1, CASE WHEN NOT ({{ given.prune }} IS NOT NULL) THEN 0e0::float8 WHEN (SELECT is_regression FROM checks) THEN 2 * ln(2e0::float8) ELSE 1e0::float8 END / sum(size) OVER ranked AS chance,
+        SELECT node, stratum, sum(size) OVER ranked AS total0, total1, 0e0::float8 AS total2,
+        CASE WHEN NOT ({{ given.prune }} IS NOT NULL) THEN 0e0::float8 WHEN (SELECT is_regression FROM checks) THEN 2 * ln(2e0::float8) ELSE 1e0::float8 END / sum(size) OVER ranked AS chance,
         CASE WHEN count(*) OVER ranked > 2 THEN least(count(*) OVER ranked, 4) ELSE 1 END
         AS orderings,
         CASE WHEN (SELECT count(*) FROM classes) <= 2 THEN max(stratum) OVER ranked ELSE nth_value(stratum, 1) OVER ranked END AS ordering0, CASE WHEN (SELECT count(*) FROM classes) <= 2 THEN max(stratum) OVER ranked ELSE nth_value(stratum, 2) OVER ranked END AS ordering1, CASE WHEN (SELECT count(*) FROM classes) <= 2 THEN max(stratum) OVER ranked ELSE nth_value(stratum, 3) OVER ranked END AS ordering2, CASE WHEN (SELECT count(*) FROM classes) <= 2 THEN max(stratum) OVER ranked ELSE nth_value(stratum, 4) OVER ranked END AS ordering3
         FROM (
-        SELECT node, stratum, sum(amount) AS total0, CAST(count(*) AS float8) AS size
+        SELECT node, stratum, sum(amount) AS total1, CAST(count(*) AS float8) AS size
         FROM members GROUP BY node, stratum
         ) AS counted WINDOW ranked AS (
         PARTITION BY node ORDER BY size DESC, stratum ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
         )
     ),
     tallies AS (
-        SELECT node, feature, position, stratum AS own,
-        sum(CASE WHEN feature > 0 THEN amount END) AS total, CAST(count(*) AS float8) AS size
-        FROM cells JOIN members USING (id) GROUP BY node, feature, position, stratum
+        SELECT node, feature, bin, stratum AS own, max(position) AS high, CAST(count(*) AS float8) AS size, sum(CASE WHEN feature > 0 THEN amount END) AS total,
+        sum(amount * amount) AS squares
+        FROM cells JOIN members USING (id) GROUP BY node, feature, bin, stratum
+    ),
+    by_bin AS (
+        SELECT node, feature, position, stratum, sum(size) AS sum0,
+        sum(CASE WHEN own = stratum THEN total ELSE 0e0::float8 END) AS sum1, sum(squares) AS sum2, sum(CASE WHEN own = ordering0 THEN total ELSE 0e0::float8 END) AS key0, sum(CASE WHEN own = ordering1 THEN total ELSE 0e0::float8 END) AS key1, sum(CASE WHEN own = ordering2 THEN total ELSE 0e0::float8 END) AS key2, sum(CASE WHEN own = ordering3 THEN total ELSE 0e0::float8 END) AS key3
+        FROM (SELECT *, bin AS position FROM tallies WHERE {{ given.max_bins }} IS NULL AND (array_position((SELECT array_agg(feature) FROM kept WHERE ordered AND NOT is_coded), feature) IS NOT NULL)) AS counted JOIN strata USING (node) GROUP BY node, feature, position, stratum
+    ),
+    contenders AS (
+        WITH nodes AS (
+        SELECT *, total0 AS node_weight, total0 AS node_size,
+        CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (total0 * ln(total0 + 1e-300::float8) - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN total1 * ln(total1 + 1e-300::float8) ELSE total1 * total1 END) OVER strata) / 0.6931471805599453e0::float8 ELSE total0 - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN total1 * ln(total1 + 1e-300::float8) ELSE total1 * total1 END) OVER strata / (total0 + 1e-300::float8) END AS node_loss
+        FROM (SELECT *, total1 * 1e0::float8 / total0 AS node_mean FROM strata) AS totals WINDOW strata AS (PARTITION BY node)
+        ),
+        missing AS (
+        SELECT node, feature, stratum, sum0 AS missing0, sum1 AS missing1, sum2 AS missing2,
+        node_loss - CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (sum0 * ln(sum0 + 1e-300::float8) - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN sum1 * ln(sum1 + 1e-300::float8) ELSE sum1 * sum1 END) OVER strata) / 0.6931471805599453e0::float8 ELSE sum0 - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN sum1 * ln(sum1 + 1e-300::float8) ELSE sum1 * sum1 END) OVER strata / (sum0 + 1e-300::float8) END AS known_loss, sum0 AS weight, sum0 AS size
+        FROM by_bin JOIN nodes USING (node, stratum)
+        WHERE position IS NULL AND true WINDOW strata AS (PARTITION BY node, feature)
+        ),
+        running AS (
+        SELECT node, feature, stratum, position AS cut, lead(position) OVER so_far AS next, sum0, sum1, sum2, sum(sum0) OVER so_far AS left0, sum(sum1) OVER so_far AS left1, sum(sum2) OVER so_far AS left2
+        FROM by_bin WHERE true AND position IS NOT NULL
+        WINDOW so_far AS (PARTITION BY node, feature, stratum ORDER BY position ROWS UNBOUNDED PRECEDING)
+        ),
+        cuts AS (
+        SELECT node, feature, stratum, 0 AS variant, cut, next, 2 AS categories, left0, left1, left2, sum0, sum1, sum2 FROM running
+        UNION ALL SELECT node, feature, stratum, 1 AS variant, cut, next, 2 AS categories, left0 + missing0, left1 + missing1, left2 + missing2, sum0, sum1, sum2 FROM running JOIN missing USING (node, feature, stratum)
+        ),
+        sides AS (
+        SELECT cuts.*, node_weight, node_size, node_mean, total0 - left0 AS right0, total1 - left1 AS right1, total2 - left2 AS right2, node_loss AS loss_before FROM cuts JOIN nodes USING (node, stratum)
+        ),
+        two_way AS (
+        SELECT *, (loss_before - CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (left0 * ln(left0 + 1e-300::float8) - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN left1 * ln(left1 + 1e-300::float8) ELSE left1 * left1 END) OVER strata) / 0.6931471805599453e0::float8 ELSE left0 - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN left1 * ln(left1 + 1e-300::float8) ELSE left1 * left1 END) OVER strata / (left0 + 1e-300::float8) END - CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (right0 * ln(right0 + 1e-300::float8) - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN right1 * ln(right1 + 1e-300::float8) ELSE right1 * right1 END) OVER strata) / 0.6931471805599453e0::float8 ELSE right0 - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN right1 * ln(right1 + 1e-300::float8) ELSE right1 * right1 END) OVER strata / (right0 + 1e-300::float8) END) / node_weight AS gain, 1e0::float8 AS split_info, left0 >= CAST({{ given.min_samples_leaf }} AS float8) AND right0 >= CAST({{ given.min_samples_leaf }} AS float8) AS is_allowed
+        FROM sides WINDOW strata AS (PARTITION BY node, feature, variant, cut)
+        ),
+        allowed AS (
+        SELECT node, feature, variant, cut, stratum, next, categories, gain, split_info, node_size, left0, left1, left2 FROM two_way WHERE is_allowed
+        ),
+        scored AS (
+        SELECT *, gain AS score, gain AS merit FROM allowed
+        ),
+        best AS (
+        SELECT node, max(score) AS best FROM scored GROUP BY node
+        ),
+        bins AS (
+        SELECT *, sum0 AS bin_weight, left0 - sum0 AS left_weight, sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (left1 - sum1) * ln(left1 - sum1 + 1e-300::float8) ELSE (left1 - sum1) * (left1 - sum1) END) OVER strata AS left_terms, right0 AS right_weight, sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN right1 * ln(right1 + 1e-300::float8) ELSE right1 * right1 END) OVER strata AS right_terms, (left1 - sum1) * 1e0::float8 AS left_total, sum1 * 1e0::float8 AS bin_total, right1 * 1e0::float8 AS right_total, greatest(sum2 * 1.000000000001e0::float8 - sum1 * 1e0::float8 * (sum1 * 1e0::float8 / sum0), 0e0::float8) AS bin_error,
+        left0 >= CAST({{ given.min_samples_leaf }} AS float8)
+        AND (right0 + sum0 >= CAST({{ given.min_samples_leaf }} AS float8) OR is_allowed) AS has_room
+        FROM two_way WHERE true WINDOW strata AS (PARTITION BY node, feature, variant, cut)
+        ),
+        bounds AS (
+        SELECT node, feature, cut, (loss_before - CASE WHEN (SELECT is_regression FROM checks) THEN greatest(0e0::float8 - (left_total - left_weight * node_mean) * ((left_total - left_weight * node_mean) / greatest(left_weight, 1e0::float8)) + (0e0::float8 - (right_total - right_weight * node_mean) * ((right_total - right_weight * node_mean) / greatest(right_weight, 1e0::float8))) + (0e0::float8 - (bin_total - bin_weight * node_mean) * ((bin_total - bin_weight * node_mean) / greatest(bin_weight, 1e0::float8)) - bin_error), CASE WHEN left_weight > 0 AND right_weight > 0 THEN least(0e0::float8 - (left_total + bin_total * 0e0::float8 + sqrt(bin_weight * bin_error) / 2e0::float8 * -1e0::float8 - (left_weight + bin_weight * 0e0::float8) * node_mean) * ((left_total + bin_total * 0e0::float8 + sqrt(bin_weight * bin_error) / 2e0::float8 * -1e0::float8 - (left_weight + bin_weight * 0e0::float8) * node_mean) / greatest(left_weight + bin_weight * 0e0::float8, 1e0::float8)) + (0e0::float8 - (right_total + bin_total * 1e0::float8 - sqrt(bin_weight * bin_error) / 2e0::float8 * -1e0::float8 - (right_weight + bin_weight * 1e0::float8) * node_mean) * ((right_total + bin_total * 1e0::float8 - sqrt(bin_weight * bin_error) / 2e0::float8 * -1e0::float8 - (right_weight + bin_weight * 1e0::float8) * node_mean) / greatest(right_weight + bin_weight * 1e0::float8, 1e0::float8))), 0e0::float8 - (left_total + bin_total * 0e0::float8 + sqrt(bin_weight * bin_error) / 2e0::float8 * 1e0::float8 - (left_weight + bin_weight * 0e0::float8) * node_mean) * ((left_total + bin_total * 0e0::float8 + sqrt(bin_weight * bin_error) / 2e0::float8 * 1e0::float8 - (left_weight + bin_weight * 0e0::float8) * node_mean) / greatest(left_weight + bin_weight * 0e0::float8, 1e0::float8)) + (0e0::float8 - (right_total + bin_total * 1e0::float8 - sqrt(bin_weight * bin_error) / 2e0::float8 * 1e0::float8 - (right_weight + bin_weight * 1e0::float8) * node_mean) * ((right_total + bin_total * 1e0::float8 - sqrt(bin_weight * bin_error) / 2e0::float8 * 1e0::float8 - (right_weight + bin_weight * 1e0::float8) * node_mean) / greatest(right_weight + bin_weight * 1e0::float8, 1e0::float8))), 0e0::float8 - (left_total + bin_total * 1e0::float8 + sqrt(bin_weight * bin_error) / 2e0::float8 * -1e0::float8 - (left_weight + bin_weight * 1e0::float8) * node_mean) * ((left_total + bin_total * 1e0::float8 + sqrt(bin_weight * bin_error) / 2e0::float8 * -1e0::float8 - (left_weight + bin_weight * 1e0::float8) * node_mean) / greatest(left_weight + bin_weight * 1e0::float8, 1e0::float8)) + (0e0::float8 - (right_total + bin_total * 0e0::float8 - sqrt(bin_weight * bin_error) / 2e0::float8 * -1e0::float8 - (right_weight + bin_weight * 0e0::float8) * node_mean) * ((right_total + bin_total * 0e0::float8 - sqrt(bin_weight * bin_error) / 2e0::float8 * -1e0::float8 - (right_weight + bin_weight * 0e0::float8) * node_mean) / greatest(right_weight + bin_weight * 0e0::float8, 1e0::float8))), 0e0::float8 - (left_total + bin_total * 1e0::float8 + sqrt(bin_weight * bin_error) / 2e0::float8 * 1e0::float8 - (left_weight + bin_weight * 1e0::float8) * node_mean) * ((left_total + bin_total * 1e0::float8 + sqrt(bin_weight * bin_error) / 2e0::float8 * 1e0::float8 - (left_weight + bin_weight * 1e0::float8) * node_mean) / greatest(left_weight + bin_weight * 1e0::float8, 1e0::float8)) + (0e0::float8 - (right_total + bin_total * 0e0::float8 - sqrt(bin_weight * bin_error) / 2e0::float8 * 1e0::float8 - (right_weight + bin_weight * 0e0::float8) * node_mean) * ((right_total + bin_total * 0e0::float8 - sqrt(bin_weight * bin_error) / 2e0::float8 * 1e0::float8 - (right_weight + bin_weight * 0e0::float8) * node_mean) / greatest(right_weight + bin_weight * 0e0::float8, 1e0::float8)))) ELSE 0e0::float8 - (left_total - left_weight * node_mean) * ((left_total - left_weight * node_mean) / greatest(left_weight, 1e0::float8)) + (0e0::float8 - (right_total - right_weight * node_mean) * ((right_total - right_weight * node_mean) / greatest(right_weight, 1e0::float8))) + (0e0::float8 - (bin_total - bin_weight * node_mean) * ((bin_total - bin_weight * node_mean) / greatest(bin_weight, 1e0::float8)) - bin_error) END) + node_size ELSE sum(sum1 * least(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN ((left_weight + bin_weight) * ln(left_weight + bin_weight + 1e-300::float8) - (left_terms - CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (left1 - sum1) * ln(left1 - sum1 + 1e-300::float8) ELSE (left1 - sum1) * (left1 - sum1) END + CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (left1 - sum1 + bin_weight) * ln(left1 - sum1 + bin_weight + 1e-300::float8) ELSE (left1 - sum1 + bin_weight) * (left1 - sum1 + bin_weight) END)) / 0.6931471805599453e0::float8 ELSE left_weight + bin_weight - (left_terms - CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (left1 - sum1) * ln(left1 - sum1 + 1e-300::float8) ELSE (left1 - sum1) * (left1 - sum1) END + CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (left1 - sum1 + bin_weight) * ln(left1 - sum1 + bin_weight + 1e-300::float8) ELSE (left1 - sum1 + bin_weight) * (left1 - sum1 + bin_weight) END) / (left_weight + bin_weight + 1e-300::float8) END + CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (right_weight * ln(right_weight + 1e-300::float8) - right_terms) / 0.6931471805599453e0::float8 ELSE right_weight - right_terms / (right_weight + 1e-300::float8) END, CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN ((right_weight + bin_weight) * ln(right_weight + bin_weight + 1e-300::float8) - (right_terms - CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN right1 * ln(right1 + 1e-300::float8) ELSE right1 * right1 END + CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (right1 + bin_weight) * ln(right1 + bin_weight + 1e-300::float8) ELSE (right1 + bin_weight) * (right1 + bin_weight) END)) / 0.6931471805599453e0::float8 ELSE right_weight + bin_weight - (right_terms - CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN right1 * ln(right1 + 1e-300::float8) ELSE right1 * right1 END + CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (right1 + bin_weight) * ln(right1 + bin_weight + 1e-300::float8) ELSE (right1 + bin_weight) * (right1 + bin_weight) END) / (right_weight + bin_weight + 1e-300::float8) END + CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (left_weight * ln(left_weight + 1e-300::float8) - left_terms) / 0.6931471805599453e0::float8 ELSE left_weight - left_terms / (left_weight + 1e-300::float8) END)) OVER strata / bin_weight END) / node_weight AS most_score
+        FROM bins WHERE has_room WINDOW strata AS (PARTITION BY node, feature, variant, cut)
+        )
+        SELECT node, feature, CAST(cut AS BIGINT) AS bin FROM bounds LEFT JOIN best USING (node)
+        WHERE best IS NULL OR most_score >= best - (1e-10::float8)
+        UNION
+        SELECT node, feature, NULL FROM scored JOIN best USING (node)
+        WHERE NOT true AND score >= best - (1e-10::float8)
+    ),
+    opened AS (
+        SELECT node, feature, bin, is_open FROM (SELECT *, true AS is_open FROM contenders) AS c
     ),
     histogram AS (
-        SELECT node, feature, position, stratum,
-        sum(CASE WHEN own = stratum THEN total ELSE 0e0::float8 END) AS sum0, sum(size) AS sum1, sum(CASE WHEN own = ordering0 THEN total ELSE 0e0::float8 END) AS key0, sum(CASE WHEN own = ordering1 THEN total ELSE 0e0::float8 END) AS key1, sum(CASE WHEN own = ordering2 THEN total ELSE 0e0::float8 END) AS key2, sum(CASE WHEN own = ordering3 THEN total ELSE 0e0::float8 END) AS key3
-        FROM tallies JOIN strata USING (node) GROUP BY node, feature, position, stratum
+        SELECT node, feature, position, stratum, sum(size) AS sum0,
+        sum(CASE WHEN own = stratum THEN total ELSE 0e0::float8 END) AS sum1, sum(squares) AS sum2, sum(CASE WHEN own = ordering0 THEN total ELSE 0e0::float8 END) AS key0, sum(CASE WHEN own = ordering1 THEN total ELSE 0e0::float8 END) AS key1, sum(CASE WHEN own = ordering2 THEN total ELSE 0e0::float8 END) AS key2, sum(CASE WHEN own = ordering3 THEN total ELSE 0e0::float8 END) AS key3
+        FROM (
+        SELECT node, feature, max(high) OVER (PARTITION BY node, feature, bin) AS position, own, size, total, squares
+        FROM tallies LEFT JOIN opened USING (node, feature, bin) WHERE is_open IS NULL
+        UNION ALL SELECT node, feature, position, stratum, CAST(count(*) AS float8) AS size, sum(CASE WHEN feature > 0 THEN amount END) AS total,
+        sum(amount * amount) AS squares
+        FROM cells JOIN members USING (id) JOIN opened USING (node, feature, bin) WHERE {{ given.max_bins }} IS NULL
+        GROUP BY node, feature, position, stratum) AS counted JOIN strata USING (node) GROUP BY node, feature, position, stratum
     ),
     nodes AS (
-        SELECT *, total1 AS node_weight, total1 AS node_size,
-        CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (total1 * ln(total1 + 1e-300::float8) - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN total0 * ln(total0 + 1e-300::float8) ELSE total0 * total0 END) OVER strata) / 0.6931471805599453e0::float8 ELSE total1 - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN total0 * ln(total0 + 1e-300::float8) ELSE total0 * total0 END) OVER strata / (total1 + 1e-300::float8) END AS node_loss
-        FROM (SELECT * FROM strata) AS totals WINDOW strata AS (PARTITION BY node)
+        SELECT *, total0 AS node_weight, total0 AS node_size,
+        CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (total0 * ln(total0 + 1e-300::float8) - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN total1 * ln(total1 + 1e-300::float8) ELSE total1 * total1 END) OVER strata) / 0.6931471805599453e0::float8 ELSE total0 - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN total1 * ln(total1 + 1e-300::float8) ELSE total1 * total1 END) OVER strata / (total0 + 1e-300::float8) END AS node_loss
+        FROM (SELECT *, total1 * 1e0::float8 / total0 AS node_mean FROM strata) AS totals WINDOW strata AS (PARTITION BY node)
     ),
     missing AS (
-        SELECT node, feature, stratum, sum0 AS missing0, sum1 AS missing1,
-        node_loss - CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (sum1 * ln(sum1 + 1e-300::float8) - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN sum0 * ln(sum0 + 1e-300::float8) ELSE sum0 * sum0 END) OVER strata) / 0.6931471805599453e0::float8 ELSE sum1 - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN sum0 * ln(sum0 + 1e-300::float8) ELSE sum0 * sum0 END) OVER strata / (sum1 + 1e-300::float8) END AS known_loss, sum1 AS weight, sum1 AS size
+        SELECT node, feature, stratum, sum0 AS missing0, sum1 AS missing1, sum2 AS missing2,
+        node_loss - CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (sum0 * ln(sum0 + 1e-300::float8) - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN sum1 * ln(sum1 + 1e-300::float8) ELSE sum1 * sum1 END) OVER strata) / 0.6931471805599453e0::float8 ELSE sum0 - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN sum1 * ln(sum1 + 1e-300::float8) ELSE sum1 * sum1 END) OVER strata / (sum0 + 1e-300::float8) END AS known_loss, sum0 AS weight, sum0 AS size
         FROM histogram JOIN nodes USING (node, stratum)
         WHERE position IS NULL AND true WINDOW strata AS (PARTITION BY node, feature)
     ),
     running AS (
-        SELECT node, feature, stratum, position AS cut, lead(position) OVER so_far AS next, sum(sum0) OVER so_far AS left0, sum(sum1) OVER so_far AS left1
-        FROM histogram WHERE feature IN (SELECT feature FROM kept WHERE ordered) AND position IS NOT NULL
+        SELECT node, feature, stratum, position AS cut, lead(position) OVER so_far AS next, sum(sum0) OVER so_far AS left0, sum(sum1) OVER so_far AS left1, sum(sum2) OVER so_far AS left2
+        FROM histogram WHERE (array_position((SELECT array_agg(feature) FROM kept WHERE ordered), feature) IS NOT NULL) AND position IS NOT NULL
         WINDOW so_far AS (PARTITION BY node, feature, stratum ORDER BY position ROWS UNBOUNDED PRECEDING)
     ),
     options AS (
-        SELECT node, feature, stratum, count(*) AS categories, min(sum1) AS smallest
-        FROM histogram WHERE NOT feature IN (SELECT feature FROM kept WHERE ordered) GROUP BY node, feature, stratum HAVING count(*) > 1
+        SELECT node, feature, stratum, count(*) AS categories, min(sum0) AS smallest
+        FROM histogram WHERE (array_position((SELECT array_agg(feature) FROM kept WHERE NOT ordered), feature) IS NOT NULL) GROUP BY node, feature, stratum HAVING count(*) > 1
     ),
     arranged AS (
-        SELECT node, feature, stratum, variant, categories, smallest, position, sum0, sum1,
-        row_number() OVER so_far AS place, sum(sum0) OVER so_far AS left0, sum(sum1) OVER so_far AS left1
+        SELECT node, feature, stratum, variant, categories, smallest, position, sum0, sum1, sum2,
+        row_number() OVER so_far AS place, sum(sum0) OVER so_far AS left0, sum(sum1) OVER so_far AS left1, sum(sum2) OVER so_far AS left2
         FROM histogram JOIN options USING (node, feature, stratum) JOIN (SELECT node, stratum, 0 AS variant, ordering0 AS ordering FROM nodes WHERE orderings > 0
         UNION ALL SELECT node, stratum, 1 AS variant, ordering1 AS ordering FROM nodes WHERE orderings > 1
         UNION ALL SELECT node, stratum, 2 AS variant, ordering2 AS ordering FROM nodes WHERE orderings > 2
         UNION ALL SELECT node, stratum, 3 AS variant, ordering3 AS ordering FROM nodes WHERE orderings > 3) AS ways USING (node, stratum)
-        WHERE NOT feature IN (SELECT feature FROM kept WHERE ordered)
+        WHERE (array_position((SELECT array_agg(feature) FROM kept WHERE NOT ordered), feature) IS NOT NULL)
         WINDOW so_far AS (
-        PARTITION BY node, feature, stratum, variant ORDER BY round(CASE variant WHEN 0 THEN key0 WHEN 1 THEN key1 WHEN 2 THEN key2 WHEN 3 THEN key3 END / sum1 * 1e12::float8), coalesce(position, 0) ROWS UNBOUNDED PRECEDING
+        PARTITION BY node, feature, stratum, variant ORDER BY round(CASE variant WHEN 0 THEN key0 WHEN 1 THEN key1 WHEN 2 THEN key2 WHEN 3 THEN key3 END / sum0 * 1e12::float8), coalesce(position, 0) ROWS UNBOUNDED PRECEDING
         )
     ),
     prefixes AS (
-        SELECT node, feature, stratum, variant, CAST(place AS float8) AS cut, categories, left0, left1
+        SELECT node, feature, stratum, variant, CAST(place AS float8) AS cut, categories, left0, left1, left2
         FROM arranged WHERE place < categories
     ),
     masked AS (
         SELECT node, feature, stratum, -1 AS variant, CAST(mask AS float8) AS cut, categories,
-        sum(sum0 * ((mask >> CAST(place - 1 AS INT)) & 1)) AS left0, sum(sum1 * ((mask >> CAST(place - 1 AS INT)) & 1)) AS left1
+        sum(sum0 * ((mask >> CAST(place - 1 AS INT)) & 1)) AS left0, sum(sum1 * ((mask >> CAST(place - 1 AS INT)) & 1)) AS left1, sum(sum2 * ((mask >> CAST(place - 1 AS INT)) & 1)) AS left2
         FROM arranged JOIN nodes USING (node, stratum) JOIN (
         SELECT categories, mask
         FROM (SELECT unnest(ARRAY[3, 4, 5, 6, 7, 8]) AS categories) AS sizes
@@ -294,20 +358,20 @@ grown AS MATERIALIZED (
         GROUP BY node, feature, stratum, categories, mask
     ),
     cuts AS (
-        SELECT node, feature, stratum, 0 AS variant, cut, next, 2 AS categories, left0, left1 FROM running
-        UNION ALL SELECT node, feature, stratum, 1 AS variant, cut, next, 2 AS categories, left0 + missing0, left1 + missing1 FROM running JOIN missing USING (node, feature, stratum)
-        UNION ALL SELECT node, feature, stratum, variant, cut, CAST(NULL AS float8) AS next, categories, left0, left1 FROM prefixes
-        UNION ALL SELECT node, feature, stratum, variant, cut, CAST(NULL AS float8) AS next, categories, left0, left1 FROM masked
+        SELECT node, feature, stratum, 0 AS variant, cut, next, 2 AS categories, left0, left1, left2 FROM running
+        UNION ALL SELECT node, feature, stratum, 1 AS variant, cut, next, 2 AS categories, left0 + missing0, left1 + missing1, left2 + missing2 FROM running JOIN missing USING (node, feature, stratum)
+        UNION ALL SELECT node, feature, stratum, variant, cut, CAST(NULL AS float8) AS next, categories, left0, left1, left2 FROM prefixes
+        UNION ALL SELECT node, feature, stratum, variant, cut, CAST(NULL AS float8) AS next, categories, left0, left1, left2 FROM masked
     ),
     sides AS (
-        SELECT cuts.*, node_weight, node_size, total0 - left0 AS right0, total1 - left1 AS right1, chance, node_loss AS loss_before FROM cuts JOIN nodes USING (node, stratum)
+        SELECT cuts.*, node_weight, node_size, node_mean, total0 - left0 AS right0, total1 - left1 AS right1, total2 - left2 AS right2, chance, node_loss AS loss_before FROM cuts JOIN nodes USING (node, stratum)
     ),
     two_way AS (
-        SELECT *, (loss_before - CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (left1 * ln(left1 + 1e-300::float8) - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN left0 * ln(left0 + 1e-300::float8) ELSE left0 * left0 END) OVER strata) / 0.6931471805599453e0::float8 ELSE left1 - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN left0 * ln(left0 + 1e-300::float8) ELSE left0 * left0 END) OVER strata / (left1 + 1e-300::float8) END - CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (right1 * ln(right1 + 1e-300::float8) - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN right0 * ln(right0 + 1e-300::float8) ELSE right0 * right0 END) OVER strata) / 0.6931471805599453e0::float8 ELSE right1 - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN right0 * ln(right0 + 1e-300::float8) ELSE right0 * right0 END) OVER strata / (right1 + 1e-300::float8) END) / node_weight AS gain, 1e0::float8 AS split_info, left1 >= CAST({{ given.min_samples_leaf }} AS float8) AND right1 >= CAST({{ given.min_samples_leaf }} AS float8) AS is_allowed
+        SELECT *, (loss_before - CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (left0 * ln(left0 + 1e-300::float8) - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN left1 * ln(left1 + 1e-300::float8) ELSE left1 * left1 END) OVER strata) / 0.6931471805599453e0::float8 ELSE left0 - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN left1 * ln(left1 + 1e-300::float8) ELSE left1 * left1 END) OVER strata / (left0 + 1e-300::float8) END - CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN (right0 * ln(right0 + 1e-300::float8) - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN right1 * ln(right1 + 1e-300::float8) ELSE right1 * right1 END) OVER strata) / 0.6931471805599453e0::float8 ELSE right0 - sum(CASE WHEN ({{ given.prune }} IS NOT NULL) AND NOT (SELECT is_regression FROM checks) THEN right1 * ln(right1 + 1e-300::float8) ELSE right1 * right1 END) OVER strata / (right0 + 1e-300::float8) END) / node_weight AS gain, 1e0::float8 AS split_info, left0 >= CAST({{ given.min_samples_leaf }} AS float8) AND right0 >= CAST({{ given.min_samples_leaf }} AS float8) AS is_allowed
         FROM sides WINDOW strata AS (PARTITION BY node, feature, variant, cut)
     ),
     allowed AS (
-        SELECT node, feature, variant, cut, stratum, next, categories, gain, split_info, node_size, left0, left1, chance FROM two_way WHERE is_allowed
+        SELECT node, feature, variant, cut, stratum, next, categories, gain, split_info, node_size, left0, left1, left2, chance FROM two_way WHERE is_allowed
     ),
     scored AS (
         SELECT *, gain - chance * (categories - 2e0::float8) AS score, gain AS merit FROM allowed
@@ -316,14 +380,14 @@ grown AS MATERIALIZED (
         SELECT node, max(score) AS best FROM scored GROUP BY node
     ),
     tied AS (
-        SELECT node, feature, variant, cut, stratum, next, gain, merit, left0, left1, rank() OVER (PARTITION BY node ORDER BY feature, cut, variant) AS standing
+        SELECT node, feature, variant, cut, stratum, next, gain, merit, left0, left1, left2, rank() OVER (PARTITION BY node ORDER BY feature, cut, variant) AS standing
         FROM scored JOIN best USING (node) WHERE score >= best - (1e-12::float8)
     ),
     winners AS (
-        SELECT node, feature, variant, cut, stratum, next, gain, merit, left0, left1 FROM tied WHERE standing = 1
+        SELECT node, feature, variant, cut, stratum, next, gain, merit, left0, left1, left2 FROM tied WHERE standing = 1
     ),
     tests AS (
-        SELECT DISTINCT node, feature, variant, cut, next FROM winners
+        SELECT DISTINCT node, feature, variant, cut FROM winners
     ),
     divided AS (
         SELECT DISTINCT node, coalesce(position, 0) AS position, CASE WHEN tests.variant = -1 THEN ((CAST(cut AS INT) >> CAST(place - 1 AS INT)) & 1) = 1 ELSE place <= cut END AS is_left
@@ -343,12 +407,14 @@ grown AS MATERIALIZED (
         FROM (SELECT * FROM cells JOIN moving USING (id, feature)) AS tested
         LEFT JOIN subsets ON subsets.node = tested.node AND subsets.position = coalesce(tested.position, 0)
     )
-    SELECT 2 * node + branch, depth + 1, CAST(feature AS INT), cut, next, positions, has_missing,
+    SELECT 2 * node + branch, depth + 1, CAST(feature AS INT), low, high, positions, has_missing,
     ids, size, mean, variance
     FROM (
-    SELECT node, branch, bool_or(position IS NULL) AS has_missing, array_agg(id) AS ids, CAST(count(*) AS float8) AS size,
+    SELECT node, branch, min(position) AS low, max(position) AS high, bool_or(position IS NULL) AS has_missing,
+    array_agg(id) AS ids, CAST(count(*) AS float8) AS size,
     CASE WHEN min(y) = max(y) THEN min(y) ELSE avg(y) END AS mean,
-    CASE WHEN min(y) = max(y) THEN 0 ELSE var_pop(y) END AS variance FROM routed GROUP BY node, branch
+    CASE WHEN min(y) = max(y) THEN 0 ELSE var_pop(y) END AS variance
+    FROM routed GROUP BY node, branch
     ) AS children JOIN tests USING (node) JOIN (SELECT node, depth FROM level) AS parents USING (node)
     LEFT JOIN (
     SELECT node, branch, array_agg(position) AS positions FROM subsets WHERE position > 0 GROUP BY node, branch
@@ -435,7 +501,7 @@ estimates AS MATERIALIZED (
     SELECT * FROM pulled
 ),
 final_nodes AS MATERIALIZED (
-    SELECT node, feature, cut, next, positions, has_missing, size, mean, variance,
+    SELECT node, feature, low, high, positions, has_missing, size, mean, variance,
         counts, smoothed, value, likeliest, CASE WHEN node > 1 THEN node & 1 END AS branch,
         CAST(row_number() OVER (ORDER BY node << (30 - depth), depth) - 1 AS INT) AS place
     FROM grown JOIN (
@@ -454,20 +520,19 @@ category_lists AS MATERIALIZED (
     JOIN codes USING (feature, position) WHERE position <> 0.5e0::float8 GROUP BY node
 ),
 final_splits AS MATERIALIZED (
-    SELECT node >> 1 AS parent, feature, cut AS position, next,
+    SELECT node >> 1 AS parent, feature,
+        min(high) FILTER (WHERE branch = 0) AS position, min(low) FILTER (WHERE branch = 1) AS next,
         min(branch) FILTER (WHERE has_missing) AS missing_branch,
         min(branch) FILTER (WHERE 0.5e0::float8 = ANY(positions)) AS unseen_branch,
-        (array_agg(branch ORDER BY size DESC, branch DESC)
-            FILTER (WHERE branch = 0 OR next IS NOT NULL OR positions IS NOT NULL))[1] AS largest
-    FROM final_nodes WHERE node > 1 GROUP BY 1, 2, 3, 4
+        (array_agg(branch ORDER BY size DESC, branch DESC) FILTER (WHERE low IS NOT NULL))[1] AS largest
+    FROM final_nodes WHERE node > 1 GROUP BY 1, 2
 ),
 cut_points AS MATERIALIZED (
     SELECT parent, name, type, family, ordered, is_coded, is_whole, exact, missing_branch, unseen_branch,
-        coalesce(unseen_branch, largest) AS default_branch, CASE WHEN next IS NULL THEN NULL
-            WHEN is_coded THEN number ELSE CASE WHEN position <= CAST(CAST(CASE WHEN abs(position) > 5e-324::float8 THEN position / 2 ELSE 0 END + CASE WHEN abs(coalesce(low, next)) > 5e-324::float8 THEN coalesce(low, next) / 2 ELSE 0 END AS numeric) AS float8) AND CAST(CAST(CASE WHEN abs(position) > 5e-324::float8 THEN position / 2 ELSE 0 END + CASE WHEN abs(coalesce(low, next)) > 5e-324::float8 THEN coalesce(low, next) / 2 ELSE 0 END AS numeric) AS float8) < coalesce(low, next) THEN CAST(CAST(CASE WHEN abs(position) > 5e-324::float8 THEN position / 2 ELSE 0 END + CASE WHEN abs(coalesce(low, next)) > 5e-324::float8 THEN coalesce(low, next) / 2 ELSE 0 END AS numeric) AS float8) WHEN position <= CASE WHEN abs(position) > 5e-324::float8 THEN position / 2 ELSE 0 END + CASE WHEN abs(coalesce(low, next)) > 5e-324::float8 THEN coalesce(low, next) / 2 ELSE 0 END AND CASE WHEN abs(position) > 5e-324::float8 THEN position / 2 ELSE 0 END + CASE WHEN abs(coalesce(low, next)) > 5e-324::float8 THEN coalesce(low, next) / 2 ELSE 0 END < coalesce(low, next) THEN CASE WHEN abs(position) > 5e-324::float8 THEN position / 2 ELSE 0 END + CASE WHEN abs(coalesce(low, next)) > 5e-324::float8 THEN coalesce(low, next) / 2 ELSE 0 END ELSE position END END AS number
+        coalesce(unseen_branch, largest) AS default_branch, CASE WHEN next IS NULL OR NOT ordered THEN NULL
+            WHEN is_coded THEN number ELSE CASE WHEN position <= CAST(CAST(CASE WHEN abs(position) > 5e-324::float8 THEN position / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AS numeric) AS float8) AND CAST(CAST(CASE WHEN abs(position) > 5e-324::float8 THEN position / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AS numeric) AS float8) < next THEN CAST(CAST(CASE WHEN abs(position) > 5e-324::float8 THEN position / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AS numeric) AS float8) WHEN position <= CASE WHEN abs(position) > 5e-324::float8 THEN position / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END AND CASE WHEN abs(position) > 5e-324::float8 THEN position / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END < next THEN CASE WHEN abs(position) > 5e-324::float8 THEN position / 2 ELSE 0 END + CASE WHEN abs(next) > 5e-324::float8 THEN next / 2 ELSE 0 END ELSE position END END AS number
     FROM final_splits JOIN kept USING (feature)
     LEFT JOIN (SELECT * FROM codes WHERE position <> 0.5e0::float8) AS places USING (feature, position)
-    LEFT JOIN (SELECT DISTINCT feature, high AS next, low FROM bins) AS edges USING (feature, next)
 ),
 final_tests AS MATERIALIZED (
     SELECT *, CASE WHEN family IN ('integer', 'float', 'decimal') AND (NOT is_coded OR CASE WHEN family = 'text' THEN 'VARCHAR' WHEN type IN ('float4'::regtype) THEN 'FLOAT' WHEN type IN ('float8'::regtype) THEN 'DOUBLE' WHEN type IN ('numeric'::regtype) THEN 'DOUBLE' ELSE upper(replace(CAST(type AS text), ' without time zone', '')) END = 'DOUBLE') THEN
