@@ -26,6 +26,7 @@ CALLS = {f"tree_{name}": f"tree({source(name)}, 'class', prune=none, **{own})" f
     "pruned": f"tree({MESSY}, 'class', max_bins=16, min_samples_leaf=5)",
     "segments": "segments(ref('tree_odd_names'), positive=2)",
     "scored": f"predict(ref('tree_odd_names'), {source('odd_names')}, leaf=true)",
+    "scored_plainly": f"predict(ref('pruned'), {MESSY})",
     "too_deep": f"tree({MESSY}, 'class', max_depth=31)",
     "misspelt": f"tree({MESSY}, 'class', exclude='smoth')",
 }

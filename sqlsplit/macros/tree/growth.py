@@ -164,7 +164,8 @@ def _histogram_steps(dialect: Dialect) -> Steps:
         "contenders": contenders_query(coarse, "true"),
         "opened": dialect.small(["node", "feature", "bin"], "contenders"),
         "histogram": _dense(f"""
-            SELECT node, feature, max(high) OVER (PARTITION BY node, feature, bin) AS position, own, size, total, squares
+            SELECT node, feature, max(high) OVER (PARTITION BY node, feature, bin) AS position,
+                own, size, total, squares
             FROM tallies LEFT JOIN opened USING (node, feature, bin) WHERE opened.node IS NULL
             UNION ALL SELECT node, feature, position, stratum, {sums}
             FROM {rows} JOIN opened USING (node, feature, bin) WHERE $max_bins IS NULL

@@ -31,7 +31,8 @@ def pruning_steps() -> Steps:
                     GROUP BY node, profits.depth, profit
                 )
             )
-            SELECT node AS parent, 1 + CASE WHEN {IS_REGRESSION} THEN 10 ELSE 20 END * (1 - explained) AS pull
+            SELECT node AS parent,
+                CASE WHEN {IS_REGRESSION} THEN 10 * (1 - explained) ELSE 1 + 20 * (1 - explained) END AS pull
             FROM earning JOIN profits USING (node) WHERE earned > 1e-9 OR NOT {PRUNES}""",
         "estimates": _estimates(),
     }

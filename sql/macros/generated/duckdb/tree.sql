@@ -188,7 +188,8 @@ code_list AS (
     SELECT unnest(list(struct_pack(feature, spelling, position)), max_depth := 2) FROM codes
 ),
 cells AS (
-    SELECT id, feature, CAST(coalesce(floor(position), bin) AS INT) AS bin, coalesce(position, number) AS position
+    SELECT id, CAST(feature AS SMALLINT) AS feature, CAST(coalesce(floor(position), bin) AS INT) AS bin,
+        coalesce(position, number) AS position
     FROM (
         SELECT id, feature, spelling, number, CASE WHEN NOT is_coded THEN sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) END AS narrow_bin
         FROM keyed_cells LEFT JOIN centres USING (feature) WHERE (array_position((SELECT array_agg(feature) FROM kept WHERE true), feature) IS NOT NULL)
@@ -227,9 +228,11 @@ grown AS (
         )
     ),
     tallies AS (
-        SELECT node, feature, bin, stratum AS own, max(position) AS high, CAST(count(*) AS DOUBLE) AS size, sum(CASE WHEN feature > 0 THEN amount END) AS total,
-        sum(amount * amount) AS squares
-        FROM cells JOIN members USING (id) GROUP BY node, feature, bin, stratum
+        SELECT node, feature, bin, stratum AS own, max(position) AS high, CAST(count(*) AS DOUBLE) AS size, sum(amount) AS total, sum(amount * amount) AS squares
+        FROM (
+        SELECT CASE WHEN feature > 0 THEN node END AS node, feature, bin, position, stratum, amount
+        FROM cells JOIN members USING (id)
+        ) AS at_nodes GROUP BY node, feature, bin, stratum
     ),
     by_bin AS (
         SELECT node, feature, position, stratum, sum(size) AS sum0,
@@ -290,17 +293,20 @@ grown AS (
         WHERE NOT true AND score >= best - (1e-10)
     ),
     opened AS (
-        SELECT unnest(list(struct_pack(node, feature, bin, is_open)), max_depth := 2) FROM (SELECT *, true AS is_open FROM contenders) AS c
+        SELECT unnest(list(struct_pack(node, feature, bin)), max_depth := 2) FROM contenders
     ),
     histogram AS (
         SELECT node, feature, position, stratum, sum(size) AS sum0,
         sum(CASE WHEN own = stratum THEN total ELSE 0e0 END) AS sum1, sum(squares) AS sum2, sum(CASE WHEN own = ordering0 THEN total ELSE 0e0 END) AS key0, sum(CASE WHEN own = ordering1 THEN total ELSE 0e0 END) AS key1, sum(CASE WHEN own = ordering2 THEN total ELSE 0e0 END) AS key2, sum(CASE WHEN own = ordering3 THEN total ELSE 0e0 END) AS key3
         FROM (
-        SELECT node, feature, max(high) OVER (PARTITION BY node, feature, bin) AS position, own, size, total, squares
-        FROM tallies LEFT JOIN opened USING (node, feature, bin) WHERE is_open IS NULL
-        UNION ALL SELECT node, feature, position, stratum, CAST(count(*) AS DOUBLE) AS size, sum(CASE WHEN feature > 0 THEN amount END) AS total,
-        sum(amount * amount) AS squares
-        FROM cells JOIN members USING (id) JOIN opened USING (node, feature, bin) WHERE {{ given.max_bins }} IS NULL
+        SELECT node, feature, max(high) OVER (PARTITION BY node, feature, bin) AS position,
+        own, size, total, squares
+        FROM tallies LEFT JOIN opened USING (node, feature, bin) WHERE opened.node IS NULL
+        UNION ALL SELECT node, feature, position, stratum, CAST(count(*) AS DOUBLE) AS size, sum(amount) AS total, sum(amount * amount) AS squares
+        FROM (
+        SELECT CASE WHEN feature > 0 THEN node END AS node, feature, bin, position, stratum, amount
+        FROM cells JOIN members USING (id)
+        ) AS at_nodes JOIN opened USING (node, feature, bin) WHERE {{ given.max_bins }} IS NULL
         GROUP BY node, feature, position, stratum) AS counted JOIN strata USING (node) GROUP BY node, feature, position, stratum
     ),
     nodes AS (
@@ -469,7 +475,8 @@ earnings AS (
             GROUP BY node, profits.depth, profit
         )
     )
-    SELECT node AS parent, 1 + CASE WHEN (SELECT is_regression FROM checks) THEN 10 ELSE 20 END * (1 - explained) AS pull
+    SELECT node AS parent,
+        CASE WHEN (SELECT is_regression FROM checks) THEN 10 * (1 - explained) ELSE 1 + 20 * (1 - explained) END AS pull
     FROM earning JOIN profits USING (node) WHERE earned > 1e-9 OR NOT ({{ given.prune }} IS NOT NULL)
 ),
 estimates AS (
