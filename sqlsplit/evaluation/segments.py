@@ -25,7 +25,7 @@ from sqlsplit.views.where import leaf_conditions
 if TYPE_CHECKING:
     import pandas as pd
 
-_Z = 1.959963984540054
+Z_95 = 1.959963984540054
 """95% of a normal distribution lies within this many standard deviations."""
 
 
@@ -198,7 +198,7 @@ def _total(leaf: Node, label: int | None) -> float:
 def _wilson(rate: float, rows: float) -> Sequence[float]:
     if not rows:
         return math.nan, math.nan
-    pull = _Z**2 / rows
+    pull = Z_95**2 / rows
     centre, reach = rate + pull / 2, math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
     return min(max((centre - reach) / (1 + pull), 0.0), rate), max(min((centre + reach) / (1 + pull), 1.0), rate)
 
@@ -207,6 +207,6 @@ def _student(leaf: Node) -> Sequence[float]:
     if (freedom := leaf.rows - 1) < 1:
         return math.nan, math.nan
     # Fisher's expansion of the quantile of Student's t, which is too far off below 3 degrees of freedom.
-    t = _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)
+    t = Z_95 + (Z_95**3 + Z_95) / (4 * freedom) + (5 * Z_95**5 + 16 * Z_95**3 + 3 * Z_95) / (96 * freedom**2)
     reach = {1: 12.706, 2: 4.303}.get(int(freedom), t) * math.sqrt(leaf.variance / freedom)
     return leaf.mean - reach, leaf.mean + reach

@@ -25,7 +25,7 @@ from sqlsplit.pruning.error_based import collapse, prune_by_error
 from sqlsplit.pruning.evidence import Evidence
 from sqlsplit.pruning.held_out import choose_alpha
 from sqlsplit.pruning.penalised import prune_by_description_length
-from sqlsplit.pruning.shrinkage import shrink
+from sqlsplit.pruning.shrinkage import CLASS_PULL, NUMBER_PULL, shrink
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -88,7 +88,7 @@ class CART(Learner):
             return model
         assert dataset.original
         if self.smoothing is None:
-            shrink(model.trees[0], 10 if model.is_regression else 20)
+            shrink(model.trees[0], NUMBER_PULL if model.is_regression else CLASS_PULL)
         with_whole_thresholds(model, dataset.original)
         return with_category_sets(model, dataset.original)
 

@@ -1,6 +1,6 @@
 """Steps that describe a stored tree's leaves, as `sqlsplit.evaluation.segments` does on the training rows."""
 
-from sqlsplit.evaluation.segments import _Z
+from sqlsplit.evaluation.segments import Z_95
 from sqlsplit.macros.dialect import Dialect
 from sqlsplit.macros.stored import member, stored_steps
 from sqlsplit.schema.columns import CALENDAR_NAMES, FAMILIES
@@ -146,10 +146,10 @@ def _condition_steps() -> Steps:
 
 
 def _figure_steps(dialect: Dialect) -> Steps:
-    wanted, z = "CAST($positive AS VARCHAR)", double(_Z)
+    wanted, z = "CAST($positive AS VARCHAR)", double(Z_95)
     some = "array_to_string((array_agg(label ORDER BY place))[1:8], ', ')"
     unknown = dialect.fail(f"'There is no class ' || {wanted} || '. Choose from ' || {some} || '.'", "INT")
-    first, second = (_Z**3 + _Z) / 4, (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96
+    first, second = (Z_95**3 + Z_95) / 4, (5 * Z_95**5 + 16 * Z_95**3 + 3 * Z_95) / 96
     fisher = f"{z} + ({double(first)} + {double(second)} / freedom) / freedom"
     return {
         "chosen": f"""
@@ -172,7 +172,7 @@ def _figure_steps(dialect: Dialect) -> Steps:
         # Wilson's interval for a rate, and Student's for a mean.
         "rates": f"""
             SELECT node, place, "rows", total, total / nullif(weight, 0) AS rate, all_weight, is_regression, variance,
-                CASE WHEN has_ratios THEN nullif(whole, 0) END AS whole, {double(_Z**2)} / nullif("rows", 0) AS pull,
+                CASE WHEN has_ratios THEN nullif(whole, 0) END AS whole, {double(Z_95**2)} / nullif("rows", 0) AS pull,
                 CASE WHEN "rows" >= 2 THEN "rows" - 1 END AS freedom,
                 CASE WHEN {member("document", "parameters", "criterion")} = 'poisson' THEN 0e0 END AS floor_at
             FROM (SELECT node, "rows", variance, prediction AS label FROM nodes) AS leaves

@@ -13,17 +13,19 @@ from sqlsplit.pruning.cost_complexity import pruning_path
 from sqlsplit.pruning.penalised import prune_unprofitable
 from sqlsplit.pruning.shrinkage import estimate, explained_share
 
+CATEGORY_PRICE = 0.6  # In nats, for each category of a subset beyond the first two.
+
 # These are shares of the information in the labels. In a huge table nearly every split is real, but few are worth
 # reading; in a tiny one none can be proved, but the clearest are still the best guess.
-_LEAST_PRICE = 1e-4
-_MOST_PRICE = 0.15
+LEAST_PRICE = 1e-4
+MOST_PRICE = 0.15
 _PRICE_OF_DOUBLING = 0.005
 """What twice the leaves must add, in a tree of many more leaves than a person takes in at a glance."""
 _AT_A_GLANCE = 16
 
 # For a numeric target.
-_DISCOUNT = 0.75  # A wrong split costs less than with classes, as the pull toward the parent undoes most of it.
-_CLEAREST = 5.0  # No split counts for more than dividing the variance by e to this power.
+DISCOUNT = 0.75  # A wrong split costs less than with classes, as the pull toward the parent undoes most of it.
+CLEAREST = 5.0  # No split counts for more than dividing the variance by e to this power.
 _CLEAREST_FIT = 20  # Skill is measured against at most this many times the error that the tree leaves.
 
 
@@ -58,29 +60,29 @@ class Evidence:
     def profit(self, node: Node) -> float:
         assert node.split
         categories = len(node.split.categories)
-        search = 0.6 * max(categories - 2, 0) if categories else math.log(1 + math.log(max(node.rows, 1)))
+        search = CATEGORY_PRICE * max(categories - 2, 0) if categories else math.log(1 + math.log(max(node.rows, 1)))
         profit = self._earned(node) - max(
-            (self._fixed_price(node) + search) * (_DISCOUNT if self._is_regression else 1), _LEAST_PRICE * self._whole
+            (self._fixed_price(node) + search) * (DISCOUNT if self._is_regression else 1), LEAST_PRICE * self._whole
         )
         # Searching on below a split that did not pay is a second chance for noise, so its loss counts double.
         return profit if profit > 0 else 2 * profit
 
     def hopeless(self, node: Node) -> bool:
         """Whether even a split into pure parts would not pay."""
-        most = self._information(node) * (_CLEAREST if self._is_regression else 1)
-        return most <= max(self._fixed_price(node), _LEAST_PRICE * self._whole)
+        most = self._information(node) * (CLEAREST if self._is_regression else 1)
+        return most <= max(self._fixed_price(node), LEAST_PRICE * self._whole)
 
     def _earned(self, node: Node) -> float:
         if not self._is_regression:
             return self._information(node) - sum(map(self._information, node.children))
         # Each node is judged against its own variance, so outliers elsewhere hide nothing.
         explained = explained_share(node, {each: estimate(each) for each in (node, *node.children)})
-        return self._information(node) * min(-math.log1p(-min(explained, 1 - 1e-9)), _CLEAREST)
+        return self._information(node) * min(-math.log1p(-min(explained, 1 - 1e-9)), CLEAREST)
 
     def _fixed_price(self, node: Node) -> float:
         """As in BIC, half the log of the rows, plus the choice of a feature and half a nat for each further class."""
         more_classes = max(sum(count > 0 for count in node.counts) - 2, 0)
-        return min(self._naming_a_feature + (math.log(max(node.rows, 1)) + more_classes) / 2, _MOST_PRICE * self._whole)
+        return min(self._naming_a_feature + (math.log(max(node.rows, 1)) + more_classes) / 2, MOST_PRICE * self._whole)
 
     def _information(self, node: Node) -> float:
         """Of the rows as they are, rather than as class weights make them.

@@ -4,6 +4,9 @@ from sqlsplit.model.tree import Node
 
 Estimate = tuple[float, ...]
 
+CLASS_PULL, NUMBER_PULL = 20, 10
+"""A single tree's `most_pull`, in rows."""
+
 
 def shrink(root: Node, most_pull: float, *, keep_class: bool = True) -> None:
     """Set each node's `value`, as if it also held some rows at its parent's value.

@@ -61,7 +61,7 @@ def change(database):
 
 
 def learned(table, con):
-    model = CART(prune=None, max_depth=3).fit(table, "y", con=con, categorical=["seen"])
+    model = CART(prune=None, max_depth=2).fit(table, "y", con=con, categorical=["seen"])
     return shape(model), str(model), model.evaluate(table, con=con).log_loss
 
 

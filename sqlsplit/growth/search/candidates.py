@@ -48,7 +48,7 @@ class Candidates:
             more, sources = subset_steps(schema, rules, self.histogram)
             steps |= more
             kept = [schema.key("node, feature"), "variant, cut, CAST(NULL AS DOUBLE) AS next, categories"]
-            kept += [*map(str, schema.sums("left")), *(f"0e0 AS {name}" for name in self._bin)]
+            kept += [commas(schema.sums("left")), *(f"0e0 AS {name}" for name in self._bin)]
             cuts += [f"SELECT {commas(kept)} FROM {source}" for source in sources]
         if cuts:
             steps |= {"cuts": union(cuts), "sides": self._sides(), "two_way": self._two_way()}
@@ -56,7 +56,7 @@ class Candidates:
         if schema.categorical and rules.by_value:
             steps |= {"branches": self._branches(), "many_way": self._many_way()}
             kinds.append("many_way")
-        kept = [schema.key(CANDIDATE), "next, categories, gain, split_info, node_size", *schema.sums("left")]
+        kept = [schema.key(CANDIDATE), "next, categories, gain, split_info, node_size", commas(schema.sums("left"))]
         kept += ["chance"] * bool(rules.chance)
         steps["allowed"] = union(f"SELECT {commas(kept)} FROM {kind} WHERE is_allowed" for kind in kinds)
         steps |= rules.score_steps(schema)

@@ -4,7 +4,8 @@ from sqlsplit.criteria.formula import Formula
 from sqlsplit.criteria.impurity import ENTROPY
 from sqlsplit.macros.tree.growth import IS_REGRESSION
 from sqlsplit.macros.tree.options import PRUNES
-from sqlsplit.pruning.evidence import _CLEAREST, _DISCOUNT, _LEAST_PRICE, _MOST_PRICE
+from sqlsplit.pruning.evidence import CATEGORY_PRICE, CLEAREST, DISCOUNT, LEAST_PRICE, MOST_PRICE
+from sqlsplit.pruning.shrinkage import CLASS_PULL, NUMBER_PULL
 from sqlsplit.sql import Steps, double
 
 
@@ -32,7 +33,8 @@ def pruning_steps() -> Steps:
                 )
             )
             SELECT node AS parent,
-                CASE WHEN {IS_REGRESSION} THEN 10 * (1 - explained) ELSE 1 + 20 * (1 - explained) END AS pull
+                CASE WHEN {IS_REGRESSION} THEN {NUMBER_PULL} * (1 - explained)
+                    ELSE 1 + {CLASS_PULL} * (1 - explained) END AS pull
             FROM earning JOIN profits USING (node) WHERE earned > 1e-9 OR NOT {PRUNES}""",
         "estimates": _estimates(),
     }
@@ -41,12 +43,12 @@ def pruning_steps() -> Steps:
 def _profit_steps() -> Steps:
     whole = "(SELECT information FROM informations WHERE node = 1)"
     naming = "(SELECT ln(greatest(CAST(count(*) AS DOUBLE), 1)) FROM kept)"
-    mass = ENTROPY.combine(Formula("size"), Formula(f"sum({ENTROPY.term(Formula('weight'))})"))
+    loss = ENTROPY.combine(Formula("size"), Formula(f"sum({ENTROPY.term(Formula('weight'))})"))
     return {
         "informations": f"""
             SELECT node, parent, size, count(*) FILTER (WHERE weight > 0) AS present,
                 CASE WHEN {IS_REGRESSION} THEN greatest(size - 2, 0) / 2
-                    ELSE ({mass}) * ln(2e0) END AS information,
+                    ELSE ({loss}) * ln(2e0) END AS information,
                 CASE WHEN {IS_REGRESSION} THEN variance ELSE 1 - sum(own * own) END AS variance
             FROM own_estimates GROUP BY node, parent, size, variance""",
         "contrasts": """
@@ -59,16 +61,17 @@ def _profit_steps() -> Steps:
             FROM informations JOIN grown USING (node) GROUP BY parent""",
         "prices": f"""
             SELECT *, least(apart / (size * variance), 1 - 1e-9) AS explained,
-                least({naming} + (ln(size) + greatest(present - 2, 0)) / 2, {double(_MOST_PRICE)} * {whole})
-                    + CASE WHEN categories > 0 THEN 0.6e0 * greatest(categories - 2, 0) ELSE ln(1 + ln(size))
+                least({naming} + (ln(size) + greatest(present - 2, 0)) / 2, {double(MOST_PRICE)} * {whole})
+                    + CASE WHEN categories > 0 THEN {double(CATEGORY_PRICE)} * greatest(categories - 2, 0)
+                        ELSE ln(1 + ln(size))
                         END AS price
             FROM informations JOIN contrasts USING (node) JOIN families USING (node)""",
         "profits": f"""
             SELECT node, depth, explained, least(profit, 2 * profit) AS profit FROM (
-                SELECT *, CASE WHEN {IS_REGRESSION} THEN information * least(-ln(1 - explained), {double(_CLEAREST)})
+                SELECT *, CASE WHEN {IS_REGRESSION} THEN information * least(-ln(1 - explained), {double(CLEAREST)})
                         ELSE information - remaining END
-                    - greatest(price * CASE WHEN {IS_REGRESSION} THEN {double(_DISCOUNT)} ELSE 1 END,
-                        {double(_LEAST_PRICE)} * {whole}) AS profit
+                    - greatest(price * CASE WHEN {IS_REGRESSION} THEN {double(DISCOUNT)} ELSE 1 END,
+                        {double(LEAST_PRICE)} * {whole}) AS profit
                 FROM prices
             ) AS priced""",
     }

@@ -452,7 +452,8 @@ families AS (
 prices AS (
     SELECT *, least(apart / (size * variance), 1 - 1e-9) AS explained,
         least((SELECT ln(greatest(CAST(count(*) AS DOUBLE), 1)) FROM kept) + (ln(size) + greatest(present - 2, 0)) / 2, 0.15e0 * (SELECT information FROM informations WHERE node = 1))
-            + CASE WHEN categories > 0 THEN 0.6e0 * greatest(categories - 2, 0) ELSE ln(1 + ln(size))
+            + CASE WHEN categories > 0 THEN 0.6e0 * greatest(categories - 2, 0)
+                ELSE ln(1 + ln(size))
                 END AS price
     FROM informations JOIN contrasts USING (node) JOIN families USING (node)
 ),
@@ -476,7 +477,8 @@ earnings AS (
         )
     )
     SELECT node AS parent,
-        CASE WHEN (SELECT is_regression FROM checks) THEN 10 * (1 - explained) ELSE 1 + 20 * (1 - explained) END AS pull
+        CASE WHEN (SELECT is_regression FROM checks) THEN 10 * (1 - explained)
+            ELSE 1 + 20 * (1 - explained) END AS pull
     FROM earning JOIN profits USING (node) WHERE earned > 1e-9 OR NOT ({{ given.prune }} IS NOT NULL)
 ),
 estimates AS (
