@@ -198,9 +198,16 @@ def _routing_steps(dialect: Dialect) -> Steps:
                 CAST(is_left <> bool_or(is_left AND position > 0) OVER (PARTITION BY node) AS INT) AS branch
             FROM divided""",
         "moving": dialect.small(["id", "node", "y", "feature", "variant", "cut"], "members JOIN tests USING (node)"),
+        # Few features are tested, and their cells are cheaper to pick out than to look up among all the rows.
+        "tested_features": dialect.small(["feature"], "(SELECT DISTINCT feature FROM tests) AS features"),
         "routed": f"""
             SELECT id, tested.node, y, tested.position,
                 coalesce(branch, CAST(coalesce(tested.position > cut, variant <> {MISSING_LEFT}) AS INT)) AS branch
-            FROM (SELECT * FROM cells JOIN moving USING (id, feature)) AS tested
+            FROM (
+                SELECT * FROM (
+                    SELECT CASE WHEN tested_features.feature > 0 THEN id END AS id, feature, position
+                    FROM cells JOIN tested_features USING (feature)
+                ) AS picked JOIN moving USING (id, feature)
+            ) AS tested
             LEFT JOIN subsets ON subsets.node = tested.node AND subsets.position = coalesce(tested.position, 0)""",
     }

@@ -407,10 +407,18 @@ grown AS MATERIALIZED (
     moving AS (
         SELECT id, node, y, feature, variant, cut FROM members JOIN tests USING (node)
     ),
+    tested_features AS (
+        SELECT feature FROM (SELECT DISTINCT feature FROM tests) AS features
+    ),
     routed AS (
         SELECT id, tested.node, y, tested.position,
         coalesce(branch, CAST(coalesce(tested.position > cut, variant <> 1) AS INT)) AS branch
-        FROM (SELECT * FROM cells JOIN moving USING (id, feature)) AS tested
+        FROM (
+        SELECT * FROM (
+        SELECT CASE WHEN tested_features.feature > 0 THEN id END AS id, feature, position
+        FROM cells JOIN tested_features USING (feature)
+        ) AS picked JOIN moving USING (id, feature)
+        ) AS tested
         LEFT JOIN subsets ON subsets.node = tested.node AND subsets.position = coalesce(tested.position, 0)
     )
     SELECT 2 * node + branch, depth + 1, CAST(feature AS INT), low, high, positions, has_missing,
