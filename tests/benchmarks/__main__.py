@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from statistics import median
 
 from tests.benchmarks.cases import CASES
-from tests.benchmarks.timing import measure
+from tests.benchmarks.timing import fresh_and_warm, measure
 
 _ENOUGH_SECONDS = 15
 _QUICK_ROWS = 300
@@ -21,18 +21,17 @@ def run(case, repeats, most_rows):
     # In turns, so that a slow spell of the machine falls on all alike.
     for _ in range(repeats):
         for (_, function, parameters), own in zip(contenders, runs, strict=True):
-            if sum(seconds for seconds, _, _ in own) < _ENOUGH_SECONDS:
+            if sum(fresh + warm for fresh, warm, _, _ in own) < _ENOUGH_SECONDS:
                 with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                    own.append(process.submit(measure, function, data, parameters).result())
-    times = [median(seconds for seconds, _, _ in own) for own in runs]
-    fastest_peer = min(times[len(case.ours) :], default=None)
-    for place, ((label, _, _), own, seconds) in enumerate(zip(contenders, runs, times, strict=True)):
-        ratio = f"{fastest_peer / seconds:.2f}×" if fastest_peer and place < len(case.ours) else ""
-        accuracy = "" if own[0][2] is None else f"{own[0][2]:.4f}"
-        memory = median(gigabytes for _, gigabytes, _ in own)
-        print(
-            f"| {case.name * (not place)} | {label} | {seconds:.2f} | {ratio} | {accuracy} | {memory:.2f} |", flush=True
-        )
+                    own.append(process.submit(fresh_and_warm, function, data, parameters).result())
+    figures = [[median(run[place] for run in own) for place in range(3)] for own in runs]
+    peers = figures[len(case.ours) :]
+    for place, ((label, _, _), own, (fresh, warm, memory)) in enumerate(zip(contenders, runs, figures, strict=True)):
+        ratios = [min(peer[0] / fresh, peer[1] / warm) for peer in peers if place < len(case.ours)]
+        ratio = f"{min(ratios):.2f}×" if ratios else ""
+        accuracy = "" if own[0][3] is None else f"{own[0][3]:.4f}"
+        cells = [case.name * (not place), label, f"{fresh:.2f}", f"{warm:.2f}", ratio, accuracy, f"{memory:.2f}"]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def check(cases):
@@ -57,7 +56,11 @@ def main():
     if arguments.quick:
         check(cases)
         return
-    print("| Case | Program | Seconds | Speed over fastest peer | Accuracy | Peak GB |\n|---|---|--:|--:|--:|--:|")
+    print(
+        "| Case | Program | Seconds | Warm | Speed over fastest peer | Accuracy | Peak GB |\n|---|---"
+        + "|--:" * 5
+        + "|"
+    )
     for case in cases:
         run(case, arguments.repeats, arguments.rows)
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from tests.reference import ROOT
 
-_ROW = re.compile(r"^\| ([\w-]*) \| ([^|]+) \| [\d.]+ \| (?:([\d.]+)×)? \|", re.MULTILINE)
+_ROW = re.compile(r"^\| ([\w-]*) \| ([^|]+) \|(?: [\d.]+ \|)+ (?:([\d.]+)×)? \|", re.MULTILINE)
 _AGAINST_ITSELF = ("default", "interfaces")
 
 

@@ -4,6 +4,8 @@ import importlib
 import resource
 import time
 
+_LONG_SECONDS = 20
+
 
 class Clock:
     def __enter__(self):
@@ -22,3 +24,10 @@ def measure(function, data, parameters):
     clock = Clock()
     accuracy = getattr(importlib.import_module(f"tests.benchmarks.{module}"), name)(data, clock, **parameters)
     return clock.seconds, clock.gigabytes, accuracy
+
+
+def fresh_and_warm(function, data, parameters):
+    """A process's second run finds its memory already touched. That is worth a few seconds, so a long run has none."""
+    fresh, gigabytes, accuracy = measure(function, data, parameters)
+    warm = measure(function, data, parameters)[0] if fresh < _LONG_SECONDS else fresh
+    return fresh, warm, gigabytes, accuracy
