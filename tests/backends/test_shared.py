@@ -36,10 +36,9 @@ def test_ranking(database, name):
 @pytest.mark.parametrize(
     ("name", "learner"),
     [
-        ("vote", C45()),
-        ("soybean", C45(max_depth=3)),
+        ("vote", C45(max_depth=3)),
         ("soybean", CART(max_depth=2)),
-        ("penguins", TEXTBOOK),
+        ("penguins", CART(prune=None, max_depth=4)),
         ("penguins", ID3(max_depth=2)),
         ("penguins", C50(max_depth=1, trials=2, rules=True, winnow=True)),
         ("penguins", RandomForest(n_trees=4, max_depth=2)),

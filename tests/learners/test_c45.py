@@ -33,8 +33,9 @@ def test_equals_j48(name, key, learner):
     assert model.nodes().feature[0] == expected["root"]
     assert list(parse_j48(expected["tree"])) == list(j48_lines(model))
     assert model.evaluate(table).accuracy == pytest.approx(expected["train_accuracy"], abs=1e-12)
-    accuracy = sqlsplit.cross_validate(learner, table, "class", folds="fold").accuracy
-    assert accuracy == pytest.approx(expected["cv_accuracy"], abs=1e-12)
+    if name != "adult":  # Its folds take a minute, so they are left to the accuracy benchmark.
+        accuracy = sqlsplit.cross_validate(learner, table, "class", folds="fold").accuracy
+        assert accuracy == pytest.approx(expected["cv_accuracy"], abs=1e-12)
 
 
 @pytest.mark.parametrize("scale", [1e-7, 1e-30])

@@ -20,7 +20,7 @@ def test_it_opens_whole_and_predicts_as_it_did(con, name, stored_as, tmp_path):
     file = FOLDER / f"{name}.json"
     model = sqlsplit.load(file) if stored_as == "file" else sqlsplit.load_table(rows_of("tables.parquet"), con=con)
     model.save(tmp_path / "again.json")
-    added = {"version": 2, "positive": None, "roles": {}}
+    added = {"version": 2, "positive": None, "roles": {}, "missing_marks": []}
     assert json.loads((tmp_path / "again.json").read_text()) == json.loads(file.read_text()) | added
 
     expected = rows_of("predictions.parquet")
