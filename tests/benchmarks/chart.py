@@ -6,8 +6,10 @@ from matplotlib.figure import Figure
 
 from tests.reference import ROOT
 
-_ROW = re.compile(r"^\| ([\w-]*) \| ([^|]+) \|(?: [\d.]+ \|)+ (?:([\d.]+)×)? \|", re.MULTILINE)
-_AGAINST_ITSELF = ("default", "interfaces")
+_ROW = re.compile(
+    r"^\| ([\w-]*) \| ([^|]+) \| [\d.]+ \|(?: [\d.]* \|)?? (?:([\d.]+)×)? \| [\d.]* \| [\d.]* \|$", re.MULTILINE
+)
+_AGAINST_ITSELF = ("default", "interfaces", "binned-regression")
 
 
 def draw():
