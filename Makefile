@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN = .venv/bin
-CORE = tests/growth tests/pruning $(addprefix tests/learners/test_,cart.py c45.py id3.py regression.py)
+CORE = tests/growth tests/learners/test_cart.py tests/learners/test_id3.py
 
 .PHONY: demo quick test lint wheel bench lock warehouse sql
 
@@ -14,7 +14,7 @@ sql: .venv/core  ## Write the generated files in sql/ again.
 	$(BIN)/python -m sqlsplit.macros sql
 
 quick: .venv/test  ## Run the core's tests on DuckDB.
-	$(BIN)/pytest --numprocesses 2 -k "not postgres and not spark" $(CORE) $(ARGS)
+	$(BIN)/pytest --numprocesses 2 -k "not (postgres or spark or batches or defaults)" $(CORE) $(ARGS)
 
 test: .venv/test  ## Run the tests. After `make .venv/engines` they include PostgreSQL and Spark.
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
