@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlsplit.backends import Row
 from sqlsplit.errors import DataError
@@ -32,10 +32,15 @@ def as_texts(aliases: Iterable[str]) -> str:
     return commas(f"CAST({alias} AS TEXT) AS {alias}_text" for alias in aliases)
 
 
+def group_values(columns: Sequence[Column], texts: Sequence[str | None]) -> list[Any]:
+    """Reads back what `as_texts` wrote."""
+    return [text and column.parse(text) for column, text in zip(columns, texts, strict=True)]
+
+
 def group_table(columns: Sequence[Column], records: Iterable[Row], figures: Sequence[str]) -> pd.DataFrame:
     """Each record has a group's values as text, and then its figures."""
     parsed = [
-        [text and column.parse(text) for column, text in zip(columns, record, strict=False)]
+        group_values(columns, record[: len(columns)])
         + [float("nan") if figure is None else float(figure) for figure in record[len(columns) :]]
         for record in records
     ]

@@ -14,7 +14,7 @@ from sqlsplit.data.labelled import labelled_rows
 from sqlsplit.data.options import Roles
 from sqlsplit.data.profile import Field, profile_categories
 from sqlsplit.data.target import measure_scale
-from sqlsplit.evaluation.groups import as_texts, in_order
+from sqlsplit.evaluation.groups import as_texts, group_values, in_order
 from sqlsplit.io.sources import Source
 from sqlsplit.schema.columns import Column, folded
 from sqlsplit.schema.names import listed, names_of
@@ -31,8 +31,7 @@ def each_group(dataset: Dataset, columns: Sequence[Column]) -> Iterator[tuple[li
     with backend.materialize(numbered, "groups") as rows:
         names = backend.fetch(f"SELECT DISTINCT place, {as_texts(keys)} FROM {rows} ORDER BY place")
         for (_, *texts), own in zip(names, _divided(dataset, rows, range(len(names))), strict=True):
-            values = [text and column.parse(text) for column, text in zip(columns, texts, strict=True)]
-            yield values, _without_keys(_described(dataset, own), own)
+            yield group_values(columns, texts), _without_keys(_described(dataset, own), own)
 
 
 def _divided(dataset: Dataset, rows: Table, places: range) -> Iterator[Table]:
