@@ -37,7 +37,12 @@ _STORED = {
     "counts": "DOUBLE[]",
     "model": "VARCHAR",
 }
-_OPTIONAL = {"value": "DOUBLE[]", "variance": "DOUBLE", "unseen_branch": "INTEGER", "mean": "DOUBLE"}
+_OPTIONAL = {
+    "value": "DOUBLE[]",
+    "variance": "DOUBLE",
+    "unseen_branch": "INTEGER",
+    "mean": "DOUBLE",
+}
 """Tables of format version 1 lack these."""
 _DERIVED = {
     "branch": "INTEGER",
@@ -95,6 +100,8 @@ def _rows(model: Ensemble) -> Iterator[Row]:
     version = header.pop("version")
     nodes = [(tree, node) for tree, root in enumerate(model.trees) for node in root.nodes()]
     header |= {"trees": len(model.trees), "nodes": len(nodes)}
+    if model.is_additive:
+        header["adds_to"] = model.adds_to
     header["scoring"] = {
         "columns": output_names(model, "")[1:],
         "merits": [model.merit_terms(label) for label in range(len(model.labels))],
@@ -112,7 +119,7 @@ def _describe(model: Ensemble, node: Node) -> dict[str, Any]:
     row: dict[str, Any] = {"rows": node.rows, "counts": node.counts, "value": node.value}
     if model.is_regression:
         row |= {"mean": node.mean, "variance": node.variance, "prediction": repr(model.mean(node))}
-    else:
+    elif not model.is_additive:
         row["prediction"] = model.target.categories[model.prediction(node)]
         row["probabilities"] = model.probabilities(node)
     if split := node.split:
@@ -164,4 +171,6 @@ def _document(rows: list[dict[str, Any]]) -> dict[str, Any]:
         return {key: value for key, value in found.items() if value is not None}
 
     listed = [{"vote": nodes[0]["vote"], "nodes": list(map(entry, nodes))} for nodes in trees.values()]
+    for tree, score in zip(listed, header.get("adds_to", ()), strict="adds_to" in header):
+        tree["adds_to"] = score
     return header | {"version": rows[0]["format_version"], "trees": listed}

@@ -1,12 +1,13 @@
 """A model as a JSON document, and back.
 
 A document is untrusted. The structs below declare its fields, whose types and ranges msgspec checks, and the functions
-check that the fields agree with each other. Version 1 is version 2 without the fields that have defaults.
+check that the fields agree with each other. Each version only adds fields that have defaults.
 """
 
 import math
 import sys
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -14,18 +15,23 @@ from msgspec import Meta, Struct
 
 from sqlsplit import limits
 from sqlsplit.errors import ModelError
-from sqlsplit.model.ensemble import Ensemble, Kind
+from sqlsplit.model.ensemble import Ensemble, Kind, Link
 from sqlsplit.model.tree import Node, Split
 from sqlsplit.model.values import check_values
 from sqlsplit.schema.columns import Derivation, Feature
 
 FORMAT = "sqlsplit model"
-VERSION = 2
+VERSION = 3
+"""The latest. Only additive models are written in it, so that earlier releases can still open the others."""
+VOTING_VERSION = 2
+
+_LARGEST_ADDEND = 1e200
 
 _Place = Annotated[int, Meta(ge=0)]
 _Amount = Annotated[float, Meta(ge=0, lt=1e100)]
 _Factor = Annotated[float, Meta(gt=0, lt=1e100)]
 _Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+_Addend = Annotated[float, Meta(gt=-_LARGEST_ADDEND, lt=_LARGEST_ADDEND)]
 _Name = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
 
 
@@ -65,10 +71,11 @@ class _Node(Struct, omit_defaults=True, forbid_unknown_fields=True):
     unseen: _Place | None = None
 
 
-class _Tree(Struct):
+class _Tree(Struct, omit_defaults=True):
     vote: _Factor
     nodes: list[_Node]
     """Parents first, each followed by its subtrees."""
+    adds_to: _Place = 0
 
 
 class _Model(Struct, kw_only=True):
@@ -85,6 +92,8 @@ class _Model(Struct, kw_only=True):
     class_weights: tuple[_Factor, ...]
     costs: tuple[tuple[_Amount, ...], ...]
     notices: tuple[str, ...]
+    link: Link = "identity"
+    base: tuple[_Addend, ...] = ()
     trees: Annotated[list[_Tree], Meta(min_length=1)]
 
 
@@ -98,6 +107,8 @@ _COPIED = (
     "costs",
     "notices",
     "missing_marks",
+    "link",
+    "base",
 )
 """The fields that a model and its document hold in the same form."""
 
@@ -108,11 +119,18 @@ def to_document(model: Ensemble) -> dict[str, Any]:
         parameters=dict(model.parameters),
         target=_Target(model.target.name, model.target.type, model.target.categories, model.target.ordered),
         features=list(map(_write_feature, model.features)),
-        trees=[_Tree(v, list(map(_write_node, t.nodes()))) for t, v in zip(model.trees, model.votes, strict=True)],
+        trees=[
+            _Tree(vote, list(map(_write_node, tree.nodes())), adds_to)
+            for tree, vote, adds_to in zip(model.trees, model.votes, model.adds_to or repeat(0), strict=False)
+        ],
         **fields,
     )
     # msgspec does not know subclasses of float, such as NumPy's.
-    return {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(stored, enc_hook=float)}
+    document = {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(stored, enc_hook=float)}
+    if not model.is_additive:
+        document["version"] = VOTING_VERSION
+        del document["link"], document["base"]
+    return document
 
 
 def _write_feature(feature: Feature) -> _Feature:
@@ -161,7 +179,9 @@ def _read_model(stored: _Model) -> Ensemble:
     sizes = {len(stored.class_weights), len(stored.costs)} - {0} | {len(row) for row in stored.costs}
     if target.ordered:
         _require(target.type == "DOUBLE" and not classes, "a numeric target is a DOUBLE without classes")
-        _require(stored.kind in ("tree", "forest") and not stored.spreads, "its kind takes no numeric target")
+        _require(
+            stored.kind in ("tree", "forest", "additive") and not stored.spreads, "its kind takes no numeric target"
+        )
     _require(classes or target.ordered, "it has no classes")
     _require(_distinct(target.categories), "two classes are the same")
     _require(_distinct([feature.name for feature in features]), "two features have the same name")
@@ -169,12 +189,18 @@ def _read_model(stored: _Model) -> Ensemble:
     _require(stored.positive is None or stored.positive < classes, "the positive class is not among the classes")
     _require(stored.kind != "tree" or len(stored.trees) == 1, "it has the wrong number of trees")
     _require(_fits(stored.parameters, limits.PARAMETER_NESTING), "its parameters are nested too deeply")
+    additive = stored.kind == "additive"
+    if additive:
+        _check_addends(stored, classes)
+    else:
+        _check_estimates(stored, classes)
     model = Ensemble(
         parameters=stored.parameters,
         target=target,
         features=features,
-        trees=tuple(_read_tree(tree.nodes, features, classes) for tree in stored.trees),
+        trees=tuple(_read_tree(tree.nodes, features) for tree in stored.trees),
         votes=tuple(tree.vote for tree in stored.trees),
+        adds_to=tuple(tree.adds_to for tree in stored.trees if additive),
         roles=dict(stored.roles.items()),
         **{name: getattr(stored, name) for name in _COPIED},
     )
@@ -195,13 +221,14 @@ def _read_feature(entry: _Feature) -> Feature:
     return Feature(entry.name, entry.type, entry.ordered, derived=Derivation(stored.kind, base, stored.unlisted))
 
 
-def _read_tree(entries: list[_Node], features: Sequence[Feature], classes: int) -> Node:
+def _read_tree(entries: list[_Node], features: Sequence[Feature]) -> Node:
     roots: list[Node] = []
     vacancies = [(roots, 0)]  # For each node still to come: the list that it joins, and its depth. The next is last.
     for entry in entries:
         _require(vacancies, "a tree has nodes to spare")
         siblings, depth = vacancies.pop()
-        siblings.append(node := _read_node(entry, classes))
+        node = Node(entry.counts, entry.rows, value=entry.value, mean=entry.mean, variance=entry.variance)
+        siblings.append(node)
         if entry.feature is not None or entry.branches:
             _require(depth < limits.DEPTH, f"a tree is deeper than {limits.DEPTH:,}")
             _require(node.weight and node.rows, "a node without rows is split")
@@ -211,15 +238,30 @@ def _read_tree(entries: list[_Node], features: Sequence[Feature], classes: int) 
     return roots[0]
 
 
-def _read_node(entry: _Node, classes: int) -> Node:
+def _check_estimates(stored: _Model, classes: int) -> None:
     """A numeric target has no classes, and its nodes have one count and one value."""
-    value = entry.value
-    _require(len(entry.counts) == max(classes, 1), "a node's counts do not match the classes")
-    if not classes:
-        _require(value and len(value) == 1, "a node has no prediction")
-    elif value is not None:
-        _require(len(value) == classes and any(value) and all(0 <= p <= 1 for p in value), "a value is not valid")
-    return Node(entry.counts, entry.rows, value=value, mean=entry.mean, variance=entry.variance)
+    _require(stored.link == "identity" and not stored.base, "its kind takes no link or base")
+    for entry in (entry for tree in stored.trees for entry in tree.nodes):
+        value = entry.value
+        _require(len(entry.counts) == max(classes, 1), "a node's counts do not match the classes")
+        if not classes:
+            _require(value and len(value) == 1, "a node has no prediction")
+        elif value is not None:
+            _require(len(value) == classes and any(value) and all(0 <= p <= 1 for p in value), "a value is not valid")
+
+
+def _check_addends(stored: _Model, classes: int) -> None:
+    suits = {"identity": not classes, "log": not classes, "logit": classes == 2, "softmax": classes > 0}
+    scores = classes if stored.link == "softmax" else 1
+    _require(suits[stored.link], f"the link {stored.link!r} does not suit its target")
+    _require(len(stored.base) == scores, "its base does not match the classes")
+    _require(not stored.spreads and all(tree.vote == 1 for tree in stored.trees), "its trees cannot vote or spread")
+    for tree in stored.trees:
+        widths = {len(entry.value or ()) for entry in tree.nodes}
+        _require(len(widths) == 1 and 0 < min(widths) <= scores - tree.adds_to, "a tree's values do not fit the scores")
+        _require(all(len(entry.counts) == 1 for entry in tree.nodes), "a node has several counts")
+        addends = (addend for entry in tree.nodes for addend in entry.value or ())
+        _require(max(map(abs, addends)) < _LARGEST_ADDEND, "a value is too large")
 
 
 def _read_split(entry: _Node, features: Sequence[Feature]) -> Split:

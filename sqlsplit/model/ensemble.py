@@ -8,7 +8,11 @@ from typing import Any, Literal
 from sqlsplit.model.tree import Node, Split
 from sqlsplit.schema.columns import Feature
 
-Kind = Literal["tree", "forest", "boosted", "rules"]
+Kind = Literal["tree", "forest", "boosted", "rules", "additive"]
+"""In a forest, a boosted C5.0 model and a rule set, the trees vote. In an additive model their values add up."""
+
+Link = Literal["identity", "log", "logit", "softmax"]
+"""An additive model's score is the prediction, its logarithm, the second class's log odds, or one for each class."""
 
 CLASS_TIE = 1e-9
 """Classes whose merits are this close tie, and the first of them is predicted."""
@@ -40,6 +44,11 @@ class Ensemble:
     """The place of the class that the user called positive."""
     roles: Mapping[str, str] = field(default_factory=dict)
     """The names of the columns that served as `weight`, `frequency`, `exposure`, `group` and `time`."""
+    link: Link = "identity"
+    base: tuple[float, ...] = ()
+    """An additive model's scores before any tree has added to them."""
+    adds_to: tuple[int, ...] = ()
+    """For each tree of an additive model, the score that its values add to. A longer value goes on to the next ones."""
 
     @property
     def labels(self) -> list[Any]:
@@ -52,7 +61,11 @@ class Ensemble:
     @property
     def is_plain(self) -> bool:
         """Whether each row's answer comes from a single leaf."""
-        return len(self.trees) == 1 and not self.spreads
+        return len(self.trees) == 1 and not self.spreads and not self.is_additive
+
+    @property
+    def is_additive(self) -> bool:
+        return self.kind == "additive"
 
     @cached_property
     def size(self) -> int:
@@ -74,6 +87,15 @@ class Ensemble:
         """An empty branch answers as its parent does. In a rule set it abstains."""
         parents = [node for tree in self.trees for node in tree.nodes() if self.kind != "rules"]
         return {child: node for node in parents for child in node.children if child.is_empty}
+
+    @cached_property
+    def _first_scores(self) -> dict[Node, int]:
+        return {node: first for tree, first in zip(self.trees, self.adds_to, strict=True) for node in tree.nodes()}
+
+    def addend(self, node: Node, score: int) -> float:
+        """What a node of an additive model adds to one of the scores."""
+        place, value = score - self._first_scores[node], node.value or ()
+        return value[place] if 0 <= place < len(value) else 0.0
 
     def keeps_unseen(self, split: Split) -> bool:
         """Whether a category that the split does not list stops there, to be answered by the node itself."""

@@ -41,6 +41,7 @@ class Node:
     """The node's own estimate of each class's probability, where that is not just its share of the counts.
 
     With a numeric target it holds the prediction alone, and the counts hold the weight alone.
+    In an additive model it holds what the node adds to the score, and the counts hold the sum of the hessians.
     """
     mean: float = 0.0
     """The weighted mean of a numeric target in the training rows, which the value may have been pulled away from."""

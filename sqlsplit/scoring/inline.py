@@ -40,7 +40,7 @@ def fits_inline(model: Ensemble, dialect: Dialect) -> bool:
                 # Only among texts and integers can every engine look a value up, rather than try each in turn.
                 if feature.is_rank or (listed > _MOST_CATEGORIES and feature.family not in ("text", "integer")):
                     return False
-            size += cost if model.is_plain else cost * _VOTE_COST * len(node.counts)
+            size += cost if model.is_plain else cost * _VOTE_COST * max(len(node.counts), len(model.base))
             if size > _MOST_NODES or depth > most_depth:
                 return False
     return True

@@ -32,7 +32,7 @@ def _columns(flat: Flat, outputs: Sequence[Output]) -> tuple[Columns, list[str]]
             values = [vote * value for vote, value in zip(votes, values, strict=True)]
         if model.is_plain:
             columns[name], formula = Constants(output.listed_as, values), name
-        elif model.is_regression:
+        elif model.is_regression or model.is_additive:
             parts = dict(enumerate(_whole_parts(values, len(model.trees))))
             columns |= {f"{name}_{n}": Constants("DOUBLE", wholes) for n, (wholes, _) in parts.items()}
             formula = " + ".join(f"{name}_{n} * {double(unit)}" for n, (_, unit) in parts.items())

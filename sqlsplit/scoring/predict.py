@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from sqlsplit import checks
 from sqlsplit.backends import Dialect
@@ -84,6 +84,9 @@ def predict_query(
         if cutoff:
             raise ParameterError(_NO_CLASSES.format("cutoff"))
         return _predict_number(model, table, names[0], dialect, counts_if, exposure)
+    if model.is_additive:
+        layers = [*_inverse_link(model), *_from_votes(model, names, cutoff)]
+        return score(model, table, _addends(model), dialect, layers)
     if not model.is_plain:
         return score(model, table, _votes(model), dialect, _from_votes(model, names, cutoff), counts_if)
     return score(model, table, leaf_outputs(model, names, cutoff), dialect, counts_if=counts_if)
@@ -112,6 +115,9 @@ def _predict_number(
     values, votes = _sums(model)
     if model.is_plain:
         outputs, mean = [values], values.name
+    elif model.is_additive:
+        outputs, [mean] = _addends(model), _scores(model)
+        mean = f"exp({mean})" if model.link == "log" else mean
     elif counts_if:
         outputs, mean = [values, votes], f"{values.name} / {votes.name}"
     else:
@@ -123,6 +129,23 @@ def _predict_number(
 @lru_cache(maxsize=2)
 def _sums(model: Ensemble) -> tuple[Output, Output]:
     return Output("sqlsplit_values", model.mean, quoted=False), Output("sqlsplit_votes", lambda _: 1.0, quoted=False)
+
+
+@lru_cache(maxsize=2)
+def _addends(model: Ensemble) -> list[Output]:
+    return [Output(f"sqlsplit_sum{k}", partial(model.addend, score=k), quoted=False) for k in range(len(model.base))]
+
+
+def _scores(model: Ensemble) -> list[str]:
+    return [f"({output.name} + {double(base)})" for output, base in zip(_addends(model), model.base, strict=True)]
+
+
+def _inverse_link(model: Ensemble) -> Layers:
+    """Votes in proportion to the probabilities. No exponent is so far from 0 that an engine would refuse it."""
+    scores = ["0e0"] * (model.link == "logit") + _scores(model)
+    top = named(sql(f"greatest({commas([*scores, scores[0]])})").copy(), "sqlsplit_top")
+    votes = [sql(f"exp(greatest({each} - sqlsplit_top, -7e2))").copy() for each in scores]
+    return [[top], [named(vote, output.name) for vote, output in zip(votes, _votes(model), strict=True)]]
 
 
 def _probabilities(model: Ensemble, names: list[str], *, quoted: bool = True) -> list[Output]:

@@ -43,12 +43,12 @@ MISTAKES = {
     "lacking": (f"predict({source('model_cart')}, {TYPED})", "which is a feature of the model"),
     "twice": (f"predict({source('model_cart')}, ref('scored_cart'))", "already has a column prediction"),
     "three": (f"predict({source('model_cart')}, {MESSY}, cutoff=0.5)", "A cutoff needs two classes"),
-    "newer": (f"predict({source('newer')}, {MESSY})", "has format version 3"),
+    "newer": (f"predict({source('newer')}, {MESSY})", "has format version 4"),
     "cut_short": (f"predict({source('cut_short')}, {MESSY})", "is damaged"),
     "odd_type": (f"predict({source('odd_type')}, {MESSY})", "is not a usable type"),
 }
 _DERIVED = {
-    "newer": "SELECT * REPLACE (3 AS format_version) FROM model_cart",
+    "newer": "SELECT * REPLACE (4 AS format_version) FROM model_cart",
     "cut_short": "FROM model_cart QUALIFY node < max(node) OVER ()",
     "odd_type": "SELECT * REPLACE (replace(model, 'DOUBLE', 'DOUBLE) --') AS model) FROM model_cart",
     "leaky": "SELECT *, 'c' || class AS echo, CASE WHEN class THEN 1 END AS closed FROM typed",

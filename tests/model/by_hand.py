@@ -1,5 +1,6 @@
 """Models with the features that the format has, built without a learner. They test `id` and the text `node`."""
 
+import random
 from dataclasses import replace
 
 from sqlsplit import Model
@@ -56,6 +57,19 @@ def ladder(*splits):
     return node
 
 
+def adding(trees, link, base, adds_to, width=1, **fields):
+    """An additive model of the trees' shapes, with a different value in each node."""
+    chance = random.Random(0)
+    for node in (node for tree in trees for node in tree.nodes()):
+        node.counts, node.value = (node.weight / 4,), tuple(chance.uniform(-1, 1) for _ in range(width))
+    return model_of(*trees, kind="additive", link=link, base=base, adds_to=adds_to, **fields)
+
+
+def shapes():
+    mixed = ladder(Split(0, 20.5), Split(1, groups=(("v21", "v30"), ()), unseen=1, missing=0), Split(0, 70.0))
+    return [mixed, listing(FEW), listing(MANY, missing=1), ladder(Split(0, 90.0, missing=1)), ladder()]
+
+
 FEW, MANY = ["v1", "v2", "v7", "V3"], ["V1", *(f"v{number}" for number in range(0, 200, 2))]
 CLASSIFIERS = {
     "unseen": model_of(listing(FEW)),
@@ -70,6 +84,9 @@ CLASSIFIERS = {
     ),
     "values": model_of(valued(), smoothing=1.0),
     "forest of values": model_of(valued(), valued(90.0).copy(), votes=(1.0, 2.5)),
+    "logit": adding(shapes(), "logit", (-0.4,), (0,) * 5, target=replace(CLASSES, categories=("a", "b"))),
+    "softmax": adding(shapes(), "softmax", (0.1, -0.3, 0.0), (0, 1, 2, 0, 1)),
+    "softmax by whole trees": adding(shapes(), "softmax", (0.1, -0.3, 0.0), (0,) * 5, width=3),
 }
 
 
@@ -90,4 +107,6 @@ REGRESSORS = {
     "tiny": stumps(lambda n: 1e-200 / (n + 1), lambda n: -3e-190 * (n + 1)),
     "of very different sizes": stumps(lambda n: 1e-9 / (n + 3), lambda n: 1e18 / (n + 3)),
     "all zero": stumps(lambda n: 0.0, lambda n: 0.0),
+    "identity": adding(shapes(), "identity", (1e3,), (0,) * 5, target=NUMBER),
+    "log": adding(shapes()[:1], "log", (-2.0,), (0,), target=NUMBER),
 }

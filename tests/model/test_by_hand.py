@@ -15,7 +15,7 @@ MODELS = by_hand.CLASSIFIERS | by_hand.REGRESSORS
 def contents(model):
     nodes = [node for tree in model._ensemble.trees for node in tree.nodes()]
     stored = [(n.counts, n.rows, n.value, n.mean, n.variance, n.split and astuple(n.split)) for n in nodes]
-    return model._ensemble.target, model._ensemble.features, stored
+    return model._ensemble.target, model._ensemble.features, model._ensemble.base, model._ensemble.adds_to, stored
 
 
 def stored_column(model, name):

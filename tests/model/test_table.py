@@ -35,7 +35,7 @@ def test_the_rows_may_travel_as_a_file_in_any_order(forest, tmp_path):
         ("INSERT INTO nodes FROM nodes", "damaged"),
         ("UPDATE nodes SET feature = 'other' WHERE node = 0", "damaged"),
         ("UPDATE nodes SET model = replace(model, 'DOUBLE', 'DOUBLE) --')", "not a usable type"),
-        ("UPDATE nodes SET format_version = 3", "format version 3"),
+        ("UPDATE nodes SET format_version = 4", "format version 4"),
         ("ALTER TABLE nodes DROP counts", "not a sqlsplit model"),
     ],
 )

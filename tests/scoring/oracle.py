@@ -1,11 +1,15 @@
 """The documented rules of prediction, a row at a time in Python. It reads only the fields of a model."""
 
+import math
 from fractions import Fraction
 
 import pandas as pd
 
 
 def probabilities(model, row):
+    if model.kind == "additive":
+        powers = [1.0] * (model.link == "logit") + [math.exp(score) for score in scores(model, row)]
+        return [power / sum(powers) for power in powers]
     votes = [0.0] * len(model.labels)
     for weight, node in _ends(model, row):
         total = sum(node.counts) + model.smoothing
@@ -16,8 +20,21 @@ def probabilities(model, row):
 
 def mean(model, row):
     """Without rounding, until the end."""
+    if model.kind == "additive":
+        [score] = scores(model, row)
+        return math.exp(score) if model.link == "log" else score
     ends = [(Fraction(weight), Fraction(node.value[0])) for weight, node in _ends(model, row)]
     return float(sum(weight * value for weight, value in ends) / sum(weight for weight, _ in ends))
+
+
+def scores(model, row):
+    terms = [[base] for base in model.base]
+    for node, first in zip(model.trees, model.adds_to, strict=True):
+        while node.split:
+            [(_, node)] = _below(model, node, row)
+        for place, value in enumerate(node.value, first):
+            terms[place].append(value)
+    return list(map(math.fsum, terms))
 
 
 def _ends(model, row):

@@ -7,11 +7,11 @@ from sqlsplit.macros.thresholds import midpoint
 from sqlsplit.macros.tree.coding import RARE
 from sqlsplit.macros.tree.growth import IS_REGRESSION
 from sqlsplit.macros.tree.options import DEEPEST, PRUNES
-from sqlsplit.model.document import FORMAT, VERSION
+from sqlsplit.model.document import FORMAT, VOTING_VERSION
 from sqlsplit.sql import Steps
 
 MODEL_TABLE = f"""
-    SELECT {VERSION} AS format_version, 0 AS tree, 1e0 AS vote, own.place AS node, above.place AS parent,
+    SELECT {VOTING_VERSION} AS format_version, 0 AS tree, 1e0 AS vote, own.place AS node, above.place AS parent,
         CAST(CASE WHEN own.positions IS NOT NULL THEN coalesce(categories, CAST(ARRAY[] AS TEXT[])) END AS TEXT[])
             AS categories,
         CAST(test.name AS VARCHAR) AS feature, test.threshold, CAST(test.threshold_text AS VARCHAR) AS threshold_text,

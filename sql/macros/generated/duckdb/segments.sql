@@ -16,7 +16,7 @@ header AS (
                     count(model) = 1 AND count(*) = count(DISTINCT node) AS whole
                 FROM nodes
             ) AS stored WHERE CASE
-    WHEN version > 2 THEN error('sqlsplit: ' || 'The model has format version ' || version || '. Upgrade these macros.')
+    WHEN version > 3 THEN error('sqlsplit: ' || 'The model has format version ' || version || '. Upgrade these macros.')
     WHEN (whole AND all_nodes = CAST((document ->> 'nodes') AS INT)) IS NOT TRUE THEN error('sqlsplit: ' || 'The model is damaged: rows are missing or changed. Build it again.')
     WHEN (document ->> 'kind') NOT IN ('tree', 'forest', 'boosted', 'rules') THEN error('sqlsplit: ' || 'This macro cannot read a model of the kind ' || (document ->> 'kind') || '. Export it as SQL.')
     WHEN (document ->> 'kind') <> 'tree' THEN error('sqlsplit: ' || 'Segments need a single tree, and this model is of the kind ' || (document ->> 'kind') || '.')

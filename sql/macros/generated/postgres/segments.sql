@@ -17,7 +17,7 @@ header AS MATERIALIZED (
                     count(model) = 1 AND count(*) = count(DISTINCT node) AS whole
                 FROM nodes
             ) AS stored WHERE CASE
-    WHEN version > 2 THEN CAST(CAST((SELECT 'sqlsplit: ') || 'The model has format version ' || version || '. Upgrade these macros.' AS int) AS BOOLEAN)
+    WHEN version > 3 THEN CAST(CAST((SELECT 'sqlsplit: ') || 'The model has format version ' || version || '. Upgrade these macros.' AS int) AS BOOLEAN)
     WHEN (whole AND all_nodes = CAST((document ->> 'nodes') AS INT)) IS NOT TRUE THEN CAST(CAST((SELECT 'sqlsplit: ') || 'The model is damaged: rows are missing or changed. Build it again.' AS int) AS BOOLEAN)
     WHEN (document ->> 'kind') NOT IN ('tree', 'forest', 'boosted', 'rules') THEN CAST(CAST((SELECT 'sqlsplit: ') || 'This macro cannot read a model of the kind ' || (document ->> 'kind') || '. Export it as SQL.' AS int) AS BOOLEAN)
     WHEN (document ->> 'kind') <> 'tree' THEN CAST(CAST((SELECT 'sqlsplit: ') || 'Segments need a single tree, and this model is of the kind ' || (document ->> 'kind') || '.' AS int) AS BOOLEAN)
