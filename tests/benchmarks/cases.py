@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tests.benchmarks.workloads import CATEGORICAL, MIXED, NUMERIC, QUANTITY, Flights, Workload
+from tests.benchmarks.workloads import CATEGORICAL, MIXED, NUMERIC, QUANTITY, SKEWED, Flights, Workload
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,17 @@ RANKS = [("Python", "ours.rank", {}), ("SQL macro", "ours.rank_macro", {}), ("db
 MILLION = 1_000_000
 
 UNTUNED = [
-    Workload("skewed", MILLION, skewed=True),
     Workload("missing", MILLION, missing=0.15),
     Workload("500-columns", 100_000, numeric=250, text=250),
     Workload("10000-categories", MILLION, most_categories=10_000),
-    Workload("1000-rows", 1_000),
-    Workload("100000-rows", 100_000),
     Flights("flights", 300_000),
 ]
 
 CASES = [
     Case("exact-mixed", MIXED, [EXACT], [SCIKIT_LEARN, XGBOOST_EXACT, ("YDF", "peers.ydf", {})]),
     Case("exact-numeric", NUMERIC, [EXACT], [XGBOOST_EXACT]),
-    *(Case(f"binned-{data.name}", data, [BINNED], HISTOGRAMS) for data in (MIXED, NUMERIC, CATEGORICAL)),
+    Case("exact-skewed", SKEWED[0], [EXACT], [SCIKIT_LEARN]),
+    *(Case(f"binned-{data.name}", data, [BINNED], HISTOGRAMS) for data in (MIXED, NUMERIC, CATEGORICAL, *SKEWED)),
     Case("exact-regression", QUANTITY, [EXACT], [("scikit-learn", "peers.regression_tree", {"max_depth": 8})]),
     Case("binned-regression", QUANTITY, [BINNED], [("the same for classes", "ours.fit_classes", DEPTH_8 | BINS)]),
     Case("default", MIXED, [fit("CART()")], [EXACT]),
@@ -77,6 +75,12 @@ CASES = [
         [fit(learner="RandomForest", n_trees=50, max_depth=10, out_of_bag=False)],
         [("scikit-learn", "peers.scikit_learn", {"forest": True, "n_estimators": 50, "max_depth": 10})],
     ),
+    Case(
+        "forest-small",
+        MIXED.of(30_000),
+        [fit("RandomForest()", learner="RandomForest")],
+        [("scikit-learn", "peers.scikit_learn", {"forest": True})],
+    ),
     Case("forest-default", MIXED.of(2 * MILLION), [fit("RandomForest()", learner="RandomForest")], []),
     Case(
         "forest-predict",
@@ -91,6 +95,7 @@ CASES = [
         [("pandas script", "peers.script", {})],
     ),
     *(Case(data.name, data, [EXACT, BINNED], [HISTOGRAMS[0], XGBOOST_EXACT]) for data in UNTUNED),
+    *(Case(f"exact-{rows}", MIXED.of(rows), [EXACT], [SCIKIT_LEARN]) for rows in (1_000, 100_000)),
     *(
         Case(f"{k}-classes", Workload(f"{k}-classes", MILLION, classes=k), [EXACT, BINNED], [SCIKIT_LEARN])
         for k in (7, 26)

@@ -19,6 +19,7 @@ class Workload:
     text: int = 10
     classes: int = 2
     skewed: bool = False
+    """Log-normal and cubed numbers, 5% missing in half of them, and categories of very unequal sizes."""
     missing: float = 0.0
     most_categories: int = 50
 
@@ -52,7 +53,8 @@ class Workload:
         columns, logits, previous = {}, np.zeros((self.classes, rows), "float32"), None
         for index in range(self.numeric + self.text):
             values, effect = self._feature(index, rows, fixed, random)
-            gaps = random.random(rows) < self.missing if self.missing else None
+            missing = 0.05 if self.skewed and index < self.numeric and index % 4 < 2 else self.missing
+            gaps = random.random(rows) < missing if missing else None
             columns[f"x{index}"] = pa.array(values, mask=gaps) if index < self.numeric else _text(values, gaps)
             if index % 10 != 9:
                 term = effect + (effect * previous if index % 3 == 1 else 0)
@@ -67,12 +69,13 @@ class Workload:
         if index >= self.numeric:
             last = index == self.numeric + self.text - 2
             count = self.most_categories if last else 3 + 47 * (index - self.numeric) // max(self.text - 1, 1)
-            codes = random.integers(0, count, rows)
+            shares = 1 / np.arange(1, count + 1) ** 1.5
+            codes = (
+                random.choice(count, rows, p=shares / shares.sum()) if self.skewed else random.integers(0, count, rows)
+            )
             return codes, fixed.normal(size=count)[codes]
         effect = random.normal(size=rows)
-        values = np.exp(3 * effect) if self.skewed else effect
-        if self.skewed and index % 4 == 0:
-            values = np.where(effect < 0.5, 0, values)
+        values = (effect**3 if index % 3 == 0 else np.exp(2 * effect)) if self.skewed else effect
         return (values if index % 2 else np.round(values * 10 ** (1 + index // 2 % 5)).astype("int64")), effect
 
 
@@ -128,4 +131,5 @@ class Flights(Workload):
 MIXED = Workload("mixed")
 NUMERIC = Workload("numeric", numeric=20, text=0)
 CATEGORICAL = Workload("categorical", numeric=0, text=20)
+SKEWED = [replace(data, name=f"skewed-{data.name}", skewed=True) for data in (MIXED, NUMERIC, CATEGORICAL)]
 QUANTITY = Quantity("quantity")
