@@ -1306,7 +1306,7 @@ WITH sqlsplit_model AS (
 ),
 nodes AS (
     SELECT * FROM sqlsplit_model NATURAL LEFT JOIN (
-        SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance
+        SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance, CAST(NULL AS DOUBLE[]) AS value
     ) AS later_columns
 ),
 header AS (
@@ -1317,7 +1317,7 @@ header AS (
             ) AS stored WHERE CASE
     WHEN version > 3 THEN error('sqlsplit: ' || 'The model has format version ' || version || '. Upgrade these macros.')
     WHEN (whole AND all_nodes = CAST((document ->> 'nodes') AS INT)) IS NOT TRUE THEN error('sqlsplit: ' || 'The model is damaged: rows are missing or changed. Build it again.')
-    WHEN (document ->> 'kind') NOT IN ('tree', 'forest', 'boosted', 'rules') THEN error('sqlsplit: ' || 'This macro cannot read a model of the kind ' || (document ->> 'kind') || '. Export it as SQL.')
+    WHEN (document ->> 'kind') NOT IN ('tree', 'forest', 'boosted', 'rules', 'additive') THEN error('sqlsplit: ' || 'This macro cannot read a model of the kind ' || (document ->> 'kind') || '. Export it as SQL.')
     WHEN (document ->> 'kind') <> 'tree' THEN error('sqlsplit: ' || 'Segments need a single tree, and this model is of the kind ' || (document ->> 'kind') || '.')
     WHEN CAST(sqlsplit_given_positive AS VARCHAR) IS NOT NULL AND (document -> 'target' ->> 'ordered') = 'true' THEN error('sqlsplit: ' || 'positive names a class, and this model predicts a number. Leave it out.') ELSE true END
 ),
@@ -2231,7 +2231,7 @@ described AS (
 ),
 nodes AS (
     SELECT * FROM sqlsplit_model NATURAL LEFT JOIN (
-        SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance
+        SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance, CAST(NULL AS DOUBLE[]) AS value
     ) AS later_columns
 ),
 header AS (
@@ -2242,7 +2242,7 @@ header AS (
             ) AS stored WHERE CASE
     WHEN version > 3 THEN error('sqlsplit: ' || 'The model has format version ' || version || '. Upgrade these macros.')
     WHEN (whole AND all_nodes = CAST((document ->> 'nodes') AS INT)) IS NOT TRUE THEN error('sqlsplit: ' || 'The model is damaged: rows are missing or changed. Build it again.')
-    WHEN (document ->> 'kind') NOT IN ('tree', 'forest', 'boosted', 'rules') THEN error('sqlsplit: ' || 'This macro cannot read a model of the kind ' || (document ->> 'kind') || '. Export it as SQL.')
+    WHEN (document ->> 'kind') NOT IN ('tree', 'forest', 'boosted', 'rules', 'additive') THEN error('sqlsplit: ' || 'This macro cannot read a model of the kind ' || (document ->> 'kind') || '. Export it as SQL.')
     WHEN EXISTS (FROM described WHERE lower(column_name) IN ('prediction', 'probabilities')) THEN error('sqlsplit: ' || 'The rows already have a column prediction or probabilities. Rename it.') ELSE true END
 ),
 classes AS (
@@ -2373,16 +2373,38 @@ walk AS (
     SELECT * FROM walking
 ),
 ends AS (
-    SELECT id, node, prediction, probabilities, share * say AS say FROM walk JOIN (
-        SELECT CASE WHEN feature IS NULL THEN node ELSE -1 - node END AS node, prediction, probabilities,
+    SELECT id, node, tree, value, prediction, probabilities, share * say AS say FROM walk JOIN (
+        SELECT CASE WHEN feature IS NULL THEN node ELSE -1 - node END AS node,
+            tree, value, prediction, probabilities,
             vote / (SELECT sum(vote ORDER BY node) FROM nodes WHERE parent IS NULL) AS say
         FROM nodes
     ) USING (node)
 ),
+scores AS (
+    SELECT id, place, base + sum(coalesce(value[greatest(place - adds_to, 0)], 0) ORDER BY node) AS score
+    FROM ends JOIN (
+        SELECT place - 1 AS tree, CAST(item AS INT) AS adds_to FROM (
+        SELECT *, (listed -> (place - 1)) AS item FROM (
+            SELECT *, (document -> 'adds_to') AS listed FROM header
+        ) AS arrays, generate_series(1, CAST(json_array_length(listed) AS INT)) AS places (place)
+    ) AS items
+    ) USING (tree), (SELECT place, CAST(item AS DOUBLE) AS base FROM (
+        SELECT *, (listed -> (place - 1)) AS item FROM (
+            SELECT *, (document -> 'base') AS listed FROM header
+        ) AS arrays, generate_series(1, CAST(json_array_length(listed) AS INT)) AS places (place)
+    ) AS items)
+    GROUP BY id, place, base
+),
+class_scores AS (
+    SELECT id, place, score FROM scores WHERE (SELECT (document ->> 'link') FROM header) = 'softmax'
+    UNION ALL SELECT id, unnest([1, 2]), unnest([0, score]) FROM scores WHERE (SELECT (document ->> 'link') FROM header) = 'logit'
+),
 shares AS (
-    SELECT id, place, votes / sum(votes) OVER (PARTITION BY id) AS probability FROM (
-        SELECT id, place, sum(CAST(1e30 * say * probabilities[place] AS HUGEINT)) * 1e0 AS votes
-        FROM ends, classes WHERE (SELECT (document ->> 'trees') <> '1' OR (document ->> 'spreads') = 'true' FROM header) GROUP BY ALL
+    SELECT id, place, votes * 1e0 / sum(votes) OVER (PARTITION BY id) AS probability FROM (
+        SELECT id, place, sum(CAST(1e30 * say * probabilities[place] AS HUGEINT)) AS votes
+        FROM ends, classes WHERE (SELECT (document ->> 'trees') <> '1' OR (document ->> 'spreads') = 'true' FROM header) AND (SELECT (document ->> 'link') FROM header) IS NULL GROUP BY ALL
+        UNION ALL SELECT id, place, CAST(1e30 * exp(score - max(score) OVER (PARTITION BY id)) AS HUGEINT)
+        FROM class_scores
     )
 ),
 merit_terms AS (
@@ -2411,7 +2433,9 @@ answers AS (
         JOIN (SELECT id, list(probability ORDER BY place ASC) AS listed FROM shares GROUP BY id) USING (id)
     )
     UNION ALL SELECT id, NULL, sum(say * TRY_CAST(prediction AS DOUBLE) ORDER BY node), NULL
-    FROM ends WHERE (SELECT is_regression FROM header) GROUP BY id
+    FROM ends WHERE (SELECT is_regression FROM header) AND (SELECT (document ->> 'link') FROM header) IS NULL GROUP BY id
+    UNION ALL SELECT id, NULL, CASE WHEN (SELECT (document ->> 'link') FROM header) = 'log' THEN exp(score) ELSE score END, NULL
+    FROM scores WHERE (SELECT is_regression FROM header)
 )
 SELECT sqlsplit_numbered.* EXCLUDE (sqlsplit_row), sqlsplit_answers.prediction, sqlsplit_answers.probabilities
 FROM sqlsplit_numbered JOIN (

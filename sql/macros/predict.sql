@@ -69,6 +69,9 @@ sqlsplit_walk AS (
         FROM sqlsplit_walk JOIN sqlsplit_tests USING (node) JOIN sqlsplit_inputs USING (id)
     ) AS keyed LEFT JOIN sqlsplit_branches AS branches ON branches.parent = keyed.node AND branches.key = keyed.key
 ),
+{%- if stored.link %}
+{{ sqlsplit._added_up(stored) }}
+{%- else %}
 sqlsplit_ends AS (
     SELECT CASE WHEN feature IS NULL THEN node ELSE -1 - node END AS node, prediction, probabilities,
         vote / (SELECT sum(vote ORDER BY node) FROM sqlsplit_nodes WHERE parent IS NULL) AS say
@@ -87,6 +90,7 @@ sqlsplit_votes AS (
     {%- endfor %}
     FROM sqlsplit_walk JOIN sqlsplit_ends USING (node) GROUP BY id
 )
+{%- endif %}
 {%- set tallies = stored.blends and not stored.is_regression -%}
 {%- if tallies %},
 sqlsplit_tallies AS MATERIALIZED (

@@ -98,3 +98,29 @@
     {% endif %}
     {{ sqlsplit._fail('There is no class ' ~ positive ~ '. Choose from ' ~ classes[:8] | join(', ') ~ '.') }}
 {% endmacro %}
+
+{#- The votes of an additive model: its trees' values are added to the base in one order, and the link is undone. -#}
+{% macro _added_up(stored) -%}
+{%- set scores = ['0'] if stored.link == 'logit' else [] -%}
+sqlsplit_ends AS (
+    SELECT node, value, (ARRAY[{{ stored.adds_to | map('int') | join(', ') }}])[tree + 1] AS adds_to
+    FROM sqlsplit_nodes WHERE feature IS NULL
+),
+sqlsplit_scores AS MATERIALIZED (
+    SELECT id
+    {%- for base in stored.base %}{% do scores.append('score' ~ loop.index) %},
+        CAST('{{ base | float }}' AS DOUBLE PRECISION)
+            + sum(coalesce(value[greatest({{ loop.index }} - adds_to, 0)], 0) ORDER BY node) AS score{{ loop.index }}
+    {%- endfor %}
+    FROM sqlsplit_walk JOIN sqlsplit_ends USING (node) GROUP BY id
+),
+sqlsplit_votes AS (
+{%- if stored.is_regression %}
+    SELECT id, {{ 'exp(score1)' if stored.link == 'log' else 'score1' }} AS leaf_prediction FROM sqlsplit_scores
+{%- else %}
+    -- PostgreSQL refuses a result that is too small for a double.
+    SELECT id{% for score in scores %}, exp(greatest({{ score }} - top, -600)) AS v{{ loop.index }}{% endfor %}
+    FROM (SELECT *, greatest({{ scores | join(', ') }}) AS top FROM sqlsplit_scores) AS scores
+{%- endif %}
+)
+{%- endmacro %}

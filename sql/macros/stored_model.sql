@@ -48,7 +48,7 @@
     {% endif %}{% endfor %}
     {% do sqlsplit._stored_kind(header.target.type, model) %}
     {{ return(dict(
-        header, features=tested, blends=header.trees > 1 or header.spreads,
+        header, features=tested, blends=header.trees > 1 or header.spreads or header.kind == 'additive', link=header.get('link'),
         is_regression=header.target.get('ordered'), exposure=header.get('roles', {}).get('exposure'),
     )) }}
 {% endmacro %}

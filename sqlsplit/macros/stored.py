@@ -1,10 +1,11 @@
 """Steps that open a model table."""
 
+from typing import get_args
+
 from sqlsplit.macros.dialect import Dialect
 from sqlsplit.model.document import VERSION
+from sqlsplit.model.ensemble import Kind
 from sqlsplit.sql import Steps
-
-_KINDS = ("tree", "forest", "boosted", "rules")
 
 
 def member(value: str, *path: str) -> str:
@@ -31,7 +32,7 @@ def stored_steps(dialect: Dialect, faults: dict[str, str]) -> Steps:
         f"(whole AND all_nodes = CAST({member('document', 'nodes')} AS INT)) IS NOT TRUE": (
             "'The model is damaged: rows are missing or changed. Build it again.'"
         ),
-        f"{member('document', 'kind')} NOT IN {_KINDS}": (
+        f"{member('document', 'kind')} NOT IN {get_args(Kind)}": (
             f"'This macro cannot read a model of the kind ' || {member('document', 'kind')} || '. Export it as SQL.'"
         ),
     }
@@ -39,7 +40,7 @@ def stored_steps(dialect: Dialect, faults: dict[str, str]) -> Steps:
         # The join adds the columns that a table of format version 1 lacks.
         "nodes": """
             SELECT * FROM sqlsplit_model NATURAL LEFT JOIN (
-                SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance
+                SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance, CAST(NULL AS DOUBLE[]) AS value
             ) AS later_columns""",
         "header": f"""
             SELECT document, coalesce({member("document", "target", "ordered")} = 'true', false) AS is_regression FROM (

@@ -25,7 +25,7 @@ VERSION = 3
 """The latest. Only additive models are written in it, so that earlier releases can still open the others."""
 VOTING_VERSION = 2
 
-_LARGEST_ADDEND = 1e200
+_LARGEST_ADDEND = 10 * limits.TARGET
 
 _Place = Annotated[int, Meta(ge=0)]
 _Amount = Annotated[float, Meta(ge=0, lt=1e100)]

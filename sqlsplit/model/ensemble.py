@@ -67,6 +67,11 @@ class Ensemble:
     def is_additive(self) -> bool:
         return self.kind == "additive"
 
+    @property
+    def focus(self) -> int | None:
+        """The class that figures are about: the positive one, or else the last of two."""
+        return 1 if self.positive is None and len(self.labels) == 2 else self.positive
+
     @cached_property
     def size(self) -> int:
         """The number of leaves, or of rules."""
@@ -92,9 +97,16 @@ class Ensemble:
     def _first_scores(self) -> dict[Node, int]:
         return {node: first for tree, first in zip(self.trees, self.adds_to, strict=True) for node in tree.nodes()}
 
-    def addend(self, node: Node, score: int) -> float:
-        """What a node of an additive model adds to one of the scores."""
-        place, value = score - self._first_scores[node], node.value or ()
+    def scores_of(self, node: Node) -> range:
+        """The scores that a node of an additive model adds to."""
+        return range(first := self._first_scores[node], first + len(node.value or ()))
+
+    def addend(self, node: Node, label: int) -> float:
+        """What a node of an additive model adds to a class's score. A number's score has the label 0."""
+        value = node.value or ()
+        if self.link == "logit":
+            return value[0] if label else -value[0]
+        place = label - self._first_scores[node] if self.link == "softmax" else 0
         return value[place] if 0 <= place < len(value) else 0.0
 
     def keeps_unseen(self, split: Split) -> bool:

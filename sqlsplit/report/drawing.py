@@ -7,7 +7,7 @@ from sqlsplit.model.tree import Node
 from sqlsplit.report.palette import DISTINCT
 from sqlsplit.report.rules import Test, class_of, predicted_text, value_text, worded
 from sqlsplit.views.conditions import branch_condition
-from sqlsplit.views.text import unfolded
+from sqlsplit.views.text import addend_of, unfolded
 
 _BRANCHES_AT_FIRST = 30
 _MOST_DEPTH = 40  # Browsers limit how deeply elements nest.
@@ -18,7 +18,7 @@ class Branch:
     test: Test
     rows: float
     bar: list[tuple[int, float]]
-    """The colours and widths of its parts: the commonest classes' shares, or where the mean lies among the leaves'."""
+    """The colours and widths of its parts: the commonest classes' shares, or where its value lies among the leaves'."""
     observed: str
     predicted: str
     leaves: int
@@ -31,12 +31,17 @@ class Branch:
 def draw(model: Ensemble, root: Node, most: int) -> Branch:
     """About `most` branches, those with the most rows. The top ones start open and the rest folded."""
     drawn, opened = unfolded(root, most), unfolded(root, _BRANCHES_AT_FIRST)
-    means = [leaf.mean for leaf in root.leaves()]
-    least, greatest = min(means), max(means)
+
+    def level(node: Node) -> tuple[int, float]:
+        return addend_of(model, node) if model.is_additive else (0, node.mean)
+
+    levels = [level(leaf)[1] for leaf in root.leaves()]
+    least, greatest = min(levels), max(levels)
 
     def bar(node: Node) -> list[tuple[int, float]]:
-        if model.is_regression:
-            return [(0, (node.mean - least) / (greatest - least or 1))]
+        if model.is_regression or model.is_additive:
+            colour, value = level(node)
+            return [(colour, max(value - least, 0) / (greatest - least or 1))]
         present = [(place, share) for place, share in enumerate(model.shares(node)) if share and node.rows]
         return sorted(sorted(present, key=lambda pair: -pair[1])[:DISTINCT])
 
@@ -49,7 +54,7 @@ def draw(model: Ensemble, root: Node, most: int) -> Branch:
             test,
             node.rows,
             bar(node),
-            _observed(model, node) if node.rows else "",
+            _observed(model, node) if node.rows and not model.is_additive else "",
             "" if node.split else predicted_text(model, node),
             len(node.leaves()),
             children,

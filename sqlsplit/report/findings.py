@@ -21,7 +21,6 @@ from sqlsplit.learners.base import Fit, Learner, open_training
 from sqlsplit.learners.c50 import C50
 from sqlsplit.learners.cart import CART
 from sqlsplit.learners.catalogue import learner_of
-from sqlsplit.learners.forest import RandomForest
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.ranking.rank import rank_dataset
 from sqlsplit.selection.overfitting import curve_of
@@ -141,14 +140,15 @@ def _overfitting_curve(model: Ensemble, dataset: Dataset, plan: Plan) -> pd.Data
     most = max(min(500, dataset.totals.rows / 10), 4 * typical_size(model))
     splits = sorted({math.ceil(most ** (step / 9)) for step in range(10)})
     own = replace(dataset, fields=tuple(found for found in dataset.fields if found.feature.name in model.columns))
-    return curve_of(_single_tree(learner_of(model)), own, plan, "n_splits", splits)
+    return curve_of(_single_tree(model), own, plan, "n_splits", splits)
 
 
-def _single_tree(learner: Learner) -> Learner:
+def _single_tree(model: Ensemble) -> Learner:
     """One tree of the kind that the learner builds on, free to grow deep. Whole ensembles would take far longer."""
-    if isinstance(learner, RandomForest):
+    learner = learner_of(model)
+    if model.kind in ("forest", "additive"):
         shared = {field.name: getattr(learner, field.name) for field in fields(Learner)}
-        learner = CART(criterion=learner.criterion, **shared)
+        learner = CART(criterion=model.parameters.get("criterion"), **shared)
     elif isinstance(learner, C50):
         learner = replace(learner, trials=1, rules=False, winnow=False)
     return replace(learner, max_depth=None)

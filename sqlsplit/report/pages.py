@@ -21,7 +21,7 @@ from sqlsplit.report.summary import summary
 from sqlsplit.scoring.predict import positive_class
 from sqlsplit.views.conditions import amount, printable
 from sqlsplit.views.tables import importance_table
-from sqlsplit.views.text import heading
+from sqlsplit.views.text import heading, score_text
 
 _MOST_SQL_CHARACTERS = 1_000_000
 _MOST_SQL_LEAVES = 20_000  # More would hardly fit, and are slow to write out only to be dropped.
@@ -70,6 +70,7 @@ def _structure(
     return {
         "model": model,
         "heading": heading(model),
+        "adds_to": score_text(model) if model.is_additive else "",
         "drawings": [draw(model, root, most_branches // len(roots)) for root in roots],
         "importance": importance_table(model).query("importance > 0"),
         "segments": found,

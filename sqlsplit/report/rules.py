@@ -9,7 +9,7 @@ from sqlsplit.evaluation.segments import Segments
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.views.conditions import Condition, category, paths
-from sqlsplit.views.text import percent, quantity
+from sqlsplit.views.text import addend_text, percent, quantity
 from sqlsplit.views.where import leaf_conditions
 
 _CATEGORIES_AT_FIRST = 6
@@ -48,6 +48,8 @@ def class_of(model: Ensemble, node: Node) -> tuple[int, str]:
 
 
 def predicted_text(model: Ensemble, node: Node) -> str:
+    if model.is_additive:
+        return addend_text(model, node)
     if model.is_regression:
         return value_text(model, model.mean(node))
     place, name = class_of(model, node)

@@ -93,7 +93,7 @@ def _skill(model: Ensemble, quality: Evaluation) -> str:
 
 
 def _overfitting(model: Ensemble, quality: Evaluation, training: Figures | None) -> str:
-    if model.kind in ("forest", "boosted"):
+    if model.kind not in ("tree", "rules"):
         return "Many trees fit their training rows closely by design, so quality is measured only on other rows."
     if not training or not _skill_of(training) >= _NO_SKILL or math.isnan(_skill_of(quality)):
         return ""

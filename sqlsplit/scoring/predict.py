@@ -133,7 +133,8 @@ def _sums(model: Ensemble) -> tuple[Output, Output]:
 
 @lru_cache(maxsize=2)
 def _addends(model: Ensemble) -> list[Output]:
-    return [Output(f"sqlsplit_sum{k}", partial(model.addend, score=k), quoted=False) for k in range(len(model.base))]
+    labels = [1] if model.link == "logit" else range(len(model.base))
+    return [Output(f"sqlsplit_sum{label}", partial(model.addend, label=label), quoted=False) for label in labels]
 
 
 def _scores(model: Ensemble) -> list[str]:
@@ -144,7 +145,7 @@ def _inverse_link(model: Ensemble) -> Layers:
     """Votes in proportion to the probabilities. No exponent is so far from 0 that an engine would refuse it."""
     scores = ["0e0"] * (model.link == "logit") + _scores(model)
     top = named(sql(f"greatest({commas([*scores, scores[0]])})").copy(), "sqlsplit_top")
-    votes = [sql(f"exp(greatest({each} - sqlsplit_top, -7e2))").copy() for each in scores]
+    votes = [sql(f"exp(greatest({each} - sqlsplit_top, -6e2))").copy() for each in scores]
     return [[top], [named(vote, output.name) for vote, output in zip(votes, _votes(model), strict=True)]]
 
 

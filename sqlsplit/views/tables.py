@@ -38,41 +38,45 @@ def nodes_table(model: Ensemble) -> pd.DataFrame:
             if feature and isinstance(threshold, str):
                 threshold = feature.parse(threshold)
             test = (feature and feature.name, math.nan if threshold is None else threshold)
-            figures = (node.mean, math.sqrt(node.variance)) if model.is_regression else model.probabilities(node)
-            answer = (_prediction(model, node), not node.split, condition, *figures)
+            answer = (_prediction(model, node), not node.split, condition, *_figures(model, node))
             records.append((tree, number, parent, depth, *test, node.rows, *answer))
     columns = ["tree", "node", "parent", "depth", "feature", "threshold", "rows", "prediction", "is_leaf", "condition"]
     # As objects first, or pandas would round a large integer threshold to a double.
-    columns += ["mean", "std"] if model.is_regression else output_names(model, "")[1:]
-    table = frame(records, columns, dtype=object)
+    table = frame(records, [*columns, *_figure_names(model)], dtype=object)
     plain = all(isinstance(threshold, float) for threshold in table["threshold"])
     table = table.infer_objects().assign(
         parent=table["parent"].astype("Int64"),
         threshold=table["threshold"].astype(float if plain else object),
     )
-    return _without_lone_tree(model, table)
+    return _without_idle_columns(model, table)
 
 
 def rules_table(model: Ensemble) -> pd.DataFrame:
     """For a model that has a positive class, `rate` is that class's share of a rule's rows."""
     positive = [] if model.positive is None else [model.positive]
+    by_shares = not (model.is_regression or model.is_additive)
     records = []
     for tree, root in enumerate(model.trees):
         for number, (node, conditions) in enumerate(paths(model, root, exact=True)):
             if node.weight and not node.split:
                 rule = "otherwise" if model.kind == "rules" and not conditions else rule_text(conditions)
                 support = node.rows / (root.rows if root.split else model.trees[0].rows)
-                if model.is_regression:
-                    figures = [node.mean, math.sqrt(node.variance)]
-                else:
+                if by_shares:
                     figures = [model.shares(node)[place] for place in (model.prediction(node), *positive)]
+                else:
+                    figures = _figures(model, node)
                 records.append((tree, number, rule, _prediction(model, node), node.rows, support, *figures))
-    names = ["mean", "std"] if model.is_regression else ["confidence", *["rate"] * len(positive)]
-    return _without_lone_tree(model, frame(records, ["tree", "leaf", "rule", "prediction", "rows", "support", *names]))
+    names = ["confidence", *["rate"] * len(positive)] if by_shares else _figure_names(model)
+    return _without_idle_columns(
+        model, frame(records, ["tree", "leaf", "rule", "prediction", "rows", "support", *names])
+    )
 
 
 def importances(model: Ensemble) -> list[tuple[str, float]]:
-    """Each column's share of the loss that a tree's splits remove, averaged over the trees by their votes."""
+    """Each column's share of the loss that a tree's splits remove, averaged over the trees by their votes.
+
+    The trees of an additive model work on one loss, so there the amounts are summed.
+    """
     loss, totals = criterion_of(model).node_loss, dict.fromkeys(model.columns, 0.0)
     for root, vote in zip(model.trees, model.votes, strict=True):
         removed: dict[str, float] = defaultdict(float)
@@ -82,22 +86,47 @@ def importances(model: Ensemble) -> list[tuple[str, float]]:
             name = model.features[node.split.feature].base.name
             if model.kind == "rules":  # A rule counts for each column in it, by the rows it covers.
                 removed[name] = sum(leaf.rows for leaf in root.leaves() if leaf.weight)
+            elif model.is_additive:
+                removed[name] += _newton_gain(node)
             else:
                 removed[name] += max(loss(node) - sum(map(loss, node.children)), 0.0)
-        scale = vote if model.kind == "rules" else vote / (sum(removed.values()) or 1)
+        scale = vote if model.kind in ("rules", "additive") else vote / (sum(removed.values()) or 1)
         for name, part in removed.items():
             totals[name] += scale * part
     whole = sum(totals.values()) or 1
     return sorted(((name, total / whole) for name, total in totals.items()), key=lambda pair: -pair[1])
 
 
+def _newton_gain(node: Node) -> float:
+    """In proportion to the loss that the split removes, as the values are steps and the weights are hessians."""
+    distances = [math.dist(child.value or (), node.value or ()) for child in node.children]
+    return sum(child.weight * distance * distance for child, distance in zip(node.children, distances, strict=True))
+
+
 def importance_table(model: Ensemble) -> pd.DataFrame:
     return frame(importances(model), ["feature", "importance"])
 
 
+def _figure_names(model: Ensemble) -> list[str]:
+    by_class = output_names(model, "")[1:]
+    if model.is_additive:
+        return [name.replace("probability", "adds", 1) for name in by_class] if model.link == "softmax" else ["adds"]
+    return ["mean", "std"] if model.is_regression else by_class
+
+
+def _figures(model: Ensemble, node: Node) -> list[float]:
+    if model.is_additive:
+        labels = range(len(model.labels)) if model.link == "softmax" else [model.focus or 0]
+        return [model.addend(node, label) for label in labels]
+    return [node.mean, math.sqrt(node.variance)] if model.is_regression else model.probabilities(node)
+
+
 def _prediction(model: Ensemble, node: Node) -> Any:
+    if model.is_additive:
+        return None
     return model.mean(node) if model.is_regression else model.labels[model.prediction(node)]
 
 
-def _without_lone_tree(model: Ensemble, table: pd.DataFrame) -> pd.DataFrame:
-    return table.drop(columns="tree") if model.kind == "tree" else table
+def _without_idle_columns(model: Ensemble, table: pd.DataFrame) -> pd.DataFrame:
+    """A lone tree needs no number, and a node of an additive model predicts nothing by itself."""
+    return table.drop(columns=["tree"] * (model.kind == "tree") + ["prediction"] * model.is_additive)

@@ -4,6 +4,7 @@ import heapq
 import math
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import zip_longest
 
 from sqlsplit.model.ensemble import Ensemble
@@ -26,6 +27,8 @@ def heading(model: Ensemble) -> str:
 
 def verdict(model: Ensemble, node: Node) -> str:
     """A node's prediction and size. The share is the positive class's if there is one, or else the predicted one's."""
+    if model.is_additive:
+        return f"{addend_text(model, node)} ({amount(node.rows, 'row')})"
     if model.is_regression:
         return f"{quantity(model, model.mean(node))} ({amount(node.rows, 'row')})"
     predicted = model.prediction(node)
@@ -36,16 +39,46 @@ def verdict(model: Ensemble, node: Node) -> str:
 
 
 def _size_and_share(model: Ensemble, node: Node) -> str:
-    positive = 1 if model.positive is None and len(model.labels) == 2 else model.positive
+    positive = model.focus
     share = percent(model.shares(node)[model.prediction(node) if positive is None else positive])
     whose = "" if positive is None else f" {category(model.target, model.target.categories[positive])}"
     return f"{amount(node.rows, 'row')}, {share}{whose}"
 
 
 def _inner(model: Ensemble, node: Node) -> str:
+    if model.is_additive:
+        return amount(node.rows, "row")
     if model.is_regression:
         return f"{amount(node.rows, 'row')}, mean {quantity(model, node.mean)}"
     return amount(node.rows, "row") if model.positive is None else _size_and_share(model, node)
+
+
+def addend_of(model: Ensemble, node: Node) -> tuple[int, float]:
+    """The class that a node of an additive model is shown with, and what it adds to that class's score.
+
+    Where a tree adds to several scores, it is the positive class, or else the one that gains most.
+    """
+    label = model.focus or 0
+    if model.link == "softmax":
+        labels = model.scores_of(node)
+        label = label if model.focus in labels else max(labels, key=partial(model.addend, node))
+    return label, model.addend(node, label)
+
+
+def addend_text(model: Ensemble, node: Node) -> str:
+    label, value = addend_of(model, node)
+    whose = f" for {category(model.target, model.target.categories[label])}" if model.link == "softmax" else ""
+    return f"{value:+z,.0f}{whose}" if 1e3 <= abs(value) < 1e15 else f"{value:+z.3g}{whose}"
+
+
+def score_text(model: Ensemble) -> str:
+    """What the trees of an additive model add to."""
+    target = model.target
+    if model.link == "logit":
+        return f"the log odds of {target.name} = {category(target, target.categories[model.focus or 0])}"
+    return {"identity": "the prediction", "log": "the logarithm of the prediction"}.get(
+        model.link, "the classes' scores"
+    )
 
 
 def percent(share: float) -> str:
@@ -91,7 +124,10 @@ def as_text(model: Ensemble, max_lines: int | None) -> str:
     if model.kind == "rules":
         lines += _rule_lines(model, max_lines)
     else:
-        lines += ["The first tree:"] * (len(model.trees) > 1)
+        if model.is_additive:
+            lines.append(f"Each tree adds to {score_text(model)}. The first tree:")
+        elif len(model.trees) > 1:
+            lines.append("The first tree:")
         lines += _tree_lines(model, model.trees[0], max_lines)
     if max_lines is not None and len(lines) > max_lines + 3:
         lines[max_lines + 2 :] = [f"… {amount(len(lines) - max_lines - 2, 'more line')}"]

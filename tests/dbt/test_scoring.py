@@ -27,6 +27,7 @@ BY_HAND = {
     "unseen": (CLASSIFIERS["unseen among many"], CODES),
     "exposed": (REGRESSORS["one tree"], CODES),
     "numbers": (REGRESSORS["near a billion"], CODES),
+    **{name: ((CLASSIFIERS | REGRESSORS)[name], CODES) for name in ("logit", "softmax", "log")},
 }
 OLDER = ["cart", "c45", "rules", "forest"]
 

@@ -20,6 +20,7 @@ BY_HAND = {
     "unseen": (CLASSIFIERS["unseen apart from missing"], CODES),
     "exposed": (REGRESSORS["one tree"], CODES),
     "numbers": (REGRESSORS["near a billion"], CODES),
+    **{name: ((CLASSIFIERS | REGRESSORS)[name], CODES) for name in ("logit", "softmax", "identity", "log")},
 }
 
 

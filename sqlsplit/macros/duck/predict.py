@@ -160,17 +160,31 @@ def _walk_steps() -> Steps:
 def _vote_steps() -> Steps:
     """Numbers are added in one order, and votes as whole numbers, so the threads cannot change a result."""
     blends = f"(SELECT {member('document', 'trees')} <> '1' OR {member('document', 'spreads')} = 'true' FROM header)"
+    link = f"(SELECT {member('document', 'link')} FROM header)"
     return {
         "ends": """
-            SELECT id, node, prediction, probabilities, share * say AS say FROM walk JOIN (
-                SELECT CASE WHEN feature IS NULL THEN node ELSE -1 - node END AS node, prediction, probabilities,
+            SELECT id, node, tree, value, prediction, probabilities, share * say AS say FROM walk JOIN (
+                SELECT CASE WHEN feature IS NULL THEN node ELSE -1 - node END AS node,
+                    tree, value, prediction, probabilities,
                     vote / (SELECT sum(vote ORDER BY node) FROM nodes WHERE parent IS NULL) AS say
                 FROM nodes
             ) USING (node)""",
+        # Only an additive model has scores, and a link.
+        "scores": f"""
+            SELECT id, place, base + sum(coalesce(value[greatest(place - adds_to, 0)], 0) ORDER BY node) AS score
+            FROM ends JOIN (
+                SELECT place - 1 AS tree, CAST(item AS INT) AS adds_to FROM {items("document -> 'adds_to'", "header")}
+            ) USING (tree), (SELECT place, CAST(item AS DOUBLE) AS base FROM {items("document -> 'base'", "header")})
+            GROUP BY id, place, base""",
+        "class_scores": f"""
+            SELECT id, place, score FROM scores WHERE {link} = 'softmax'
+            UNION ALL SELECT id, unnest([1, 2]), unnest([0, score]) FROM scores WHERE {link} = 'logit'""",
         "shares": f"""
-            SELECT id, place, votes / sum(votes) OVER (PARTITION BY id) AS probability FROM (
-                SELECT id, place, sum(CAST(1e30 * say * probabilities[place] AS HUGEINT)) * 1e0 AS votes
-                FROM ends, classes WHERE {blends} GROUP BY ALL
+            SELECT id, place, votes * 1e0 / sum(votes) OVER (PARTITION BY id) AS probability FROM (
+                SELECT id, place, sum(CAST(1e30 * say * probabilities[place] AS HUGEINT)) AS votes
+                FROM ends, classes WHERE {blends} AND {link} IS NULL GROUP BY ALL
+                UNION ALL SELECT id, place, CAST(1e30 * exp(score - max(score) OVER (PARTITION BY id)) AS HUGEINT)
+                FROM class_scores
             )""",
         "merit_terms": f"""
             SELECT place AS predicted, CAST(term[1] AS INT) + 1 AS place, term[2] AS factor FROM (
@@ -192,5 +206,7 @@ def _vote_steps() -> Steps:
                 JOIN (SELECT id, list(probability ORDER BY place ASC) AS listed FROM shares GROUP BY id) USING (id)
             )
             UNION ALL SELECT id, NULL, sum(say * TRY_CAST(prediction AS DOUBLE) ORDER BY node), NULL
-            FROM ends WHERE (SELECT is_regression FROM header) GROUP BY id""",
+            FROM ends WHERE (SELECT is_regression FROM header) AND {link} IS NULL GROUP BY id
+            UNION ALL SELECT id, NULL, CASE WHEN {link} = 'log' THEN exp(score) ELSE score END, NULL
+            FROM scores WHERE (SELECT is_regression FROM header)""",
     }

@@ -7,7 +7,7 @@ WITH sqlsplit_model AS (
 ),
 nodes AS (
     SELECT * FROM sqlsplit_model NATURAL LEFT JOIN (
-        SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance
+        SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance, CAST(NULL AS DOUBLE[]) AS value
     ) AS later_columns
 ),
 header AS (
@@ -18,7 +18,7 @@ header AS (
             ) AS stored WHERE CASE
     WHEN version > 3 THEN error('sqlsplit: ' || 'The model has format version ' || version || '. Upgrade these macros.')
     WHEN (whole AND all_nodes = CAST((document ->> 'nodes') AS INT)) IS NOT TRUE THEN error('sqlsplit: ' || 'The model is damaged: rows are missing or changed. Build it again.')
-    WHEN (document ->> 'kind') NOT IN ('tree', 'forest', 'boosted', 'rules') THEN error('sqlsplit: ' || 'This macro cannot read a model of the kind ' || (document ->> 'kind') || '. Export it as SQL.')
+    WHEN (document ->> 'kind') NOT IN ('tree', 'forest', 'boosted', 'rules', 'additive') THEN error('sqlsplit: ' || 'This macro cannot read a model of the kind ' || (document ->> 'kind') || '. Export it as SQL.')
     WHEN (document ->> 'kind') <> 'tree' THEN error('sqlsplit: ' || 'Segments need a single tree, and this model is of the kind ' || (document ->> 'kind') || '.')
     WHEN CAST({{ given.positive }} AS VARCHAR) IS NOT NULL AND (document -> 'target' ->> 'ordered') = 'true' THEN error('sqlsplit: ' || 'positive names a class, and this model predicts a number. Leave it out.') ELSE true END
 ),

@@ -8,7 +8,7 @@ WITH sqlsplit_model AS MATERIALIZED (
 ),
 nodes AS MATERIALIZED (
     SELECT * FROM sqlsplit_model NATURAL LEFT JOIN (
-        SELECT -1 AS node, 0 AS unseen_branch, 0e0::float8 AS mean, 0e0::float8 AS variance
+        SELECT -1 AS node, 0 AS unseen_branch, 0e0::float8 AS mean, 0e0::float8 AS variance, CAST(NULL AS DOUBLE[]) AS value
     ) AS later_columns
 ),
 header AS MATERIALIZED (
@@ -19,7 +19,7 @@ header AS MATERIALIZED (
             ) AS stored WHERE CASE
     WHEN version > 3 THEN CAST(CAST((SELECT 'sqlsplit: ') || 'The model has format version ' || version || '. Upgrade these macros.' AS int) AS BOOLEAN)
     WHEN (whole AND all_nodes = CAST((document ->> 'nodes') AS INT)) IS NOT TRUE THEN CAST(CAST((SELECT 'sqlsplit: ') || 'The model is damaged: rows are missing or changed. Build it again.' AS int) AS BOOLEAN)
-    WHEN (document ->> 'kind') NOT IN ('tree', 'forest', 'boosted', 'rules') THEN CAST(CAST((SELECT 'sqlsplit: ') || 'This macro cannot read a model of the kind ' || (document ->> 'kind') || '. Export it as SQL.' AS int) AS BOOLEAN)
+    WHEN (document ->> 'kind') NOT IN ('tree', 'forest', 'boosted', 'rules', 'additive') THEN CAST(CAST((SELECT 'sqlsplit: ') || 'This macro cannot read a model of the kind ' || (document ->> 'kind') || '. Export it as SQL.' AS int) AS BOOLEAN)
     WHEN (document ->> 'kind') <> 'tree' THEN CAST(CAST((SELECT 'sqlsplit: ') || 'Segments need a single tree, and this model is of the kind ' || (document ->> 'kind') || '.' AS int) AS BOOLEAN)
     WHEN CAST({{ given.positive }} AS VARCHAR) IS NOT NULL AND (document -> 'target' ->> 'ordered') = 'true' THEN CAST(CAST((SELECT 'sqlsplit: ') || 'positive names a class, and this model predicts a number. Leave it out.' AS int) AS BOOLEAN) ELSE true END
 ),
