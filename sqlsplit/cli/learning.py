@@ -21,7 +21,7 @@ from sqlsplit.learners.forest import RandomForest
 from sqlsplit.ranking.rank import MEASURES
 from sqlsplit.report.files import check_path, write_report
 from sqlsplit.report.findings import TOO_FEW_ROWS, Findings, study
-from sqlsplit.report.rules import held_out_rates, value_text
+from sqlsplit.report.rules import held_out_rates
 from sqlsplit.selection.tune import choose_learner
 from sqlsplit.selection.validation import Plan, cheapest_quality, fit_and_validate, validate
 from sqlsplit.views.conditions import printable
@@ -180,9 +180,7 @@ def _answer(model: Model, quality: Evaluation | None) -> str:
         title = f"Drivers of {model.target}, by their share of what the model learned:"
         return "\n".join(map(printable, [title, *lines])) if lines else ""
     found = segments(model._ensemble)
-    rates = [value_text(model._ensemble, rate) for rate in held_out_rates(found, quality)[:_LEADING]]
-    check = f"\nOn held-out rows, the same places in the ranking had: {'; '.join(rates)}." if rates else ""
-    return found.text(_LEADING) + check if model.n_splits else ""
+    return found.text(_LEADING, held_out_rates(found, quality)) if model.n_splits else ""
 
 
 def _check_outputs(output: str | None, report: str | None, given: dict[str, Any]) -> None:

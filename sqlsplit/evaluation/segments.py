@@ -76,8 +76,11 @@ class Segments:
             table.insert(1, "class", [model.labels[segment.label or 0] for segment in self.listed])
         return table
 
-    def text(self, most: int | None = 5) -> str:
-        """The best few, for a console. The conditions come last, as they differ most in length."""
+    def text(self, most: int | None = 5, held_out: Sequence[float] = ()) -> str:
+        """The best few, for a console. The conditions come last, as they differ most in length.
+
+        `held_out` has, for each segment, the rate of the held-out rows at its place in the ranking.
+        """
         model, target = self.model, self.model.target
         found = [segment for segment in self.listed if segment.rows]
         if model.is_regression:
@@ -92,10 +95,9 @@ class Segments:
         def shown(value: float) -> str:
             return quantity(model, value) if model.is_regression else percent(value)
 
-        cells = [
-            ["rows", "share", "mean" if model.is_regression else "rate", "95% interval", "lift", "capture", "segment"]
-        ]
-        for s in found[:most]:
+        names = ["rows", "share", "mean" if model.is_regression else "rate", "95% interval"]
+        cells = [[*names, *["held out"] * bool(held_out), "lift", "capture", "segment"]]
+        for place, s in enumerate(found[:most]):
             whose = (
                 f"{category(target, target.categories[s.label])}: "
                 if s.label != self.positive and s.label is not None
@@ -103,13 +105,17 @@ class Segments:
             )
             figures = [
                 (f"{shown(s.low)} to {shown(s.high)}", s.low),
+                *((shown(rate), rate) for rate in held_out[place : place + 1]),
                 (f"{s.lift:.2f}", s.lift),
                 (percent(s.capture), s.capture),
             ]
             known = ["" if math.isnan(value) else text for text, value in figures]
             cells.append([f"{s.rows:,.0f}", percent(s.share), shown(s.rate), *known, whose + s.text(most and 4)])
         some = f"The top {len(cells) - 1} of {len(found)} segments" if len(found) >= len(cells) else "Segments"
-        lines = [f"{some} by {subject}, on {self.measured_on}:", *aligned(cells, [*[False] * 6, True])]
+        lines = [
+            f"{some} by {subject}, on {self.measured_on}:",
+            *aligned(cells, [name == "segment" for name in cells[0]]),
+        ]
         return "\n".join(map(printable, lines))
 
 

@@ -50,7 +50,8 @@ def _inner(model: Ensemble, node: Node) -> str:
         return amount(node.rows, "row")
     if model.is_regression:
         return f"{amount(node.rows, 'row')}, mean {quantity(model, node.mean)}"
-    return amount(node.rows, "row") if model.positive is None else _size_and_share(model, node)
+    has_rate = model.positive is not None or len(model.labels) == 2
+    return _size_and_share(model, node) if has_rate else amount(node.rows, "row")
 
 
 def addend_of(model: Ensemble, node: Node) -> tuple[int, float]:

@@ -30,7 +30,8 @@ def test_a_tree_leads_with_its_segments_and_their_held_out_check(rows):
     lines = fit(rows, "-t", "left", "--features", "region").splitlines()
     assert "training rows" in lines[0]
     assert lines[2].split()[:3] == ["50", "50%", "80%"]
-    assert lines[4].endswith("80%; 30%.")
+    column = lines[1].index("held out")
+    assert [line[column : column + 8].strip() for line in lines[2:4]] == ["80%", "30%"]
 
 
 def test_a_forest_leads_with_its_drivers(rows):
