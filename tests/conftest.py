@@ -24,10 +24,11 @@ def forced_bins(monkeypatch):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Only one worker starts Spark, and each module's fixtures are built once."""
+    """Only one worker starts each of the engines that start slowly, and each module's fixtures are built once."""
     for item in items:
-        on_spark = "spark" in item.fixturenames or "spark" in item.name
-        item.add_marker(pytest.mark.xdist_group("spark" if on_spark else item.path.stem))
+        names = " ".join([item.name, *item.fixturenames])
+        group = next((engine for engine in ("spark", "trino", "bigquery") if engine in names), item.path.stem)
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 def _require(present, needs):
@@ -54,7 +55,41 @@ def pg(postgres):
 @pytest.fixture(scope="session")
 def spark():
     _require(shutil.which("java") and find_spec("pyspark"), "Java 17 and the spark extra")
-    # The tests are too short for the optimising compiler to pay. The time zone has a gap in spring.
-    quick = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m"}
+    quick = {"spark.driver.extraJavaOptions": " ".join(servers.SHORT_LIVED_JAVA)}
+    # The time zone has a gap in spring.
     with servers.spark_session(**quick, **{"spark.sql.session.timeZone": "Europe/Paris"}) as session:
         yield session
+
+
+@pytest.fixture(scope="session")
+def trino_server():
+    present = shutil.which("java") and servers.trino_home() and find_spec("trino")
+    _require(present, "Java 17, a Trino server in TRINO_HOME and the trino extra")
+    with servers.trino_server() as server:
+        yield server
+
+
+@pytest.fixture
+def trino(trino_server):
+    """A connection in a time zone that has a gap in spring."""
+    with trino_server.connect(timezone="Europe/Paris") as con:
+        yield con
+
+
+@pytest.fixture(scope="session")
+def clickhouse():
+    """ClickHouse's usual client, on an engine that runs in this process."""
+    _require(find_spec("chdb") and find_spec("clickhouse_connect"), "chdb and the clickhouse extra")
+    import clickhouse_connect
+
+    with clickhouse_connect.get_client(interface="chdb") as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def bigquery():
+    """Not the service, but the library that defines its SQL, behind a DB-API connection."""
+    _require(find_spec("zetasql"), "the zetasql package")
+    from tests.backends.zeta import ZetaSQL
+
+    return ZetaSQL()

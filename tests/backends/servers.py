@@ -1,14 +1,24 @@
-"""Starts real engines for the tests and benchmarks: PostgreSQL on a private socket, and Spark on loopback."""
+"""Starts real engines for tests and benchmarks: PostgreSQL on a private socket, Spark and Trino on loopback."""
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
+
+SHORT_LIVED_JAVA = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=256m"]
+"""The tests are too short for the optimising compiler to pay."""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 @dataclass(frozen=True)
@@ -67,3 +77,61 @@ def spark_session(master="local[2]", memory="2g", **more):
         } | more
         with SparkSession.builder.master(master).config(map=settings).getOrCreate() as session:
             yield session
+
+
+@dataclass(frozen=True)
+class Trino:
+    port: int
+
+    @property
+    def url(self):
+        return f"trino://test@127.0.0.1:{self.port}/memory/default"
+
+    def connect(self, **more):
+        import trino
+
+        return trino.dbapi.connect("127.0.0.1", self.port, "test", catalog="memory", schema="default", **more)
+
+
+def trino_home():
+    """The server's folder, which holds `lib` and `plugin`. None if TRINO_HOME does not name one."""
+    home = Path(os.environ.get("TRINO_HOME", ""))
+    return home.resolve() if (home / "plugin/memory").is_dir() else None
+
+
+@contextmanager
+def trino_server():
+    """One node with only the memory catalog, and Trino's default limits."""
+    home, port = trino_home(), free_port()
+    settings = {
+        "node.environment": "test",
+        "node.bind-ip": "127.0.0.1",
+        "node.internal-address": "127.0.0.1",
+        "http-server.http.port": port,
+        "http-server.log.enabled": "false",
+        "discovery.uri": f"http://127.0.0.1:{port}",
+        "task.concurrency": 1,
+        "query.max-history": 10,
+        "query.min-expire-age": "10s",
+    }
+    with tempfile.TemporaryDirectory(prefix="trino-") as name:
+        folder = Path(name)
+        (folder / "plugin").mkdir()
+        (folder / "plugin/memory").symlink_to(home / "plugin/memory")
+        (folder / "etc/catalog").mkdir(parents=True)
+        (folder / "etc/catalog/memory.properties").write_text("connector.name=memory")
+        (folder / "etc/config.properties").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        java = ["java", "-Xmx2G", *SHORT_LIVED_JAVA, "-Dconfig=etc/config.properties", "-cp", f"{home}/lib/*"]
+        log, deadline = folder / "log", time.monotonic() + 300
+        with (
+            log.open("w") as output,
+            subprocess.Popen([*java, "io.trino.server.TrinoServer"], cwd=folder, stdout=output, stderr=output) as server,
+        ):
+            try:
+                while "SERVER STARTED" not in log.read_text():
+                    if server.poll() is not None or time.monotonic() > deadline:
+                        raise RuntimeError(f"Trino did not start:\n{log.read_text()[-3000:]}")
+                    time.sleep(0.2)
+                yield Trino(port)
+            finally:
+                server.kill()
