@@ -44,6 +44,9 @@ class Backend(ABC):
     dialect: ClassVar[Dialect]
     updates_in_place: ClassVar[bool]
     """Whether changing one column of a table is cheaper than writing the table again."""
+    counts_in_place = False
+    """Whether a tree should rather count the source at each level than a working table."""
+    shows_sql = True
 
     def __init__(self, con: object) -> None:
         with _shared_lock:
@@ -82,6 +85,22 @@ class Backend(ABC):
 
     def _responds(self) -> bool:
         return True
+
+    @property
+    def local(self) -> "Backend":
+        """The DuckDB that works on this engine's sums. Whatever does not read the rows runs there."""
+        return self
+
+    def collect(self, query: Query, types: Mapping[str, str]) -> Table:
+        """The query's few rows, for one statement of `local` to read under an alias. `types` names its columns.
+
+        DuckDB runs no statement for this, so the tables that the query reads must outlast the result.
+        """
+        return Table(f"(SELECT * FROM ({self.render(query)}) AS collected ({commas(types)}))", lambda: None)
+
+    def share(self, table: Table, types: Mapping[str, str]) -> Table:
+        """The other way: a small table of `local`, for this engine to read."""
+        return Table(table.name, lambda: None)
 
     @property
     @abstractmethod
@@ -143,7 +162,7 @@ class Backend(ABC):
             with suppress(SourceError, EngineError):
                 if state() == before:
                     continue
-            raise SourceError(f"{name} changed or disappeared while it was read. Try again, or use a copy.")
+            raise changed(name)
 
     def fetch_pairs(self, query: Query) -> dict[Any, Any]:
         return dict(self.fetch(query))
@@ -265,8 +284,13 @@ class Backend(ABC):
         return render(query, self.dialect, feedback.showing_sql())
 
     def _run(self, statement: str) -> list[Row]:
-        feedback.statement(statement)
+        if self.shows_sql:
+            feedback.statement(statement)
         return self._execute(statement)
+
+
+def changed(name: str) -> SourceError:
+    return SourceError(f"{name} changed or disappeared while it was read. Try again, or use a copy.")
 
 
 def no_such_table(parts: Sequence[str], catalog: Iterable[Sequence[str]]) -> SourceError:

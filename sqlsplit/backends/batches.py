@@ -1,6 +1,6 @@
 """Fills one table by several statements, for work that is too wide for one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 from sqlsplit.backends.base import Backend
 from sqlsplit.backends.table import Table
@@ -14,3 +14,14 @@ def materialize_all(backend: Backend, queries: Iterable[Query], purpose: str) ->
     for query in remaining:
         backend.insert(table, query)
     return table
+
+
+def collect_all(backend: Backend, queries: Iterable[Query], types: Mapping[str, str], purpose: str) -> Table:
+    """The same as a table of `backend.local`."""
+
+    def collected() -> Iterator[str]:
+        for query in queries:
+            with backend.collect(query, types) as rows:
+                yield f"SELECT * FROM {rows}"
+
+    return materialize_all(backend.local, collected(), purpose)

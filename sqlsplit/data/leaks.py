@@ -11,12 +11,13 @@ _FEWEST_ROWS = 10
 
 
 def warn_of_leaks(dataset: Dataset, counts: str) -> None:
-    """`counts` is a query as `class_leaks` or `number_leaks` reads, with the features and classes as numbers."""
+    """`counts` is a local query as `class_leaks` or `number_leaks` reads, with the features and classes as numbers."""
     if dataset.options.get("features") is not None:
         return
     ordered = f"feature IN ({commas([-1, *(i for i, f in enumerate(dataset.features) if f.ordered)])})"
     query = (number_leaks if dataset.target.ordered else class_leaks)(counts, ordered, str(dataset.totals.rows))
-    if leaks := dict.fromkeys(dataset.features[index].base.name for (index,) in sorted(dataset.backend.fetch(query))):
+    found = sorted(dataset.backend.local.fetch(query))
+    if leaks := dict.fromkeys(dataset.features[index].base.name for (index,) in found):
         dataset.notice(
             f"Possible leak: {listing(leaks)} {'each ' * (len(leaks) > 1)}alone gives away "
             f"{'' if dataset.target.ordered else 'a class of '}{dataset.target.name!r}. "

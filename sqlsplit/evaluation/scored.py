@@ -11,6 +11,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from sqlsplit.backends import Backend, Table
+from sqlsplit.backends.constants import of_rows
 from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.data.labelled import Totals
 from sqlsplit.data.options import Roles
@@ -24,7 +25,9 @@ from sqlsplit.sql import Expr, commas, sql
 
 class Scored:
     def __init__(self, backend: Backend, target: Feature, cutoff: Cutoff | None = None) -> None:
-        self.backend = backend
+        self._source = backend
+        self.backend = backend if target.ordered else backend.local
+        """Holds the table. For numbers it has a row for each value of the target, and so stays where the rows are."""
         self.target = target
         self.cutoff = cutoff
         self.roles: Roles | None = None
@@ -36,7 +39,7 @@ class Scored:
             outcomes = {"actual": "DOUBLE", "predicted": "DOUBLE"}
         self._types = {"part": "INT"} | outcomes | dict.fromkeys(["weight", "copies", *self._probabilities], "DOUBLE")
         self._listed: list[Sequence[object]] = []
-        self._table = backend.upload(self._types, [], "scored")
+        self._table = self.backend.materialize(self.backend.dialect.table(of_rows(self._types, [])), "scored")
 
     def add(self, part: int, model: Ensemble, rows: Dataset, counts_if: str = "") -> None:
         self.roles = rows.roles
@@ -44,7 +47,7 @@ class Scored:
 
     def add_query(self, part: str, model: Ensemble, rows: Expr, totals: Totals, counts_if: str = "") -> None:
         """`rows` has `label`, `weight` and `copies` beside the features. `part` is an expression on them."""
-        dialect, probabilities = self.backend.dialect, commas(self._probabilities)
+        dialect, probabilities = self._source.dialect, commas(self._probabilities)
         weight = f"copies * {totals.importance}"
         if model.is_regression:
             self.poisson |= model.parameters.get("criterion") == "poisson"
@@ -55,6 +58,7 @@ class Scored:
                 FROM $predictions AS predictions GROUP BY 1, 2, 3""",
                 predictions=predict_query(model, rows, ["predicted"], dialect, counts_if=counts_if),
             )
+            self.backend.insert(self._table, query)
         else:
             query = sql(
                 f"""
@@ -63,7 +67,8 @@ class Scored:
                 place=place_of(self.target, "label", dialect),
                 predictions=predict_places(model, rows, dialect, self.cutoff, counts_if),
             )
-        self.backend.insert(self._table, query)
+            with self._source.collect(query, self._types) as counted:
+                self.backend.insert(self._table, f"SELECT * FROM {counted}")
 
     def add_leaves(self, part: int, model: Ensemble, counted: Mapping[Node, Node]) -> None:
         """For a tree whose leaves' rows have been counted already. Of numbers, only squared errors come out right."""

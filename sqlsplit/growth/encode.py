@@ -7,6 +7,7 @@ from sqlsplit.criteria.criterion import Criterion
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.growth.binning import sizes
 from sqlsplit.growth.binning.codings import choose_codings
+from sqlsplit.growth.in_place import in_place
 from sqlsplit.growth.layout import Layout, Rows
 from sqlsplit.sql import commas, double
 
@@ -22,6 +23,8 @@ class Encoding:
     """Whether rows will be divided among branches."""
     resampled: bool = False
     """Whether rows will be drawn by their `id`, some of them several times."""
+    only_counted: bool = False
+    """Whether rows will only be counted and routed, for which an engine needs no working table."""
 
 
 def encode(dataset: Dataset, criterion: Criterion, encoding: Encoding) -> Rows:
@@ -52,9 +55,12 @@ def encode(dataset: Dataset, criterion: Criterion, encoding: Encoding) -> Rows:
         size = double(layout.row_size)
         weight = f"greatest(round({dataset.totals.importance} * factor * {double(unit)}), 1)" if weighted else size
         amounts = {"weight": weight, "size": size} | layout.criterion.amounts(weight)
+        summed = [f"CAST(copies * ({amounts[name]}) AS DOUBLE) AS {name}" for name in layout.amounts]
+        if encoding.only_counted and backend.counts_in_place:
+            return in_place(dataset, layout, summed, [share for _, share in shares])
         columns = [
             "node",
-            *(f"CAST(copies * ({amounts[name]}) AS DOUBLE) AS {name}" for name in layout.amounts),
+            *summed,
             "CAST(stratum AS SMALLINT) AS stratum",
             *["label"] * criterion.has_variance,
             *(f"{_pack(layout, word)} AS {name}" for word, name in enumerate(layout.words)),

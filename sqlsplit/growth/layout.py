@@ -5,7 +5,7 @@ A row holds its `node`, its `stratum`, its codes packed into the words `word0`, 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -170,6 +170,15 @@ class Rows:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self.table.__exit__(failure)
+
+    def check(self, histogram: Table, totals: Mapping[int, Sequence[float]]) -> None:
+        """For rows that may change: fails unless each feature's bins add up to their node's totals."""
+
+    def collect_histogram(self, query: str, *keys: str) -> Table:
+        """As `Backend.collect`, for the columns `node, feature`, any more whole `keys`, `position` and the sums."""
+        types = {"node": "INT", "feature": "INT"} | dict.fromkeys(keys, "BIGINT")
+        doubles = dict.fromkeys(["position", *map(str, self.layout.schema.sums("sum"))], "DOUBLE")
+        return self.backend.collect(query, types | doubles)
 
     def derive(self, query: str, records: float = 0) -> Self:
         """A new table of the same layout, with about so many records."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from sqlsplit.backends import Table
+from sqlsplit.growth.in_place import InPlace
 from sqlsplit.growth.layout import LOCATION, Layout, Rows
 from sqlsplit.model.tree import Split
 from sqlsplit.sql import commas
@@ -30,6 +31,8 @@ def route(rows: Rows, moves: Sequence[Move], *, records: float = 0, compact: boo
 
     With `compact`, or where the table has to be written again anyway, the rows that do not move are dropped.
     """
+    if isinstance(rows, InPlace):
+        return rows.routed({move.node: (move.split, move.children) for move in moves})
     backend, layout, spreads = rows.backend, rows.layout, bool(moves[0].shares)
     listed = []
     for move, first in zip(moves, _first_outcomes(layout, moves), strict=True):

@@ -78,7 +78,7 @@ class Learner(Parameters, ABC):
     def _rules(self, dataset: Dataset, rows: Rows) -> Rules: ...
 
     def _encode(self, dataset: Dataset, criterion: Criterion) -> Rows:
-        return encode(dataset, criterion, Encoding(self.max_bins))
+        return encode(dataset, criterion, Encoding(self.max_bins, only_counted=True))
 
     def _same_search_for(self, parts: Sequence[Dataset]) -> bool:
         """Whether nothing in the search is fitted to a part's own rows."""

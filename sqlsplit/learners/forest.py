@@ -148,7 +148,7 @@ class RandomForest(Learner):
         sample = numbered.with_rows(f"SELECT * FROM ({numbered.rows}) AS numbered WHERE id % {stride} = 0")
         scored = Scored(dataset.backend, dataset.target)
         scored.add(0, forest, sample, Bootstrap(self.seed, numbered.totals.records).out_of_bag("source.id", "tree"))
-        if not dataset.backend.fetch(f"SELECT 1 FROM {scored.table()} LIMIT 1"):
+        if not scored.backend.fetch(f"SELECT 1 FROM {scored.table()} LIMIT 1"):
             return None
         return evaluate_scored(scored, dataset.positive_label, "out of bag")
 

@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlsplit import checks
+from sqlsplit.backends import Backend
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.opening import open_dataset
 from sqlsplit.data.options import DataOptions
@@ -52,12 +53,12 @@ def bins(
             dataset.notice(f"The rates are those of the class {label!r}. Pass positive to choose another.")
         if field.feature.ordered:
             with partition(dataset, "gain") as divided:
-                [parts] = _fetch_parts(dataset, _counts(divided), place)
+                [parts] = _fetch_parts(dataset, dataset.backend.local, _counts(divided), place)
         else:
             counts = f"""
                 SELECT 0 AS feature, category AS part, $label AS label, weight, copies
                 FROM {dataset.category_counts} WHERE alias = '{field.alias}'"""
-            [parts] = _fetch_parts(dataset, sql(counts, label=dataset.label), place)
+            [parts] = _fetch_parts(dataset, dataset.backend, sql(counts, label=dataset.label), place)
         whole = merged(parts.values())
         binning = Binning(whole, dataset.totals.evenness, max_bins, min_share, monotone)
         chosen = binning.choose(parts, ordered=field.feature.ordered)
@@ -78,7 +79,8 @@ def bins(
 def information_values(dataset: Dataset, divided: Partition) -> list[float]:
     """For each feature, the sum over the bins that `bins` gives by default. Without a positive class it is 0."""
     values, place = [], -1 if dataset.positive is None else dataset.positive
-    for feature, parts in zip(dataset.features, _fetch_parts(dataset, _counts(divided), place), strict=True):
+    found = _fetch_parts(dataset, dataset.backend.local, _counts(divided), place)
+    for feature, parts in zip(dataset.features, found, strict=True):
         whole = merged(parts.values())
         chosen = Binning(whole, dataset.totals.evenness).choose(parts, ordered=feature.ordered)
         values.append(sum(evidence(each.positives, each.negatives, whole)[1] for each in chosen))
@@ -104,15 +106,13 @@ def _counts(divided: Partition) -> str:
     return f"SELECT * FROM ({divided.counts}) AS parts WHERE banded OR feature NOT IN ({commas([-1, *divided.cuts])})"
 
 
-def _fetch_parts(dataset: Dataset, counts: Query, positive: int) -> list[dict[Any, Bin]]:
+def _fetch_parts(dataset: Dataset, backend: Backend, counts: Query, positive: int) -> list[dict[Any, Bin]]:
     """Each feature's parts by name, from a query for `(feature, part, label, weight, copies)`."""
     scale = "sum(sum(copies)) OVER (PARTITION BY feature) / sum(sum(weight)) OVER (PARTITION BY feature)"
     weights = commas(f"sum(CASE WHEN label {test} {positive} THEN weight ELSE 0 END)" for test in ("=", "<>"))
     query = f"SELECT feature, part, {scale}, sum(copies), {weights} FROM $counts AS counts GROUP BY feature, part"
     found: dict[int, dict[Any, Bin]] = defaultdict(dict)
-    for index, part, *sums in dataset.backend.fetch(
-        sql(query, counts=sql(counts) if isinstance(counts, str) else counts)
-    ):
+    for index, part, *sums in backend.fetch(sql(query, counts=sql(counts) if isinstance(counts, str) else counts)):
         factor, rows, positives, negatives = map(float, sums)
         found[index][part] = Bin((part,), rows, positives * factor, negatives * factor)
     return [found[index] for index in range(len(dataset.fields))]

@@ -16,10 +16,10 @@ from sqlsplit.data.dataset import Dataset
 from sqlsplit.growth.encode import Encoding, encode
 from sqlsplit.growth.histogram.counting import Histogram, histograms
 from sqlsplit.growth.histogram.schema import Schema, among
-from sqlsplit.growth.layout import LOCATION, Rows
+from sqlsplit.growth.layout import Rows
 from sqlsplit.growth.nodes import LevelNode, root_nodes
 from sqlsplit.growth.search.best import best_splits
-from sqlsplit.growth.search.refine import refined_query
+from sqlsplit.growth.search.refine import refined
 from sqlsplit.growth.search.results import BestSplit
 from sqlsplit.growth.search.rules import Rules
 from sqlsplit.sql import Steps, bisect_case, chain, commas, double, sql, union
@@ -39,7 +39,7 @@ class Partition:
     cuts: dict[int, Cut]
     """The best threshold of each ordered feature."""
     counts: str
-    """A query for the `counts` that `sqlsplit.criteria.scores` reads."""
+    """A local query for the `counts` that `sqlsplit.criteria.scores` reads."""
     histogram: str
     """The same with an ordered feature's values, or fine bins of them, as its parts."""
 
@@ -66,9 +66,9 @@ def scoring_steps(dataset: Dataset) -> Steps:
 
 
 def _by_order(dataset: Dataset, indices: Sequence[int], by: str, owned: ExitStack) -> Partition:
-    ordered, backend = replace(dataset, fields=tuple(dataset.fields[index] for index in indices)), dataset.backend
+    ordered, backend = replace(dataset, fields=tuple(dataset.fields[index] for index in indices)), dataset.backend.local
     criterion: Criterion = SquaredError(dataset.scale) if dataset.scale else Classes(ENTROPY, dataset.classes)
-    with encode(ordered, criterion, Encoding(root_only=True)) as rows:
+    with encode(ordered, criterion, Encoding(root_only=True, only_counted=True)) as rows:
         [root] = root_nodes(rows)
         if not dataset.is_regression:
             criterion = Classes(_impurity(by, root.sums[: dataset.classes]), dataset.classes)
@@ -123,7 +123,7 @@ def _amounts(schema: Schema, root: LevelNode) -> str:
 
 def _count_bands(histogram: Histogram, rows: Rows) -> Table:
     """A histogram whose positions are bands. Rows are read only in the bins that a band's edge runs through."""
-    backend, layout, schema = rows.backend, rows.layout, rows.layout.schema
+    backend, layout, schema = rows.backend.local, rows.layout, rows.layout.schema
     size, sums = schema.size(schema.sums("sum")), schema.sums("sum")
 
     def running(source: object, order: str) -> str:
@@ -143,13 +143,7 @@ def _count_bands(histogram: Histogram, rows: Rows) -> Table:
         SELECT DISTINCT node, feature, CASE WHEN {among(layout.refinable)} AND {has_band_edge("upto", "size", "known")}
             THEN CAST(position AS BIGINT) END AS bin
         FROM ({running(histogram.table, "position")}) AS running"""
-    with (
-        backend.materialize(edges, "edges") as opened,
-        backend.upload(LOCATION, layout.locations, "locations") as locations,
-        backend.materialize(
-            refined_query(rows, histogram.table, opened, locations, layout.refinable), "refined"
-        ) as table,
-    ):
+    with backend.materialize(edges, "edges") as opened, refined(rows, histogram, opened, layout.refinable) as table:
         return backend.materialize(chain({"running": running(table, "bin, position")}, result), "bands")
 
 
@@ -168,15 +162,22 @@ def _count_categories(dataset: Dataset) -> Table:
         features = owned.enter_context(
             backend.upload({"alias": "TEXT", "feature": "INT"}, [*aliases.items()], "features")
         )
+        # The join leaves behind the values of the columns that are no features, such as keys.
+        listed = f"""
+            SELECT feature, category, $label AS label, weight, copies, {total} AS total
+            FROM {counted} JOIN {features} USING (alias)"""
+        types = {"feature": "INT", "category": "TEXT", "label": "INT"}
+        types |= dict.fromkeys(["weight", "copies", "total"], "DOUBLE")
+        parts = owned.enter_context(backend.collect(sql(listed, label=dataset.label), types))
         scale = "sum(copies) OVER (PARTITION BY feature) / sum(weight) OVER (PARTITION BY feature)"
         counts = f"""
             SELECT feature, false AS banded,
                 CASE WHEN category IS NOT NULL
                     THEN dense_rank() OVER (PARTITION BY feature ORDER BY category) END AS part,
-                $label AS label, CAST(weight AS DOUBLE) * {scale} AS weight, CAST(copies AS DOUBLE) AS copies,
-                {total} * {scale} AS total
-            FROM {counted} JOIN {features} USING (alias)"""
-        return backend.materialize(sql(counts, label=dataset.label), "counts")
+                label, CAST(weight AS DOUBLE) * {scale} AS weight, CAST(copies AS DOUBLE) AS copies,
+                total * {scale} AS total
+            FROM {parts} AS parts"""
+        return backend.local.materialize(counts, "counts")
 
 
 def _deviation(dataset: Dataset) -> str:

@@ -108,10 +108,10 @@ def rank_dataset(dataset: Dataset, by: str = "adjusted_gain", asked: Iterable[st
 def _scores(dataset: Dataset, parts: Partition) -> list[dict[str, float]]:
     measures = FOR_NUMBERS if dataset.is_regression else SCORES
     tried = [(index, cut.tried) for index, cut in parts.cuts.items()]
-    with dataset.backend.upload({"feature": "INT", "cuts": "BIGINT"}, tried, "searched") as searched:
+    with dataset.backend.local.upload({"feature": "INT", "cuts": "BIGINT"}, tried, "searched") as searched:
         counts = f"SELECT * FROM ({parts.counts}) AS parts WHERE weight + copies > 0"
         steps = {"counts": counts, "searched": f"SELECT * FROM {searched}"} | scoring_steps(dataset)
-        rows = dataset.backend.fetch(chain(steps, f"SELECT {commas(measures)} FROM scores ORDER BY feature"))
+        rows = dataset.backend.local.fetch(chain(steps, f"SELECT {commas(measures)} FROM scores ORDER BY feature"))
     return [dict(zip(measures, row, strict=True)) for row in rows]
 
 

@@ -13,13 +13,16 @@ from typing import Any
 import psycopg
 from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
+from psycopg.types.numeric import FloatLoader
 from sqlglot import exp
 
+from sqlsplit import feedback
 from sqlsplit.backends import outputs
-from sqlsplit.backends.base import Backend, Row, no_such_table
+from sqlsplit.backends.base import Row, no_such_table
 from sqlsplit.backends.postgres.dialect import PostgresDialect
 from sqlsplit.backends.postgres.results import STANDARD_SETTINGS, Relation, explaining, quoted, run, set_local
 from sqlsplit.backends.table import Table
+from sqlsplit.backends.warehouse import Warehouse
 from sqlsplit.errors import EngineError, ParameterError, SourceError
 from sqlsplit.sql import Expr, Query, qualified, sql
 
@@ -68,9 +71,8 @@ _TYPES = {
 _TEXT_CATEGORIES = "SEI"  # Strings, enums and network addresses.
 
 
-class Postgres(Backend):
+class Postgres(Warehouse):
     dialect = PostgresDialect()
-    updates_in_place = False
 
     def __init__(self, con: psycopg.Connection[Any]) -> None:
         if not isinstance(con, psycopg.Connection):
@@ -233,8 +235,10 @@ class Postgres(Backend):
             self._run(f"TRUNCATE {name}")
 
     def stream(self, query: Query) -> Iterator[Row]:
+        feedback.statement(statement := self.render(query))
         with explaining(), psycopg.Cursor(self._con, row_factory=tuple_row) as cursor:
-            yield from cursor.stream(self.render(query))
+            cursor.adapters.register_loader("numeric", FloatLoader)
+            yield from cursor.stream(statement)
 
     def _shape(self, statement: str) -> list[Row]:
         with explaining(), psycopg.Cursor(self._con) as cursor:

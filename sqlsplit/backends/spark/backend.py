@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
@@ -21,7 +22,7 @@ from sqlglot import exp
 
 from sqlsplit import feedback
 from sqlsplit.backends import constants, outputs
-from sqlsplit.backends.base import Backend, Row, no_such_table
+from sqlsplit.backends.base import Row, no_such_table
 from sqlsplit.backends.spark.dialect import SparkDialect
 from sqlsplit.backends.spark.plans import (
     SETTINGS,
@@ -34,6 +35,7 @@ from sqlsplit.backends.spark.plans import (
 )
 from sqlsplit.backends.spark.tables import StoredTable
 from sqlsplit.backends.table import SCRATCH_PREFIX, Table
+from sqlsplit.backends.warehouse import Warehouse, download_as_json
 from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError
 from sqlsplit.sql import Expr, Query, parsed, qualified, sql
 
@@ -49,9 +51,8 @@ _TYPES = {
 }
 
 
-class Spark(Backend):
+class Spark(Warehouse):
     dialect = SparkDialect()
-    updates_in_place = False
 
     def __init__(self, con: SparkSession) -> None:
         if not isinstance(con, SparkSession):
@@ -200,6 +201,9 @@ class Spark(Backend):
     def stream(self, query: Query) -> Iterator[Row]:
         with explaining():
             yield from self.lazy(parsed(query)).toLocalIterator()
+
+    def _download(self, query: Query, types: Mapping[str, str], file: Path) -> str:
+        return download_as_json(self.fetch(query), types, file)
 
     def _store(self, name: str, query: Query, size: float) -> None:
         with explaining():

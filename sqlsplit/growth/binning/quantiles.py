@@ -3,9 +3,9 @@
 import math
 from collections import defaultdict
 
-from sqlsplit.backends import Table
+from sqlsplit.backends import Backend, Table
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.sql import chain, commas, union
+from sqlsplit.sql import bisect_case, chain, commas, union
 
 Quantiles = list[tuple[float, int, float]]
 """Values in order, each with how many quantiles it stands for and its share of the rows."""
@@ -50,14 +50,10 @@ def _quantiles(dataset: Dataset, features: list[int], table: Table, bins: int) -
     found: dict[int, Quantiles] = defaultdict(list)
     for start in range(0, len(features), 64):
         batch = features[start : start + 64]
+        types = {"feature": "INT", "value": "DOUBLE", "weight": "DOUBLE"}
+        counts = dataset.backend.collect(_value_counts(dataset.backend, batch, table), types)
         steps = {
-            # Planned and read once, rather than for each feature.
-            "chosen": f"SELECT copies, {commas(f'x{index}' for index in batch)} FROM {table}",
-            "counts": union(
-                f"SELECT {index} AS feature, CAST(x{index} AS DOUBLE) AS value, sum(copies) AS weight "
-                f"FROM chosen WHERE x{index} IS NOT NULL GROUP BY x{index}"
-                for index in batch
-            ),
+            "counts": f"SELECT * FROM {counts}",
             "capped": f"""
                 SELECT feature, value, weight / whole AS share, least(weight, ceil(whole / {bins})) AS weight, kinds
                 FROM counts JOIN (
@@ -72,6 +68,25 @@ def _quantiles(dataset: Dataset, features: list[int], table: Table, bins: int) -
         result = (
             f"SELECT feature, value, marks, share FROM marked WHERE marks > 0 OR kinds <= {2 * bins} ORDER BY value"
         )
-        for index, value, marks, share in dataset.backend.fetch(chain(steps, result)):
-            found[index].append((value, int(marks), share))
+        with counts:
+            for index, value, marks, share in dataset.backend.local.fetch(chain(steps, result)):
+                found[index].append((value, int(marks), share))
     return {index: found[index] for index in features}
+
+
+def _value_counts(backend: Backend, features: list[int], table: Table) -> str:
+    """A query for each `(feature, value, weight)` that plans and reads the table once."""
+    if backend is backend.local:
+        each = union(
+            f"SELECT {index} AS feature, CAST(x{index} AS DOUBLE) AS value, sum(copies) AS weight "
+            f"FROM chosen WHERE x{index} IS NOT NULL GROUP BY x{index}"
+            for index in features
+        )
+        return chain({"chosen": f"SELECT copies, {commas(f'x{index}' for index in features)} FROM {table}"}, each)
+    # A server may run a common table again for each of its readers.
+    value = bisect_case("feature", list(map(str, features)), [f"CAST(x{index} AS DOUBLE)" for index in features])
+    return f"""
+        SELECT feature, value, sum(copies) AS weight FROM (
+            SELECT feature, {value} AS value, copies
+            FROM {table} CROSS JOIN (VALUES {commas(f"({index})" for index in features)}) AS features (feature)
+        ) AS pairs WHERE value IS NOT NULL GROUP BY feature, value"""

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from sqlsplit.backends import Table
-from sqlsplit.backends.batches import materialize_all
+from sqlsplit.backends.batches import collect_all
+from sqlsplit.growth.in_place import InPlace
 from sqlsplit.growth.layout import LOCATION, BitField, Layout, Rows
 from sqlsplit.growth.nodes import LevelNode
 from sqlsplit.sql import commas
@@ -20,13 +21,21 @@ ROWS_PER_COUNT = 32
 
 
 def count_codes(rows: Rows, first_slots: Mapping[LevelNode, int]) -> Table:
-    """A table of `(slot, stratum, feature, code, weight, ...)`, where `slot` is the node's first."""
+    """A local table of `(slot, stratum, feature, code, weight, ...)`, where `slot` is the node's first."""
     slots = len(first_slots) * rows.layout.criterion.strata
     # Each feature in a statement has an array of counts in each thread.
     array_bytes = (64 * slots) << min(max(field.bits for field in rows.layout.fields), 12)
     at_once = max(1, min(64, rows.backend.memory // (4 * array_bytes)))
-    queries = _of_every_feature if next(iter(first_slots)).features is None else _of_drawn_features
-    return materialize_all(rows.backend, queries(rows, first_slots, slots, at_once), "counts")
+    if next(iter(first_slots)).features is not None:
+        queries = _of_drawn_features(rows, first_slots, slots, at_once)
+    elif isinstance(rows, InPlace):
+        queries = rows.counts({node.id: slot for node, slot in first_slots.items()})
+    else:
+        queries = _of_every_feature(rows, first_slots, slots, at_once)
+    types = dict.fromkeys(["slot", "stratum", "feature", "code"], "INT")
+    return collect_all(
+        rows.backend, queries, types | dict.fromkeys(["weight", *rows.layout.amounts], "DOUBLE"), "counts"
+    )
 
 
 def _of_every_feature(rows: Rows, first_slots: Mapping[LevelNode, int], slots: int, at_once: int) -> Iterator[str]:

@@ -19,6 +19,7 @@ _MOST_BINS = 2**16  # Of one feature over all nodes. More would not stay in the 
 @dataclass(frozen=True)
 class Histogram:
     table: Table
+    """In the backend's `local` DuckDB, where all but the counting runs."""
     nodes: Sequence[LevelNode]
     layout: Layout
     """With as many bits dropped as these bins have."""
@@ -48,6 +49,7 @@ def histograms(rows: Rows, level: Sequence[LevelNode], parents: Histogram | None
                 _by_value(rows, batch, into=table)
         else:
             table = _by_value(rows, batch)
+        rows.check(table, {node.id: node.sums for node in batch})
         yield Histogram(table, batch, layout, binned, subtractable=binned and whole)
 
 
@@ -63,13 +65,14 @@ def _by_value(rows: Rows, nodes: Sequence[LevelNode], into: Table | None = None)
         join = "JOIN {} USING (feature)"
     with listed, backend.upload(LOCATION, rows.layout.locations, "locations") as locations:
         query = queries.from_values(rows, f"SELECT * FROM {listed} {join.format(locations)}", only_raw=bool(into))
-        if into:
-            backend.insert(into, query)
-        return into or backend.materialize(query, "histogram")
+        with rows.collect_histogram(query) as bins:
+            if into:
+                backend.local.insert(into, f"SELECT * FROM {bins}")
+            return into or backend.local.materialize(f"SELECT * FROM {bins}", "histogram")
 
 
 def _by_code(rows: Rows, level: Sequence[LevelNode], parents: Histogram | None) -> Table:
-    backend, layout = rows.backend, rows.layout
+    backend, layout = rows.backend.local, rows.layout
     largest = _largest_children(level) if parents else {}
     counted = [node for node in level if (largest[node.parent] is not node if node.parent in largest else node.open)]
     slots = {node: place * layout.criterion.strata for place, node in enumerate(counted)}
@@ -132,7 +135,7 @@ def _batches(rows: Rows, nodes: Sequence[LevelNode], binned: bool) -> Iterator[l
     by_code = [index for index in layout.coded if binned or not layout.codings[index].raw]
     codes = sum(min(layout.codings[index].size, layout.fields[index].mask) + 1 for index in by_code)
     # The search holds several copies of a bin at once.
-    most_bins = rows.backend.memory / (80 * (layout.schema.width + 4))
+    most_bins = rows.backend.local.memory / (80 * (layout.schema.width + 4))
     batch: list[LevelNode] = []
     bins = 0.0
     for node in nodes:

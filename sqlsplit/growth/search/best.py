@@ -6,9 +6,9 @@ from sqlsplit.backends import Table
 from sqlsplit.criteria.criterion import MOST_ORDERINGS
 from sqlsplit.growth.histogram.counting import Histogram
 from sqlsplit.growth.histogram.schema import among
-from sqlsplit.growth.layout import LOCATION, Rows
+from sqlsplit.growth.layout import Rows
 from sqlsplit.growth.search.candidates import Candidates
-from sqlsplit.growth.search.refine import contenders_query, refined_query
+from sqlsplit.growth.search.refine import contenders_query, refined
 from sqlsplit.growth.search.results import BestSplit, read_splits
 from sqlsplit.growth.search.rules import Rules
 from sqlsplit.growth.search.winners import winners_query
@@ -19,28 +19,22 @@ def best_splits(histogram: Histogram, rules: Rules, rows: Rows) -> list[BestSpli
 
     The `rows` are read only to make binned thresholds exact.
     """
-    rows = replace(rows, layout=histogram.layout)
+    rows, local = replace(rows, layout=histogram.layout), rows.backend.local
     with _node_totals(histogram, rules, rows) as totals:
         candidates = Candidates(rows.layout.schema, rules, str(histogram.table), str(totals))
         if histogram.binned and rows.layout.refinable:
-            with _refined(histogram, candidates, rows) as refined:
-                winners = rows.backend.fetch(
-                    winners_query(replace(candidates, histogram=str(refined), order="bin, position"))
-                )
+            with _refined(histogram, candidates, rows) as table:
+                winners = local.fetch(winners_query(replace(candidates, histogram=str(table), order="bin, position")))
         else:
-            winners = rows.backend.fetch(winners_query(candidates))
+            winners = local.fetch(winners_query(candidates))
     return read_splits(winners, {node.id: node.sums for node in histogram.nodes}, rows.layout, rules)
 
 
 def _refined(histogram: Histogram, candidates: Candidates, rows: Rows) -> Table:
-    backend, layout = rows.backend, rows.layout
-    with (
-        backend.materialize(contenders_query(candidates, among(layout.refinable)), "contenders") as contenders,
-        backend.upload(LOCATION, layout.locations, "locations") as locations,
-    ):
-        found = backend.fetch(f"SELECT DISTINCT feature FROM {contenders} WHERE bin IS NOT NULL")
-        features = sorted(feature for (feature,) in found)
-        return backend.materialize(refined_query(rows, histogram.table, contenders, locations, features), "refined")
+    local = rows.backend.local
+    with local.materialize(contenders_query(candidates, among(rows.layout.refinable)), "contenders") as contenders:
+        found = local.fetch(f"SELECT DISTINCT feature FROM {contenders} WHERE bin IS NOT NULL")
+        return refined(rows, histogram, contenders, sorted(feature for (feature,) in found))
 
 
 def _node_totals(histogram: Histogram, rules: Rules, rows: Rows) -> Table:
@@ -52,4 +46,4 @@ def _node_totals(histogram: Histogram, rules: Rules, rows: Rows) -> Table:
         chance = rules.chance and rules.chance * criterion.chance_gain(each.node) / each.node.rows
         orderings = criterion.orderings(each.sums[: schema.width])
         listed.append((each.id, chance, *each.sums, len(orderings), *(orderings * MOST_ORDERINGS)[:MOST_ORDERINGS]))
-    return rows.backend.upload(types, listed, "totals")
+    return rows.backend.local.upload(types, listed, "totals")

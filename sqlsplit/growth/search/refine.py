@@ -6,9 +6,10 @@ from dataclasses import replace
 from sqlsplit.backends import Table
 from sqlsplit.criteria.formula import Formula
 from sqlsplit.criteria.impurity import TINY
-from sqlsplit.growth.layout import Rows
+from sqlsplit.growth.histogram.counting import Histogram
+from sqlsplit.growth.layout import LOCATION, Rows
 from sqlsplit.growth.search.candidates import CANDIDATE, NODE_WEIGHT, Candidates
-from sqlsplit.sql import chain, commas, double
+from sqlsplit.sql import chain, commas, double, union
 
 _MARGIN = 1e-10  # Well above both a tie and any rounding, so that no bin is ruled out by either.
 
@@ -50,31 +51,43 @@ def contenders_query(candidates: Candidates, refinable: str) -> str:
     return chain(steps, result)
 
 
-def refined_query(rows: Rows, histogram: Table, contenders: Table, locations: Table, features: Sequence[int]) -> str:
+def refined(rows: Rows, histogram: Histogram, contenders: Table, features: Sequence[int]) -> Table:
     """The contending features' histogram, with each contending bin replaced by its raw values. Order by bin first.
 
-    `features` are those that have such a bin.
+    `features` are those that have such a bin. All three tables are local.
     """
+    backend, layout = rows.backend, rows.layout
+    whole_bins = f"""
+        SELECT * FROM (
+            SELECT node, feature, CAST(position AS BIGINT) AS bin, position, {commas(layout.schema.sums("sum"))}
+            FROM {histogram.table} SEMI JOIN {contenders} USING (node, feature)
+        ) ANTI JOIN {contenders} USING (node, feature, bin)"""
+    if not features:
+        return backend.local.materialize(whole_bins, "refined")
+    with (
+        backend.share(contenders, {"node": "INT", "feature": "INT", "bin": "BIGINT"}) as wanted,
+        backend.upload(LOCATION, layout.locations, "locations") as locations,
+        rows.collect_histogram(_values_query(rows, wanted, locations, features), "bin") as values,
+    ):
+        table = backend.local.materialize(union([f"SELECT * FROM {values}", whole_bins]), "refined")
+    rows.check(table, {node.id: node.sums for node in histogram.nodes})
+    return table
+
+
+def _values_query(rows: Rows, contenders: Table, locations: Table, features: Sequence[int]) -> str:
     layout = rows.layout
-    code, position = layout.code_sql(features), layout.raw_sql(features or layout.refinable[:1])
+    code, position = layout.code_sql(features), layout.raw_sql(features)
     steps = {
         "spans": f"""
             SELECT node, feature, min(bin) AS first_bin, max(bin) AS last_bin
-            FROM {contenders} GROUP BY node, feature""",
+            FROM {contenders} WHERE bin IS NOT NULL GROUP BY node, feature""",
         "nearby": f"""
             SELECT node, feature, {code} AS bin, {position} AS position, {commas(["stratum", *layout.amounts])}
-            FROM {rows.table} JOIN (
-                SELECT * FROM spans JOIN {locations} USING (feature) WHERE first_bin IS NOT NULL
-            ) AS requests USING (node)
-            WHERE {code} BETWEEN first_bin AND last_bin AND {bool(features)}""",
-        "whole_bins": f"""
-            SELECT node, feature, CAST(position AS BIGINT) AS bin, position, {commas(layout.schema.sums("sum"))}
-            FROM {histogram} JOIN spans USING (node, feature)""",
+            FROM {rows.table} JOIN (SELECT * FROM spans JOIN {locations} USING (feature)) AS requests USING (node)
+            WHERE {code} BETWEEN first_bin AND last_bin""",
     }
     result = f"""
         SELECT node, feature, bin, position, {layout.add_up()}
         FROM nearby JOIN {contenders} USING (node, feature, bin)
-        GROUP BY node, feature, bin, position
-        UNION ALL
-        SELECT * FROM whole_bins ANTI JOIN {contenders} AS contenders USING (node, feature, bin)"""
+        GROUP BY node, feature, bin, position"""
     return chain(steps, result)
