@@ -19,6 +19,8 @@ COLUMNS = {
     "mostly zero": random.exponential(size=ROWS) * (random.random(ROWS) < 0.1),
     "sentinels": np.where(random.random(ROWS) < 0.03, random.choice([-1e300, np.inf], ROWS), random.random(ROWS)),
     "zipf": random.zipf(1.3, ROWS).astype(float),
+    "cubed": random.normal(size=ROWS) ** 3,
+    "rounded": random.lognormal(2, 2, ROWS).round(),
     "tiny": random.random(ROWS) * 1e-200,
 }
 

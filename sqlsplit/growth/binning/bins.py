@@ -1,19 +1,22 @@
 """Bins that follow a column's distribution and cost only arithmetic.
 
-A search among 255 quantiles would cost twenty times as much as a multiplication. So the column is cut into a
-few pieces over which it is spread about evenly, and each piece into bins of equal width.
+A search among 255 quantiles would cost twenty times as much as a division. So the column is cut into a few pieces, and
+in each the code follows a hyperbola, which is steep where the values are dense. Most columns need two to four pieces.
 """
 
 import math
+import struct
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
 
-from sqlsplit.sql import bisect_case, double
+from sqlsplit.sql import double
 
 _CROWDING = 2.5  # How many times its fair share of the rows one bin may hold.
+_MARGIN = 1e-6  # In bins. It keeps rounding from pushing a piece's ends into its neighbours.
+_FLATTEST = 1e-3  # A hyperbola that bends less would lose digits.
 
 
 @dataclass(frozen=True)
@@ -22,49 +25,64 @@ class Piece:
 
     low: float
     high: float
-    count: int
-    offset: int
+    count: int = 1
+    pole: float = math.nan
+    """Where the hyperbola is vertical, which is outside the piece."""
+    offset: int = 0
 
-    @property
-    def scale(self) -> float:
-        # Just under the true scale, so that rounding cannot push `high` into the next piece.
-        return self.count / (self.high - self.low) * (1 - 1e-12)
+    @cached_property
+    def _curve(self) -> tuple[float, float]:
+        first, last = 1 / (self.low - self.pole), 1 / (self.high - self.pole)
+        scale = (self.count - 2 * _MARGIN) / (first - last)
+        return self.offset + _MARGIN + scale * first, scale
 
     def code(self, value: float) -> int:
-        return self.offset + (math.ceil((value - self.low) * self.scale) if self.count > 1 else 1)
+        if self.count == 1:
+            return self.offset + 1
+        level, scale = self._curve
+        return math.ceil(level - scale / (value - self.pole))
 
     def sql(self, value: str) -> str:
+        """The code before it is rounded up."""
         if self.count == 1:
             return double(self.offset + 1)
-        return f"ceil(({value} - {double(self.low)}) * {double(self.scale)}) + {double(self.offset)}"
+        level, scale = self._curve
+        return f"{double(level)} - {double(scale)} / ({value} - {double(self.pole)})"
 
 
 @dataclass(frozen=True)
 class Bins:
     pieces: tuple[Piece, ...]
+    _edges: dict[int, float] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def count(self) -> int:
         return self.pieces[-1].offset + self.pieces[-1].count
 
     def sql(self, value: str) -> str:
-        """The code, or NULL for NULL. Most rows fall through two tests to the piece with the most bins."""
-        core = max(self.pieces, key=lambda piece: piece.count)
-        below, above = self.pieces[: self.pieces.index(core)], self.pieces[self.pieces.index(core) + 1 :]
-        cases = []
-        for side, test in ((below, f"<= {double(core.low)}"), (above, f"> {double(core.high)}")):
-            if side:
-                limits = [double(piece.high) for piece in side[:-1]]
-                cases.append(f"WHEN {value} {test} THEN {bisect_case(value, limits, [p.sql(value) for p in side])}")
-        rest = "ELSE" if core.count > 1 else f"WHEN {value} IS NOT NULL THEN"
-        return f"CASE {' '.join(cases)} {rest} {core.sql(value)} END"
+        """The code, or NULL for NULL."""
+
+        def among(pieces: Sequence[Piece]) -> str:
+            if len(pieces) == 1:
+                return pieces[0].sql(value)
+            # Each test halves the bins, so that most rows pass few tests.
+            middle = (pieces[0].offset + pieces[-1].offset + pieces[-1].count) / 2
+            half = min(range(1, len(pieces)), key=lambda place: abs(pieces[place].offset - middle))
+            limit, last = double(pieces[half].low), pieces[-1]
+            # NULL fails every test and so ends in the last piece, whose code may be a constant.
+            rest = f"WHEN {value} > {limit} THEN" if pieces[half] is self.pieces[-1] and last.count == 1 else "ELSE"
+            return f"CASE WHEN {value} <= {limit} THEN {among(pieces[:half])} {rest} {among(pieces[half:])} END"
+
+        return f"ceil({among(self.pieces)})" if self.count > 1 else f"CASE WHEN {value} IS NOT NULL THEN 1e0 END"
 
     def finer(self, times: int, first: int) -> "Bins":
-        """Each bin becomes a run of so many codes, from `first`. Only those of evenly spread pieces use them all."""
+        """Each bin becomes a run of so many codes, from `first`. A piece of one bin uses only the first of its run."""
         return Bins(
             tuple(
-                Piece(p.low, p.high, p.count * times if p.count > 1 else 1, first - 1 + p.offset * times)
-                for p in self.pieces
+                replace(
+                    piece, count=piece.count * times if piece.count > 1 else 1, offset=first - 1 + piece.offset * times
+                )
+                for piece in self.pieces
             )
         )
 
@@ -73,13 +91,24 @@ class Bins:
 
     def edge(self, code: int) -> float:
         """The greatest double in the bin, found with the very arithmetic that the database uses."""
-        piece = self.pieces[bisect_left(self.pieces, code, key=lambda piece: piece.offset + piece.count)]
-        if code == piece.offset + piece.count:
-            return piece.high
-        inside, outside = piece.low, piece.high
-        while inside < (middle := inside / 2 + outside / 2) < outside:
-            inside, outside = (middle, outside) if piece.code(middle) <= code else (inside, middle)
-        return inside
+        if code not in self._edges:
+            piece = self.pieces[bisect_left(self.pieces, code, key=lambda piece: piece.offset + piece.count)]
+            inside, outside = _ordinal(piece.low), _ordinal(piece.high) + 1
+            while outside - inside > 1:
+                middle = (inside + outside) // 2
+                inside, outside = (middle, outside) if piece.code(_at(middle)) <= code else (inside, middle)
+            self._edges[code] = _at(inside)
+        return self._edges[code]
+
+
+def _ordinal(value: float) -> int:
+    """How many doubles lie between zero and the value."""
+    steps = int.from_bytes(struct.pack(">d", abs(value)))
+    return steps if value > 0 else -steps
+
+
+def _at(ordinal: int) -> float:
+    return math.copysign(struct.unpack(">d", abs(ordinal).to_bytes(8))[0], ordinal)
 
 
 def fit_bins(quantiles: Sequence[float], common: Sequence[float], most: int) -> Bins:
@@ -87,38 +116,51 @@ def fit_bins(quantiles: Sequence[float], common: Sequence[float], most: int) -> 
     walls = {wall for value in common for wall in (math.nextafter(value, -math.inf), value)}
     quantiles = [value for value in quantiles if value not in walls]
     share = max(1, math.ceil(len(quantiles) / (most - len(walls))))
-    # The outermost bins are open-ended, so outliers stretch nothing.
-    walls |= set(quantiles[share - 1 : share] + quantiles[-share - 1 : -share])
     limits = [-math.inf, *sorted(walls - {math.inf})[: most - 1], math.inf]
-    spans = [
-        span
+    pieces = [
+        piece
         for low, high in pairwise(limits)
-        for span in _even_spans(low, high, [value for value in quantiles if low < value <= high], share)
+        for piece in _even_pieces(low, high, [value for value in quantiles if low < value <= high], share)
     ]
-    while sum(count for _, _, count in spans) > most:
-        spans = _give_up_a_bin(spans)
-    pieces: list[Piece] = []
-    for low, high, count in spans:
-        pieces.append(Piece(low, high, count, pieces[-1].offset + pieces[-1].count if pieces else 0))
-    return Bins(tuple(pieces))
+    while sum(piece.count for piece in pieces) > most:
+        pieces = _give_up_a_bin(pieces)
+    offsets = accumulate((piece.count for piece in pieces), initial=0)
+    return Bins(tuple(replace(piece, offset=offset) for piece, offset in zip(pieces, offsets, strict=False)))
 
 
-def _even_spans(low: float, high: float, inside: list[float], share: int) -> list[tuple[float, float, int]]:
+def _even_pieces(low: float, high: float, inside: list[float], share: int) -> list[Piece]:
     count = len(inside) // share
     if count <= 1 or inside[0] == inside[-1]:
-        return [(low, high, 1)]
-    if 1e-290 < high - low < 1e290:
-        trial = Piece(low, high, count, 0)
-        if count > _CROWDING and max(Counter(map(trial.code, inside)).values()) <= _CROWDING * share:
-            return [(low, high, count)]
-    middle = min(inside[count // 2 * share - 1], max(value for value in inside if value < inside[-1]))
+        return [Piece(low, high)]
+    middle = inside[count // 2 * share - 1]
+    if count > _CROWDING and (piece := _bent_at(middle, low, high, count)):
+        # A bin is crowded if it holds two different values that many quantiles lie between.
+        values = inside[:: math.ceil(share / 2)]
+        pairs = zip(values, values[int(2 * _CROWDING) :], strict=False)
+        if all(first == later or piece.code(first) < piece.code(later) for first, later in pairs):
+            return [piece]
+    if math.isinf(low) != math.isinf(high):
+        # The values may end abruptly, which a curve that runs to infinity cannot follow. So the tail gets one bin.
+        middle = inside[share - 1] if math.isinf(low) else inside[-share - 1]
+    middle = min(middle, inside[bisect_left(inside, inside[-1]) - 1])
     lower = [value for value in inside if value <= middle]
-    return _even_spans(low, middle, lower, share) + _even_spans(middle, high, inside[len(lower) :], share)
+    return _even_pieces(low, middle, lower, share) + _even_pieces(middle, high, inside[len(lower) :], share)
 
 
-def _give_up_a_bin(spans: list[tuple[float, float, int]]) -> list[tuple[float, float, int]]:
-    widest = max(range(len(spans)), key=lambda place: spans[place][2])
-    low, high, count = spans[widest]
-    if count > 1:
-        return [*spans[:widest], (low, high, count - 1), *spans[widest + 1 :]]
-    return [*spans[:-2], (spans[-2][0], spans[-1][1], 1)]
+def _bent_at(middle: float, low: float, high: float, count: int) -> Piece | None:
+    """The piece that has half its bins on each side of `middle`, if its arithmetic is safe from overflow."""
+    below, above = middle - low, high - middle
+    is_open = math.isinf(below + above)
+    # PostgreSQL fails where a quotient rounds to zero, as a tiny one over a huge outlier would.
+    if not (1e-9 if is_open else 1e-290) < min(below, above) < 1e280:
+        return None
+    bend = 1 / below - 1 / above
+    pole = middle - 2 / math.copysign(max(abs(bend), _FLATTEST / min(below, above)), bend)
+    return None if low <= pole <= high else Piece(low, high, count, pole)
+
+
+def _give_up_a_bin(pieces: list[Piece]) -> list[Piece]:
+    widest = max(pieces, key=lambda piece: piece.count)
+    if widest.count > 1:
+        return [replace(piece, count=piece.count - 1) if piece is widest else piece for piece in pieces]
+    return [*pieces[:-2], Piece(pieces[-2].low, pieces[-1].high)]
