@@ -125,7 +125,9 @@ def trino_server():
         log, deadline = folder / "log", time.monotonic() + 300
         with (
             log.open("w") as output,
-            subprocess.Popen([*java, "io.trino.server.TrinoServer"], cwd=folder, stdout=output, stderr=output) as server,
+            subprocess.Popen(
+                [*java, "io.trino.server.TrinoServer"], cwd=folder, stdout=output, stderr=output
+            ) as server,
         ):
             try:
                 while "SERVER STARTED" not in log.read_text():

@@ -76,7 +76,7 @@ class ZetaSQL:
 
     def _decoded(self, kinds, content):
         """The library packs dates and decimals into bits, so it is asked for their text."""
-        if not _UNPACKED >= set(kinds):
+        if not set(kinds) <= _UNPACKED:
             read = [f"c{n}" if kind in _UNPACKED else f"CAST(c{n} AS STRING)" for n, kind in enumerate(kinds)]
             result = [(f"c{n}", kind) for n, kind in enumerate(kinds)], content
             _, content = self._evaluate(f"SELECT {', '.join(read)} FROM result", {"result": result})

@@ -12,7 +12,7 @@ import duckdb
 from sqlglot import exp
 
 from sqlsplit import feedback
-from sqlsplit.backends import outputs
+from sqlsplit.backends import constants, outputs
 from sqlsplit.backends.base import Backend, Row, no_such_table
 from sqlsplit.backends.duckdb.catalog import Catalog
 from sqlsplit.backends.duckdb.connection import Connection, cause, explaining, fate, open_database
@@ -45,6 +45,8 @@ class DuckDB(Backend):
         self._con: duckdb.DuckDBPyConnection = con
         self._scratch: dict[str, str] = {}
         """Whether each scratch object is a TABLE or a VIEW."""
+        self._uploads: dict[str, object] = {}
+        """What each table of values from Python holds, also after it is freed."""
         self._foreign: dict[str, object] = {}
         self._folders: list[str] = []
         self._file = ScratchFile(self._run)
@@ -69,6 +71,7 @@ class DuckDB(Backend):
         return self._connection.using(self._own_settings)
 
     def _drop_all(self) -> None:
+        self._uploads.clear()
         for name in reversed(list(self._scratch)):
             self._release(name)
 
@@ -82,6 +85,14 @@ class DuckDB(Backend):
         else:
             self._create("TABLE", name, query)
 
+    def upload(self, types: Mapping[str, str], rows: Sequence[Sequence[Any]], purpose: str) -> Table:
+        """Each level uploads a few small tables. They stay until they are replaced, as every statement takes time."""
+        table, contents = self._new_table(f"listed_{purpose}"), (dict(types), list(rows))
+        if self._uploads.get(table.name) != contents:
+            self._create("TABLE", table.name, self.dialect.table(constants.of_rows(types, rows)))
+            self._uploads[table.name] = contents
+        return table
+
     def _define(self, name: str, query: Query) -> None:
         self._create("VIEW", name, query)
 
@@ -90,7 +101,7 @@ class DuckDB(Backend):
         self._run(f"CREATE OR REPLACE TEMPORARY {kind} {name} AS {self.render(query)}")
 
     def _release(self, name: str) -> None:
-        if kind := self._scratch.get(name):
+        if name not in self._uploads and (kind := self._scratch.get(name)):
             self._run(f"DROP {kind} IF EXISTS {name}")
             del self._scratch[name]
         self._file.drop(name)

@@ -94,13 +94,13 @@ class DuckDBDialect(Dialect):
 
     def table(self, columns: Columns) -> Expr:
         # From a subquery, the texts are parsed as the query runs. The planner would take ten times as long over them.
-        texts, unpacked = [], []
-        for place, (name, listed) in enumerate(columns.items()):
-            texts.append(named(text(listed.json), f"json{place}"))
-            unpacked.append(named(exp.Var(this=f"""UNNEST(FROM_JSON(json{place}, '["{listed.type}"]'))"""), name))
-        return exp.Select(expressions=unpacked).from_(
-            exp.Select(expressions=texts).subquery("texts", copy=False), copy=False
+        texts = commas(f"{_quoted(listed.json)} AS json{place}" for place, listed in enumerate(columns.values()))
+        unpacked = commas(
+            f"""UNNEST(FROM_JSON(json{place}, '["{listed.type}"]')) AS {name}"""
+            for place, (name, listed) in enumerate(columns.items())
         )
+        # As text, since sqlglot would take longer to write this than DuckDB takes to run it.
+        return exp.select(exp.Var(this=unpacked)).from_(exp.Var(this=f"(SELECT {texts}) AS texts"), copy=False)
 
     def group_by_each(
         self, rows: str, codes: Mapping[int, tuple[str, int]], sums: Mapping[str, str], slots: int
@@ -112,6 +112,10 @@ class DuckDBDialect(Dialect):
             for key, code in codes.items()
         )
         return f"WITH slotted AS MATERIALIZED ({rows})\n{union(each)}"
+
+
+def _quoted(document: str) -> str:
+    return "'" + document.replace("'", "''") + "'"
 
 
 def _listed(options: Sequence[Expr]) -> Expr:

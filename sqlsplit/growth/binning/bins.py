@@ -5,7 +5,6 @@ in each the code follows a hyperbola, which is steep where the values are dense.
 """
 
 import math
-import struct
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -41,6 +40,19 @@ class Piece:
             return self.offset + 1
         level, scale = self._curve
         return math.ceil(level - scale / (value - self.pole))
+
+    def edge(self, code: int) -> float:
+        """The greatest double in the bin, found with the very arithmetic that the database uses."""
+        if code >= self.offset + self.count:
+            return self.high
+        level, scale = self._curve
+        near = self.pole + scale / (level - code)
+        inside, outside, reach = near, near, math.ulp(near)
+        while not self.code(inside) <= code < self.code(outside):
+            inside, outside, reach = max(near - reach, self.low), min(near + reach, self.high), 64 * reach
+        while inside < (middle := inside / 2 + outside / 2) < outside:
+            inside, outside = (middle, outside) if self.code(middle) <= code else (inside, middle)
+        return inside
 
     def sql(self, value: str) -> str:
         """The code before it is rounded up."""
@@ -90,25 +102,10 @@ class Bins:
         return self.pieces[bisect_left(self.pieces, value, key=lambda piece: piece.high)].code(value)
 
     def edge(self, code: int) -> float:
-        """The greatest double in the bin, found with the very arithmetic that the database uses."""
         if code not in self._edges:
             piece = self.pieces[bisect_left(self.pieces, code, key=lambda piece: piece.offset + piece.count)]
-            inside, outside = _ordinal(piece.low), _ordinal(piece.high) + 1
-            while outside - inside > 1:
-                middle = (inside + outside) // 2
-                inside, outside = (middle, outside) if piece.code(_at(middle)) <= code else (inside, middle)
-            self._edges[code] = _at(inside)
+            self._edges[code] = piece.edge(code)
         return self._edges[code]
-
-
-def _ordinal(value: float) -> int:
-    """How many doubles lie between zero and the value."""
-    steps = int.from_bytes(struct.pack(">d", abs(value)))
-    return steps if value > 0 else -steps
-
-
-def _at(ordinal: int) -> float:
-    return math.copysign(struct.unpack(">d", abs(ordinal).to_bytes(8))[0], ordinal)
 
 
 def fit_bins(quantiles: Sequence[float], common: Sequence[float], most: int) -> Bins:
