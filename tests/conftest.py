@@ -9,6 +9,19 @@ from sqlsplit.growth.binning import sizes
 from tests.backends import servers
 
 
+@pytest.fixture(autouse=True)
+def one_thread(request, monkeypatch):
+    """On tiny tables a second thread only costs time. The backends' tests, and any that ask for threads, keep them."""
+    connect = duckdb.connect
+
+    def connect_with_one_thread(database=":memory:", read_only=False, config=None):
+        threads = {"threads": 1} if database == ":memory:" else {}
+        return connect(database, read_only, threads | (config or {}))
+
+    if request.path.parent.name not in ("backends", "dbt"):
+        monkeypatch.setattr(duckdb, "connect", connect_with_one_thread)
+
+
 @pytest.fixture
 def con():
     with duckdb.connect() as connection:
@@ -24,11 +37,18 @@ def forced_bins(monkeypatch):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Only one worker starts each of the engines that start slowly, and each module's fixtures are built once."""
-    for item in items:
+    """Only one worker starts each of the engines that start slowly, and each module's fixtures are built once.
+
+    The longest groups come first, so that no worker is left alone with one at the end.
+    """
+
+    def engine(item):
         names = " ".join([item.name, *item.fixturenames])
-        group = next((engine for engine in ("spark", "trino", "bigquery") if engine in names), item.path.stem)
-        item.add_marker(pytest.mark.xdist_group(group))
+        return next((name for name in ("spark", "trino", "bigquery") if name in names), None)
+
+    items.sort(key=lambda item: (not engine(item), item.path.parent.name not in ("backends", "dbt")))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(engine(item) or item.path.stem))
 
 
 def _require(present, needs):

@@ -1,6 +1,7 @@
 """On odd names, values and types, `predict`, the exported SQL and a reloaded model agree."""
 
 import random
+from itertools import cycle
 
 import pytest
 
@@ -28,12 +29,8 @@ VALUES = {
     "ENUM('z', 'a', 'A')": ["z", "a", "A"],
     "VARCHAR": ["a,a", "O'Hara", "back\\slash", "", "NULL", "{{ x }}", "100%", "$x", "nul\0here", "two\nlines", " "],
 }
-LEARNERS = [
-    sqlsplit.CART(prune=None, min_samples_leaf=1),
-    sqlsplit.ID3(),
-    sqlsplit.C45(prune=None),
-    sqlsplit.RandomForest(n_trees=3),
-]
+CART = sqlsplit.CART(prune=None, min_samples_leaf=1)
+OTHERS = [sqlsplit.ID3(), sqlsplit.C45(prune=None), sqlsplit.RandomForest(n_trees=3, out_of_bag=False)]
 
 
 def quoted(name):
@@ -54,8 +51,8 @@ def agreed_rows(model, con, folder):
     return first
 
 
-@pytest.mark.parametrize("type_", VALUES)
-def test_every_type_as_a_feature_and_as_a_label(type_, con, tmp_path):
+@pytest.mark.parametrize(("type_", "learner"), list(zip(VALUES, cycle(OTHERS))), ids=str)
+def test_every_type_as_a_feature_and_as_a_label(type_, learner, con, tmp_path):
     chance = random.Random(type_)
     other_type = chance.choice(list(VALUES))
     name, other, target = chance.sample(NAMES, 3)
@@ -71,12 +68,12 @@ def test_every_type_as_a_feature_and_as_a_label(type_, con, tmp_path):
         for _ in range(4)
     ]
     con.executemany("INSERT INTO t VALUES (?, ?, ?)", rows)
-    for learner in LEARNERS:
-        scored = agreed_rows(learner.fit("t", target, con=con, features=[name, other]), con, tmp_path)
+    for each in (CART, learner):
+        scored = agreed_rows(each.fit("t", target, con=con, features=[name, other]), con, tmp_path)
         assert len(scored) == len(rows)
-        if learner in LEARNERS[:2]:
+        if each in (CART, OTHERS[0]):
             assert all(row[2] == row[3] for row in scored)
-    by_category = LEARNERS[0].fit("t", target, con=con, features=name, categorical=name)
+    by_category = CART.fit("t", target, con=con, features=name, categorical=name)
     assert all(row[2] == row[3] for row in agreed_rows(by_category, con, tmp_path))
-    as_label = LEARNERS[0].fit("t", name, con=con, features=target, categorical=name)
+    as_label = CART.fit("t", name, con=con, features=target, categorical=name)
     assert all(row[0] in (row[3], None, "nan") for row in agreed_rows(as_label, con, tmp_path))

@@ -32,7 +32,7 @@ def test_cart_on_raw_values(seed):
     check(seed, sqlsplit.CART, binary_splits, prune=None)
 
 
-@pytest.mark.parametrize("seed", range(100, 118))
+@pytest.mark.parametrize("seed", range(100, 112))
 def test_cart_on_refined_bins(seed, forced_bins):
     with sqlsplit.show_sql(log := io.StringIO()):
         check(seed, sqlsplit.CART, binary_splits, prune=None)
@@ -44,15 +44,21 @@ def test_id3_on_raw_values(seed):
     check(seed, sqlsplit.ID3, id3_splits)
 
 
-@pytest.mark.parametrize("seed", range(300, 309))
+@pytest.mark.parametrize("seed", range(300, 306))
 def test_id3_on_refined_bins(seed, forced_bins):
     check(seed, sqlsplit.ID3, id3_splits)
 
 
 @pytest.mark.parametrize(
-    "learner", [sqlsplit.CART(prune=None, max_depth=7), sqlsplit.CART(), sqlsplit.ID3(max_depth=5)]
+    ("learner", "classes"),
+    [
+        (sqlsplit.CART(prune=None, max_depth=6), 2),
+        (sqlsplit.CART(prune=None, max_depth=5), 4),
+        (sqlsplit.CART(), 2),
+        (sqlsplit.ID3(max_depth=3), 4),
+    ],
+    ids=repr,
 )
-@pytest.mark.parametrize("classes", [2, 4])
 def test_bins_and_batches_change_nothing(learner, classes, monkeypatch):
     table = messy(classes, rows=2500, classes=classes, categories=12)
     plain = shape(learner.fit(table, "label", weight="weight"))

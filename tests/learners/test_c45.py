@@ -24,18 +24,27 @@ def parse_j48(text):
         yield (line.count("|") + 1, test, *((label, float(weight)) if label else ()))
 
 
-@pytest.mark.parametrize(("key", "learner"), [("j48", C45()), ("j48_unpruned", C45(prune=None))])
+LEARNERS = {"j48": C45(), "j48_unpruned": C45(prune=None)}
+
+
+@pytest.mark.parametrize("key", LEARNERS)
 @pytest.mark.parametrize("name", reference.EXPECTED)
-def test_equals_j48(name, key, learner):
+def test_equals_j48(name, key):
     expected, table = reference.EXPECTED[name][key], reference.frame(name)
-    model = learner.fit(table, "class", exclude="fold")
+    model = LEARNERS[key].fit(table, "class", exclude="fold")
     assert (model.n_leaves, model.n_leaves + model.n_splits) == (expected["leaves"], expected["size"])
     assert model.nodes().feature[0] == expected["root"]
     assert list(parse_j48(expected["tree"])) == list(j48_lines(model))
     assert model.evaluate(table).accuracy == pytest.approx(expected["train_accuracy"], abs=1e-12)
-    if name != "adult":  # Its folds take a minute, so they are left to the accuracy benchmark.
-        accuracy = sqlsplit.cross_validate(learner, table, "class", folds="fold").accuracy
-        assert accuracy == pytest.approx(expected["cv_accuracy"], abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [("contact-lenses", "j48"), ("iris", "j48_unpruned"), ("penguins", "j48_unpruned"), ("vote", "j48")],
+)
+def test_held_out_accuracy_equals_j48s(name, key):
+    accuracy = sqlsplit.cross_validate(LEARNERS[key], reference.frame(name), "class", folds="fold").accuracy
+    assert accuracy == pytest.approx(reference.EXPECTED[name][key]["cv_accuracy"], abs=1e-12)
 
 
 @pytest.mark.parametrize("scale", [1e-7, 1e-30])

@@ -11,6 +11,7 @@ from tests import reference
 from tests.synthetic import planted
 
 SMALL = [name for name in reference.EXPECTED if name != "adult"]
+QUICK = ["contact-lenses", "iris", "penguins", "vote"]  # tests.benchmarks.accuracy cross-validates on all the sets.
 
 
 def accuracy(learner, name):
@@ -28,10 +29,10 @@ def rare(seed, rows):
     ("learner", "figure", "size"), [(C50(), "cv_accuracy", "leaves"), (C50(rules=True), "rules_cv_accuracy", "rules")]
 )
 def test_c50_is_near_the_original(learner, figure, size):
-    theirs = [reference.EXPECTED[name]["c50"] for name in SMALL]
-    assert fmean(accuracy(learner, name) for name in SMALL) >= fmean(result[figure] for result in theirs) - 0.006
+    theirs = {name: reference.EXPECTED[name]["c50"] for name in SMALL}
+    assert fmean(accuracy(learner, name) - theirs[name][figure] for name in QUICK) >= -0.006
     sizes = [learner.fit(reference.frame(name), "class", exclude="fold").n_leaves for name in SMALL]
-    assert geometric_mean(sizes) <= 1.25 * geometric_mean(result[size] for result in theirs)
+    assert geometric_mean(sizes) <= 1.25 * geometric_mean(result[size] for result in theirs.values())
 
 
 def test_boosting_improves_on_a_weak_tree():
@@ -40,11 +41,12 @@ def test_boosting_improves_on_a_weak_tree():
     assert boosted.accuracy > single.accuracy + 0.05
 
 
-@pytest.mark.parametrize("costs", [{"bad": {"good": 5}}, {("bad", "good"): 5}, [[0, 5], [1, 0]]])
-def test_costs_move_predictions_away_from_the_dear_mistake(costs):
+def test_costs_move_predictions_away_from_the_dear_mistake():
     table = reference.frame("credit-g")
     train, test = table[table.fold > 0].drop(columns="fold"), table[table.fold == 0]
-    plain, careful = (C50(costs=c, max_depth=4).fit(train, "class").evaluate(test).confusion for c in (None, costs))
+    forms = (None, {"bad": {"good": 5}}, {("bad", "good"): 5}, [[0, 5], [1, 0]])
+    plain, careful, *same = (C50(costs=c, max_depth=4).fit(train, "class").evaluate(test).confusion for c in forms)
+    assert all(other.equals(careful) for other in same)
     assert careful.loc["bad", "good"] < plain.loc["bad", "good"] / 2
     assert careful.loc["good", "bad"] > plain.loc["good", "bad"]
 

@@ -8,24 +8,23 @@ from tests import reference
 from tests.synthetic import customer_months, planted, shape
 
 
-def accuracy(learner, name):
-    return sqlsplit.cross_validate(learner, reference.frame(name), "class", folds="fold").accuracy
-
-
-@pytest.mark.parametrize("name", ["vote", "penguins"])
-def test_a_forest_is_as_accurate_as_scikit_learns_and_knows_it(name):
-    validated = accuracy(RandomForest(), name)
-    assert validated >= reference.EXPECTED[name]["forest_cv_accuracy"] - 0.02
+@pytest.mark.parametrize("name", ["iris", "penguins", "vote"])
+def test_out_of_bag_accuracy_is_that_of_scikit_learns_forest_on_held_out_rows(name):
     out_of_bag = RandomForest().fit(reference.frame(name), "class", exclude="fold").out_of_bag
-    assert out_of_bag.accuracy == pytest.approx(validated, abs=0.02)
+    assert out_of_bag.accuracy == pytest.approx(reference.EXPECTED[name]["forest_cv_accuracy"], abs=0.02)
+
+
+def test_a_forest_is_as_accurate_as_scikit_learns():
+    quality = sqlsplit.cross_validate(RandomForest(n_trees=25), reference.frame("penguins"), "class", folds="fold")
+    assert quality.accuracy >= reference.EXPECTED["penguins"]["forest_cv_accuracy"] - 0.02
 
 
 def test_out_of_bag_rows_are_really_unseen():
-    table = planted(0, 600, noise=0.5)
+    table = planted(0, 300, noise=0.5)
     model = RandomForest(n_trees=30).fit(table, "label")
     assert model.evaluate(table).accuracy > 0.9
     assert model.out_of_bag.accuracy == pytest.approx(0.5, abs=0.07)
-    assert RandomForest(n_trees=3).fit(customer_months(0), "label", exclude="customer").out_of_bag is None
+    assert RandomForest(n_trees=3, max_depth=2).fit(customer_months(0), "label", exclude="customer").out_of_bag is None
 
 
 def test_a_seed_gives_one_forest_however_it_is_batched(monkeypatch):

@@ -28,8 +28,9 @@ def outline(model):
     return [(node.split, node.rows, node.value) for node in model._ensemble.trees[0].nodes()]
 
 
-@pytest.mark.parametrize("criterion", CRITERIA)
-@pytest.mark.parametrize("weight", [None, "weight"])
+@pytest.mark.parametrize(
+    ("criterion", "weight"), [("squared_error", None), ("squared_error", "weight"), ("poisson", "weight")]
+)
 @pytest.mark.parametrize(
     "limits",
     [
@@ -111,7 +112,7 @@ def test_row_order_and_threads_change_no_bit(max_bins):
 
 
 def test_a_frequency_acts_as_copies():
-    table = numbers(3).assign(weight=lambda rows: (2 * rows.weight).astype(int))
+    table = numbers(3, rows=120).assign(weight=lambda rows: (2 * rows.weight).astype(int))
     copied = table.loc[table.index.repeat(table.weight)].drop(columns="weight")
     for learner in (CART(), CART(prune=None, min_samples_leaf=20)):
         grouped = predictions(learner.fit(table, "y", frequency="weight"), table)

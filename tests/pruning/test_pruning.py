@@ -22,10 +22,14 @@ def test_the_path_is_scikit_learns(criterion):
     assert CART(ccp_alpha=step.ccp_alpha, **limits).fit(table, "label", weight="w").n_leaves == step.n_leaves
 
 
+@pytest.fixture(scope="module")
+def full():
+    return CART(prune=None).fit(planted(1, 1500), "label")
+
+
 @pytest.mark.parametrize(("prune", "most"), [("auto", 6), ("cost_complexity", 6), ("mdl", 8), ("error", 150)])
-def test_pruning_gives_a_smaller_tree_that_generalises_better(prune, most):
-    train, test = planted(1, 1500), planted(2, 3000)
-    full, pruned = (CART(prune=method).fit(train, "label") for method in (None, prune))
+def test_pruning_gives_a_smaller_tree_that_generalises_better(prune, most, full):
+    pruned, test = CART(prune=prune).fit(planted(1, 1500), "label"), planted(2, 3000)
     assert 4 <= pruned.n_leaves <= most < full.n_leaves
     assert pruned.evaluate(test).accuracy > full.evaluate(test).accuracy + 0.03
 

@@ -4,6 +4,7 @@ In training the first value has the label a and the second b. The scored values 
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import duckdb
 
@@ -31,6 +32,7 @@ class Case:
         )
         return f"SELECT id, CAST(x AS {self.scored_as}) AS x, y FROM (VALUES {listed}) AS given (id, x, y)"
 
+    @cache  # noqa: B019 (The cases live as long as the tests do.)
     def model(self):
         """C4.5 puts its threshold on the first value itself, where a rounding error would show."""
         listed = ", ".join(

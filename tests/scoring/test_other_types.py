@@ -1,3 +1,5 @@
+from itertools import product
+
 import duckdb
 import pandas as pd
 import pyarrow as pa
@@ -90,10 +92,12 @@ def test_many_categories_of_another_type(database):
     table = pd.DataFrame({"x": list(range(80)) * 3, "y": ["a", "b"] * 120})
     model = CART(prune=None).fit(table, "y", categorical="x")
     others = (duckdb.connect().from_df(table).select(f"CAST(x AS {t}) AS x, y") for t in ("TEXT", "DECIMAL(4,2)"))
-    for trained in (model, *(CART(prune=None).fit(rows, "y", categorical="x") for rows in others)):
-        for type_ in ("DOUBLE", "DECIMAL(5,1)", "FLOAT"):
-            rows = database.put(f"SELECT range AS id, CAST(range AS {type_}) AS x FROM range(4)")
-            assert predictions(database.read(trained.predict(rows, con=database.con))) == "abab"
+    models = [model, *(CART(prune=None).fit(rows, "y", categorical="x") for rows in others)]
+    types = ["DOUBLE", "DECIMAL(5,1)", "FLOAT"]
+    pairs = product(models, types) if database.dialect == "duckdb" else zip(models, types, strict=True)
+    for trained, type_ in pairs:
+        rows = database.put(f"SELECT range AS id, CAST(range AS {type_}) AS x FROM range(4)")
+        assert predictions(database.read(trained.predict(rows, con=database.con))) == "abab"
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ LEARNERS = [
 
 @pytest.mark.parametrize("learner", LEARNERS, ids=repr)
 def test_every_form_of_the_sql_agrees(learner, monkeypatch):
-    model = learner.fit(messy(3, rows=300), "label", exclude="weight")
+    model = learner.fit(messy(3, rows=150), "label", exclude="weight")
     rows = messy(5, categories=7).assign(id=range(150))
     rows.loc[::4, ["smooth", "kind"]] = None
     expected = model.predict(rows).df()

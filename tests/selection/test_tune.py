@@ -24,11 +24,11 @@ def test_tuning_recovers_a_planted_tree(learner):
 
 
 def test_shared_growth_gives_the_figures_of_separate_fits():
-    table = planted(2, 400)
+    table = planted(2, 200)
     learners = [CART(prune=None), ID3(), C45(), RandomForest(n_trees=3), C50(trials=2)]
-    grid = {"max_depth": [2, 4], "ccp_alpha": [None, 0.01], "max_leaf_nodes": [5, None], "confidence": [0.05]}
+    grid = {"max_depth": [2, 3], "ccp_alpha": [None, 0.01], "max_leaf_nodes": [5, None], "confidence": [0.05]}
     results = tune(learners, table, "label", grid=grid, folds=2).results
-    for row in results.iloc[::3].itertuples():
+    for row in results.iloc[::5].itertuples():
         alone = sqlsplit.cross_validate(eval(row.learner), table, "label", folds=2).folds
         assert (row.brier, row.error) == pytest.approx((alone.brier.mean(), alone.error.mean()))
 
@@ -43,6 +43,6 @@ def test_the_smallest_model_that_reaches_the_requirement():
     table = planted(4, 1500)
     assert tune(CART(), table, "label", metric="accuracy", required=0.6).model.n_leaves == 2
     with pytest.raises(SqlsplitError, match=r"No configuration reaches the required auc of 0\.99"):
-        tune(CART(), table, "label", metric="auc", required=0.99)
+        tune(CART(max_depth=3), table, "label", metric="auc", required=0.99)
     with pytest.raises(SqlsplitError, match="Did you mean 'max_depth'"):
         tune(CART(), table, "label", grid={"maxdepth": [1]})

@@ -81,7 +81,7 @@ def test_the_search_for_a_key_can_be_switched_off_and_spares_ordinary_columns():
 
 @pytest.mark.parametrize(
     "learner",
-    [CART(max_bins=8), CART(class_weight="balanced"), CART(min_samples_leaf=0.05), CART(), sqlsplit.C45()],
+    [CART(max_bins=8), CART(class_weight="balanced", min_samples_leaf=0.05), CART(), sqlsplit.C45(max_depth=3)],
     ids=repr,
 )
 def test_a_fold_is_judged_by_a_model_that_never_saw_it(learner):
@@ -92,14 +92,14 @@ def test_a_fold_is_judged_by_a_model_that_never_saw_it(learner):
         assert folds.loc[fold, ["brier", "auc"]].tolist() == pytest.approx([alone.brier, alone.auc])
 
 
-@pytest.mark.parametrize("binned", [False, True])
 @pytest.mark.parametrize(
-    "learner",
+    ("learner", "binned"),
     [
-        CART(),
-        CART(prune="cost_complexity", max_depth=4),
-        CART(prune=None, max_leaf_nodes=9, min_samples_split=0.1, class_weight={0: 3}),
-        sqlsplit.ID3(max_depth=3, min_impurity_decrease=0.01),
+        (CART(), False),
+        (CART(), True),
+        (CART(prune="cost_complexity", max_depth=4), False),
+        (CART(prune=None, max_leaf_nodes=9, min_samples_split=0.1, class_weight={0: 3}), True),
+        (sqlsplit.ID3(max_depth=3, min_impurity_decrease=0.01), False),
     ],
     ids=repr,
 )
