@@ -4,7 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from sqlsplit.api.explain import contingency, explain
-from sqlsplit.api.learners import C45, C50, CART, ID3, RandomForest
+from sqlsplit.api.learners import C45, C50, CART, ID3, GradientBoosting, RandomForest
 from sqlsplit.api.model import Model, load
 from sqlsplit.api.tables import load_table, save_table, to_table
 from sqlsplit.api.tune import tune
@@ -26,6 +26,7 @@ __all__ = [
     "ID3",
     "Evaluation",
     "File",
+    "GradientBoosting",
     "Model",
     "RandomForest",
     "SqlsplitError",

@@ -4,7 +4,7 @@ from typing import Unpack
 
 from sqlsplit.api.model import Model
 from sqlsplit.data.options import DataOptions
-from sqlsplit.learners import base, c45, c50, cart, forest, id3
+from sqlsplit.learners import base, c45, c50, cart, forest, gradient_boosting, id3
 from sqlsplit.learners.base import open_training
 
 
@@ -37,3 +37,7 @@ class C50(c50.C50, Learner):
 
 class RandomForest(forest.RandomForest, Learner):
     __doc__ = forest.RandomForest.__doc__
+
+
+class GradientBoosting(gradient_boosting.GradientBoosting, Learner):
+    __doc__ = gradient_boosting.GradientBoosting.__doc__

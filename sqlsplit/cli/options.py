@@ -85,7 +85,7 @@ holding_out = _all(
     click.option(
         "--time", metavar="COLUMN", help="Test on rows that come later by this column. `none` looks for no date."
     ),
-    click.option("--seed", type=int, default=0, help="Seeds the folds, and a forest."),
+    click.option("--seed", type=int, default=0, help="Seeds the folds, a forest and boosting."),
 )
 
 positive = click.option("--positive", metavar="CLASS", help="The class that counts as positive. Default: the last.")
@@ -112,7 +112,9 @@ _PARAMETERS = {
     "min_cases": "c45, c50: the fewest rows in two branches.",
     "trials": "c50: boosting rounds.",
     "costs": 'c50: JSON such as \'{"actual": {"predicted": 5}}\'.',
-    "n_trees": "forest: the number of trees.",
+    "n_trees": "forest, boosting: the number of trees.",
+    "learning_rate": "boosting: the share of its step that each tree takes.",
+    "monotone": "boosting: JSON such as '{\"income\": -1}'.",
     "max_features": "forest: the features that each node may choose from.",
 }
 _SWITCHES = {

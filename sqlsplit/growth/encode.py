@@ -63,7 +63,7 @@ def encode(dataset: Dataset, criterion: Criterion, encoding: Encoding) -> Rows:
             *summed,
             "CAST(stratum AS SMALLINT) AS stratum",
             *["label"] * criterion.has_variance,
-            *(f"{_pack(layout, word)} AS {name}" for word, name in enumerate(layout.words)),
+            *(f"{pack(layout, word)} AS {name}" for word, name in enumerate(layout.words)),
             *(f"{_narrowed(index, dataset.fields[index].span)} AS x{index}" for index in layout.raws),
             *carried,
         ]
@@ -94,7 +94,7 @@ def _narrowed(index: int, span: tuple[int, int] | None) -> str:
     return f"x{index}"
 
 
-def _pack(layout: Layout, word: int) -> str:
+def pack(layout: Layout, word: int) -> str:
     terms = []
     for index, (coding, field) in enumerate(zip(layout.codings, layout.fields, strict=True)):
         if field.word == word and coding.size:

@@ -69,8 +69,8 @@ class Learner(Parameters, ABC):
     def _criterion(self, dataset: Dataset) -> Criterion:
         if dataset.is_regression and not self._takes_numbers:
             raise DataError(
-                f"{type(self).__name__} predicts classes, and {dataset.target.name!r} is read as a number. Use CART or "
-                "RandomForest, or pass task='classification' if each value is a class."
+                f"{type(self).__name__} predicts classes, and {dataset.target.name!r} is read as a number. Use CART, "
+                "RandomForest or GradientBoosting, or pass task='classification' if each value is a class."
             )
         return criterion_for(dataset, self._criterion_name(dataset), self._class_weights(dataset))
 

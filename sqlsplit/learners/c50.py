@@ -9,7 +9,7 @@ from sqlsplit.data.dataset import Dataset
 from sqlsplit.errors import ParameterError
 from sqlsplit.growth.layout import Rows
 from sqlsplit.growth.search.quinlan import QuinlanRules
-from sqlsplit.learners.boosting import boost
+from sqlsplit.learners.adaboost import boost
 from sqlsplit.learners.c45 import C45
 from sqlsplit.learners.growing import Grown
 from sqlsplit.learners.winnowing import winnow

@@ -6,10 +6,18 @@ from sqlsplit.learners.c45 import C45
 from sqlsplit.learners.c50 import C50
 from sqlsplit.learners.cart import CART
 from sqlsplit.learners.forest import RandomForest
+from sqlsplit.learners.gradient_boosting import GradientBoosting
 from sqlsplit.learners.id3 import ID3
 from sqlsplit.model.ensemble import Ensemble
 
-LEARNERS: dict[str, type[Learner]] = {"cart": CART, "id3": ID3, "c45": C45, "c50": C50, "forest": RandomForest}
+LEARNERS: dict[str, type[Learner]] = {
+    "cart": CART,
+    "id3": ID3,
+    "c45": C45,
+    "c50": C50,
+    "forest": RandomForest,
+    "boosting": GradientBoosting,
+}
 
 
 def learner_of(model: Ensemble) -> Learner:

@@ -9,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import sqlsplit
-from sqlsplit import C45, C50, CART, ID3, RandomForest, SqlsplitError
+from sqlsplit import C45, C50, CART, ID3, GradientBoosting, RandomForest, SqlsplitError
 from tests import reference
 from tests.synthetic import messy, shape
 
@@ -42,6 +42,7 @@ def test_ranking(database, name):
         ("penguins", ID3(max_depth=2)),
         ("penguins", C50(max_depth=1, trials=2, rules=True, winnow=True)),
         ("penguins", RandomForest(n_trees=4, max_depth=2)),
+        ("penguins", GradientBoosting(n_trees=4, learning_rate=0.25, max_depth=2)),
     ],
     ids=str,
 )

@@ -1,0 +1,224 @@
+"""The rows that boosting keeps scores for, and from which it draws each tree's sample.
+
+A row of the pool has its `part`, an `id` that follows from its contents, its `weight` and `size`, its
+`label`, each feature's code as `x<feature>`, and its scores with their fits. Equal rows are one, so that a draw by
+`id` is the same in any row order and still treats them fairly.
+"""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from sqlsplit.backends import Backend, Table
+from sqlsplit.boosting.losses import Loss
+from sqlsplit.criteria.formula import Formula, total
+from sqlsplit.data import hashing
+from sqlsplit.growth.binning.codings import Coding
+from sqlsplit.growth.encode import pack
+from sqlsplit.growth.layout import Layout, Rows
+from sqlsplit.growth.nodes import LevelNode
+from sqlsplit.model.tree import Node
+from sqlsplit.sql import bisect_case, commas, double
+
+ROW_SIZE = 16.0
+"""The size of one row. A drawn row stands for several and a fraction, and sums must be whole numbers."""
+_TREES_AT_ONCE = 50
+_PRIME = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Tree:
+    root: Node
+    """Its thresholds are the pool's codes."""
+    part: int
+    """The part that it learned from. It also scores the next, which holds that part's held-out rows."""
+    score: int
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Of one part of the pool."""
+
+    loss: float
+    residuals: Sequence[float]
+    """By score, without their signs."""
+    hessians: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Pool:
+    backend: Backend
+    table: Table
+    codings: Sequence[Coding]
+    loss: Loss
+    records: float
+    """At most."""
+
+    def scored(self, source: str, scores: Sequence[str]) -> Self:
+        """A pool of the source's rows with these scores."""
+        kept = ["part", "id", "weight", "size", "label", *(f"x{index}" for index in range(len(self.codings)))]
+        columns = [*kept, *(f"{score} AS score{place}" for place, score in enumerate(scores))]
+        query = f"SELECT {commas(columns)} FROM {source}"
+        for layer in self.loss.fits():
+            query = f"SELECT *, {commas(f'{value} AS {name}' for name, value in layer.items())} FROM ({query}) AS below"
+        size = self.records * (36 + 2 * len(self.codings) + 24 * len(scores))
+        return replace(self, table=self.backend.materialize(query, "pool", size=size))
+
+    def after(self, trees: Sequence[Tree]) -> Self:
+        """With the trees' values added to the scores. This pool is used up."""
+        pool, parts = self, sorted({tree.part for tree in trees})
+        for start in range(0, len(trees), _TREES_AT_ONCE):
+            terms = [{part: [Formula(f"score{score}")] for part in parts} for score in self.loss.scores]
+            for tree in trees[start : start + _TREES_AT_ONCE]:
+                terms[tree.score][tree.part].append(Formula(_value_sql(tree.root)))
+            limits = [str(part + 1) for part in parts]
+            scores = [bisect_case("part", limits, [str(total(own)) for own in each.values()]) for each in terms]
+            with pool.table:
+                pool = pool.scored(str(pool.table), scores)
+        return pool
+
+    def totals(self, *, with_loss: bool) -> dict[int, Totals]:
+        loss, figures = self.loss, [self.loss.of_row if with_loss else "0"]
+        figures += [f"abs({loss.residual(str(score), f'fit{score}')})" for score in loss.scores]
+        figures += [loss.hessian(f"fit{score}") for score in loss.scores]
+        sums = commas(f"sum(weight * ({figure}))" for figure in figures)
+        found, count = {}, len(loss.base)
+        for part, own_loss, *rest in self.backend.fetch(f"SELECT part, {sums} FROM {self.table} GROUP BY part"):
+            # Rounded, as the order of a floating-point sum varies with the threads.
+            rough = [float(f"{figure:.3g}") for figure in rest]
+            found[part] = Totals(float(f"{own_loss:.7g}"), rough[:count], rough[count:])
+        return found
+
+    def samples(
+        self, layout: Layout, wanted: Sequence[tuple[int, int, Totals, float]], width: int, chance: random.Random
+    ) -> Rows:
+        """`width` samples for each `(part, score, its totals, about how many rows)`, at roots numbered from 0.
+
+        A row is drawn the more often the more it could move a leaf, and weighs up by as much as it is seldom drawn.
+        One draw serves all of a part's samples in turn, so that they overlap no more than they must.
+        """
+        loss = self.loss
+        listed = [
+            (place * width, part, score, *_shares(totals.residuals[score], totals.hessians[score], rows))
+            for place, (part, score, totals, rows) in enumerate(wanted)
+        ]
+        types = {"first": "INT", "part": "INT", "score": "INT", "per_residual": "DOUBLE", "per_hessian": "DOUBLE"}
+        draw = hashing.by_pair("id", "first", chance.getrandbits(63))
+        codes, fit = commas(f"x{index}" for index in range(len(self.codings))), loss.fit("score")
+        with self.backend.upload(types, listed, "wanted") as requests:
+            query = f"""
+                SELECT CAST(first + turn AS INT) AS node, {commas([*layout.amounts, *layout.payload])}
+                FROM (
+                    SELECT first, place, share, CAST(0 AS SMALLINT) AS stratum,
+                        greatest(floor(hessian * weight / share + 0.5e0), 1) AS weight,
+                        floor(residual * weight / share + 0.5e0) AS residual,
+                        floor(size / share + 0.5e0) AS size,
+                        {commas(f"{pack(layout, word)} AS {name}" for word, name in enumerate(layout.words))}
+                    FROM (
+                        SELECT *, least(weight * (abs(residual) * per_residual + hessian * per_hessian), 1) AS share
+                        FROM (
+                            SELECT first, weight, size, per_residual, per_hessian, {codes},
+                                {loss.residual("score", fit)} AS residual, {loss.hessian(fit)} AS hessian,
+                                {draw} * {double(width / hashing.RESOLUTION)} AS place
+                            FROM {self.table} JOIN {requests} AS requests USING (part)
+                        ) AS errors
+                    ) AS chances
+                    WHERE place - floor(place) < share * {width}
+                ) AS drawn
+                JOIN (VALUES {commas(f"({turn})" for turn in range(width))}) AS turns (turn)
+                    ON place - turn + {width} * CAST(place < turn AS INT) < share * {width}"""
+            return Rows(self.backend, self.backend.materialize(query, "rows"), layout)
+
+
+def _shares(residuals: float, hessians: float, rows: float) -> tuple[float, float]:
+    """A third of a sample goes by the hessian, so that rows which are predicted well are not forgotten."""
+    return (2 / 3 * rows / residuals, rows / 3 / hessians) if residuals > 1e-30 else (0.0, rows / hessians)
+
+
+def draw_pool(rows: Rows, parts: Sequence[LevelNode], loss: Loss, most: int, seed: int) -> Pool:
+    """From the working table: at most about `most` of the rows to learn from, and all that are held out."""
+    backend, layout, first = rows.backend, rows.layout, parts[0]
+    contents = commas(["node", "label", *layout.words])
+    weight = "weight" if layout.has_weight else "1e0"
+    in_steps = f"greatest(floor({weight} * {double(steps_for(first.node.rows) / first.row_weight)} + 0.5e0), 1)"
+    given = f"""
+        SELECT node, CAST({loss.label} AS DOUBLE) AS label, {commas(layout.words)}, {in_steps} AS weight,
+            {"size" if layout.has_size else weight} * {double(ROW_SIZE)} AS size
+        FROM {rows.table}"""
+    id_ = _id(["floor(abs(label + 0.3e0) * 1e6)", *layout.words], seed)
+
+    def merged(query: str) -> str:
+        sums = "sum(weight) AS weight, sum(size) AS size, count(*) AS equals"
+        return f"SELECT {contents}, {sums} FROM ({query}) AS apart GROUP BY {contents}"
+
+    def thinned(query: str) -> str:
+        """Half of the pool goes by how unusual a row's label is, so that a rare class stays."""
+        per_step = double(most / first.node.rows / steps_for(first.node.rows) / 2)
+        share = f"CASE WHEN node % 2 = 1 THEN 1e0 ELSE weight * (1 + {loss.surprise}) * {per_step} END"
+        return f"""
+            SELECT {contents}, floor(weight / share + 0.5e0) AS weight, floor(size / share + 0.5e0) AS size
+            FROM (SELECT *, least({share}, 1) AS share FROM ({query}) AS every_row) AS chances
+            WHERE {hashing.by_pair(id_, "0", seed)} < share * {hashing.RESOLUTION}"""
+
+    records = sum(part.records if part.id % 2 else min(part.records, most) for part in parts)
+    is_sample = first.records > most
+    size = records * (layout.row_bytes + 16)
+    drawn = backend.materialize(merged(thinned(given) if is_sample else given), "drawn", size=size)
+    if is_sample and not _is_fair(backend, drawn, parts, most):
+        drawn.free()
+        drawn = backend.materialize(thinned(merged(given)), "drawn", size=size)
+    codes = [
+        f"CAST({_code(layout, index)} AS {_type(coding)}) AS x{index}" for index, coding in enumerate(layout.codings)
+    ]
+    with drawn:
+        source = f"(SELECT node AS part, {id_} AS id, weight, size, label, {commas(codes)} FROM {drawn}) AS unpacked"
+        pool = Pool(backend, drawn, layout.codings, loss, records)
+        return pool.scored(source, [double(score) for score in loss.start])
+
+
+def steps_for(rows: float) -> float:
+    """What an average row weighs. The sums of any sample then stay well below 2^53."""
+    return 2.0 ** (46 - math.ceil(math.log2(rows)))
+
+
+def _is_fair(backend: Backend, drawn: Table, parts: Sequence[LevelNode], most: int) -> bool:
+    """Equal rows are drawn all or none. Where there are many, they have to be merged before the draw."""
+    [(weight, equals)] = backend.fetch(f"SELECT sum(weight), avg(equals) FROM {drawn} WHERE node = 0")
+    expected = parts[0].node.rows * steps_for(parts[0].node.rows)
+    return bool(weight and equals < 1.25 and abs(weight / expected - 1) < 6 / math.sqrt(most))
+
+
+def _code(layout: Layout, index: int) -> str:
+    field = layout.fields[index]
+    code = f"(word{field.word} >> {field.shift}) & {field.mask}"
+    return f"NULLIF({code}, 0)" if layout.codings[index].has_missing else code
+
+
+def _type(coding: Coding) -> str:
+    return "SMALLINT" if coding.size < 2**13 else "INT"  # A coarse code adds up to twice as much again.
+
+
+def _value_sql(node: Node) -> str:
+    """A missing code fails every test, so each asks for the branch that missing values do not take."""
+    cases = []
+    while split := node.split:
+        asked, code = 1 - node.missing_branch, f"x{split.feature}"
+        if split.threshold is None:
+            test = f"{code} IS NOT NULL"
+        else:
+            test = f"{code} {'>' if asked else '<='} {split.threshold}"
+        cases.append(f"WHEN {test} THEN {_value_sql(node.children[asked])}")
+        node = node.children[1 - asked]
+    assert node.value
+    return f"CASE {' '.join(cases)} ELSE {double(node.value[0])} END" if cases else double(node.value[0])
+
+
+def _id(numbers: Sequence[str], seed: int) -> str:
+    """A whole number that looks random, from others that are not negative. All engines agree on it."""
+    factors = random.Random(seed)
+    terms = [
+        Formula(f"CAST({number} AS BIGINT) % {_PRIME} * {factors.getrandbits(31)} % {_PRIME}") for number in numbers
+    ]
+    return f"CAST(({total(terms)}) % {_PRIME} AS BIGINT)"

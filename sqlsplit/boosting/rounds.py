@@ -1,0 +1,129 @@
+"""The loop: draw samples by the errors so far, grow a tree on each, and add the trees to the scores.
+
+A statement costs more than the rows that it reads, so a round grows many trees at once, as roots of the same
+statements: one for each class, for each fold, and for each of a few samples.
+"""
+
+import math
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from sqlsplit import feedback
+from sqlsplit.boosting.coarse import coarsened
+from sqlsplit.boosting.losses import Loss
+from sqlsplit.boosting.monotone import MonotoneRules, set_values
+from sqlsplit.boosting.pool import ROW_SIZE, Totals, Tree, draw_pool, steps_for
+from sqlsplit.criteria.gradients import Gradients
+from sqlsplit.growth.grower import Grower
+from sqlsplit.growth.layout import Layout, Rows
+from sqlsplit.growth.nodes import LevelNode, root_nodes
+from sqlsplit.growth.stopping import Stops
+from sqlsplit.model.tree import Split
+
+_L2 = 3.0
+_BINS = 32
+_POOL = 1_000_000
+_POOL_PER_TREE = 8_000
+_PATIENCE = 8
+_LEAST_GAIN = 1e-4
+"""The share of the held-out loss that a round must remove to count."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    rate: float
+    width: int
+    """The trees that a round adds to each score of each part."""
+    feature_share: float
+    """Of the features, those that a round may use."""
+    stops: Stops
+    rules: MonotoneRules
+    seed: int
+
+
+class Booster:
+    """Boosts each even part of the rows by itself. The odd part after it, if there is one, is held out from it."""
+
+    def __init__(self, rows: Rows, parts: Sequence[LevelNode], loss: Loss, settings: Settings) -> None:
+        self._rows, self._parts, self._loss, self._settings = rows, parts, loss, settings
+        self.criterion = Gradients(steps_for(parts[0].node.rows), _L2 * loss.noise)
+        self._chance = random.Random(settings.seed)
+        self._most = _POOL
+        self._pool = draw_pool(rows, parts, loss, self._most, settings.seed)
+        self._rounds: list[list[Tree]] = []
+        self._scored = 0
+        """How many of the rounds the pool's scores include."""
+
+    def close(self) -> None:
+        self._pool.table.free()
+
+    def add_trees(self, count: int, features: Sequence[int]) -> None:
+        for done in range(0, count, self._settings.width):
+            feedback.progress("Boosting", done / count)
+            self._grow(min(self._settings.width, count - done), features, self._totals())
+
+    def add_while_it_helps(self, features: Sequence[int]) -> None:
+        """Keeps the rounds up to the best on the held-out rows, and at least one."""
+        best, least = len(self._rounds), math.inf
+        last = best + 10 * self._parts[0].node.rows ** 0.4  # Classes that can be told apart would gain for ever.
+        while True:
+            totals, done = self._totals(), len(self._rounds)
+            loss = sum(own.loss for part, own in totals.items() if part % 2)
+            if done and loss < least * (1 - _LEAST_GAIN):
+                best, least = done, loss
+            if done >= min(best + _PATIENCE, last):
+                break
+            feedback.progress("Boosting", done / (done + 40))  # The end is not known.
+            self._grow(self._settings.width, features, totals)
+        del self._rounds[best:]
+
+    def trees(self) -> list[Tree]:
+        """As the model holds them: with the working table's thresholds, and adding up to the mean of the parts."""
+        share, trees = self._loss.scale / len(self._parts[::2]), [tree for trees in self._rounds for tree in trees]
+        threshold = cache(lambda feature, code: self._pool.codings[feature].threshold(code, code + 1))
+        for node in (node for tree in trees for node in tree.root.nodes()):
+            assert node.value
+            node.value = (node.value[0] * share,)
+            if (split := node.split) and split.threshold is not None:
+                node.split = Split(split.feature, threshold(split.feature, split.threshold), missing=split.missing)
+        return trees
+
+    def _grow(self, width: int, features: Sequence[int], totals: Mapping[int, Totals]) -> None:
+        settings = self._settings
+        count = max(math.ceil(len(features) * settings.feature_share), 2)
+        features = sorted(self._chance.sample(features, min(count, len(features))))
+        codings = tuple(coarsened(index, self._pool.codings[index], _BINS, self._chance) for index in features)
+        layout = Layout(self.criterion, codings, has_weight=True, has_size=True, row_size=ROW_SIZE)
+        wanted = [
+            (part.id, score, totals[part.id], _sample_rows(part.node.rows))
+            for part in self._parts[::2]
+            for score in self._loss.scores
+        ]
+        samples = self._pool.samples(layout, wanted, width, self._chance)
+        roots = root_nodes(samples)
+        directions = {place: settings.rules.directions[index] for place, index in enumerate(features)}
+        with feedback.on_progress(None):
+            Grower(samples, roots, replace(settings.rules, directions=directions), [settings.stops] * len(roots)).grow()
+        for root in roots:
+            set_values(root.node, directions, self._loss.longest_step, settings.rate)
+            for node in root.node.nodes():
+                if split := node.split:
+                    node.split = Split(features[split.feature], split.threshold, missing=split.missing)
+        self._rounds.append([Tree(root.node, *wanted[root.id // width][:2]) for root in roots])
+
+    def _totals(self) -> dict[int, Totals]:
+        """Brings the scores up to date. A model of more trees can learn from more rows, so the pool grows with it."""
+        if self._most < min(self._parts[0].records, len(self._rounds) * self._settings.width * _POOL_PER_TREE):
+            self.close()
+            self._most, self._scored = 2 * self._most, 0
+            self._pool = draw_pool(self._rows, self._parts, self._loss, self._most, self._settings.seed)
+        self._pool = self._pool.after([tree for trees in self._rounds[self._scored :] for tree in trees])
+        self._scored = len(self._rounds)
+        return self._pool.totals(with_loss=len(self._parts) > 1)
+
+
+def _sample_rows(rows: float) -> float:
+    """All of a tiny table, most of a small one, and from there on the root of the rows."""
+    return 1e30 if rows <= 100 else min(0.6 * rows, 40 * math.sqrt(rows), 60_000)
