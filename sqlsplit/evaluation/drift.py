@@ -12,12 +12,15 @@ from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.scoring.inputs import open_inputs
 from sqlsplit.scoring.scorer import Output, lookup_query
 from sqlsplit.sql import sql
-from sqlsplit.views.conditions import paths, rule_text
+from sqlsplit.views.conditions import amount, paths, printable, rule_text
 from sqlsplit.views.console import for_console
 from sqlsplit.views.tables import frame
+from sqlsplit.views.text import aligned, percent
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,12 @@ class Drift:
     """Each leaf's share of the rows `before` and `after`, and its part of the index, greatest first."""
 
     def __repr__(self) -> str:
-        return for_console(f"Population stability index: {self.psi:.4f}\n\n{self.leaves}")
+        leaves = self.leaves[["before", "after", "psi", "rule"]]
+        cells = [(percent(old), percent(new), f"{psi:.4f}", rule) for old, new, psi, rule in leaves[:_SHOWN].to_numpy()]
+        left = [name == "rule" for name in leaves]
+        lines = [f"Population stability index: {self.psi:.4f}", "", *aligned([list(leaves), *cells], left)]
+        more = [f"… {amount(len(leaves) - _SHOWN, 'more leaf', 'more leaves')}"] * (len(leaves) > _SHOWN)
+        return for_console("\n".join(map(printable, lines + more)))
 
 
 def drift(model: Ensemble, before: object, after: object, con: Any) -> Drift:

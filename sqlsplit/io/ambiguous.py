@@ -63,13 +63,15 @@ def _moment(cell: str) -> str:
     """Suggests the first order of the parts that reads the cell. A date's format also serves for a time after it."""
     shown = re.sub(r"[ T,]+\d\d?:.*", "", cell)
     template = re.sub(r"\d+|[^\W\d]+", "%{}", shown)
+    fitting = {}
     for order in _ORDERS:
         with suppress(ValueError, IndexError):
-            dt.datetime.strptime(shown, likely := template.format(*order))
-            break
-    else:
-        likely = "%d/%m/%Y"
-    return f"a date or time whose format must be stated. Use, for example, {option('date_format', likely)}"
+            dt.datetime.strptime(shown, pattern := template.format(*order))
+            fitting[order] = pattern
+    order, likely = next(iter(fitting.items()), ("", "%d/%m/%Y"))
+    swapped = order.startswith("dm") and fitting.get(f"md{order[2:]}")
+    either = f"; if the month comes first, {swapped!r}" if swapped else ""
+    return f"a date or time whose format must be stated. Use, for example, {option('date_format', likely)}{either}"
 
 
 def _number(cell: str) -> str:

@@ -290,6 +290,11 @@ def test_following_the_messages_gives_the_values(cells, expected, write, stump):
     assert values(stump, file) == expected
 
 
+def test_a_date_that_reads_both_ways_is_offered_both(write):
+    with pytest.raises(SqlsplitError, match=r"'%d/%m/%Y'; if the month comes first, '%m/%d/%Y'"):
+        LEARNER.fit(write("v,y\n1/2/2024,a\n3/4/2024,b\n"), "y")
+
+
 def test_units_come_off_numbers_only(write, stump):
     file = File(write("x,v\n3 m,5 m\n−1m,beam\n"), strip="m")
     assert stump.predict(file).select("x, v").fetchall() == [(3, "5 m"), (-1, "beam")]
