@@ -2095,7 +2095,7 @@ chosen AS (
         WHEN sqlsplit_given_positive IS NULL OR count(*) < 2 THEN (array_agg(label ORDER BY number DESC, label DESC))[1]
         ELSE coalesce(min(label) FILTER (WHERE label = CAST(sqlsplit_given_positive AS VARCHAR)),
             min(label) FILTER (WHERE lower(label) = lower(CAST(sqlsplit_given_positive AS VARCHAR))),
-            min(label) FILTER (WHERE number = TRY_CAST(CAST(sqlsplit_given_positive AS VARCHAR) AS DOUBLE)), error('sqlsplit: ' || 'There is no class ' || CAST(sqlsplit_given_positive AS VARCHAR) || '. Choose from ' || array_to_string((array_agg(label ORDER BY label))[1:8], ', ') || '.')) END AS positive_label
+            min(label) FILTER (WHERE TRY_CAST(label AS DOUBLE) = TRY_CAST(CAST(sqlsplit_given_positive AS VARCHAR) AS DOUBLE)), error('sqlsplit: ' || 'There is no class ' || CAST(sqlsplit_given_positive AS VARCHAR) || '. Choose from ' || array_to_string((array_agg(label ORDER BY label))[1:8], ', ') || '.')) END AS positive_label
     FROM labels
 ),
 points AS (
@@ -2156,7 +2156,7 @@ chosen AS (
         WHEN sqlsplit_given_positive IS NULL OR count(*) < 2 THEN (array_agg(label ORDER BY number DESC, label DESC))[1]
         ELSE coalesce(min(label) FILTER (WHERE label = CAST(sqlsplit_given_positive AS VARCHAR)),
             min(label) FILTER (WHERE lower(label) = lower(CAST(sqlsplit_given_positive AS VARCHAR))),
-            min(label) FILTER (WHERE number = TRY_CAST(CAST(sqlsplit_given_positive AS VARCHAR) AS DOUBLE)), error('sqlsplit: ' || 'There is no class ' || CAST(sqlsplit_given_positive AS VARCHAR) || '. Choose from ' || array_to_string((array_agg(label ORDER BY label))[1:8], ', ') || '.')) END AS positive_label
+            min(label) FILTER (WHERE TRY_CAST(label AS DOUBLE) = TRY_CAST(CAST(sqlsplit_given_positive AS VARCHAR) AS DOUBLE)), error('sqlsplit: ' || 'There is no class ' || CAST(sqlsplit_given_positive AS VARCHAR) || '. Choose from ' || array_to_string((array_agg(label ORDER BY label))[1:8], ', ') || '.')) END AS positive_label
     FROM labels
 ),
 points AS (

@@ -11,6 +11,7 @@ from sqlsplit.evaluation import curves
 from sqlsplit.macros.counting import count_steps
 from sqlsplit.macros.dialect import SOURCE, Dialect
 from sqlsplit.macros.segments import SEGMENTS, segment_steps
+from sqlsplit.macros.target import named_positive, some_labels
 from sqlsplit.macros.tree.coding import coding_steps
 from sqlsplit.macros.tree.growth import growth_steps
 from sqlsplit.macros.tree.pruning import pruning_steps
@@ -185,11 +186,9 @@ def _confusion(dialect: Dialect) -> Macro:
 
 
 def _curve_steps(dialect: Dialect) -> Steps:
-    wanted = "CAST($positive AS VARCHAR)"
-    classes = "array_to_string((array_agg(label ORDER BY label))[1:8], ', ')"
+    classes = some_labels("label")
     not_numbers = dialect.fail("'The score column ' || $score || ' must hold numbers.'", "VARCHAR")
     unclear = dialect.fail(f"$actual || ' has the classes ' || {classes} || '. Say which is positive.'", "VARCHAR")
-    unknown = dialect.fail(f"'There is no class ' || {wanted} || '. Choose from ' || {classes} || '.'", "VARCHAR")
     positive = "(SELECT positive_label FROM chosen)"
     return {
         **_labelled(dialect, "actual", "score"),
@@ -201,9 +200,7 @@ def _curve_steps(dialect: Dialect) -> Steps:
             SELECT CASE WHEN NOT bool_and(scored) THEN {not_numbers}
                 WHEN $positive IS NULL AND count(*) > 2 THEN {unclear}
                 WHEN $positive IS NULL OR count(*) < 2 THEN (array_agg(label ORDER BY number DESC, label DESC))[1]
-                ELSE coalesce(min(label) FILTER (WHERE label = {wanted}),
-                    min(label) FILTER (WHERE lower(label) = lower({wanted})),
-                    min(label) FILTER (WHERE number = {dialect.parsed(wanted)}), {unknown}) END AS positive_label
+                ELSE {named_positive(dialect, "label", "VARCHAR")} END AS positive_label
             FROM labels""",
         # The first condition has the checks run before any score is read as a number.
         "points": f"""

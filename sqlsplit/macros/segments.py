@@ -3,6 +3,7 @@
 from sqlsplit.evaluation.segments import Z_95
 from sqlsplit.macros.dialect import Dialect
 from sqlsplit.macros.stored import member, stored_steps
+from sqlsplit.macros.target import named_positive
 from sqlsplit.schema.columns import CALENDAR_NAMES, FAMILIES
 from sqlsplit.sql import Steps, commas, double
 
@@ -146,19 +147,14 @@ def _condition_steps() -> Steps:
 
 
 def _figure_steps(dialect: Dialect) -> Steps:
-    wanted, z = "CAST($positive AS VARCHAR)", double(Z_95)
-    some = "array_to_string((array_agg(label ORDER BY place))[1:8], ', ')"
-    unknown = dialect.fail(f"'There is no class ' || {wanted} || '. Choose from ' || {some} || '.'", "INT")
     first, second = (Z_95**3 + Z_95) / 4, (5 * Z_95**5 + 16 * Z_95**3 + 3 * Z_95) / 96
-    fisher = f"{z} + ({double(first)} + {double(second)} / freedom) / freedom"
+    fisher = f"{double(Z_95)} + ({double(first)} + {double(second)} / freedom) / freedom"
     return {
         "chosen": f"""
-            SELECT CASE WHEN {wanted} IS NULL THEN coalesce(
+            SELECT CASE WHEN CAST($positive AS VARCHAR) IS NULL THEN coalesce(
                     (SELECT CAST({member("document", "positive")} AS INT) + 1 FROM header),
                         CASE WHEN count(*) = 2 THEN 2 END)
-                ELSE coalesce(min(place) FILTER (WHERE label = {wanted}),
-                    min(place) FILTER (WHERE lower(label) = lower({wanted})),
-                    min(place) FILTER (WHERE {dialect.parsed("label")} = {dialect.parsed(wanted)}), {unknown})
+                ELSE {named_positive(dialect, "place", "INT")}
                 END AS positive_place
             FROM classes""",
         "leaf_counts": """

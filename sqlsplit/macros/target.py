@@ -53,6 +53,21 @@ def target_steps(dialect: Dialect, segment: str = "sqlsplit_segment") -> Steps:
     }
 
 
+def named_positive(dialect: Dialect, answer: str, type_: str) -> str:
+    """An aggregate over the classes: the column `answer` of the one whose `label` the argument `positive` names."""
+    wanted = "CAST($positive AS VARCHAR)"
+    unknown = dialect.fail(
+        f"'There is no class ' || {wanted} || '. Choose from ' || {some_labels(answer)} || '.'", type_
+    )
+    return f"""coalesce(min({answer}) FILTER (WHERE label = {wanted}),
+                    min({answer}) FILTER (WHERE lower(label) = lower({wanted})),
+                    min({answer}) FILTER (WHERE {dialect.parsed("label")} = {dialect.parsed(wanted)}), {unknown})"""
+
+
+def some_labels(order: str) -> str:
+    return f"array_to_string((array_agg(label ORDER BY {order}))[1:8], ', ')"
+
+
 def _checks(dialect: Dialect) -> str:
     target = "'The target ' || $target || "
     unasked = f"{_TASK} IS NULL AND has_order AND NOT is_declared"

@@ -25,7 +25,7 @@ chosen AS (
         WHEN {{ given.positive }} IS NULL OR count(*) < 2 THEN (array_agg(label ORDER BY number DESC, label DESC))[1]
         ELSE coalesce(min(label) FILTER (WHERE label = CAST({{ given.positive }} AS VARCHAR)),
             min(label) FILTER (WHERE lower(label) = lower(CAST({{ given.positive }} AS VARCHAR))),
-            min(label) FILTER (WHERE number = TRY_CAST(CAST({{ given.positive }} AS VARCHAR) AS DOUBLE)), error('sqlsplit: ' || 'There is no class ' || CAST({{ given.positive }} AS VARCHAR) || '. Choose from ' || array_to_string((array_agg(label ORDER BY label))[1:8], ', ') || '.')) END AS positive_label
+            min(label) FILTER (WHERE TRY_CAST(label AS DOUBLE) = TRY_CAST(CAST({{ given.positive }} AS VARCHAR) AS DOUBLE)), error('sqlsplit: ' || 'There is no class ' || CAST({{ given.positive }} AS VARCHAR) || '. Choose from ' || array_to_string((array_agg(label ORDER BY label))[1:8], ', ') || '.')) END AS positive_label
     FROM labels
 ),
 points AS (

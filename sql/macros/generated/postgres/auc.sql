@@ -26,7 +26,7 @@ chosen AS MATERIALIZED (
         WHEN {{ given.positive }} IS NULL OR count(*) < 2 THEN (array_agg(label ORDER BY number DESC, label DESC))[1]
         ELSE coalesce(min(label) FILTER (WHERE label = CAST({{ given.positive }} AS VARCHAR)),
             min(label) FILTER (WHERE lower(label) = lower(CAST({{ given.positive }} AS VARCHAR))),
-            min(label) FILTER (WHERE number = CAST(substring(CAST({{ given.positive }} AS VARCHAR) FROM '^(?:-?[0-9]+(?:[.][0-9]+)?(?:e[-+]?[0-9]+)?|-?Infinity)$') AS float8)), CAST(CAST((SELECT 'sqlsplit: ') || 'There is no class ' || CAST({{ given.positive }} AS VARCHAR) || '. Choose from ' || array_to_string((array_agg(label ORDER BY label))[1:8], ', ') || '.' AS int) AS VARCHAR)) END AS positive_label
+            min(label) FILTER (WHERE CAST(substring(label FROM '^(?:-?[0-9]+(?:[.][0-9]+)?(?:e[-+]?[0-9]+)?|-?Infinity)$') AS float8) = CAST(substring(CAST({{ given.positive }} AS VARCHAR) FROM '^(?:-?[0-9]+(?:[.][0-9]+)?(?:e[-+]?[0-9]+)?|-?Infinity)$') AS float8)), CAST(CAST((SELECT 'sqlsplit: ') || 'There is no class ' || CAST({{ given.positive }} AS VARCHAR) || '. Choose from ' || array_to_string((array_agg(label ORDER BY label))[1:8], ', ') || '.' AS int) AS VARCHAR)) END AS positive_label
     FROM labels
 ),
 points AS MATERIALIZED (
