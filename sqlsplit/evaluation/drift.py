@@ -31,12 +31,13 @@ class Drift:
     """Each leaf's share of the rows `before` and `after`, and its part of the index, greatest first."""
 
     def __repr__(self) -> str:
-        leaves = self.leaves[["before", "after", "psi", "rule"]]
-        cells = [(percent(old), percent(new), f"{psi:.4f}", rule) for old, new, psi, rule in leaves[:_SHOWN].to_numpy()]
-        left = [name == "rule" for name in leaves]
-        lines = [f"Population stability index: {self.psi:.4f}", "", *aligned([list(leaves), *cells], left)]
-        more = [f"… {amount(len(leaves) - _SHOWN, 'more leaf', 'more leaves')}"] * (len(leaves) > _SHOWN)
-        return for_console("\n".join(map(printable, lines + more)))
+        names = ["before", "after", "psi", "rule"]
+        shown = self.leaves[names].head(_SHOWN).to_numpy()
+        cells = [names, *([percent(old), percent(new), f"{psi:.4f}", rule] for old, new, psi, rule in shown)]
+        lines = [f"Population stability index: {self.psi:.4f}", "", *aligned(cells, [name == "rule" for name in names])]
+        if hidden := len(self.leaves) - len(shown):
+            lines.append(f"… {amount(hidden, 'more leaf', 'more leaves')}")
+        return for_console("\n".join(map(printable, lines)))
 
 
 def drift(model: Ensemble, before: object, after: object, con: Any) -> Drift:
