@@ -44,7 +44,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     if nearest := difflib.get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[nearest[0]]!r}?"
-    return f"Choose from {listing(by_folded.values())}." if by_folded else "There are none."
+    return f"Choose from {listing(by_folded.values(), most=20)}." if by_folded else "There are none."
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:

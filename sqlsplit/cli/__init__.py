@@ -57,4 +57,5 @@ for command in (
     using.export,
     using.macros,
 ):
+    command.short_help = (command.help or "").partition("\n")[0]  # Click would cut it to one line of the screen.
     main.add_command(command)

@@ -176,7 +176,8 @@ class Derivation:
 def find(columns: Iterable[Column], name: object, role: str) -> Column:
     """The column of that name. An exact match wins, then one in another letter case or Unicode form."""
     if not isinstance(name, str):
-        raise ParameterError(f"{role} must be the name of a column, not {name!r}.")
+        shown = f"a {type(name).__name__} of values" if getattr(name, "ndim", 0) else repr(name)
+        raise ParameterError(f"{role} must be the name of a column, not {shown}.")
     by_name = {column.name: column for column in columns}
     if name in by_name:
         return by_name[name]
