@@ -19,7 +19,7 @@ from sqlsplit.model.tree import Node
 from sqlsplit.sql import commas, double
 
 _EXACT = 2.0**50  # Sums stay below this, which leaves a bootstrap room below 2^53.
-_ENOUGH_STEPS = 2**22  # In a typical deviation.
+_ENOUGH_STEPS = 2**18  # In a typical deviation.
 _FEW_ROWS = 100_000  # Up to here the second statistic costs next to nothing.
 _MEAN = Formula("node_mean")
 

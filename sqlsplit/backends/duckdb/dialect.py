@@ -111,7 +111,8 @@ class DuckDBDialect(Dialect):
             f"SELECT slot, {key} AS key, {_narrow(*code, slots)} AS code, {totals} FROM slotted GROUP BY code, slot"
             for key, code in codes.items()
         )
-        return f"WITH slotted AS MATERIALIZED ({rows})\n{union(each)}"
+        shared = "NOT MATERIALIZED" if rows.startswith("FROM") else "MATERIALIZED"  # A table needs no second copy.
+        return f"WITH slotted AS {shared} ({rows})\n{union(each)}"
 
 
 def _quoted(document: str) -> str:

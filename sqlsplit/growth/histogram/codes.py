@@ -6,6 +6,7 @@ DuckDB can count in an array.
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 
 from sqlsplit.backends import Table
@@ -18,6 +19,7 @@ from sqlsplit.sql import commas
 # Codes are counted together for as long as their counts stay in the cache, and are far fewer than the rows.
 _MOST_COUNTS = 2**15
 ROWS_PER_COUNT = 32
+_CACHE_BYTES = 2**21
 
 
 def count_codes(rows: Rows, first_slots: Mapping[LevelNode, int]) -> Table:
@@ -40,7 +42,8 @@ def count_codes(rows: Rows, first_slots: Mapping[LevelNode, int]) -> Table:
 
 def _of_every_feature(rows: Rows, first_slots: Mapping[LevelNode, int], slots: int, at_once: int) -> Iterator[str]:
     backend, layout = rows.backend, rows.layout
-    counts = min(sum(node.records for node in first_slots) / ROWS_PER_COUNT, _MOST_COUNTS)
+    records = sum(node.records for node in first_slots)
+    counts = min(records / ROWS_PER_COUNT, _MOST_COUNTS)
     bundles = list(enumerate(_bundles(layout, int(math.log2(counts / slots))).items()))
     members = [
         (key, feature, layout.fields[feature].shift - field.shift, layout.fields[feature].mask)
@@ -57,8 +60,8 @@ def _of_every_feature(rows: Rows, first_slots: Mapping[LevelNode, int], slots: i
             # With the `| 0`, DuckDB copies a joined word once, and not again for each feature in it.
             words = [f"word{word} | 0 AS word{word}" for word in sorted({field.word for field in fields.values()})]
             codes = {key: (f"((word{f.word} >> {f.shift}) & {f.mask})", f.bits) for key, f in fields.items()}
-            counted = _group_by_each(rows, nodes, words, codes, slots)
-            yield _by_feature(layout, counted, "(code >> shift) & mask", f"JOIN {bundled} USING (key)")
+            with _group_by_each(rows, nodes, words, codes, slots, records) as counted:
+                yield _by_feature(layout, counted, "(code >> shift) & mask", f"JOIN {bundled} USING (key)")
 
 
 def _bundles(layout: Layout, most_bits: int) -> dict[BitField, list[int]]:
@@ -89,17 +92,31 @@ def _of_drawn_features(rows: Rows, first_slots: Mapping[LevelNode, int], slots: 
                 for slot, (node, features) in drawn.items()
             ]
             inputs = [f"{layout.code_sql(suffix=f'_{draw}')} AS code{draw}" for draw in draws]
-            with backend.upload({"node": "INT", "first_slot": "INT", **types}, located, "slots") as nodes:
-                counted = _group_by_each(rows, nodes, inputs, {draw: (f"code{draw}", bits) for draw in draws}, slots)
+            codes = {draw: (f"code{draw}", bits) for draw in draws}
+            with (
+                backend.upload({"node": "INT", "first_slot": "INT", **types}, located, "slots") as nodes,
+                _group_by_each(rows, nodes, inputs, codes, slots, sum(node.records for node in first_slots)) as counted,
+            ):
                 yield _by_feature(layout, counted, "code", naming)
 
 
-def _group_by_each(rows: Rows, nodes: Table, inputs: list[str], codes: dict[int, tuple[str, int]], slots: int) -> str:
-    amounts = rows.layout.amounts
+@contextmanager
+def _group_by_each(
+    rows: Rows, nodes: Table, inputs: list[str], codes: dict[int, tuple[str, int]], slots: int, records: float
+) -> Iterator[str]:
+    backend, amounts = rows.backend, rows.layout.amounts
     columns = commas(["first_slot + stratum AS slot", *inputs, *amounts])
     sums = {"weight": "count(*)"} | {name: f"sum({name})" for name in amounts}
     slotted = f"SELECT {columns} FROM {rows.table} JOIN {nodes} USING (node)"
-    return rows.backend.dialect.group_by_each(slotted, codes, sums, slots)
+    # DuckDB fills all the arrays at once from a query, but one after another from a table. That is worth a copy of the
+    # rows if the arrays would not stay in the cache together.
+    array_bytes = 8 * (1 + 2 * len(amounts)) * sum(slots << bits for _, bits in codes.values())
+    fits = records * rows.layout.row_bytes < backend.memory / 8
+    if backend is backend.local and array_bytes > _CACHE_BYTES and fits:
+        with backend.materialize(slotted, "slotted") as table:
+            yield backend.dialect.group_by_each(f"FROM {table}", codes, sums, slots)
+    else:
+        yield backend.dialect.group_by_each(slotted, codes, sums, slots)
 
 
 def _by_feature(layout: Layout, counted: str, code: str, join: str) -> str:
