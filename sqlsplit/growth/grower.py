@@ -62,6 +62,9 @@ class Grower:
         # A spread row is rounded in each child, so the children do not add up to their parent.
         parents = self.histogram if self.histogram and self.histogram.subtractable and not self._spreads else None
         self._keep(parents)
+        for node in level:
+            if node.open and node.weak_above == (stops := self._stops[node.tree]).patience:
+                node.least_gain = stops.least_gain(node.node)
         found = []
         for histogram in histograms(self._rows, level, parents):
             self._keep(histogram)

@@ -23,6 +23,8 @@ class LevelNode:
     depth: int = 0
     weak_above: int = 0
     """How many splits in a row, just above it, did not pay."""
+    least_gain: float = 0.0
+    """If above 0, a split that gains less is not wanted."""
     open: bool = True
     """Whether it is to be split."""
     features: Sequence[int] | None = None

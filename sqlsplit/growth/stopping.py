@@ -19,6 +19,8 @@ class Stops:
     """Whether no split of the node could survive pruning."""
     weak: Callable[[Node], bool] = lambda node: False
     """Whether the node's split does not pay for itself."""
+    least_gain: Callable[[Node], float] = lambda node: 0.0
+    """A split of the node that gains less is sure to be weak."""
     patience: int = 0
     """How many weak splits in a row may still lead to a good one."""
 

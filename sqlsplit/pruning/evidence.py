@@ -72,6 +72,15 @@ class Evidence:
         most = self._information(node) * (CLEAREST if self._is_regression else 1)
         return most <= max(self._fixed_price(node), LEAST_PRICE * self._whole)
 
+    def least_gain(self, node: Node) -> float:
+        """No split pays that takes less than this from the entropy or the variance of an average row."""
+        price = 0.999 * max(
+            self._fixed_price(node) * (DISCOUNT if self._is_regression else 1), LEAST_PRICE * self._whole
+        )
+        if self._is_regression:
+            return -math.expm1(-price / self._information(node)) * node.variance
+        return price / (node.rows * self._evenness * math.log(2))
+
     def _earned(self, node: Node) -> float:
         if not self._is_regression:
             return self._information(node) - sum(map(self._information, node.children))

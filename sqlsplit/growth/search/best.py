@@ -21,7 +21,8 @@ def best_splits(histogram: Histogram, rules: Rules, rows: Rows) -> list[BestSpli
     """
     rows, local = replace(rows, layout=histogram.layout), rows.backend.local
     with _node_totals(histogram, rules, rows) as totals:
-        candidates = Candidates(rows.layout.schema, rules, str(histogram.table), str(totals))
+        floored = any(node.least_gain for node in histogram.nodes)
+        candidates = Candidates(rows.layout.schema, rules, str(histogram.table), str(totals), floored=floored)
         if histogram.binned and rows.layout.refinable:
             with _refined(histogram, candidates, rows) as table:
                 winners = local.fetch(winners_query(replace(candidates, histogram=str(table), order="bin, position")))
@@ -39,11 +40,12 @@ def _refined(histogram: Histogram, candidates: Candidates, rows: Rows) -> Table:
 
 def _node_totals(histogram: Histogram, rules: Rules, rows: Rows) -> Table:
     schema, criterion = rows.layout.schema, rows.layout.criterion
-    types = {"node": "INT", "chance": "DOUBLE", **dict.fromkeys(map(str, schema.sums("total")), "DOUBLE")}
+    types = {"node": "INT", **dict.fromkeys(["least_gain", "chance", *map(str, schema.sums("total"))], "DOUBLE")}
     types |= {"orderings": "INT", **{f"ordering{variant}": "INT" for variant in range(MOST_ORDERINGS)}}
     listed = []
     for each in histogram.nodes:
         chance = rules.chance and rules.chance * criterion.chance_gain(each.node) / each.node.rows
         orderings = criterion.orderings(each.sums[: schema.width])
-        listed.append((each.id, chance, *each.sums, len(orderings), *(orderings * MOST_ORDERINGS)[:MOST_ORDERINGS]))
+        padded = (orderings * MOST_ORDERINGS)[:MOST_ORDERINGS]
+        listed.append((each.id, each.least_gain, chance, *each.sums, len(orderings), *padded))
     return rows.backend.local.upload(types, listed, "totals")

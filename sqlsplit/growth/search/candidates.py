@@ -28,6 +28,8 @@ class Candidates:
     """What puts a feature's bins in order."""
     keeps_bin: bool = False
     """Whether a threshold keeps the sums of the bin just left of it."""
+    floored: bool = False
+    """Whether the totals have a `least_gain`, which a winner's score must reach if it is above 0."""
 
     def steps(self) -> Steps:
         """They end with `scored`, which has the allowed candidates, and `best`, which has each contest's top score."""
@@ -60,7 +62,9 @@ class Candidates:
         kept += ["chance"] * bool(rules.chance)
         steps["allowed"] = union(f"SELECT {commas(kept)} FROM {kind} WHERE is_allowed" for kind in kinds)
         steps |= rules.score_steps(schema)
-        return steps | {"best": f"SELECT {rules.contest}, max(score) AS best FROM scored GROUP BY {rules.contest}"}
+        floors = "SELECT node, least_gain FROM nodes WHERE least_gain > 0"
+        scores = f"(SELECT node, score FROM scored UNION ALL {floors})" if self.floored else "scored"
+        return steps | {"best": f"SELECT {rules.contest}, max(score) AS best FROM {scores} GROUP BY {rules.contest}"}
 
     def split_info(self, left: Number, right: Number) -> Number:
         """The entropy of a two-way split itself, from the weights of its sides."""
