@@ -44,8 +44,10 @@ def find_keys(backend: Backend, labelled: Table, fields: Sequence[Field], totals
     glance = backend.aggregate(tests, f"(SELECT * FROM {labelled} LIMIT {_GLANCE}) AS glance")
     fractional = {field.alias for field, whole in zip(unsure, glance, strict=True) if whole is False}
     suspects = [field for field in suspects if field.alias not in fractional]
-    known = backend.aggregate([_known_if_possible(field) for field in suspects], str(labelled))
-    possible = [(field, rows) for field, rows in zip(suspects, known, strict=True) if rows]
+    # The profile has already shown that whole numbers with a span have room, and how many there are.
+    unread = [field for field in suspects if not (field.span and field.present and totals.rows == totals.records)]
+    known = dict(zip(unread, backend.aggregate([_known_if_possible(f) for f in unread], str(labelled)), strict=True))
+    possible = [(field, rows) for field in suspects if (rows := known.get(field, field.present))]
     numbers = [(field, rows) for field, rows in possible if field.feature.is_number]
     found = set()
     for start in range(0, len(numbers), _AT_ONCE):
@@ -80,23 +82,29 @@ def numeric_keys(values: str, key: str) -> str:
     most a quarter as often, where ten or more repeats were to be expected.
     """
     steps = {
+        "listed": values,
+        # Only the few columns that pass this test have their values sorted.
+        "varied": f"""
+            SELECT * FROM (
+                SELECT {key}, count(*) AS different, count(CASE WHEN size > 1 THEN 1 END) AS repeated
+                FROM listed GROUP BY {key} HAVING bool_and({is_whole("number")})
+            ) AS counted WHERE {nearly_all_differ("different - repeated", "different")}""",
         "gaps": f"""
             SELECT *, number - lag(number) OVER (PARTITION BY {key} ORDER BY number) AS gap
-            FROM ({values}) AS listed""",
+            FROM listed JOIN varied USING ({key})""",
         "figures": f"""
-            SELECT {key}, is_named, count(*) AS different, count(CASE WHEN size > 1 THEN 1 END) AS repeated,
-                greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
-            FROM gaps GROUP BY {key}, is_named HAVING bool_and({is_whole("number")})""",
+            SELECT {key}, is_named, different, repeated, greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
+            FROM gaps GROUP BY {key}, is_named, different, repeated""",
     }
     result = f"""
-        SELECT {key} FROM figures WHERE {nearly_all_differ("different - repeated", "different")}
-            AND (is_named OR gap <= {_WIDEST_GAP} AND different / (3 * gap) >= greatest(10, 4 * repeated))"""
+        SELECT {key} FROM figures
+        WHERE is_named OR gap <= {_WIDEST_GAP} AND different / (3 * gap) >= greatest(10, 4 * repeated)"""
     return chain(steps, result)
 
 
 def _has_enough_values(field: Field, totals: Totals) -> bool:
     """As far as the profile tells."""
-    needed = NEARLY_ALL * (ENOUGH_ROWS if field.may_be_missing else max(ENOUGH_ROWS, totals.rows))
+    needed = NEARLY_ALL * max(ENOUGH_ROWS, field.present if field.may_be_missing else totals.rows)
     if field.feature.family == "text":
         return field.distinct >= needed
     return field.feature.is_number and (not field.span or field.span[1] - field.span[0] + 1 >= needed)

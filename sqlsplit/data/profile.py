@@ -25,6 +25,8 @@ class Field:
     """For categories."""
     span: tuple[int, int] | None = None
     """The least and greatest value, for integers and dates."""
+    present: int = 0
+    """The records that have a value, if they have been counted."""
     ranked: bool = False
     """Whether its values are too fine for doubles, so that their ranks stand in for them."""
     rarest: float = 0
@@ -58,7 +60,9 @@ def profile_ordered(backend: Backend, rows: str, columns: Mapping[Column, str], 
         present, least, greatest, fit = islice(found, 4) if column in profiled else (0, None, None, True)
         span = (int(least), int(greatest)) if least is not None and greatest is not None else None
         feature = Feature(column.name, column.type, ordered=True)
-        fields[column] = Field(feature, alias, present < totals.records, span=span, ranked=fit is False)
+        fields[column] = Field(
+            feature, alias, present < totals.records, span=span, present=present, ranked=fit is False
+        )
     return fields
 
 

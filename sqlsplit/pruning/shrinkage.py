@@ -1,5 +1,7 @@
 """Steadies a tree's estimates by pulling each node's toward its parent's (hierarchical shrinkage)."""
 
+import math
+
 from sqlsplit.model.tree import Node
 
 Estimate = tuple[float, ...]
@@ -34,13 +36,10 @@ def estimate(node: Node) -> Estimate:
 
 def explained_share(node: Node, estimates: dict[Node, Estimate]) -> float:
     """Of the node's variance, by its split. For classes that is the variance of their indicators: Gini's."""
-    centre = estimates[node]
-    between = sum(
-        child.weight * sum((own - mean) ** 2 for own, mean in zip(estimates[child], centre, strict=True))
-        for child in node.children
-        if child in estimates
-    )
-    variance = node.variance or 1 - sum(share * share for share in centre)
+    centre, between = estimates[node], 0.0
+    for child in filter(estimates.__contains__, node.children):
+        between += child.weight * math.dist(estimates[child], centre) ** 2
+    variance = node.variance or 1 - math.hypot(*centre) ** 2
     return min(between / (node.weight * variance), 1.0) if variance > 0 else 0.0
 
 

@@ -47,6 +47,19 @@ def evidence(positives: float, negatives: float, whole: Bin) -> tuple[float, flo
     return weight, (good - bad) * weight
 
 
+Way = tuple[float, tuple[int, ...], float]
+"""Of binning the first so many parts: its score, where its bins start and end, and its last bin's signed rate."""
+
+
+def _undominated(ways: Iterable[Way]) -> list[Way]:
+    """Without those that take more bins for no higher score."""
+    kept: list[Way] = []
+    for way in sorted(ways, key=lambda way: len(way[1])):
+        if not kept or way[0] > kept[-1][0]:
+            kept.append(way)
+    return kept
+
+
 @dataclass(frozen=True)
 class Binning:
     whole: Bin
@@ -75,15 +88,15 @@ class Binning:
         # Information value is about chi-squared × (1 / positives + 1 / negatives).
         price = _SIGNIFICANT / self.evenness * sum(1 / (total or 1) for total in (whole.positives, whole.negatives))
         least = min(self.min_share * whole.rows, sum(part.rows for part in parts)) - 1e-6
-        # For each number of parts, the ways to bin them that may yet be best: (score, ends, last bin's signed rate).
-        ways: list[list[tuple[float, tuple[int, ...], float]]] = [[(0.0, (0,), -math.inf)]]
+        # For each number of parts, the ways to bin them that may yet be best.
+        ways: list[list[Way]] = [[(0.0, (0,), -math.inf)]]
         for end in range(1, len(parts) + 1):
-            best: dict[tuple[int, int], tuple[float, tuple[int, ...], float]] = {}
+            best: dict[tuple[int, int], Way] = {}
             rows = positives = negatives = 0.0
             for start in reversed(range(end)):
                 part = parts[start]
                 rows, positives, negatives = rows + part.rows, positives + part.positives, negatives + part.negatives
-                if rows < least:
+                if rows < least or not ways[start]:
                     continue
                 gain = evidence(positives, negatives, whole)[1] - price
                 rate = direction * positives / (positives + negatives)
@@ -93,7 +106,7 @@ class Binning:
                         key = len(ends), start * direction
                         if key not in best or score + gain > best[key][0] + 1e-12:
                             best[key] = score + gain, (*ends, end), rate
-            ways.append(list(best.values()))
+            ways.append(list(best.values()) if direction else _undominated(best.values()))
         return max(ways[-1])[:2]
 
     def _by_rate(self, categories: Sequence[Bin]) -> list[Bin]:

@@ -75,8 +75,10 @@ def _without_keys(group: Dataset, rows: Table) -> Dataset:
     if group.options.get("features") is not None:
         return group
     declared = {folded(str(name)) for name in listed(group.features, names_of(group.options.get("categorical")))}
-    suspects = [field for field in group.fields if folded(field.feature.name) not in declared]
+    suspects = [replace(field, present=0) for field in group.fields if folded(field.feature.name) not in declared]
     keys = find_keys(group.backend, rows, suspects, group.totals)
     for key in (field.feature.name for field in keys):
         group.notice(f"Left out {key!r} in the groups where it looks like a key; name it in features to use it.")
-    return replace(group, fields=tuple(field for field in group.fields if field not in keys))
+    return replace(
+        group, fields=tuple(field for field in group.fields if field.alias not in {key.alias for key in keys})
+    )

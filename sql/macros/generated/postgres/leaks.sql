@@ -306,18 +306,26 @@ raw_values AS MATERIALIZED (
     GROUP BY segment, feature, bin, exact, label, number, is_open, suspect_rows
 ),
 numeric_keys AS MATERIALIZED (
-    WITH gaps AS (
+    WITH listed AS (
+        SELECT segment, feature, is_named, number, sum(weight) AS size FROM raw_values LEFT JOIN features USING (feature)
+        WHERE is_sliced GROUP BY segment, feature, is_named, number, exact
+    ),
+    varied AS (
+        SELECT * FROM (
+        SELECT segment, feature, count(*) AS different, count(CASE WHEN size > 1 THEN 1 END) AS repeated
+        FROM listed GROUP BY segment, feature HAVING bool_and((number = floor(number) AND abs(number) < 1e39::float8))
+        ) AS counted WHERE (different >= 30 AND different - repeated >= 0.9 * different)
+    ),
+    gaps AS (
         SELECT *, number - lag(number) OVER (PARTITION BY segment, feature ORDER BY number) AS gap
-        FROM (SELECT segment, feature, is_named, number, sum(weight) AS size FROM raw_values LEFT JOIN features USING (feature)
-        WHERE is_sliced GROUP BY segment, feature, is_named, number, exact) AS listed
+        FROM listed JOIN varied USING (segment, feature)
     ),
     figures AS (
-        SELECT segment, feature, is_named, count(*) AS different, count(CASE WHEN size > 1 THEN 1 END) AS repeated,
-        greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
-        FROM gaps GROUP BY segment, feature, is_named HAVING bool_and((number = floor(number) AND abs(number) < 1e39::float8))
+        SELECT segment, feature, is_named, different, repeated, greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
+        FROM gaps GROUP BY segment, feature, is_named, different, repeated
     )
-    SELECT segment, feature FROM figures WHERE (different >= 30 AND different - repeated >= 0.9 * different)
-    AND (is_named OR gap <= 1000 AND different / (3 * gap) >= greatest(10, 4 * repeated))
+    SELECT segment, feature FROM figures
+    WHERE is_named OR gap <= 1000 AND different / (3 * gap) >= greatest(10, 4 * repeated)
 ),
 refined AS MATERIALIZED (
     SELECT segment, feature, bin, exact, label, weight, total, squares, number AS low, number AS high

@@ -133,17 +133,25 @@ listed AS MATERIALIZED (
     GROUP BY feature, spelling, number, exact
 ),
 numeric_keys AS MATERIALIZED (
-    WITH gaps AS (
+    WITH listed AS (
+        SELECT feature, is_named, number, size FROM listed JOIN surveyed USING (feature) WHERE is_suspect
+    ),
+    varied AS (
+        SELECT * FROM (
+        SELECT feature, count(*) AS different, count(CASE WHEN size > 1 THEN 1 END) AS repeated
+        FROM listed GROUP BY feature HAVING bool_and((number = floor(number) AND abs(number) < 1e39::float8))
+        ) AS counted WHERE (different >= 30 AND different - repeated >= 0.9 * different)
+    ),
+    gaps AS (
         SELECT *, number - lag(number) OVER (PARTITION BY feature ORDER BY number) AS gap
-        FROM (SELECT feature, is_named, number, size FROM listed JOIN surveyed USING (feature) WHERE is_suspect) AS listed
+        FROM listed JOIN varied USING (feature)
     ),
     figures AS (
-        SELECT feature, is_named, count(*) AS different, count(CASE WHEN size > 1 THEN 1 END) AS repeated,
-        greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
-        FROM gaps GROUP BY feature, is_named HAVING bool_and((number = floor(number) AND abs(number) < 1e39::float8))
+        SELECT feature, is_named, different, repeated, greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
+        FROM gaps GROUP BY feature, is_named, different, repeated
     )
-    SELECT feature FROM figures WHERE (different >= 30 AND different - repeated >= 0.9 * different)
-    AND (is_named OR gap <= 1000 AND different / (3 * gap) >= greatest(10, 4 * repeated))
+    SELECT feature FROM figures
+    WHERE is_named OR gap <= 1000 AND different / (3 * gap) >= greatest(10, 4 * repeated)
 ),
 variety AS MATERIALIZED (
     SELECT feature, count(*) AS different, count(*) FILTER (WHERE exact LIKE '%_@_%._%') AS addresses
