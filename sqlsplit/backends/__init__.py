@@ -1,5 +1,6 @@
 """Runs SQL. Only this folder knows how one database differs from another."""
 
+from importlib import import_module
 from typing import Any
 
 from sqlsplit.backends.base import Backend, Row
@@ -8,6 +9,7 @@ from sqlsplit.backends.dialect import Dialect
 from sqlsplit.backends.duckdb.backend import DuckDB
 from sqlsplit.backends.duckdb.dialect import DuckDBDialect
 from sqlsplit.backends.postgres.dialect import PostgresDialect
+from sqlsplit.backends.relation import Relation
 from sqlsplit.backends.snowflake import SnowflakeDialect
 from sqlsplit.backends.spark.dialect import SparkDialect
 from sqlsplit.backends.sqlite import SQLiteDialect
@@ -30,6 +32,13 @@ DIALECTS = {
     )
 }
 
+_ENGINES = {
+    "psycopg": ("postgres.backend", "Postgres"),
+    "pyspark.sql.connect": ("spark.connect", "SparkConnect"),
+    "pyspark.sql": ("spark.backend", "Spark"),
+}
+"""By the package of their driver."""
+
 
 def dialect_named(name: str) -> Dialect:
     if not isinstance(name, str) or name not in DIALECTS:
@@ -39,14 +48,14 @@ def dialect_named(name: str) -> Dialect:
 
 def connect(con: Any, source: Any = None) -> Backend:
     """An engine on the caller's connection, else on the source's own, else on a private database."""
+    if con is None and isinstance(source, Relation):
+        con = source.con
     # Told apart by their modules' names, as importing an extra is slow, and it may not be installed.
-    origins = {kind.__module__ for kind in type(source if con is None else con).__mro__}
-    if origins & {"psycopg", "sqlsplit.backends.postgres.results"}:
-        from sqlsplit.backends.postgres.backend import Postgres
-
-        return Postgres(source.con if con is None else con)
-    if any(origin.startswith("pyspark.sql") for origin in origins):
-        from sqlsplit.backends.spark.backend import Spark
-
-        return Spark(source.sparkSession if con is None else con)
+    origins = [f"{kind.__module__}." for kind in type(source if con is None else con).__mro__]
+    for driver, (module, name) in _ENGINES.items():
+        if any(origin.startswith(f"{driver}.") for origin in origins):
+            if con is None:
+                con = getattr(source, "sparkSession", source)
+            engine: Backend = getattr(import_module(f"{__name__}.{module}"), name)(con)
+            return engine
     return DuckDB(con, source)

@@ -41,11 +41,14 @@ _shared_lock = threading.Lock()
 class Backend(ABC):
     """Runs statements, and removes its scratch objects when its `with` block ends."""
 
-    dialect: ClassVar[Dialect]
+    dialect: Dialect
     updates_in_place: ClassVar[bool]
     """Whether changing one column of a table is cheaper than writing the table again."""
+    stores = True
+    """Whether it can keep scratch tables."""
     counts_in_place = False
     """Whether a tree should rather count the source at each level than a working table."""
+    create_as: ClassVar[str] = "CREATE TABLE {} AS {}"
     shows_sql = True
 
     def __init__(self, con: object) -> None:
@@ -142,14 +145,13 @@ class Backend(ABC):
     def fetch(self, query: Query) -> list[Row]:
         return self._run(self.render(query))
 
-    def stream(self, query: Query) -> Iterable[Row]:
-        """For a result that may not fit in memory."""
-        return self.fetch(query)
-
     def watch(self, name: str, state: Callable[[], object]) -> None:
         """Have the end of the work compare a source's state with what it is now."""
         self._take_fingerprints()
         self._watched.append((name, state, state()))
+
+    def watch_rows(self, table: Table, columns: Sequence[str]) -> None:  # noqa: B027
+        """The same for these columns' values, on an engine that could not take a `snapshot` of the source."""
 
     def _take_fingerprints(self) -> None:
         """Starts to watch the stored sources. Work that reads its source in one statement never gets here."""
@@ -174,6 +176,9 @@ class Backend(ABC):
 
     def materialize(self, query: Query, purpose: str, *, size: float = 0) -> Table:
         """Store the query's rows. `purpose` goes into the table's name, and `size` is about how many bytes it takes."""
+        return self._stored(query, purpose, size)
+
+    def _stored(self, query: Query, purpose: str, size: float = 0) -> Table:
         self._store((table := self._new_table(purpose)).name, query, size)
         return table
 
@@ -198,15 +203,17 @@ class Backend(ABC):
         """`clauses` is the template from SET on."""
         self.fetch(f"UPDATE {self._storage(str(table))} {clauses}")
 
-    @abstractmethod
-    def _store(self, name: str, query: Query, size: float) -> None: ...
+    # These three are for an engine that `stores`.
 
-    @abstractmethod
-    def _define(self, name: str, query: Query) -> None: ...
+    def _store(self, name: str, query: Query, size: float) -> None:
+        raise NotImplementedError
 
-    @abstractmethod
+    def _define(self, name: str, query: Query) -> None:
+        raise NotImplementedError
+
     def _release(self, name: str) -> None:
         """Give back the memory and disk that a scratch table takes."""
+        raise NotImplementedError
 
     def _storage(self, name: str) -> str:
         """The table that holds the rows of a scratch table."""
@@ -241,7 +248,7 @@ class Backend(ABC):
             if existing := self._existing(table):
                 self._replace(name, existing, query, marks)
             else:
-                self._run(f"CREATE TABLE {self.render(table)} AS {self.render(query)}")
+                self._run(self.create_as.format(self.render(table), self.render(query)))
         self._watched.clear()
         self._keep_changes()
 
@@ -253,7 +260,7 @@ class Backend(ABC):
             raise outputs.also_an_input(name)
         outputs.check_is_earlier_output(name, self.columns(table), marks)
         scans = self._scans(table)
-        with self.materialize(query, "output") as rows:
+        with self._stored(query, "output") as rows:
             if self._scans(table) != scans:
                 raise outputs.also_an_input(name)
             self._check_sources()
@@ -263,17 +270,19 @@ class Backend(ABC):
     def _existing(self, table: exp.Table) -> outputs.Existing | None:
         """What the name would mean as a source."""
 
-    @abstractmethod
+    # The next three are for an engine on which an existing table may have no obstacle.
+
     def _reads(self, query: Expr, table: exp.Table) -> bool:
         """Whether the query's plan reads the table, directly or not."""
+        raise NotImplementedError
 
     def _scans(self, table: exp.Table) -> int:
         """How often the table has been read, on an engine that counts. That shows a read that no plan shows."""
         return 0
 
-    @abstractmethod
     def _replace_rows(self, table: exp.Table, rows: Table) -> None:
         """Give the table these rows and their columns. After a failure it must have its old ones."""
+        raise NotImplementedError
 
     def _keep_changes(self) -> None:  # noqa: B027
         """For an engine that would otherwise roll its work back at the end."""
@@ -284,9 +293,12 @@ class Backend(ABC):
         return render(query, self.dialect, feedback.showing_sql())
 
     def _run(self, statement: str) -> list[Row]:
+        return self._execute(self._shown(statement))
+
+    def _shown(self, statement: str) -> str:
         if self.shows_sql:
             feedback.statement(statement)
-        return self._execute(statement)
+        return statement
 
 
 def changed(name: str) -> SourceError:

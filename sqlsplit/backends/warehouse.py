@@ -1,17 +1,18 @@
 """An engine on a server. It only counts: its sums come back to an embedded DuckDB, which does the rest."""
 
-import json
-from collections.abc import Iterable, Mapping
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
-from sqlsplit.backends.base import Backend, Row
+from sqlsplit.backends.base import Backend
 from sqlsplit.backends.duckdb.backend import DuckDB
+from sqlsplit.backends.duckdb.connection import quoted
 from sqlsplit.backends.table import Table
-from sqlsplit.sql import Query, commas, text
+from sqlsplit.schema.columns import Column
+from sqlsplit.sql import Expr, Query, cast, column, commas, named, sql, text
 
-_ROWS_AT_ONCE = 10_000
+_AS_TEXT = (None, "decimal", "interval", "time")  # Parquet, or the way there, would round these.
 
 
 class Warehouse(Backend):
@@ -36,17 +37,34 @@ class Warehouse(Backend):
     def share(self, table: Table, types: Mapping[str, str]) -> Table:
         return self.upload(types, self.local.fetch(f"SELECT {commas(types)} FROM {table}"), "shared")
 
+    def download(self, table: Expr, columns: Sequence[Column], file: Path) -> Expr:
+        """Copies the columns into a Parquet file, in bounded memory. Returns DuckDB's query for them.
+
+        A type that DuckDB lacks comes as its text.
+        """
+        by_alias = {f"c{place}": each for place, each in enumerate(columns)}
+        types = {alias: "VARCHAR" if each.family in _AS_TEXT else each.type for alias, each in by_alias.items()}
+        sent = [named(self._sent(each), alias) for alias, each in by_alias.items()]
+        try:
+            with self.user_settings():
+                query = sql("SELECT $sent FROM $table AS source", sent=sent, table=table)
+                rows = self._download(query, types, self._transit)
+            self.local.fetch(f"COPY ({rows}) TO {quoted(str(file))} (FORMAT parquet, COMPRESSION uncompressed)")
+        finally:
+            self._transit.unlink(missing_ok=True)
+        restored = [named(_restored(alias, each), each.name, quoted=True) for alias, each in by_alias.items()]
+        return sql("SELECT $restored FROM read_parquet($file)", restored=restored, file=text(str(file)))
+
+    def _sent(self, found: Column) -> Expr:
+        """The column in a form that `_download` takes."""
+        value = column(found.name)
+        return cast(value, "TEXT") if found.family in ("text", "decimal") else value
+
+    @abstractmethod
     def _download(self, query: Query, types: Mapping[str, str], file: Path) -> str:
         """Writes the query's rows to the file, a few at a time. Returns DuckDB's query for them."""
-        return download_as_json(self.stream(query), types, file)
 
 
-def download_as_json(rows: Iterable[Row], types: Mapping[str, str], file: Path) -> str:
-    remaining = iter(rows)
-    with file.open("w", encoding="utf-8") as lines:
-        while batch := list(islice(remaining, _ROWS_AT_ONCE)):
-            print(json.dumps(dict(zip(types, zip(*batch, strict=True), strict=True)), default=str), file=lines)
-    lists = commas(f"{name}: '{type_}[]'" for name, type_ in types.items())
-    return f"""
-        SELECT {commas(f"unnest({name}) AS {name}" for name in types)}
-        FROM read_json({text(str(file)).sql("duckdb")}, columns = {{{lists}}}, format = 'newline_delimited')"""
+def _restored(alias: str, found: Column) -> Expr:
+    """A decimal that is NaN becomes missing."""
+    return sql(f"{'TRY_' * (found.family == 'decimal')}CAST({alias} AS {found.type if found.family else 'TEXT'})")

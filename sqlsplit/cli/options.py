@@ -52,7 +52,9 @@ _reading = _all(
 
 source = _all(
     click.argument("source", required=False),
-    click.option("--db", metavar="FILE|URL", help="A DuckDB file, md:..., postgresql://... or spark://..."),
+    click.option(
+        "--db", metavar="FILE|URL", help="A DuckDB file, md:..., or the URL of PostgreSQL, Trino, ClickHouse or Spark."
+    ),
     click.option("--where", metavar="CONDITION", help="Use only the rows that meet this SQL condition."),
     click.option("--query", metavar="SELECT", help="Use this query's rows. It may read SOURCE as `source`."),
     click.option("--show-sql", is_flag=True, help="Print each statement to standard error as it runs."),
@@ -63,6 +65,7 @@ weights = _all(
     click.option("--weight", metavar="COLUMN", help="Relative importances of the rows."),
     click.option("--frequency", metavar="COLUMN", help="Counts: 3 acts as three copies of the row."),
     click.option("--exposure", metavar="COLUMN", help="What a count grows with, such as the years insured."),
+    click.option("--local", is_flag=True, default=None, help="Bring the columns from --db, and work on them here."),
 )
 
 data = _all(

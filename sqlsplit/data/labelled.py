@@ -1,6 +1,6 @@
 """The view that all learning reads: the rows that count, under plain generated names."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from sqlsplit import limits
@@ -56,10 +56,13 @@ def clean_value(source: Column, dialect: Dialect) -> Expr:
     return dialect.exact_text(value) if source.family == "text" else value
 
 
-def labelled_rows(backend: Backend, source: Source, roles: Roles, names: Mapping[Column, str]) -> tuple[Table, Totals]:
+def labelled_rows(
+    backend: Backend, source: Source, roles: Roles, names: Mapping[Column, str], used: Collection[Column] = ()
+) -> tuple[Table, Totals]:
     """A view with `label`, `weight`, `copies`, and each column under its given name.
 
     With an exposure, the label is a rate and the weight is multiplied by the `exposure`, which is a column too.
+    If only some of the columns are `used`, the others may change while the rows are read.
     """
     weight, copies = (
         cast(column(role.name), "DOUBLE") if role else sql("1e0") for role in (roles.weight, roles.frequency)
@@ -83,6 +86,8 @@ def labelled_rows(backend: Backend, source: Source, roles: Roles, names: Mapping
         source=source.table,
     )
     labelled = backend.define(view, "labelled")
+    watched = [name for found, name in names.items() if found in used or not used]
+    backend.watch_rows(labelled, ["label", "weight", "copies", *watched])
     return labelled, _totals(backend, source, labelled, roles)
 
 

@@ -1,19 +1,20 @@
 """Opens a source for learning: decides what the target is, and which columns are features."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from sqlsplit import feedback, limits
-from sqlsplit.backends import Backend, Table, connect
+from sqlsplit.backends import Backend, Table
 from sqlsplit.data.categories import list_categories
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.keys import find_keys
 from sqlsplit.data.labelled import aliases, labelled_rows
-from sqlsplit.data.options import DataOptions, Roles, assign_roles, check_names
+from sqlsplit.data.options import DataOptions, Roles, assign_roles, check_names, role_names
 from sqlsplit.data.profile import near_twins, profile_categories, profile_ordered
 from sqlsplit.data.target import check_classes, measure_scale, stated_task, task_by_values
 from sqlsplit.errors import DataError, ParameterError, listing
+from sqlsplit.io.local import called, connected
 from sqlsplit.io.sources import Source, kept, open_source
 from sqlsplit.schema.columns import Column, Feature
 from sqlsplit.schema.names import find_all, names_of
@@ -22,25 +23,45 @@ from sqlsplit.sql import commas
 
 @contextmanager
 def open_dataset(
-    source: object, target: str, options: DataOptions, *, counted: bool = False, group_by: Sequence[str] = ()
+    source: object,
+    target: str,
+    options: DataOptions,
+    *,
+    counted: bool = False,
+    group_by: Sequence[str] = (),
+    folds: str | None = None,
+    stored_by: str = "",
 ) -> Iterator[Dataset]:
     """With `counted`, the read that finds the categories also counts them by class.
 
-    The columns of `group_by` are no features, and their text is never read as numbers.
+    The columns of `group_by` and `folds` are no features, and the text of the former is never read as numbers.
+    `stored_by` names a learner that cannot do without scratch tables.
     """
     check_names(options, DataOptions)
-    with connect(options.get("con"), source) as backend:
+    if folds:
+        options = {**options, "exclude": [*names_of(options.get("exclude")), folds]}
+
+    def needed(columns: Sequence[Column]) -> set[Column]:
+        chosen, _ = _choose(columns, (), assign_roles(columns, target, options), options, group_by)
+        return {*chosen, *called(target, *role_names(options).values(), *group_by, folds)(columns)}
+
+    with connected(source, options, needed) as (backend, source):
+        if stored_by and not backend.stores:
+            raise ParameterError(
+                f"{stored_by} needs scratch tables, which this connection cannot make. Pass local=True (--local) to "
+                "bring the columns to this machine, or use CART or ID3, which need only SELECT."
+            )
         feedback.progress("Reading", 0)
         kept_as_text = [target, options.get("group"), *group_by, *names_of(options.get("categorical"))]
         opened = open_source(backend, source, keep=True, categorical=kept_as_text)
         roles = assign_roles(opened.columns, target, options)
-        chosen, unusable = _choose(opened, roles, options, group_by)
+        chosen, unusable = _choose(opened.columns, opened.index, roles, options, group_by)
         categorical = find_all(opened.columns, options.get("categorical"), "categorical")
         for column in [roles.target, *chosen]:
             if column.ambiguity and column not in categorical:
                 raise DataError(f"{column.ambiguity} If the values are categories, name the column in categorical.")
 
-        dataset, labelled = _labelled(backend, opened, roles, options, categorical)
+        dataset, labelled = _labelled(backend, opened, roles, options, categorical, needed(opened.columns))
         dataset = _profiled(dataset, labelled, chosen, categorical, counted and not dataset.is_regression)
         dataset.leave_out(unusable, "nested or binary values")
         dataset = _without_keys(dataset, labelled, categorical)
@@ -49,12 +70,12 @@ def open_dataset(
 
 
 def _labelled(
-    backend: Backend, source: Source, roles: Roles, options: DataOptions, categorical: set[Column]
+    backend: Backend, source: Source, roles: Roles, options: DataOptions, categorical: set[Column], used: set[Column]
 ) -> tuple[Dataset, Table]:
     """The rows that have a label, as yet without features or classes."""
     task = stated_task(roles.target, options, declared_categorical=roles.target in categorical)
     source, names = kept(backend, source), aliases(source)
-    labelled, totals = labelled_rows(backend, source, roles, names)
+    labelled, totals = labelled_rows(backend, source, roles, names, used)
     target, scale = Feature(roles.target.name, roles.target.type, ordered=False), None
     if (task or task_by_values(backend, labelled, roles.target)) == "regression":
         columns = [
@@ -122,17 +143,13 @@ def _give_notices(dataset: Dataset, source: Source) -> None:
 
 
 def _choose(
-    source: Source, roles: Roles, options: DataOptions, group_by: Sequence[str]
+    columns: Sequence[Column], index: Collection[str], roles: Roles, options: DataOptions, group_by: Sequence[str]
 ) -> tuple[list[Column], list[Column]]:
     """The candidate features in the source's order, and the columns that cannot be features."""
-    columns = source.columns
     excluded = find_all(columns, options.get("exclude"), "exclude") | find_all(columns, group_by, "group_by")
     if options.get("features") is None:
         wanted = (
-            set(columns)
-            - excluded
-            - set(vars(roles).values())
-            - {column for column in columns if column.name in source.index}
+            set(columns) - excluded - set(vars(roles).values()) - {column for column in columns if column.name in index}
         )
     else:
         wanted = find_all(columns, options["features"], "features") - excluded

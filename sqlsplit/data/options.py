@@ -12,6 +12,8 @@ from sqlsplit.schema.names import Names
 class RowOptions(TypedDict, total=False):
     con: Any
     """The connection that holds the source. Default: a private in-memory DuckDB."""
+    local: bool
+    """Whether to bring the needed columns from a warehouse to the embedded DuckDB, and work on them there."""
     weight: str | None
     """A column of relative importances."""
     frequency: str | Literal[False] | None
@@ -50,6 +52,10 @@ class Roles:
         return bool(self.weight or self.exposure)
 
 
+def role_names(options: Mapping[str, object]) -> dict[str, object]:
+    return {role: options.get(role) for role in ("weight", "frequency", "exposure", "group", "time")}
+
+
 def check_names(options: Mapping[str, object], allowed: type) -> None:
     known: frozenset[str] = allowed.__optional_keys__  # type: ignore[attr-defined]
     for name in options.keys() - known:
@@ -57,7 +63,7 @@ def check_names(options: Mapping[str, object], allowed: type) -> None:
 
 
 def assign_roles(columns: Sequence[Column], target: str, options: Mapping[str, object]) -> Roles:
-    given = {role: options.get(role) for role in ("weight", "frequency", "exposure", "group", "time")}
+    given = role_names(options)
     found = {role: find(columns, name, role) for role, name in given.items() if name not in (None, False)}
     label = find(columns, target, "target")
     for role, column in {"target": label, **found}.items():

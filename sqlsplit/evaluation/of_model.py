@@ -8,21 +8,22 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from sqlsplit import feedback, limits
-from sqlsplit.backends import Backend, Table, connect
+from sqlsplit.backends import Backend, Table
 from sqlsplit.data.labelled import Totals, labelled_rows
-from sqlsplit.data.options import Roles, RowOptions, assign_roles, check_names
+from sqlsplit.data.options import Roles, RowOptions, assign_roles, check_names, role_names
 from sqlsplit.errors import DataError, ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored, focus_of
 from sqlsplit.evaluation.figures import all_labels, figures_by
 from sqlsplit.evaluation.groups import as_texts, group_columns, group_table, in_order
 from sqlsplit.evaluation.new_categories import notice_new_categories
 from sqlsplit.evaluation.scored import Scored
+from sqlsplit.io.local import called, connected
 from sqlsplit.io.sources import Source
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.schema.columns import Column, Feature, find, folded
-from sqlsplit.schema.names import Names
+from sqlsplit.schema.names import Names, names_of
 from sqlsplit.scoring.conditions import read
-from sqlsplit.scoring.inputs import match_labels, open_inputs
+from sqlsplit.scoring.inputs import match_labels, open_inputs, tested_columns
 from sqlsplit.scoring.predict import Cutoff, cutoff_of
 from sqlsplit.sql import Expr, cast, commas, sql
 
@@ -49,7 +50,9 @@ def open_labelled(
     model: Ensemble, given: object, options: RowOptions, group_by: Names | None = None
 ) -> Iterator[Labelled]:
     check_names(options, RowOptions)
-    with connect(options.get("con"), given) as backend:
+    role_columns = [model.target.name, *role_names(model.roles).values(), *role_names(options).values()]
+    needed = called(*tested_columns(model), *role_columns, *names_of(group_by))
+    with connected(given, options, needed) as (backend, given):
         names = [feature.base.name for feature in model.features]
         aliases = {name: f"c{place}" for place, name in enumerate(dict.fromkeys(names))}
         source, model = open_inputs(backend, model, given, labelled=True)

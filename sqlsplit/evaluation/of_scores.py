@@ -9,15 +9,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Unpack, overload
 
 from sqlsplit import feedback, limits
-from sqlsplit.backends import Backend, Row, Table, connect
+from sqlsplit.backends import Backend, Row, Table
 from sqlsplit.data.labelled import labelled_rows
-from sqlsplit.data.options import RowOptions, assign_roles, check_names
+from sqlsplit.data.options import RowOptions, assign_roles, check_names, role_names
 from sqlsplit.errors import DataError, ParameterError, listing
 from sqlsplit.evaluation import curves
 from sqlsplit.evaluation.groups import as_texts, group_columns, group_table, in_order
+from sqlsplit.io.local import called, connected
 from sqlsplit.io.sources import kept, open_source
 from sqlsplit.schema.columns import Column, find
-from sqlsplit.schema.names import Names
+from sqlsplit.schema.names import Names, names_of
 from sqlsplit.scoring.predict import positive_class
 from sqlsplit.sql import Expr, chain, commas, sql
 from sqlsplit.views.tables import frame
@@ -115,7 +116,8 @@ def _open_scores(
     given: object, actual: str, score: str, positive: object, options: RowOptions, group_by: Names | None = None
 ) -> Iterator[_Scores]:
     check_names(options, RowOptions)
-    with connect(options.get("con"), given) as backend:
+    needed = called(actual, score, *role_names(options).values(), *names_of(group_by))
+    with connected(given, options, needed) as (backend, given):
         source = kept(backend, open_source(backend, given, keep=True))
         roles, scores = assign_roles(source.columns, actual, options), find(source.columns, score, "score")
         if not scores.is_number:

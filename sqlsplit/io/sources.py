@@ -77,6 +77,8 @@ def open_source(
 
 
 def _open(backend: Backend, source: object, expected: Sequence[Feature], keep: bool, marks: Sequence[str]) -> Source:
+    if isinstance(source, Source):
+        return source
     if isinstance(source, Narrowed):
         return _open_narrowed(backend, source, expected, marks)
     if isinstance(source, str | os.PathLike) and files.is_path(source):

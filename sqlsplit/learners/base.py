@@ -38,6 +38,8 @@ class Fit:
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Learner(Parameters, ABC):
     _takes_numbers: ClassVar[bool] = False
+    _only_counts: ClassVar[bool] = False
+    """Whether it can do with SELECTs alone."""
 
     def _fit(self, dataset: Dataset) -> Fit:
         [ensemble] = self._fit_each([dataset])
@@ -78,7 +80,7 @@ class Learner(Parameters, ABC):
     def _rules(self, dataset: Dataset, rows: Rows) -> Rules: ...
 
     def _encode(self, dataset: Dataset, criterion: Criterion) -> Rows:
-        return encode(dataset, criterion, Encoding(self.max_bins, only_counted=True))
+        return encode(dataset, criterion, Encoding(self.max_bins, only_counted=self._only_counts))
 
     def _same_search_for(self, parts: Sequence[Dataset]) -> bool:
         """Whether nothing in the search is fitted to a part's own rows."""
@@ -132,12 +134,18 @@ class Learner(Parameters, ABC):
 
 @contextmanager
 def open_training(
-    learners: Sequence[Learner], source: object, target: str, options: DataOptions, positive: object = None
+    learners: Sequence[Learner],
+    source: object,
+    target: str,
+    options: DataOptions,
+    positive: object = None,
+    folds: str | None = None,
 ) -> Iterator[Dataset]:
     """The rows that these learners are to learn from. A criterion for numbers settles the task."""
     if not options.get("task") and any(getattr(learner, "criterion", None) in FOR_NUMBERS for learner in learners):
         options = {**options, "task": "regression"}
-    with open_dataset(source, target, options) as dataset:
+    stored_by = next((type(learner).__name__ for learner in learners if not learner._only_counts), "")
+    with open_dataset(source, target, options, folds=folds, stored_by=stored_by) as dataset:
         if positive is not None and dataset.is_regression:
             raise ParameterError(f"positive names a class, and the target {dataset.target.name!r} is read as a number.")
         yield (

@@ -50,6 +50,7 @@ class CART(Learner):
     """
 
     _takes_numbers: ClassVar[bool] = True
+    _only_counts: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,6 +1,7 @@
 """ID3."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from sqlsplit import checks
 from sqlsplit.criteria.impurity import CRITERIA
@@ -15,6 +16,8 @@ class ID3(Learner):
     """One branch for each category, two for a threshold, and one more for missing values. It does not prune."""
 
     criterion: str = "entropy"
+
+    _only_counts: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -74,7 +74,9 @@ def investigate(fit: Fit, source: object, test: object, positive: object, option
     if source is None:
         is_own = positive == chosen_positive(model)
         return Findings(quality or (fit.out_of_bag if is_own else None), positive=positive, tested=tested)
-    with open_training([], source, model.target.name, _as_fitted(model) | options, positive) as dataset:
+    with open_training(
+        [learner_of(model)], source, model.target.name, _as_fitted(model) | options, positive
+    ) as dataset:
         plan = Plan.suited_to(dataset)
         plan = plan and plan.cautious(dataset)
         quality = quality or cheapest_quality(learner_of(model), fit, dataset, plan)

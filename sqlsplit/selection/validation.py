@@ -16,7 +16,6 @@ from sqlsplit.features.dependence import cautious
 from sqlsplit.learners.base import Fit, Learner, open_training
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.schema.columns import find
-from sqlsplit.schema.names import names_of
 from sqlsplit.scoring.predict import cutoff_of
 
 _MOST_FOLDS = 1_000
@@ -58,9 +57,8 @@ class Plan:
         self, learners: Sequence[Learner], source: object, target: str, options: DataOptions, positive: object = None
     ) -> Iterator[Dataset]:
         """A column of folds is no feature."""
-        if isinstance(self.folds, str):
-            options = {**options, "exclude": [*names_of(options.get("exclude")), self.folds]}
-        with open_training(learners, source, target, options, positive) as dataset:
+        folds = self.folds if isinstance(self.folds, str) else None
+        with open_training(learners, source, target, options, positive, folds) as dataset:
             yield dataset
 
     @contextmanager

@@ -21,7 +21,7 @@ def test_freeing_twice_spares_the_next_table_of_that_name(database):
     with connect(database.con) as backend:
         with backend.materialize("SELECT 1 AS n", "rows") as first:
             pass
-        second = backend.upload({"word": "TEXT"}, [("a",)], "rows")
+        second = backend.materialize("SELECT CAST('a' AS TEXT) AS word", "rows")
         first.free()
         backend.insert(second, "SELECT 'b' AS word")
         assert sorted(backend.fetch(f"SELECT word FROM {second}")) == [("a",), ("b",)]

@@ -5,26 +5,26 @@ That removes the scratch tables and settings whatever happens, and an error neve
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import psycopg
 from psycopg.pq import TransactionStatus
-from psycopg.rows import tuple_row
-from psycopg.types.numeric import FloatLoader
 from sqlglot import exp
 
-from sqlsplit import feedback
 from sqlsplit.backends import outputs
 from sqlsplit.backends.base import Row, no_such_table
 from sqlsplit.backends.postgres.dialect import PostgresDialect
-from sqlsplit.backends.postgres.results import STANDARD_SETTINGS, Relation, explaining, quoted, run, set_local
+from sqlsplit.backends.postgres.results import STANDARD_SETTINGS, explaining, quoted, result, run, set_local
+from sqlsplit.backends.relation import Relation, as_table
+from sqlsplit.backends.select_only import SelectOnly
 from sqlsplit.backends.table import Table
-from sqlsplit.backends.warehouse import Warehouse
 from sqlsplit.errors import EngineError, ParameterError, SourceError
-from sqlsplit.sql import Expr, Query, qualified, sql
+from sqlsplit.schema.columns import Column
+from sqlsplit.sql import Expr, Query, commas, qualified, sql
 
 _NAME_BYTES = 63
 _WORK_KILOBYTES = 64 * 1024
@@ -41,6 +41,8 @@ _SETTINGS = STANDARD_SETTINGS | {
 }
 # The user's own query needs the user's zone, and a planner that is free to choose.
 _FOR_OUR_QUERIES = ("timezone", "enable_nestloop", "enable_sort", "join_collapse_limit", "from_collapse_limit")
+_MAY_STORE = """
+    SELECT current_setting('transaction_read_only') = 'off' AND has_database_privilege(current_database(), 'TEMP')"""
 _OBSTACLES = {
     outputs.VIEW: "relkind IN ('v', 'm')",
     outputs.PARENT: "relkind = 'p' OR c.oid IN (SELECT inhparent FROM pg_inherits)",
@@ -71,16 +73,19 @@ _TYPES = {
 _TEXT_CATEGORIES = "SEI"  # Strings, enums and network addresses.
 
 
-class Postgres(Warehouse):
+class Postgres(SelectOnly):
+    """It counts in place even where it may store, as it reads no temporary table in parallel."""
+
     dialect = PostgresDialect()
+    unstored = "NOT MATERIALIZED "
 
     def __init__(self, con: psycopg.Connection[Any]) -> None:
         if not isinstance(con, psycopg.Connection):
             raise ParameterError(f"con must be a psycopg Connection, not {type(con).__name__}.")
         super().__init__(con)
         self._con = con
-        self._scratch: dict[str, tuple[str, list[Row]]] = {}
-        """For each scratch object, freed or not: whether it is a TABLE or a VIEW, and its columns."""
+        self._scratch: dict[str, list[Row]] = {}
+        """The columns of each scratch table, freed or not."""
         self._own_settings: dict[str, str] = {}
 
     @contextmanager
@@ -93,7 +98,13 @@ class Postgres(Warehouse):
                 self._execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             work_mem = f"{max(self._work_kilobytes(), _WORK_KILOBYTES)}kB"
             self._own_settings = set_local(self._con, _SETTINGS | {"work_mem": work_mem})
+            [(self.stores,)] = self._execute(_MAY_STORE)
             yield
+
+    def snapshot(self, source: Expr, purpose: str) -> Table:
+        if not self.stores:  # The user's query is then part of every statement.
+            set_local(self._con, {"timezone": self._own_settings["timezone"]})
+        return super().snapshot(source, purpose)
 
     @contextmanager
     def user_settings(self) -> Iterator[None]:
@@ -105,8 +116,8 @@ class Postgres(Warehouse):
                 set_local(self._con, ours)
 
     def _keep_changes(self) -> None:
-        for name, (kind, _) in self._scratch.items():
-            self._run(f"DROP {kind} IF EXISTS {name} CASCADE")
+        for name in self._scratch:
+            self._run(f"DROP TABLE IF EXISTS {name}")
         set_local(self._con, self._own_settings)  # They would last until the caller's transaction ends.
         self._transaction.force_rollback = False
 
@@ -161,15 +172,11 @@ class Postgres(Warehouse):
         return f"to_regclass({quoted(self.render(table))})"
 
     def foreign_table(self, rows: object, name: str) -> tuple[Expr, bool]:
-        if not isinstance(rows, Relation):
-            raise SourceError(
-                f"PostgreSQL cannot read a {type(rows).__name__}. Name one of its tables or views, or leave out con."
-            )
-        return exp.Subquery(this=exp.Var(this=rows.sql_query())), False
+        return as_table(rows, "PostgreSQL"), False
 
     def lazy(self, query: Expr) -> Relation:
         _check_column_names(query)
-        return Relation(self._con, self.render(query))
+        return Relation(self._con, self.render(query), partial(result, self._con))
 
     def write_table(self, name: str, table: exp.Table, query: Expr, marks: Sequence[str]) -> None:
         for part in table.parts:
@@ -212,33 +219,39 @@ class Postgres(Warehouse):
         return dict(self._execute(listed))
 
     def _store(self, name: str, query: Query, size: float) -> None:
-        if self._reuses("TABLE", name, statement := self.render(query)):
+        statement = self.render(query)
+        freed, self._scratch[name] = self._scratch.get(name), self._shape(statement)
+        if freed == self._scratch[name]:
             self._run(f"INSERT INTO {name} {statement}")
         else:
+            if freed:
+                self._run(f"DROP TABLE {name}")
             self._run(f"CREATE TEMPORARY TABLE {name} AS {statement}")
         self._run(f"ANALYZE {name}")
 
-    def _define(self, name: str, query: Query) -> None:
-        self._reuses("VIEW", name, statement := self.render(query))
-        self._run(f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {statement}")
-
-    def _reuses(self, kind: str, name: str, statement: str) -> bool:
-        """Whether the freed object of this name has the statement's columns. If not, it is dropped."""
-        freed, self._scratch[name] = self._scratch.get(name), (kind, self._shape(statement))
-        if freed and freed != self._scratch[name]:
-            self._run(f"DROP {freed[0]} IF EXISTS {name} CASCADE")
-        return freed == self._scratch[name]
-
     def _release(self, name: str) -> None:
         """A dropped table would keep its disk space and locks until the rollback, so it is emptied and used again."""
-        if self._scratch[name][0] == "TABLE":
-            self._run(f"TRUNCATE {name}")
+        self._run(f"TRUNCATE {name}")
 
-    def stream(self, query: Query) -> Iterator[Row]:
-        feedback.statement(statement := self.render(query))
-        with explaining(), psycopg.Cursor(self._con, row_factory=tuple_row) as cursor:
-            cursor.adapters.register_loader("numeric", FloatLoader)
-            yield from cursor.stream(statement)
+    def _sent(self, found: Column) -> Expr:
+        value = super()._sent(found)
+        return value if found.family else exp.Var(this=f"(to_json({self.render(value)}) #>> '{{}}')")
+
+    def _download(self, query: Query, types: Mapping[str, str], file: Path) -> str:
+        statement = self._shown(f"COPY ({self.render(query)}) TO STDOUT (FORMAT csv)")
+        with (
+            explaining(),
+            psycopg.Cursor(self._con) as cursor,
+            cursor.copy(statement) as rows,
+            file.open("wb") as lines,
+        ):
+            lines.writelines(rows)
+        columns = commas(f"{name}: '{type_}'" for name, type_ in types.items())
+        return f"""
+            SELECT * FROM read_csv(
+                {quoted(str(file))}, columns = {{{columns}}}, auto_detect = false, header = false,
+                quote = '"', escape = '"', new_line = '\\n', allow_quoted_nulls = false
+            )"""
 
     def _shape(self, statement: str) -> list[Row]:
         with explaining(), psycopg.Cursor(self._con) as cursor:

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -20,24 +19,23 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from sqlglot import exp
 
-from sqlsplit import feedback
 from sqlsplit.backends import constants, outputs
 from sqlsplit.backends.base import Row, no_such_table
+from sqlsplit.backends.duckdb.connection import quoted
 from sqlsplit.backends.spark.dialect import SparkDialect
 from sqlsplit.backends.spark.plans import (
     SETTINGS,
     SMALL_BYTES,
     SOURCE,
-    in_stages,
     largest_read,
     settings_for,
     with_broadcasts,
 )
 from sqlsplit.backends.spark.tables import StoredTable
 from sqlsplit.backends.table import SCRATCH_PREFIX, Table
-from sqlsplit.backends.warehouse import Warehouse, download_as_json
+from sqlsplit.backends.warehouse import Warehouse
 from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError
-from sqlsplit.sql import Expr, Query, parsed, qualified, sql
+from sqlsplit.sql import Expr, Query, commas, parsed, qualified, sql
 
 _RAW_TEXT = "spark.sql.parser.escapedStringLiterals"
 _USERS_OWN = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled")
@@ -53,14 +51,15 @@ _TYPES = {
 
 class Spark(Warehouse):
     dialect = SparkDialect()
+    session_type: type = SparkSession
 
     def __init__(self, con: SparkSession) -> None:
-        if not isinstance(con, SparkSession):
-            raise ParameterError("Spark Connect cannot release scratch data on demand. Pass a classic SparkSession.")
+        if not isinstance(con, self.session_type):
+            raise ParameterError(f"con must be a SparkSession, not {type(con).__name__}.")
         super().__init__(con)
         self._session = con
-        self._cores = con.sparkContext.defaultParallelism
-        self._stored: dict[str, Any] = {}
+        self._held: dict[str, Any] = {}
+        self._foreign: dict[str, DataFrame] = {}
         self._bytes: dict[str, int] = {}
         self._settings: dict[str, str] = {}
 
@@ -69,18 +68,18 @@ class Spark(Warehouse):
         try:
             yield
         finally:
-            for name in list(self._stored):
+            for name in list(self._held):
                 self._release(name)
 
     @contextmanager
     def user_settings(self) -> Iterator[None]:
         try:
             for name in _USERS_OWN:
-                self._clone.conf().set(name, self._session.conf.get(name))
+                self._set(name, self._session.conf.get(name))
             yield
         finally:
             for name in _USERS_OWN:
-                self._clone.conf().set(name, SETTINGS[name])
+                self._set(name, SETTINGS[name])
 
     @cached_property
     def _clone(self) -> Any:
@@ -92,6 +91,13 @@ class Spark(Warehouse):
         for name, value in SETTINGS.items():
             clone.conf().set(name, value)
         return clone
+
+    def _set(self, name: str, value: Any) -> None:
+        self._clone.conf().set(name, value)
+
+    @cached_property
+    def _cores(self) -> int:
+        return self._session.sparkContext.defaultParallelism
 
     def _frame(self, statement: str) -> DataFrame:
         return DataFrame(self._clone.sql(statement), self._session)
@@ -127,6 +133,7 @@ class Spark(Warehouse):
         view = f"{SCRATCH_PREFIX}{name}_{uuid.uuid4().hex}"
         # Dropping a view also uncaches its plan, so the view gets a plan of its own.
         frame.where("true").createTempView(view)
+        self._foreign[view] = frame
         self._undo.callback(self._session.catalog.dropTempView, view)
         return (table := qualified([view])), self._is_stable("source", table, frame)
 
@@ -139,14 +146,17 @@ class Spark(Warehouse):
 
     def _is_stable(self, name: str, table: Expr, rows: DataFrame) -> bool:
         """Whether it only reads files, whose changes can be noticed. A small source is copied, to be one task."""
-        # No public call tells whether a plan is deterministic.
-        optimised = rows._jdf.queryExecution().optimizedPlan()
-        self._bytes[SOURCE] = int(str(optimised.stats().sizeInBytes()))
-        if self._bytes[SOURCE] <= SMALL_BYTES // 8 or re.search(_COSTLY_STEP, optimised.toString(), re.MULTILINE):
+        self._bytes[SOURCE], plan, deterministic = self._optimised(table, rows)
+        if self._bytes[SOURCE] <= SMALL_BYTES // 8 or re.search(_COSTLY_STEP, plan, re.MULTILINE):
             return False
-        if stable := bool(optimised.deterministic() and rows.inputFiles()):
+        if stable := bool(deterministic and rows.inputFiles()):
             self._fingerprints.append((repr(name), partial(self._file_stamps, table)))
         return stable
+
+    def _optimised(self, table: Expr, rows: DataFrame) -> tuple[int, str, bool]:
+        """The bytes that the plan expects, its text, and whether it is deterministic, which no public call tells."""
+        plan = rows._jdf.queryExecution().optimizedPlan()
+        return int(str(plan.stats().sizeInBytes())), plan.toString(), plan.deterministic()
 
     def _file_stamps(self, table: Expr) -> set[Row]:
         """The size and time of each file behind the table. The files' content is not read."""
@@ -162,9 +172,11 @@ class Spark(Warehouse):
         """It belongs to the caller's session, and so is parsed by that session's settings."""
         if self._session.conf.get(_RAW_TEXT) == "true":
             raise ParameterError(f"{_RAW_TEXT} would garble the model's values. Set it to false.")
-        feedback.statement(statement := self.render(query))
         with explaining():
-            return self._session.sql(statement)
+            return self._in_session(self._shown(self.render(query)))
+
+    def _in_session(self, statement: str) -> DataFrame:
+        return self._session.sql(statement)
 
     def _existing(self, table: exp.Table) -> outputs.Existing | None:
         with explaining():
@@ -196,22 +208,32 @@ class Spark(Warehouse):
 
     def fetch(self, query: Query) -> list[Row]:
         with explaining():
-            return [tuple(row) for row in self._staged(query).collect()]
+            return [tuple(row) for row in self._planned(query).collect()]
 
-    def stream(self, query: Query) -> Iterator[Row]:
+    def collect(self, query: Query, types: Mapping[str, str]) -> Table:
         with explaining():
-            yield from self.lazy(parsed(query)).toLocalIterator()
+            rows = self._planned(query).toDF(*types).toArrow()
+        import_module("pyarrow.parquet").write_table(rows, self._transit, compression="none")
+        columns = commas(f"CAST({name} AS {type_}) AS {name}" for name, type_ in types.items())
+        return self.local.materialize(f"SELECT {columns} FROM read_parquet({quoted(str(self._transit))})", "collected")
 
     def _download(self, query: Query, types: Mapping[str, str], file: Path) -> str:
-        return download_as_json(self.fetch(query), types, file)
+        """Spark writes each row as JSON, and sends a partition at a time."""
+        seconds = "yyyy-MM-dd HH:mm:ss.SSSSSS"  # Its default stops at milliseconds.
+        formats = f"map('timestampFormat', '{seconds}XXX', 'timestampNTZFormat', '{seconds}')"
+        statement = self._shown(f"SELECT to_json(struct(*), {formats}) FROM ({self.render(query)})")
+        with explaining(), file.open("w", encoding="utf-8") as lines:
+            lines.writelines(f"{line}\n" for (line,) in self._frame(statement).toLocalIterator(prefetchPartitions=True))
+        columns = commas(f"{name}: '{type_}'" for name, type_ in types.items())
+        return f"SELECT * FROM read_json({quoted(str(file))}, columns = {{{columns}}}, format = 'newline_delimited')"
 
     def _store(self, name: str, query: Query, size: float) -> None:
         with explaining():
-            self._checkpoint(name, self._staged(query))
+            self._checkpoint(name, self._planned(query))
 
     def insert(self, table: Table, query: Query) -> None:
         with explaining():
-            self._checkpoint(table.name, self._frame(f"TABLE {table}").union(self._staged(query)))
+            self._checkpoint(table.name, self._frame(f"TABLE {table}").union(self._planned(query)))
 
     def upload(self, types: Mapping[str, str], rows: Sequence[Sequence[Any]], purpose: str) -> Table:
         """The values stay in the plan, as storing them would cost a job."""
@@ -226,36 +248,33 @@ class Spark(Warehouse):
         self._run(f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {self.render(query)}")
 
     def _release(self, name: str) -> None:
-        if stored := self._stored.pop(name, None):
-            stored.unpersist(False)
+        # The public `unpersist` releases only cached plans, so a checkpoint is released through its RDD.
+        if (checkpoint := self._held.pop(name, None)) is not None:
+            checkpoint._jdf.logicalPlan().rdd().unpersist(False)
 
-    def _staged(self, query: Query) -> DataFrame:
-        *steps, (_, last) = in_stages(parsed(query))
-        for name, step in steps:
-            self._checkpoint(name, self._planned(step))
-        return self._planned(last)
-
-    def _planned(self, query: Expr) -> DataFrame:
+    def _planned(self, query: Query) -> DataFrame:
+        query = parsed(query)
         largest = largest_read(query, self._bytes)
         for name, value in settings_for(largest, self._cores).items() - self._settings.items():
-            self._clone.conf().set(name, value)
+            self._set(name, value)
             self._settings[name] = value
         return self._logged(with_broadcasts(query, self._bytes) if largest > SMALL_BYTES else query)
 
     def _logged(self, query: Expr) -> DataFrame:
-        feedback.statement(statement := self.render(query))
-        return self._frame(statement)
+        return self._frame(self._shown(self.render(query)))
 
     def _checkpoint(self, name: str, rows: DataFrame) -> None:
         rows = rows.localCheckpoint(eager=False)
-        # The public `unpersist` releases only cached plans, so a checkpoint is released through its RDD.
-        stored = rows._jdf.logicalPlan().rdd()
         try:
-            self._bytes[name] = stored.count() * 8 * (len(rows.columns) + 1)  # Counting is what stores the rows.
+            self._bytes[name] = self._filled(rows) * 8 * (len(rows.columns) + 1)
         finally:
             self._release(name)
-            self._stored[name] = stored
+            self._held[name] = rows
         (rows.coalesce(1) if self._bytes[name] <= SMALL_BYTES else rows).createOrReplaceTempView(name)
+
+    def _filled(self, checkpoint: DataFrame) -> int:
+        """Counts the rows, which is what stores them."""
+        return int(checkpoint._jdf.logicalPlan().rdd().count())
 
     def _execute(self, statement: str) -> list[Row]:
         with explaining():
@@ -287,6 +306,4 @@ def _typed(rows: Any) -> Any:
     """A pandas frame goes through Arrow, as Spark's own conversion would turn a missing text into 'nan'."""
     if not type(rows).__module__.startswith("pandas"):
         return rows
-    if not find_spec("pyarrow"):
-        return rows.astype(object).where(rows.notna(), None)
     return import_module("pyarrow").Table.from_pandas(rows, preserve_index=False)

@@ -4,8 +4,7 @@ A shuffle costs a stage and a round of code generation, however few its rows. So
 as one task, and one on large tables gets the small ones by broadcast.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from sqlglot import exp
 
@@ -54,29 +53,6 @@ def settings_for(largest: int, cores: int) -> dict[str, str]:
         "spark.sql.codegen.wholeStage": str(largest > SMALL_BYTES // 64).lower(),
         "spark.sql.codegen.factoryMode": "FALLBACK" if largest > SMALL_BYTES // 64 else "NO_CODEGEN",
     }
-
-
-def in_stages(query: Expr) -> Iterator[tuple[str, Expr]]:
-    """The costly steps that are read twice, each with a scratch table's name, and last the query that reads them.
-
-    Spark would plan and run such a step again for each reader, and for each reader of those.
-    """
-    query = query.copy()
-    steps = {step.alias: step.this for step in query.ctes} if isinstance(query, exp.Query) else {}
-    query.set("with_", None)
-    readers = Counter(table.name for part in [*steps.values(), query] for table in _steps_read(part))
-    inline: dict[str, Expr] = {}
-    for name, step in [*steps.items(), ("", query)]:
-        for table in _steps_read(step):
-            if table.name in steps:
-                alias = exp.TableAlias(this=exp.to_identifier(table.alias_or_name))
-                stored = exp.table_(f"{SCRATCH_PREFIX}step_{table.name}")
-                source = exp.Subquery(this=inline[table.name].copy()) if table.name in inline else stored
-                table.replace(source).set("alias", alias)
-        if not name or (readers[name] > 1 and step.find(exp.Window, exp.Group)):
-            yield f"{SCRATCH_PREFIX}step_{name}", step
-        else:
-            inline[name] = step
 
 
 def _steps_read(query: Expr) -> list[exp.Table]:
