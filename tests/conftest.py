@@ -76,6 +76,7 @@ def pg(postgres):
 def spark():
     _require(shutil.which("java") and find_spec("pyspark"), "Java 17 and the spark extra")
     quick = {"spark.driver.extraJavaOptions": " ".join(servers.SHORT_LIVED_JAVA)}
+    quick |= servers.connect_plugin() if find_spec("grpc") else {}
     # The time zone has a gap in spring.
     with servers.spark_session(**quick, **{"spark.sql.session.timeZone": "Europe/Paris"}) as session:
         yield session

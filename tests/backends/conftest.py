@@ -1,15 +1,68 @@
 import signal
+from dataclasses import replace
 
 import duckdb
 import pytest
 
-from tests.backends.databases import Database
+from tests.backends.databases import Database, Replica
+
+ENGINES = ["duckdb", "postgres_reader", "spark", "spark_connect"]
 
 
 @pytest.fixture(params=["duckdb", "postgres", "spark"])
 def database(request, tmp_path):
-    fixture = {"postgres": "pg", "spark": "spark"}.get(request.param)
-    return Database(request.param, request.getfixturevalue(fixture) if fixture else duckdb.connect(), tmp_path)
+    """An engine that may write."""
+    return _opened(request, tmp_path)
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request, tmp_path):
+    """Any engine, with no more than the right to SELECT where it has rights."""
+    return _opened(request, tmp_path)
+
+
+def _opened(request, folder):
+    name = request.param
+    if name == "duckdb":
+        return Database(name, duckdb.connect(), folder)
+    con = request.getfixturevalue("pg" if name == "postgres" else name)
+    if name == "postgres_reader":
+        return con
+    return Database(name.partition("_")[0], con, folder)
+
+
+@pytest.fixture(scope="session")
+def replica(postgres):
+    """A database in which the role `analyst` may read every table, and may make none, not even a temporary one."""
+    import psycopg
+
+    with psycopg.connect(postgres.url, autocommit=True) as con:
+        con.execute("CREATE DATABASE replica")
+        con.execute("CREATE ROLE analyst LOGIN IN ROLE pg_read_all_data")
+        con.execute("REVOKE TEMPORARY ON DATABASE replica FROM PUBLIC")
+    return replace(postgres, database="replica")
+
+
+@pytest.fixture
+def postgres_reader(replica):
+    import psycopg
+
+    with (
+        psycopg.connect(replica.url, autocommit=True) as owner,
+        psycopg.connect(replace(replica, user="analyst").url, autocommit=True) as con,
+    ):
+        yield Replica(con, owner)
+
+
+@pytest.fixture(scope="session")
+def spark_connect(spark):
+    pytest.importorskip("grpc")
+    from pyspark.sql.connect.session import SparkSession
+
+    port = spark.sparkContext.getConf().get("spark.connect.grpc.binding.port")
+    session = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").create()
+    yield session
+    session.stop()
 
 
 @pytest.fixture

@@ -55,3 +55,12 @@ class Database:
     def read(self, result):
         rows = result.collect() if self.dialect == "spark" else result.fetchall()
         return pd.DataFrame(map(tuple, rows), columns=result.columns)
+
+
+class Replica(Database):
+    """PostgreSQL through a connection that may only read. Its owner puts the rows there."""
+
+    def __init__(self, con, owner):
+        super().__init__("postgres", con, None)
+        self.owner = Database("postgres", owner, None)
+        self.put, self.run = self.owner.put, self.owner.run

@@ -79,6 +79,15 @@ def spark_session(master="local[2]", memory="2g", **more):
             yield session
 
 
+def connect_plugin():
+    """The settings with which a classic Spark session also serves Spark Connect."""
+    return {
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": free_port(),
+    }
+
+
 @dataclass(frozen=True)
 class Trino:
     port: int

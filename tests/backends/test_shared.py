@@ -26,10 +26,10 @@ def scores(table, key="row"):
 
 
 @pytest.mark.parametrize("name", ["soybean", "penguins"])
-def test_ranking(database, name):
+def test_ranking(engine, name):
     rows, target = reference_rows(name)
     options = {"exclude": "row", "measures": ["chi2", "mutual_information"]}
-    ranked = sqlsplit.rank(database.put(rows), target, con=database.con, **options)
+    ranked = sqlsplit.rank(engine.put(rows), target, con=engine.con, **options)
     assert_frame_equal(ranked, sqlsplit.rank(rows, target, **options), rtol=1e-9)
 
 
@@ -46,51 +46,51 @@ def test_ranking(database, name):
     ],
     ids=str,
 )
-def test_trees_and_predictions(database, name, learner):
+def test_trees_and_predictions(engine, name, learner):
     rows, target = reference_rows(name)
-    table, expected = database.put(rows), learner.fit(rows, target, exclude="row")
-    model = learner.fit(table, target, exclude="row", con=database.con)
+    table, expected = engine.put(rows), learner.fit(rows, target, exclude="row")
+    model = learner.fit(table, target, exclude="row", con=engine.con)
     assert shape(model) == shape(expected)
     assert_frame_equal(
-        scores(database.read(model.predict(table, con=database.con))), scores(expected.predict(rows).df())
+        scores(engine.read(model.predict(table, con=engine.con))), scores(expected.predict(rows).df())
     )
 
 
 @pytest.mark.parametrize("kind", [bool, int])
-def test_a_category_has_its_gain_whatever_the_type_of_the_target(database, kind):
+def test_a_category_has_its_gain_whatever_the_type_of_the_target(engine, kind):
     rows = pd.DataFrame({"shop": list("ab") * 20, "sold": [kind(0), kind(1)] * 20})
-    assert sqlsplit.rank(database.put(rows), "sold", con=database.con).gain.tolist() == pytest.approx([1])
+    assert sqlsplit.rank(engine.put(rows), "sold", con=engine.con).gain.tolist() == pytest.approx([1])
 
 
 @pytest.mark.parametrize("target", ["late", "minutes"])
-def test_the_defaults_with_dates_and_many_values(database, target):
+def test_the_defaults_with_dates_and_many_values(engine, target):
     random = np.random.default_rng(0)
     route, days = random.integers(0, 80, 1500), random.integers(0, 200, 1500)
     day = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, unit="D")
     minutes = 10.0 * (route % 2) + 8.0 * (day.day_of_week >= 5) + random.normal(size=1500)
     rows = pd.DataFrame({"row": range(1500), "route": [f"r{r}" for r in route], "day": day})
     rows[target] = minutes > 9 if target == "late" else minutes
-    table, learner = database.put(rows), CART(max_depth=2)
+    table, learner = engine.put(rows), CART(max_depth=2)
     model, expected = (
-        learner.fit(table, target, exclude="row", con=database.con),
+        learner.fit(table, target, exclude="row", con=engine.con),
         learner.fit(rows, target, exclude="row"),
     )
     assert "route" in str(model)
     assert "weekday" in str(model)
     assert_frame_equal(
-        scores(database.read(model.predict(table, con=database.con))), scores(expected.predict(rows).df())
+        scores(engine.read(model.predict(table, con=engine.con))), scores(expected.predict(rows).df())
     )
 
 
-def test_bins_refinement_and_weights(database, forced_bins):
+def test_bins_refinement_and_weights(engine, forced_bins):
     rows, learner = messy(3, 400), CART(prune=None, max_depth=2)
-    model = learner.fit(database.put(rows), "label", weight="weight", con=database.con)
+    model = learner.fit(engine.put(rows), "label", weight="weight", con=engine.con)
     assert shape(model) == shape(learner.fit(rows, "label", weight="weight"))
 
 
-def test_evaluation_and_tuning(database):
+def test_evaluation_and_tuning(engine):
     rows = messy(4, 200, classes=2)
-    table, con = database.put(rows), database.con
+    table, con = engine.put(rows), engine.con
     options = {"grid": {"max_leaf_nodes": [2, 3]}, "folds": 2, "metric": "auc"}
     tuned, expected = (
         sqlsplit.tune(CART(prune=None, max_depth=2), *a, **options, **k) for a, k in _both(table, rows, con)
@@ -103,12 +103,12 @@ def test_evaluation_and_tuning(database):
     assert ours == pytest.approx(theirs)
 
 
-def test_groups_and_times_are_held_out_alike(database):
+def test_groups_and_times_are_held_out_alike(engine):
     rows = messy(5, 200, classes=2)
     options = {"holdout": 0.4, "group": "count", "time": "skewed"}
     learner = CART(prune=None, max_depth=1)
     ours, theirs = (
-        sqlsplit.cross_validate(learner, *a, **options, **k) for a, k in _both(database.put(rows), rows, database.con)
+        sqlsplit.cross_validate(learner, *a, **options, **k) for a, k in _both(engine.put(rows), rows, engine.con)
     )
     assert_frame_equal(ours.confusion, theirs.confusion)
 
@@ -117,14 +117,14 @@ def _both(table, rows, con):
     return [((table, "label"), {"con": con}), ((rows, "label"), {})]
 
 
-def predictions(database, tmp_path, train, test=None, learner=TEXTBOOK):
+def predictions(engine, tmp_path, train, test=None, learner=TEXTBOOK):
     """By `predict` and by `to_sql`, after saving. The rows have a `row` to order them by, and the label `y`."""
-    table = database.put(train)
-    features = [name for name in database.query(f"SELECT * FROM {table}") if name not in ("row", "y")]
-    learner.fit(table, "y", features=features, con=database.con).save(tmp_path / "model.json")
-    model, scored = sqlsplit.load(tmp_path / "model.json"), table if test is None else database.put(test)
-    found = scores(database.read(model.predict(scored, con=database.con)))
-    assert_frame_equal(found, scores(database.query(model.to_sql(scored, database.dialect))))
+    table = engine.put(train)
+    features = [name for name in engine.query(f"SELECT * FROM {table}") if name not in ("row", "y")]
+    learner.fit(table, "y", features=features, con=engine.con).save(tmp_path / "model.json")
+    model, scored = sqlsplit.load(tmp_path / "model.json"), table if test is None else engine.put(test)
+    found = scores(engine.read(model.predict(scored, con=engine.con)))
+    assert_frame_equal(found, scores(engine.query(model.to_sql(scored, engine.dialect))))
     return found.prediction.tolist(), model
 
 
@@ -142,14 +142,14 @@ PAIRS = [
 ]
 
 
-def test_thresholds_keep_their_precision(database, tmp_path):
+def test_thresholds_keep_their_precision(engine, tmp_path):
     """Each row stands out in one column, so each column must be split."""
     columns = ", ".join(
         f"CAST(CASE WHEN range = {place} THEN '{high}' ELSE '{low}' END AS {type_}) AS x{place}"
         for place, (type_, low, high) in enumerate(PAIRS)
     )
     train = f"SELECT range AS row, {columns}, 'c' || range AS y FROM range({len(PAIRS) + 1})"
-    found, model = predictions(database, tmp_path, train)
+    found, model = predictions(engine, tmp_path, train)
     assert found == [f"c{row}" for row in range(len(PAIRS) + 1)]
     assert shape(model) == shape(TEXTBOOK.fit(duckdb.sql(train), "y", exclude="row"))
 
@@ -159,73 +159,73 @@ def frame(xs, ys=None):
 
 
 @pytest.mark.parametrize(("xs", "ys"), [([1.0, 1, 1, 2], "aaab"), ([1.0, 2, 2, 2], "baaa")])
-def test_an_unforeseen_missing_value_follows_most_rows(database, tmp_path, xs, ys):
+def test_an_unforeseen_missing_value_follows_most_rows(engine, tmp_path, xs, ys):
     test = "SELECT * FROM (VALUES (0, NULL), (1, 'nan'::DOUBLE)) AS t(row, x)"
-    assert predictions(database, tmp_path, frame(xs, ys), test)[0] == ["a", "a"]
+    assert predictions(engine, tmp_path, frame(xs, ys), test)[0] == ["a", "a"]
 
 
-def test_an_unseen_category_gets_a_prediction(database, tmp_path):
-    assert predictions(database, tmp_path, frame(["red"] * 3 + ["blue"], "aaab"), frame(["green"]))[0] == ["a"]
+def test_an_unseen_category_gets_a_prediction(engine, tmp_path):
+    assert predictions(engine, tmp_path, frame(["red"] * 3 + ["blue"], "aaab"), frame(["green"]))[0] == ["a"]
 
 
-def test_values_and_labels_are_not_read_as_syntax(database, tmp_path):
+def test_values_and_labels_are_not_read_as_syntax(engine, tmp_path):
     values = ["a,a", "A,A", "O'Hara", "back\\slash", "", "NULL", "{{ x }}", "<script>", "100%", "%s", "$x", "é", "a,a "]
     train = frame([None, "${x}", *values], ["none", "${env:HOME}", *values[::-1]])
-    assert predictions(database, tmp_path, train, learner=ID3())[0] == train.y.tolist()
+    assert predictions(engine, tmp_path, train, learner=ID3())[0] == train.y.tolist()
 
 
-def test_names_are_not_read_as_syntax(database, tmp_path):
+def test_names_are_not_read_as_syntax(engine, tmp_path):
     names = ["distance, km", "a.b", 'say "hi"', "select", "âge", "rowid", "node", "n", "back`tick", "${x}"]
     train = pd.DataFrame({name: [0, 0, 1, 1] if place % 2 else list("pqpq") for place, name in enumerate(names)})
-    found, model = predictions(database, tmp_path, train.assign(row=range(4), y=list("abba")))
+    found, model = predictions(engine, tmp_path, train.assign(row=range(4), y=list("abba")))
     assert (found, model.features, model.n_leaves) == (list("abba"), names, 4)  # The labels are a XOR.
 
 
-def test_only_a_root(database, tmp_path):
-    assert predictions(database, tmp_path, frame([1, 2], "aa"))[0] == ["a", "a"]
+def test_only_a_root(engine, tmp_path):
+    assert predictions(engine, tmp_path, frame([1, 2], "aa"))[0] == ["a", "a"]
 
 
-def test_many_categories_take_one_split(database, tmp_path):
+def test_many_categories_take_one_split(engine, tmp_path):
     train = frame([f"v{number}" for number in range(100)] * 2, [0.0, 1.0] * 100)
-    found, model = predictions(database, tmp_path, train)
+    found, model = predictions(engine, tmp_path, train)
     assert (found, model.n_splits, list(model.nodes())[-1]) == (train.y.tolist(), 1, "probability_1.0")
 
 
-def test_a_size_limit_does_not_hide_a_subset_and_frequencies_are_copies(database):
+def test_a_size_limit_does_not_hide_a_subset_and_frequencies_are_copies(engine):
     rows = frame(list("pqqr"), "aabb").assign(n=[1, 5, 3, 2])
     learner = CART(prune=None, min_samples_leaf=3)
-    model = learner.fit(database.put(rows), "y", features=["x"], frequency="n", con=database.con)
+    model = learner.fit(engine.put(rows), "y", features=["x"], frequency="n", con=engine.con)
     assert scores(model.predict(rows).df()).prediction.tolist() == list("baab")
 
 
-def test_an_identifier_and_a_constant(database):
+def test_an_identifier_and_a_constant(engine):
     rows = pd.DataFrame({"id": list("stuvwxyz"), "same": list("aaaabbbb"), "flat": 1, "y": list("aaaabbbb")})
-    ranked = sqlsplit.rank(database.put(rows), "y", by="gain_ratio", con=database.con)
+    ranked = sqlsplit.rank(engine.put(rows), "y", by="gain_ratio", con=engine.con)
     assert ranked.gain.tolist() == [pytest.approx(1), pytest.approx(1), 0]
     assert ranked.gain_ratio.tolist() == pytest.approx([1, 1 / 3, 0])
 
 
-def test_tied_scores_and_one_class(database):
-    tied, con = database.put(frame([0.5, 0.9, 0.5], [0, 1, 1])), database.con
+def test_tied_scores_and_one_class(engine):
+    tied, con = engine.put(frame([0.5, 0.9, 0.5], [0, 1, 1])), engine.con
     assert sqlsplit.auc(tied, "y", "x", con=con) == 0.75
     assert sqlsplit.roc(tied, "y", "x", con=con)[["fpr", "tpr"]].values.tolist() == [[0, 0], [0, 0.5], [1, 1]]
-    assert math.isnan(sqlsplit.auc(database.put(frame([0.5, 0.9], [1, 1])), "y", "x", con=con))
+    assert math.isnan(sqlsplit.auc(engine.put(frame([0.5, 0.9], [1, 1])), "y", "x", con=con))
 
 
-def test_predictions_and_models_go_into_tables(database):
-    rows, con = frame([1, 2, 3], "abb"), database.con
-    table, model = database.put(rows), TEXTBOOK.fit(rows, "y", features=["x"])
+def test_predictions_and_models_go_into_tables(engine):
+    rows, con = frame([1, 2, 3], "abb"), engine.con
+    table, model = engine.put(rows), TEXTBOOK.fit(rows, "y", features=["x"])
     model.predict(table, con=con, into="scored")
     with pytest.raises(SqlsplitError, match="also an input"):
         model.predict("scored", con=con, prefix="again_", into="scored")
-    assert scores(database.query("SELECT * FROM scored")).prediction.tolist() == list("abb")
+    assert scores(engine.query("SELECT * FROM scored")).prediction.tolist() == list("abb")
     assert sqlsplit.auc(model.predict(table, con=con), "y", "probability_b") == 1
     sqlsplit.save_table(model, "stored_model", con=con)
     assert shape(sqlsplit.load_table("stored_model", con=con)) == shape(model)
 
 
-def test_mistakes_are_named(database):
-    table, con = database.put(frame(["1", "one"], "ab")), database.con
+def test_mistakes_are_named(engine):
+    table, con = engine.put(frame(["1", "one"], "ab")), engine.con
     with pytest.raises(SqlsplitError, match=f"Did you mean '{table}'"):
         sqlsplit.rank(f"{table}_", "y", con=con)
     with pytest.raises(SqlsplitError, match=r"'x' as BIGINT.*one"):

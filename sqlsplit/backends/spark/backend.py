@@ -170,7 +170,7 @@ class Spark(Warehouse):
 
     def lazy(self, query: Expr) -> DataFrame:
         """It belongs to the caller's session, and so is parsed by that session's settings."""
-        if self._session.conf.get(_RAW_TEXT) == "true":
+        if self._session.conf.getAll.get(_RAW_TEXT) == "true":
             raise ParameterError(f"{_RAW_TEXT} would garble the model's values. Set it to false.")
         with explaining():
             return self._in_session(self._shown(self.render(query)))

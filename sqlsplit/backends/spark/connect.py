@@ -30,7 +30,7 @@ class SparkConnect(Spark):
         self._undo.callback(clone.client.release_session)
         self._undo.callback(self._held.clear)
         for name, value in SETTINGS.items():
-            clone.conf.set(name, value)
+            clone.sql(f"SET {name} = {value}")  # Unlike `conf.set`, this gives no warning of a deprecated setting.
         return clone
 
     def _set(self, name: str, value: Any) -> None:
