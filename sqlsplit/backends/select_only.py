@@ -26,6 +26,10 @@ class SelectOnly(Warehouse):
         self._numbers = count(1)
         self._may_change = False
 
+    @property
+    def memory(self) -> int:
+        return 2**32  # A warehouse does not tell, and spills in good order.
+
     def define(self, query: Query, purpose: str) -> Table:
         return self._common_table(query, purpose, self.unstored)
 

@@ -33,27 +33,36 @@ def test_ranking(engine, name):
     assert_frame_equal(ranked, sqlsplit.rank(rows, target, **options), rtol=1e-9)
 
 
+def assert_same_model(engine, name, learner):
+    rows, target = reference_rows(name)
+    table, expected = engine.put(rows), learner.fit(rows, target, exclude="row")
+    model = learner.fit(table, target, exclude="row", con=engine.con)
+    assert shape(model) == shape(expected)
+    assert_frame_equal(scores(engine.read(model.predict(table, con=engine.con))), scores(expected.predict(rows).df()))
+
+
+@pytest.mark.parametrize(
+    ("name", "learner"),
+    [("soybean", CART(max_depth=2)), ("penguins", CART(prune=None, max_depth=4)), ("penguins", ID3(max_depth=2))],
+    ids=str,
+)
+def test_trees_and_predictions(engine, name, learner):
+    assert_same_model(engine, name, learner)
+
+
+@pytest.mark.parametrize("database", ["postgres", "spark"], indirect=True)
 @pytest.mark.parametrize(
     ("name", "learner"),
     [
         ("vote", C45(max_depth=3)),
-        ("soybean", CART(max_depth=2)),
-        ("penguins", CART(prune=None, max_depth=4)),
-        ("penguins", ID3(max_depth=2)),
         ("penguins", C50(max_depth=1, trials=2, rules=True, winnow=True)),
         ("penguins", RandomForest(n_trees=4, max_depth=2)),
         ("penguins", GradientBoosting(n_trees=4, learning_rate=0.25, max_depth=2)),
     ],
     ids=str,
 )
-def test_trees_and_predictions(engine, name, learner):
-    rows, target = reference_rows(name)
-    table, expected = engine.put(rows), learner.fit(rows, target, exclude="row")
-    model = learner.fit(table, target, exclude="row", con=engine.con)
-    assert shape(model) == shape(expected)
-    assert_frame_equal(
-        scores(engine.read(model.predict(table, con=engine.con))), scores(expected.predict(rows).df())
-    )
+def test_the_learners_that_need_scratch_tables(database, name, learner):
+    assert_same_model(database, name, learner)
 
 
 @pytest.mark.parametrize("kind", [bool, int])
@@ -77,9 +86,7 @@ def test_the_defaults_with_dates_and_many_values(engine, target):
     )
     assert "route" in str(model)
     assert "weekday" in str(model)
-    assert_frame_equal(
-        scores(engine.read(model.predict(table, con=engine.con))), scores(expected.predict(rows).df())
-    )
+    assert_frame_equal(scores(engine.read(model.predict(table, con=engine.con))), scores(expected.predict(rows).df()))
 
 
 def test_bins_refinement_and_weights(engine, forced_bins):
@@ -212,16 +219,18 @@ def test_tied_scores_and_one_class(engine):
     assert math.isnan(sqlsplit.auc(engine.put(frame([0.5, 0.9], [1, 1])), "y", "x", con=con))
 
 
+@pytest.mark.parametrize("engine", ["duckdb", "postgres", "spark", "spark_connect"], indirect=True)
 def test_predictions_and_models_go_into_tables(engine):
     rows, con = frame([1, 2, 3], "abb"), engine.con
     table, model = engine.put(rows), TEXTBOOK.fit(rows, "y", features=["x"])
-    model.predict(table, con=con, into="scored")
+    scored, stored = f"{table}_scored", f"{table}_model"
+    model.predict(table, con=con, into=scored)
     with pytest.raises(SqlsplitError, match="also an input"):
-        model.predict("scored", con=con, prefix="again_", into="scored")
-    assert scores(engine.query("SELECT * FROM scored")).prediction.tolist() == list("abb")
+        model.predict(scored, con=con, prefix="again_", into=scored)
+    assert scores(engine.query(f"SELECT * FROM {scored}")).prediction.tolist() == list("abb")
     assert sqlsplit.auc(model.predict(table, con=con), "y", "probability_b") == 1
-    sqlsplit.save_table(model, "stored_model", con=con)
-    assert shape(sqlsplit.load_table("stored_model", con=con)) == shape(model)
+    sqlsplit.save_table(model, stored, con=con)
+    assert shape(sqlsplit.load_table(stored, con=con)) == shape(model)
 
 
 def test_mistakes_are_named(engine):

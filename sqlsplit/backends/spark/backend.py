@@ -24,9 +24,10 @@ from sqlsplit.backends.base import Row, no_such_table
 from sqlsplit.backends.duckdb.connection import quoted
 from sqlsplit.backends.spark.dialect import SparkDialect
 from sqlsplit.backends.spark.plans import (
-    SETTINGS,
+    FOR_SPEED,
     SMALL_BYTES,
     SOURCE,
+    STANDARD,
     largest_read,
     settings_for,
     with_broadcasts,
@@ -79,7 +80,7 @@ class Spark(Warehouse):
             yield
         finally:
             for name in _USERS_OWN:
-                self._set(name, SETTINGS[name])
+                self._set(name, STANDARD[name])
 
     @cached_property
     def _clone(self) -> Any:
@@ -88,7 +89,7 @@ class Spark(Warehouse):
         The public `newSession` would lose the caller's temporary views and functions, so the JVM is asked.
         """
         clone = self._session._jsparkSession.cloneSession()
-        for name, value in SETTINGS.items():
+        for name, value in (STANDARD | FOR_SPEED).items():
             clone.conf().set(name, value)
         return clone
 
@@ -146,17 +147,14 @@ class Spark(Warehouse):
 
     def _is_stable(self, name: str, table: Expr, rows: DataFrame) -> bool:
         """Whether it only reads files, whose changes can be noticed. A small source is copied, to be one task."""
-        self._bytes[SOURCE], plan, deterministic = self._optimised(table, rows)
-        if self._bytes[SOURCE] <= SMALL_BYTES // 8 or re.search(_COSTLY_STEP, plan, re.MULTILINE):
+        # No public call tells whether a plan is deterministic.
+        optimised = rows._jdf.queryExecution().optimizedPlan()
+        self._bytes[SOURCE] = int(str(optimised.stats().sizeInBytes()))
+        if self._bytes[SOURCE] <= SMALL_BYTES // 8 or re.search(_COSTLY_STEP, optimised.toString(), re.MULTILINE):
             return False
-        if stable := bool(deterministic and rows.inputFiles()):
+        if stable := bool(optimised.deterministic() and rows.inputFiles()):
             self._fingerprints.append((repr(name), partial(self._file_stamps, table)))
         return stable
-
-    def _optimised(self, table: Expr, rows: DataFrame) -> tuple[int, str, bool]:
-        """The bytes that the plan expects, its text, and whether it is deterministic, which no public call tells."""
-        plan = rows._jdf.queryExecution().optimizedPlan()
-        return int(str(plan.stats().sizeInBytes())), plan.toString(), plan.deterministic()
 
     def _file_stamps(self, table: Expr) -> set[Row]:
         """The size and time of each file behind the table. The files' content is not read."""
@@ -248,9 +246,8 @@ class Spark(Warehouse):
         self._run(f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {self.render(query)}")
 
     def _release(self, name: str) -> None:
-        # The public `unpersist` releases only cached plans, so a checkpoint is released through its RDD.
-        if (checkpoint := self._held.pop(name, None)) is not None:
-            checkpoint._jdf.logicalPlan().rdd().unpersist(False)
+        if stored := self._held.pop(name, None):
+            stored.unpersist(False)
 
     def _planned(self, query: Query) -> DataFrame:
         query = parsed(query)
@@ -265,16 +262,14 @@ class Spark(Warehouse):
 
     def _checkpoint(self, name: str, rows: DataFrame) -> None:
         rows = rows.localCheckpoint(eager=False)
+        # The public `unpersist` releases only cached plans, so a checkpoint is released through its RDD.
+        stored = rows._jdf.logicalPlan().rdd()
         try:
-            self._bytes[name] = self._filled(rows) * 8 * (len(rows.columns) + 1)
+            self._bytes[name] = stored.count() * 8 * (len(rows.columns) + 1)  # Counting is what stores the rows.
         finally:
             self._release(name)
-            self._held[name] = rows
+            self._held[name] = stored
         (rows.coalesce(1) if self._bytes[name] <= SMALL_BYTES else rows).createOrReplaceTempView(name)
-
-    def _filled(self, checkpoint: DataFrame) -> int:
-        """Counts the rows, which is what stores them."""
-        return int(checkpoint._jdf.logicalPlan().rdd().count())
 
     def _execute(self, statement: str) -> list[Row]:
         with explaining():

@@ -1,36 +1,30 @@
-"""Spark Connect. It works as the classic engine does, with public calls in place of those to the JVM."""
+"""Spark Connect. A client cannot release what it stores, so it sends only SELECTs, and Spark plans them its own way."""
 
-import re
 from functools import cached_property
 from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql.connect.session import SparkSession
 
+from sqlsplit.backends.select_only import SelectOnly
 from sqlsplit.backends.spark.backend import Spark, explaining
-from sqlsplit.backends.spark.plans import SETTINGS
-from sqlsplit.sql import Expr
-
-_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]
+from sqlsplit.backends.spark.plans import STANDARD
+from sqlsplit.sql import Expr, Query
 
 
-class SparkConnect(Spark):
+class SparkConnect(SelectOnly, Spark):
     session_type = SparkSession
-    # A client cannot ask the cluster for its size.
-    memory = 2**32
-    _cores = 8
 
     @cached_property
     def _clone(self) -> Any:
         session: Any = self._session
         with explaining():
             clone = session.cloneSession()
-        # Its `stop` would also stop a server that this process had started.
-        self._undo.callback(clone.client.close)
-        self._undo.callback(clone.client.release_session)
-        self._undo.callback(self._held.clear)
-        for name, value in SETTINGS.items():
-            clone.sql(f"SET {name} = {value}")  # Unlike `conf.set`, this gives no warning of a deprecated setting.
+            # Its `stop` would also stop a server that this process had started.
+            self._undo.callback(clone.client.close)
+            self._undo.callback(clone.client.release_session)
+            for name, value in STANDARD.items() - clone.conf.getAll.items():
+                clone.sql(f"SET {name} = {value}")  # Unlike `conf.set`, this does not warn of a deprecated setting.
         return clone
 
     def _set(self, name: str, value: Any) -> None:
@@ -40,6 +34,12 @@ class SparkConnect(Spark):
         frame: DataFrame = self._clone.sql(statement)
         return frame
 
+    def _planned(self, query: Query) -> DataFrame:
+        return self._frame(self._shown(self.render(query)))
+
+    def _is_stable(self, name: str, table: Expr, rows: DataFrame) -> bool:
+        return False
+
     def _in_session(self, statement: str) -> DataFrame:
         """The server looks a view up anew at each read, so the statement gets the frames themselves."""
         if self._foreign:
@@ -48,17 +48,6 @@ class SparkConnect(Spark):
             statement = statement.replace(f"`{view}`", f"{{{view}}}")
         return self._session.sql(statement, None, **self._foreign)
 
-    def _optimised(self, table: Expr, rows: DataFrame) -> tuple[int, str, bool]:
-        """Only a plan that reads a table as it is can be told to be deterministic."""
-        [(plans,)] = self._execute(f"EXPLAIN COST TABLE {self.render(table)}")
-        plan = plans.partition("\n")[2].partition("\n\n")[0]
-        size = re.search(rf"sizeInBytes=([0-9.E+]+) ({'|'.join(_UNITS)})", plan)
-        expected = int(float(size[1]) * 1024 ** _UNITS.index(size[2])) if size else 2**63
-        return expected, plan, plan.startswith("Relation")
-
-    def _filled(self, checkpoint: DataFrame) -> int:
-        return checkpoint.count()
-
-    def _release(self, name: str) -> None:
-        """The server frees a checkpoint once no frame refers to it."""
-        self._held.pop(name, None)
+    def _store(self, name: str, query: Query, size: float) -> None:
+        """Only for an output's new rows. Its old ones are backed up before these are read."""
+        self._define(name, query)

@@ -17,8 +17,8 @@ SOURCE = ""
 _PARTITION_BYTES = 128 * 2**20
 _UNKNOWN_BYTES = 200 * _PARTITION_BYTES
 
-SETTINGS = {
-    # These would change what a statement means.
+# These would change what a statement means.
+STANDARD = {
     "spark.sql.ansi.doubleQuotedIdentifiers": "false",
     "spark.sql.ansi.enabled": "true",
     "spark.sql.ansi.enforceReservedKeywords": "false",
@@ -35,7 +35,8 @@ SETTINGS = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.timestampType": "TIMESTAMP_LTZ",
     "spark.sql.variable.substitute": "false",
-    # These are for speed.
+}
+FOR_SPEED = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.autoBroadcastJoinThreshold": "-1",
     "spark.sql.maxSinglePartitionBytes": str(2**63 - 1),
