@@ -93,7 +93,8 @@ def numeric_keys(values: str, key: str) -> str:
             SELECT *, number - lag(number) OVER (PARTITION BY {key} ORDER BY number) AS gap
             FROM listed JOIN varied USING ({key})""",
         "figures": f"""
-            SELECT {key}, is_named, different, repeated, greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
+            SELECT {key}, is_named, different, repeated,
+                greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
             FROM gaps GROUP BY {key}, is_named, different, repeated""",
     }
     result = f"""

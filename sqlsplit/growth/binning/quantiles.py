@@ -10,13 +10,14 @@ from sqlsplit.sql import bisect_case, chain, commas, union
 Quantiles = list[tuple[float, int, float]]
 """Values in order, each with how many quantiles it stands for and its share of the rows."""
 
-_QUANTILES_PER_BIN = 8
-_SAMPLE_PER_BIN = 64
+_QUANTILES_PER_BIN = 4
+_SAMPLE_PER_BIN = 16
+_LEAST_SAMPLE = 4096
 
 
 def quantiles_of(dataset: Dataset, numbers: Table, features: list[int], bins: int) -> dict[int, Quantiles]:
     """A value weighs at most one bin, so that a common one leaves bins for the rest. Few values are all listed."""
-    step = int(dataset.totals.rows) // (bins * _SAMPLE_PER_BIN)
+    step = int(dataset.totals.rows) // max(bins * _SAMPLE_PER_BIN, _LEAST_SAMPLE)
     if step <= 1:
         return _quantiles(dataset, features, numbers, bins)
     with _sample(dataset, numbers, features, step) as sample:

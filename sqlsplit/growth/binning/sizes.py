@@ -25,4 +25,4 @@ def subdivisions(records: float, *, root_only: bool) -> int:
     """Into how many codes each of the `SEARCH_BINS` is cut. Smaller nodes merge them again."""
     finer: int = 2 ** max(round(math.log2(useful_bins(records) / SEARCH_BINS)), 0)
     # In a tree, more would take room in every row, and pay only near the root.
-    return min(4 * finer, 128) if root_only else min(finer, 16)
+    return min(2 * finer, 64) if root_only else min(finer, 16)

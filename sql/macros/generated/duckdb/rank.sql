@@ -361,7 +361,8 @@ numeric_keys AS (
         FROM listed JOIN varied USING (segment, feature)
     ),
     figures AS (
-        SELECT segment, feature, is_named, different, repeated, greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
+        SELECT segment, feature, is_named, different, repeated,
+        greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
         FROM gaps GROUP BY segment, feature, is_named, different, repeated
     )
     SELECT segment, feature FROM figures

@@ -147,7 +147,8 @@ numeric_keys AS MATERIALIZED (
         FROM listed JOIN varied USING (feature)
     ),
     figures AS (
-        SELECT feature, is_named, different, repeated, greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
+        SELECT feature, is_named, different, repeated,
+        greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
         FROM gaps GROUP BY feature, is_named, different, repeated
     )
     SELECT feature FROM figures
