@@ -4,17 +4,19 @@ from importlib import import_module
 from typing import Any
 
 from sqlsplit.backends.base import Backend, Row
-from sqlsplit.backends.bigquery import BigQueryDialect
+from sqlsplit.backends.bigquery.dialect import BigQueryDialect
+from sqlsplit.backends.clickhouse.dialect import ClickHouseDialect
 from sqlsplit.backends.dialect import Dialect
 from sqlsplit.backends.duckdb.backend import DuckDB
 from sqlsplit.backends.duckdb.dialect import DuckDBDialect
 from sqlsplit.backends.postgres.dialect import PostgresDialect
 from sqlsplit.backends.relation import Relation
-from sqlsplit.backends.snowflake import SnowflakeDialect
+from sqlsplit.backends.redshift.dialect import RedshiftDialect
+from sqlsplit.backends.snowflake.dialect import ExactSnowflakeDialect, SnowflakeDialect
 from sqlsplit.backends.spark.dialect import SparkDialect
 from sqlsplit.backends.sqlite import SQLiteDialect
 from sqlsplit.backends.table import Table
-from sqlsplit.backends.trino import TrinoDialect
+from sqlsplit.backends.trino.dialect import TrinoDialect
 from sqlsplit.errors import ParameterError, suggest
 
 __all__ = ["DIALECTS", "Backend", "Dialect", "Row", "Table", "connect", "dialect_named"]
@@ -26,8 +28,11 @@ DIALECTS = {
         PostgresDialect,
         SparkDialect,
         SnowflakeDialect,
+        ExactSnowflakeDialect,
         BigQueryDialect,
+        RedshiftDialect,
         TrinoDialect,
+        ClickHouseDialect,
         SQLiteDialect,
     )
 }

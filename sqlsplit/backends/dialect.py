@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -15,22 +16,36 @@ from sqlsplit.schema.readings import look_alike, spells_another_type
 from sqlsplit.sql import Expr, cast, column, commas, constant, named, sql, text
 
 _LINE, _WIDTH = 80, 120
+PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_$]*")
+"""A name that needs no quotes, unless it is a reserved word."""
+BEYOND_CALENDAR = dict.fromkeys(("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"), "infinity|BC|^[0-9]{5}")
+"""For `Dialect.lacks`, where years run from 1 to 9999."""
 FEW_OPTIONS = 8
 """Up to this many constants are best tried in turn."""
 
 
 class Dialect:
     name: ClassVar[str]
-    """As sqlglot and users call it."""
+    """As users call it. Up to any hyphen, it is sqlglot's name too."""
     rewrites: ClassVar[Mapping[object, Rewrite]] = {}
     """By the type of a node, or the name of a function that sqlglot does not know."""
     binary_collation: ClassVar[str] = ""
-    folds_names: ClassVar[bool] = False
-    """Whether a name without quotes is stored in one letter case, so that quoting it would miss the table."""
     reads_files: ClassVar[bool] = False
     """Whether a file's path can stand for a table."""
     has_macros: ClassVar[bool] = False
     create_view: ClassVar[str] = "CREATE OR REPLACE VIEW"
+    most_bytes: ClassVar[float] = math.inf
+    """The longest statement that it takes with its default settings."""
+    beyond_most_bytes: ClassVar[str] = ""
+    """What becomes of a longer statement, unless it is sure to be refused."""
+    most_view_bytes: ClassVar[float] = math.inf
+    most_recursions: ClassVar[float] = math.inf
+    nests_recursion: ClassVar[bool] = True
+    """Whether a subquery may be recursive."""
+    lacks: ClassVar[Mapping[str, str]] = {}
+    """For some of DuckDB's types, a pattern that finds the values that the engine cannot hold."""
+    most_tests: ClassVar[float] = math.inf
+    """How many tests of a row its compiler takes in one expression."""
     most_nesting: ClassVar[int] = 100
     """How many CASE expressions may lie within each other."""
     picks_from_lists: ClassVar[bool] = False
@@ -52,7 +67,16 @@ class Dialect:
     def render(self, query: Expr, *, pretty: bool = False, copy: bool = True) -> str:
         query = translate(query.copy() if copy else query, self.rewrites)
         strict = sqlglot.ErrorLevel.RAISE
-        return query.sql(self.name, pretty=pretty, copy=False, unsupported_level=strict, max_text_width=_WIDTH)
+        target = self.name.partition("-")[0]
+        return query.sql(target, pretty=pretty, copy=False, unsupported_level=strict, max_text_width=_WIDTH)
+
+    def table_name(self, name: str) -> str:
+        """What a table or schema is called if it was made under this name without quotes."""
+        return name
+
+    def column_name(self, name: str) -> str:
+        """The nearest name that a column may have."""
+        return name
 
     def type_name(self, type_: str) -> str:
         return self.render(exp.DataType.build(type_, dialect="duckdb"))
@@ -168,6 +192,11 @@ class Dialect:
         ]
         fields = commas(f"{self.render(column(name))} {self.type_name(each.type)}" for name, each in columns.items())
         return self.render(exp.Paren(this=text(json.dumps(records, separators=(",", ":"))))), fields
+
+    def json_rows(self, columns: Columns) -> Expr:
+        """The columns as a JSON text with an array for each row. A double is a string, which no parser rounds."""
+        texts = [[v if v is None or each.type != "DOUBLE" else repr(v) for v in each.values] for each in columns.values()]
+        return text(json.dumps(list(zip(*texts, strict=True)), separators=(",", ":")))
 
     def array(self, listed: Constants) -> Expr:
         """For the dialects that loop over arrays."""

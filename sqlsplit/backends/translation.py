@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from sqlsplit.sql import Expr, cast, sql
+from sqlsplit.sql import Expr, call, cast, sql, text
 
 Rewrite = Callable[[Any], Expr | None]
 """Returns what takes the node's place, or None if the node stays."""
@@ -26,12 +26,16 @@ _NEAREST_TYPES = {
 
 def translate(query: Expr, rewrites: Mapping[object, Rewrite]) -> Expr:
     """Changes the query in place, from its leaves up."""
-    for node in reversed(list(query.walk())) if rewrites else ():
+    if not rewrites:
+        return query
+    holder = exp.Paren(this=query)  # So that the whole query can be replaced, like any part of it.
+    for node in reversed(list(query.walk())):
         if rewrite := rewrites.get(node.name.lower() if isinstance(node, exp.Anonymous) else type(node)):
             # Taken out first, so that a rewrite can wrap the node without copying it.
             slot = node.replace(exp.Placeholder())
             slot.replace(rewrite(node) or node)
-    return query
+    translated: Expr = holder.this.pop()
+    return translated
 
 
 def template(pattern: str) -> Rewrite:
@@ -44,9 +48,55 @@ def template(pattern: str) -> Rewrite:
     return rewrite
 
 
-def _nearest_type(node: exp.DataType) -> Expr | None:
-    nearest = _NEAREST_TYPES.get(node.this.name)
-    return exp.DataType.build(nearest, dialect="duckdb") if nearest else None
+def calls(function: str) -> Rewrite:
+    """For an operator that the engine has only as a function."""
+    return lambda node: call(function, node.this, node.expression)
+
+
+def column_names(spelled: Callable[[str], str]) -> dict[object, Rewrite]:
+    """Changes the names of the user's columns, and of those added to them. Only these are quoted."""
+
+    def rewrite(node: exp.Column | exp.Alias) -> None:
+        name = node.args.get("alias") or node.this
+        if isinstance(name, exp.Identifier) and name.quoted:
+            name.set("this", spelled(name.name))
+
+    return {exp.Column: rewrite, exp.Alias: rewrite}
+
+
+def types(**spellings: str) -> Rewrite:
+    """Writes the types that are given, by sqlglot's names, as given. Those that only DuckDB has become the nearest."""
+
+    def rewrite(node: exp.DataType) -> Expr | None:
+        if node.this.name in _NEAREST_TYPES and node.this.name not in spellings:
+            node = exp.DataType.build(_NEAREST_TYPES[node.this.name], dialect="duckdb")
+        if spelling := spellings.get(node.this.name):
+            return exp.DataType(this=exp.DataType.Type.USERDEFINED, kind=spelling)
+        return node
+
+    return rewrite
+
+
+def long_integer(node: exp.Literal) -> Expr | None:
+    """Beyond 64 bits, a whole number would be refused, or read as a float."""
+    return cast(text(node.name), "HUGEINT") if node.is_int and not -(2**63) < int(node.name) < 2**63 else None
+
+
+def exact_number(node: exp.Literal) -> Expr | None:
+    """For engines that read a bare number as a decimal of 38 digits, which cannot hold every double."""
+    return cast(text(node.name), "DOUBLE") if node.is_number and "e" in node.name.lower() else None
+
+
+def microseconds_in(interval: Expr) -> Expr:
+    """The length of an interval that is written as DuckDB prints it. As there, a month counts as 30 days."""
+
+    def part(pattern: str, unit: int) -> str:
+        return f"coalesce(TRY_CAST(regexp_extract($text, '{pattern}', 1) AS DECIMAL(20, 6)), 0) * {unit}"
+
+    days = [part(f"(-?[0-9]+) {unit}", days * 86_400) for unit, days in (("year", 360), ("mon", 30), ("day", 1))]
+    clock = [part("([0-9]+):", 3_600), part(":([0-9]+):", 60), part(":([0-9.]+)$", 1)]
+    sign = "CASE WHEN regexp_matches($text, '-[0-9]+:') THEN -1 ELSE 1 END"
+    return sql(f"CAST(({' + '.join(days)} + {sign} * ({' + '.join(clock)})) * 1000000 AS BIGINT)", text=interval)
 
 
 def as_double(node: exp.Literal) -> Expr | None:
@@ -55,6 +105,6 @@ def as_double(node: exp.Literal) -> Expr | None:
 
 
 SERVER_REWRITES: dict[object, Rewrite] = {
-    exp.DataType: _nearest_type,
+    exp.DataType: types(),
     exp.Round: template("CAST(floor($this + 0.5) AS DOUBLE)"),  # PostgreSQL rounds to even, and Spark through decimals.
 }

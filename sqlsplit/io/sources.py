@@ -189,12 +189,12 @@ def table_named(name: str, dialect: Dialect) -> Expr:
     """A table or data file for SQL that will run elsewhere, so it need not exist here."""
     if dialect.reads_files and files.is_path(name):
         return exp.Table(this=text(name))
-    # A plain name stays unquoted, to be folded to whichever case the engine prefers.
-    return stored_name(name, plain='"' not in name and dialect.folds_names)
+    # Each part is quoted, as it may be a reserved word, and so must be in the case that the engine would fold it to.
+    return qualified([part if f'"{part}"' in name else dialect.table_name(part) for part in name_parts(name)])
 
 
-def stored_name(name: str, *, plain: bool = False) -> exp.Table:
-    return qualified(name_parts(name), quoted=None if plain else True)
+def stored_name(name: str) -> exp.Table:
+    return qualified(name_parts(name))
 
 
 def _describe(backend: Backend, table: Expr, repeatable: bool) -> Source:

@@ -41,7 +41,7 @@ def fits_inline(model: Ensemble, dialect: Dialect) -> bool:
                 if feature.is_rank or (listed > _MOST_CATEGORIES and feature.family not in ("text", "integer")):
                     return False
             size += cost if model.is_plain else cost * _VOTE_COST * max(len(node.counts), len(model.base))
-            if size > _MOST_NODES or depth > most_depth:
+            if size > min(_MOST_NODES, dialect.most_tests) or depth > most_depth:
                 return False
     return True
 

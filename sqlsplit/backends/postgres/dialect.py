@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
-from sqlsplit.backends.dialect import FEW_OPTIONS, Dialect
+from sqlsplit.backends.dialect import FEW_OPTIONS, PLAIN_NAME, Dialect
 from sqlsplit.backends.translation import SERVER_REWRITES, as_double, template
 from sqlsplit.backends.widening import ROW, Layers, lateral
 from sqlsplit.sql import Expr, call, cast, commas, sql, text
@@ -27,7 +27,6 @@ def _alias(node: exp.From) -> None:
 class PostgresDialect(Dialect):
     name = "postgres"
     binary_collation = '"C"'
-    folds_names = True
     # It cannot hide a column from `*`, but it can keep a whole row as one value.
     numbered_rows = f"SELECT *, row_number() OVER () AS {ROW}, sqlsplit_source AS sqlsplit_whole FROM sqlsplit_source"
     scored_rows = Dialect.scored_rows.replace(f"source.* EXCLUDE ({ROW})", "(source.sqlsplit_whole).*")
@@ -42,6 +41,9 @@ class PostgresDialect(Dialect):
         "hash": template(f"hash_record_extended(ROW($arguments), 0) & {2**63 - 1}"),
         "epoch_us": template("extract(epoch FROM $first) * 1000000"),
     }
+
+    def table_name(self, name: str) -> str:
+        return name.lower() if PLAIN_NAME.fullmatch(name) else name
 
     def without_nan(self, value: Expr) -> Expr:
         # NULLIF would turn a large integer into a double.

@@ -1,0 +1,80 @@
+"""BigQuery's SQL."""
+
+import re
+from collections.abc import Mapping
+from typing import ClassVar
+
+from sqlglot import exp
+
+from sqlsplit.backends.constants import Columns
+from sqlsplit.backends.dialect import BEYOND_CALENDAR, Dialect
+from sqlsplit.backends.translation import Rewrite, column_names, long_integer, microseconds_in, types
+from sqlsplit.sql import Expr, call, cast, column, commas, constant, named, sql, text
+
+_NOT_IN_NAMES = re.compile(r"""[!"$()*,./;?@\[\\\]^`{}~\x00-\x1f]""")
+_MICROSECOND_TEXTS = {"TIMESTAMP_NS": len("2000-01-01 00:00:00.000000"), "TIME_NS": len("00:00:00.000000")}
+
+
+def _legal(name: str) -> str:
+    return _NOT_IN_NAMES.sub("_", name)
+
+
+def _cast(node: exp.Cast) -> Expr | None:
+    """It reads an interval only from a form of its own."""
+    if not node.to.is_type("interval"):
+        return None
+    return exp.Var(this=f"(INTERVAL ({BigQueryDialect().render(microseconds_in(node.this))}) MICROSECOND)")
+
+
+class BigQueryDialect(Dialect):
+    name = "bigquery"
+    iso_weekday = "dayofweek"
+    most_bytes = 1_024_000
+    most_view_bytes = 256_000
+    most_recursions = 500
+    nests_recursion = False
+    lacks = BEYOND_CALENDAR | {"TIME WITH TIME ZONE": ""}
+    rewrites: ClassVar[Mapping[object, Rewrite]] = {
+        exp.DataType: types(DECIMAL="BIGNUMERIC"),  # A cast takes no precision.
+        exp.Cast: _cast,
+        exp.Literal: long_integer,
+        **column_names(_legal),
+    }
+
+    def column_name(self, name: str) -> str:
+        return _legal(name)
+
+    def date_part(self, part: str, value: Expr, type_: str) -> Expr:
+        found = super().date_part(part, value, type_)
+        return sql("($day + 5) % 7 + 1", day=found) if part == "weekday" else found  # Its weeks start on Sunday.
+
+    def in_utc(self, value: Expr) -> Expr:
+        return call("DATETIME", value, text("UTC"))
+
+    def in_order(self, operand: str, type_: str) -> str:
+        """It refuses a text with nanoseconds."""
+        length = _MICROSECOND_TEXTS.get(type_)
+        return super().in_order(f"left({operand}, {length})" if length else operand, type_)
+
+    def is_nan(self, value: Expr) -> Expr:
+        return call("IS_NAN", value.copy())
+
+    def without_nan(self, value: Expr) -> Expr:
+        return sql("CASE WHEN $value = $value THEN $value END", value=value)  # Here NaN does not equal itself.
+
+    def table(self, columns: Columns) -> Expr:
+        read = [
+            named(cast(exp.Var(this=f"JSON_VALUE(listed, '$[{place}]')"), listed.type), name)
+            for place, (name, listed) in enumerate(columns.items())
+        ]
+        rows = f"UNNEST(JSON_QUERY_ARRAY({self.render(self.json_rows(columns))})) AS listed"
+        return exp.select(*read).from_(exp.Var(this=rows))
+
+    def readable_table(self, columns: Columns) -> Expr:
+        """It has no VALUES. The array's type is declared, as a NULL would leave its rows without a common one."""
+        fields = commas(f"{self.render(column(name))} {self.type_name(each.type)}" for name, each in columns.items())
+        rows = [
+            call("STRUCT" * (len(row) == 1), *map(constant, row))
+            for row in zip(*(listed.values for listed in columns.values()), strict=True)
+        ]
+        return exp.select("*").from_(exp.Var(this=f"UNNEST(ARRAY<STRUCT<{fields}>>[{commas(map(self.render, rows))}])"))

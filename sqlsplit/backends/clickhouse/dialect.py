@@ -1,0 +1,86 @@
+"""ClickHouse's SQL."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from sqlglot import exp
+
+from sqlsplit.backends.constants import Columns, Constants
+from sqlsplit.backends.dialect import BEYOND_CALENDAR, Dialect
+from sqlsplit.backends.translation import Rewrite, calls, long_integer, template, types
+from sqlsplit.sql import Expr, call, cast, column, commas, sql, text
+
+_ZONED = "DateTime64(6, 'UTC')"
+
+
+def _cast(node: exp.Cast) -> Expr | None:
+    """A cast from text reads no offset, and may miss a float's last digit."""
+    if node.to.args.get("kind") == _ZONED:
+        return call("parseDateTime64BestEffort", node.this, exp.Literal.number(6), text("UTC"))
+    return None
+
+
+def _fold(node: exp.Reduce) -> Expr:
+    """The result of each step must have the very type of the first value, which `if` converts it to."""
+    step, first = node.args["merge"], node.args["initial"]
+    return call("arrayFold", step, node.this, first)
+
+
+class ClickHouseDialect(Dialect):
+    name = "clickhouse"
+    loops_over_arrays = True
+    most_bytes = 262_144
+    beyond_most_bytes = "It will run only if max_query_size has been raised"
+    most_tests = 400  # A query may have 50,000 elements.
+    lacks = BEYOND_CALENDAR | {"TIME WITH TIME ZONE": "", "INTERVAL": ""}
+    rewrites: ClassVar[Mapping[object, Rewrite]] = {
+        exp.DataType: types(
+            UBIGINT="UInt64",
+            INT128="Int128",
+            UINT128="UInt128",
+            DATE="Date32",
+            TIMESTAMPNTZ="DateTime64(6)",
+            TIMESTAMP_NS="DateTime64(9)",
+            TIMESTAMPTZ=_ZONED,
+            TIME="Time64(6)",
+            TIME_NS="Time64(9)",
+        ),
+        exp.Cast: _cast,
+        exp.Literal: long_integer,
+        exp.BitwiseAnd: calls("bitAnd"),
+        exp.BitwiseOr: calls("bitOr"),
+        exp.BitwiseLeftShift: calls("bitShiftLeft"),
+        exp.BitwiseRightShift: calls("bitShiftRight"),
+        exp.Round: template("floor($this + 0.5)"),  # It rounds to even.
+        exp.Reduce: _fold,
+        exp.Flatten: lambda node: call("arrayFlatten", node.this),
+        "element_at": lambda node: call("arrayElement", *node.expressions),
+        exp.GenerateSeries: lambda node: call("range", node.args["start"], node.args["end"] + 1),
+    }
+
+    def is_nan(self, value: Expr) -> Expr:
+        return sql("$value <> $value", value=value.copy())  # Here NaN does not equal itself.
+
+    def without_nan(self, value: Expr) -> Expr:
+        return sql("CASE WHEN $value = $value THEN $value END", value=value)
+
+    def date_part(self, part: str, value: Expr, type_: str) -> Expr:
+        moment = self.in_utc(value) if type_.endswith("ZONE") else value
+        return cast(call({"weekday": "toDayOfWeek", "hour": "toHour", "month": "toMonth"}[part], moment), "INT")
+
+    def in_utc(self, value: Expr) -> Expr:
+        return call("toTimeZone", value, text("UTC"))
+
+    def array(self, listed: Constants) -> Expr:
+        """An array of literals counts as one element of the query, however long it is."""
+
+        def spelled(value: Any) -> str:
+            if isinstance(value, list):
+                return f"[{','.join(map(spelled, value))}]"
+            return "NULL" if value is None else self.render(text(value)) if isinstance(value, str) else repr(value)
+
+        return exp.Var(this=f"CAST({spelled(list(listed.values))} AS {self.type_name(f'{listed.type}[]')})")
+
+    def table(self, columns: Columns) -> Expr:
+        arrays = commas(f"{self.array(listed).name} AS {self.render(column(name))}" for name, listed in columns.items())
+        return exp.select(*map(column, columns)).from_(exp.Var(this=f"(SELECT 1) AS one ARRAY JOIN {arrays}"))

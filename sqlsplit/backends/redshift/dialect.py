@@ -1,0 +1,53 @@
+"""Redshift's SQL."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from sqlglot import exp
+
+from sqlsplit.backends.constants import Columns
+from sqlsplit.backends.dialect import PLAIN_NAME, Dialect
+from sqlsplit.backends.translation import Rewrite, exact_number, types
+from sqlsplit.sql import Expr, cast, named, sql
+
+
+def _exclude(node: exp.Select) -> Expr | None:
+    """Its EXCLUDE follows the whole list of columns, and not a table's star."""
+    stars = [own.this for own in node.expressions if isinstance(own.this, exp.Star) and own.this.args.get("except_")]
+    if not stars:
+        return None
+    outer = exp.Select(expressions=[exp.Star(except_=stars[0].args.pop("except_"))])
+    outer.set("with_", node.args.pop("with_", None))
+    return outer.from_(node.subquery("widened", copy=False), copy=False)
+
+
+class RedshiftDialect(Dialect):
+    name = "redshift"
+    iso_weekday = "dow"
+    most_bytes = 16_000_000
+    nests_recursion = False
+    rewrites: ClassVar[Mapping[object, Rewrite]] = {
+        exp.Literal: exact_number,
+        exp.DataType: types(),
+        exp.Select: _exclude,
+    }
+
+    def table_name(self, name: str) -> str:
+        return name.lower() if PLAIN_NAME.fullmatch(name) else name
+
+    def date_part(self, part: str, value: Expr, type_: str) -> Expr:
+        found = super().date_part(part, value, type_)
+        return sql("($day + 6) % 7 + 1", day=found) if part == "weekday" else found  # Its Sunday is 0.
+
+    def without_nan(self, value: Expr) -> Expr:
+        # NULLIF would turn a large integer into a double.
+        return sql("CASE WHEN $value <> CAST('NaN' AS DOUBLE) THEN $value END", value=value)
+
+    def table(self, columns: Columns) -> Expr:
+        """It has no VALUES, and compiles each part of a UNION. An array of its SUPER type unnests into rows."""
+        read = [
+            named(cast(cast(exp.Var(this=f"listed[{place}]"), "TEXT"), listed.type), name)
+            for place, (name, listed) in enumerate(columns.items())
+        ]
+        rows = f"(SELECT JSON_PARSE({self.render(self.json_rows(columns))}) AS items) AS texts, texts.items AS listed"
+        return exp.select(*read).from_(exp.Var(this=rows))

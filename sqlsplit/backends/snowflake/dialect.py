@@ -1,0 +1,45 @@
+"""Snowflake's SQL."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from sqlglot import exp
+
+from sqlsplit.backends.constants import Columns
+from sqlsplit.backends.dialect import BEYOND_CALENDAR, PLAIN_NAME, Dialect
+from sqlsplit.backends.translation import Rewrite, column_names, exact_number, types
+from sqlsplit.sql import Expr, cast, named
+
+
+def _folded(name: str) -> str:
+    return name.upper() if PLAIN_NAME.fullmatch(name) else name
+
+
+class ExactSnowflakeDialect(Dialect):
+    """For columns that were made with quotes, and so kept their letter case."""
+
+    name = "snowflake-exact"
+    iso_weekday = "dayofweekiso"
+    most_bytes = 1_000_000
+    beyond_most_bytes = "It will run it, but cannot retry it"
+    lacks = BEYOND_CALENDAR | {"TIME WITH TIME ZONE": "", "INTERVAL": ""}
+    rewrites: ClassVar[Mapping[object, Rewrite]] = {exp.Literal: exact_number, exp.DataType: types()}
+
+    def table_name(self, name: str) -> str:
+        return _folded(name)
+
+    def table(self, columns: Columns) -> Expr:
+        """VALUES has a limit on its rows."""
+        read = [
+            named(cast(cast(exp.Var(this=f"listed.value[{place}]"), "TEXT"), listed.type), name)
+            for place, (name, listed) in enumerate(columns.items())
+        ]
+        rows = f"TABLE(FLATTEN(INPUT => PARSE_JSON({self.render(self.json_rows(columns))}))) AS listed"
+        return exp.select(*read).from_(exp.Var(this=rows))
+
+
+class SnowflakeDialect(ExactSnowflakeDialect):
+    """For columns that were made without quotes, which Snowflake stores in upper case."""
+
+    name = "snowflake"
+    rewrites: ClassVar[Mapping[object, Rewrite]] = {**ExactSnowflakeDialect.rewrites, **column_names(_folded)}

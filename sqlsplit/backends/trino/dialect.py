@@ -1,0 +1,85 @@
+"""Trino's SQL."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from sqlglot import exp
+
+from sqlsplit.backends.constants import Columns
+from sqlsplit.backends.dialect import BEYOND_CALENDAR, FEW_OPTIONS, Dialect
+from sqlsplit.backends.translation import Rewrite, long_integer, microseconds_in, types
+from sqlsplit.backends.widening import Layers, lateral
+from sqlsplit.sql import Expr, call, cast, column, commas, sql
+
+_MOST_ARGUMENTS = 100
+_INTERVAL = "INTERVAL DAY TO SECOND"
+
+
+def _cast(node: exp.Cast) -> Expr | None:
+    """It reads no interval from text, and keeps only milliseconds."""
+    if node.to.args.get("kind") != _INTERVAL:
+        return None
+    length = TrinoDialect().render(sql("floor($length / 1e3)", length=microseconds_in(node.this)))
+    return exp.Var(this=f"(INTERVAL '0.001' SECOND * CAST({length} AS BIGINT))")
+
+
+def _in_parts(function: str, items: Sequence[Expr]) -> Expr:
+    """A call takes 127 arguments at most."""
+    if len(items) <= _MOST_ARGUMENTS:
+        return call(function, *items) if len(items) > 1 else items[0]
+    return _in_parts(function, [_in_parts(function, part) for part in _parts(items)])
+
+
+def _parts(items: Sequence[Expr]) -> list[Sequence[Expr]]:
+    return [items[start : start + _MOST_ARGUMENTS] for start in range(0, len(items), _MOST_ARGUMENTS)]
+
+
+def _array(node: exp.Array) -> Expr | None:
+    parts = _parts(node.expressions)
+    return _in_parts("CONCAT", [exp.Array(expressions=part) for part in parts]) if len(parts) > 1 else None
+
+
+class TrinoDialect(Dialect):
+    name = "trino"
+    iso_weekday = "day_of_week"
+    loops_over_arrays = True  # Its recursion stops early, and it would number the rows on one machine.
+    most_bytes = 1_000_000
+    beyond_most_bytes = "It will run only if query.max-length has been raised"
+    most_tests = 128  # An expression becomes one Java method, which may not exceed 64 kB.
+    lacks = BEYOND_CALENDAR
+    rewrites: ClassVar[Mapping[object, Rewrite]] = {
+        # Without a precision, a time is rounded to milliseconds.
+        exp.DataType: types(
+            TIMESTAMPNTZ="TIMESTAMP(6)",
+            TIMESTAMP_NS="TIMESTAMP(9)",
+            TIMESTAMPTZ="TIMESTAMP(6) WITH TIME ZONE",
+            TIME="TIME(6)",
+            TIME_NS="TIME(9)",
+            TIMETZ="TIME(6) WITH TIME ZONE",
+            INTERVAL=_INTERVAL,
+        ),
+        exp.Cast: _cast,
+        exp.Literal: long_integer,
+        exp.Array: _array,
+        exp.Greatest: lambda node: _in_parts("GREATEST", [node.this, *node.expressions]),
+    }
+
+    def is_nan(self, value: Expr) -> Expr:
+        return call("IS_NAN", value.copy())
+
+    def without_nan(self, value: Expr) -> Expr:
+        return sql("CASE WHEN $value = $value THEN $value END", value=value)  # Here NaN does not equal itself.
+
+    def add_columns(self, table: Expr, layers: Layers) -> Expr:
+        return lateral(table, layers)
+
+    def place_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        if len(options) <= FEW_OPTIONS:
+            return super().place_among(value, options)
+        # A list of constants compiles to next to nothing, unlike a CASE.
+        return cast(sql("nullif($at, 0)", at=call("ARRAY_POSITION", exp.Array(expressions=list(options)), value)), "INT")
+
+    def table(self, columns: Columns) -> Expr:
+        names = commas(self.render(column(name)) for name in columns)
+        arrays = commas(self.render(self.array(listed)) for listed in columns.values())
+        return exp.select("*").from_(exp.Var(this=f"UNNEST({arrays}) AS listed ({names})"))
