@@ -26,6 +26,7 @@ from sqlsplit.model.files import read_model, write_model
 from sqlsplit.pruning.cost_complexity import pruning_path
 from sqlsplit.report import files, findings, notebook
 from sqlsplit.schema.names import Names
+from sqlsplit.scoring.engine_limits import check_length, check_model
 from sqlsplit.scoring.inputs import assumed_source, check_free, open_inputs, with_exposure
 from sqlsplit.scoring.predict import cutoff_of, leaf_outputs, output_names, predict_query
 from sqlsplit.scoring.scorer import Output, lookup_query
@@ -209,9 +210,12 @@ class Model:
         It assumes that the columns have the types that they had in training, and lists those in a comment.
         """
         target = dialect_named(dialect)
+        check_model(self._ensemble, target)
         source = assumed_source(self._ensemble, table, target)
         query = self._query(self._ensemble, source, target, prefix, cutoff, positive, leaf, for_people=True)
-        return types_comment(self._ensemble) + target.render(query, pretty=True)
+        statement = types_comment(self._ensemble) + target.render(query, pretty=True)
+        check_length(statement, target)
+        return statement
 
     @overload
     def evaluate(
@@ -297,7 +301,7 @@ class Model:
     ) -> Expr:
         chosen = cutoff_of(model.labels, cutoff, chosen_positive(model, positive))
         exposure = column(model.roles["exposure"]) if "exposure" in model.roles else None
-        names, about_leaf = output_names(model, prefix), []
+        names, about_leaf = output_names(model, prefix, dialect.column_name), []
         if leaf:
             self._one_tree("leaf=True")
             routes = paths(model, model.trees[0], exact=True)
@@ -306,7 +310,7 @@ class Model:
                 Output(f"{prefix}leaf", lambda node: found[node][0], "INTEGER"),
                 Output(f"{prefix}rule", lambda node: rule_text(found[node][1]), "VARCHAR"),
             ]
-        if for_people and fits_a_page(model):
+        if for_people and fits_a_page(model, dialect):
             return segment_query(model, table, [*leaf_outputs(model, names, chosen), *about_leaf], dialect, exposure)
         query = predict_query(model, table, names, dialect, chosen, exposure=exposure)
         return lookup_query(model, query, about_leaf, dialect) if leaf else query

@@ -10,7 +10,7 @@ import sqlglot
 from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns, Constants
-from sqlsplit.backends.translation import Rewrite, translate
+from sqlsplit.backends.translation import Rewrite, translate, with_recursion_on_top
 from sqlsplit.backends.widening import ROW, Layers, stacked
 from sqlsplit.schema.readings import look_alike, spells_another_type
 from sqlsplit.sql import Expr, cast, column, commas, constant, named, sql, text
@@ -34,12 +34,13 @@ class Dialect:
     """Whether a file's path can stand for a table."""
     has_macros: ClassVar[bool] = False
     create_view: ClassVar[str] = "CREATE OR REPLACE VIEW"
+    create_table: ClassVar[str] = "CREATE TABLE {} ({})"
     most_bytes: ClassVar[float] = math.inf
     """The longest statement that it takes with its default settings."""
     beyond_most_bytes: ClassVar[str] = ""
     """What becomes of a longer statement, unless it is sure to be refused."""
     most_view_bytes: ClassVar[float] = math.inf
-    most_recursions: ClassVar[float] = math.inf
+    most_recursions: ClassVar[int | None] = None
     nests_recursion: ClassVar[bool] = True
     """Whether a subquery may be recursive."""
     lacks: ClassVar[Mapping[str, str]] = {}
@@ -65,7 +66,8 @@ class Dialect:
     """A template that gives those rows their scores, and takes their numbers away."""
 
     def render(self, query: Expr, *, pretty: bool = False, copy: bool = True) -> str:
-        query = translate(query.copy() if copy else query, self.rewrites)
+        query = query.copy() if copy else query
+        query = translate(query if self.nests_recursion else with_recursion_on_top(query), self.rewrites)
         strict = sqlglot.ErrorLevel.RAISE
         target = self.name.partition("-")[0]
         return query.sql(target, pretty=pretty, copy=False, unsupported_level=strict, max_text_width=_WIDTH)
@@ -195,7 +197,9 @@ class Dialect:
 
     def json_rows(self, columns: Columns) -> Expr:
         """The columns as a JSON text with an array for each row. A double is a string, which no parser rounds."""
-        texts = [[v if v is None or each.type != "DOUBLE" else repr(v) for v in each.values] for each in columns.values()]
+        texts = [
+            [v if v is None or each.type != "DOUBLE" else repr(v) for v in each.values] for each in columns.values()
+        ]
         return text(json.dumps(list(zip(*texts, strict=True)), separators=(",", ":")))
 
     def array(self, listed: Constants) -> Expr:
@@ -205,6 +209,10 @@ class Dialect:
             document = document.replace("Infinity", '"Infinity"').replace('-"', '"-')
         quoted = self.render(exp.Paren(this=text(document)))
         return exp.Var(this=self.parsed_json(quoted, self.type_name(f"{listed.type}[]")))
+
+    def gathered(self, rows: Expr, item: str, place: str) -> Expr:
+        """A query for one array of the rows' items, in the order of their places."""
+        return sql(f"SELECT array_agg({item} ORDER BY {place} ASC) FROM $rows AS listed", rows=rows)
 
     def parsed_json(self, quoted: str, type_: str) -> str:
         return f"CAST(JSON_PARSE{quoted} AS {type_})"

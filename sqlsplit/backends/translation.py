@@ -38,6 +38,33 @@ def translate(query: Expr, rewrites: Mapping[object, Rewrite]) -> Expr:
     return translated
 
 
+def with_recursion_on_top(query: Expr) -> Expr:
+    """If a subquery is recursive, every common table moves to the outermost WITH, under a name of its own."""
+    clauses = list(query.find_all(exp.With))
+    if not isinstance(query, exp.Query) or not any(each.recursive and each.parent is not query for each in clauses):
+        return query
+    for number, clause in enumerate(reversed(clauses)):  # Inner names hide outer ones, so they change first.
+        names = {table.alias: f"{table.alias}_{number}" for table in clause.expressions}
+        for read in (clause.parent or query).find_all(exp.Table):
+            if read.name in names and not read.this.quoted:
+                read.set("alias", read.args.get("alias") or exp.TableAlias(this=read.this.copy()))
+                read.this.set("this", names[read.name])
+        for table in clause.expressions:
+            table.args["alias"].this.set("this", names[table.alias])
+
+    def taken_from(node: Expr) -> list[Expr]:
+        """Each table comes after those within it, which it may read."""
+        found = []
+        for table in own.pop().expressions if (own := node.args.get("with_")) else ():
+            found += [*taken_from(table.this), table]
+        while inner := node.find(exp.With):
+            found += taken_from(inner.parent or node)
+        return found
+
+    query.set("with_", exp.With(expressions=taken_from(query), recursive=True))
+    return query
+
+
 def template(pattern: str) -> Rewrite:
     """A template over the `node`, its operands `this` and `other`, or a call's `arguments` and the `first` of them."""
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -59,9 +60,9 @@ def cutoff_of(labels: list[object], cutoff: float | None, positive: object) -> C
     return None if cutoff is None else Cutoff(cutoff, place)
 
 
-def output_names(model: Ensemble, prefix: str) -> list[str]:
-    """Column names ignore case, so labels that differ only in it also get their place among the classes."""
-    names = [f"{prefix}probability_{label}" for label in model.labels]
+def output_names(model: Ensemble, prefix: str, legal: Callable[[str], str] = str) -> list[str]:
+    """Labels whose `legal` names differ only in letter case, which columns ignore, also get their place among them."""
+    names = [legal(f"{prefix}probability_{label}") for label in model.labels]
     while len(uses := Counter(name.casefold() for name in names)) < len(names):
         names = [f"{name}_{place}" if uses[name.casefold()] > 1 else name for place, name in enumerate(names)]
     return [f"{prefix}prediction", *names]

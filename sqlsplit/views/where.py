@@ -99,12 +99,14 @@ def _all(tests: Sequence[Expr]) -> Expr:
     return reduce(lambda first, second: exp.And(this=first, expression=second), tests or [exp.true()])
 
 
-def fits_a_page(model: Ensemble) -> bool:
+def fits_a_page(model: Ensemble, dialect: Dialect) -> bool:
     """Whether `segment_query` suits the model. A list of categories is repeated for each leaf below its test."""
     if not model.is_plain or model.size > _MOST_LEAVES:
         return False
-    tests = (test for node, way in paths(model, model.trees[0], exact=True) if not node.split for test in way)
-    return sum(len(test.among or test.besides) for test in tests) <= _MOST_CATEGORIES
+    tests = [test for node, way in paths(model, model.trees[0], exact=True) if not node.split for test in way]
+    return (
+        len(tests) <= dialect.most_tests and sum(len(test.among or test.besides) for test in tests) <= _MOST_CATEGORIES
+    )
 
 
 def segment_query(

@@ -41,7 +41,8 @@ def test_every_form_of_the_sql_agrees(learner, monkeypatch):
         new = expected.columns[len(rows.columns) :]
         pd.testing.assert_frame_equal(found[new], expected[new])
         for dialect in DIALECTS:
-            assert isinstance(sqlglot.parse_one(model.to_sql("shop.rows", dialect), read=dialect), sqlglot.exp.Select)
+            parsed = sqlglot.parse_one(model.to_sql("shop.rows", dialect), read=dialect.removesuffix("-exact"))
+            assert isinstance(parsed, sqlglot.exp.Select)
 
 
 @pytest.mark.parametrize("learner", [CART(), C45()], ids=repr)

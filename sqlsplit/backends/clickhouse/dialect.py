@@ -1,6 +1,6 @@
 """ClickHouse's SQL."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from sqlglot import exp
@@ -29,6 +29,7 @@ def _fold(node: exp.Reduce) -> Expr:
 class ClickHouseDialect(Dialect):
     name = "clickhouse"
     loops_over_arrays = True
+    create_table = "CREATE TABLE {} ({}) ENGINE = MergeTree ORDER BY tuple()"
     most_bytes = 262_144
     beyond_most_bytes = "It will run only if max_query_size has been raised"
     most_tests = 400  # A query may have 50,000 elements.
@@ -80,6 +81,11 @@ class ClickHouseDialect(Dialect):
             return "NULL" if value is None else self.render(text(value)) if isinstance(value, str) else repr(value)
 
         return exp.Var(this=f"CAST({spelled(list(listed.values))} AS {self.type_name(f'{listed.type}[]')})")
+
+    def gathered(self, rows: Expr, item: str, place: str) -> Expr:
+        # On its own, a NULL would be left out.
+        items = exp.Var(this=f"arrayMap(pair -> pair.2, arraySort(pair -> pair.1, groupArray(({place}, {item}))))")
+        return sql("SELECT $items FROM $rows AS listed", items=items, rows=rows)
 
     def table(self, columns: Columns) -> Expr:
         arrays = commas(f"{self.array(listed).name} AS {self.render(column(name))}" for name, listed in columns.items())

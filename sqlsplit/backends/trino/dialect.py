@@ -77,7 +77,9 @@ class TrinoDialect(Dialect):
         if len(options) <= FEW_OPTIONS:
             return super().place_among(value, options)
         # A list of constants compiles to next to nothing, unlike a CASE.
-        return cast(sql("nullif($at, 0)", at=call("ARRAY_POSITION", exp.Array(expressions=list(options)), value)), "INT")
+        return cast(
+            sql("nullif($at, 0)", at=call("ARRAY_POSITION", exp.Array(expressions=list(options)), value)), "INT"
+        )
 
     def table(self, columns: Columns) -> Expr:
         names = commas(self.render(column(name)) for name in columns)
