@@ -4,19 +4,26 @@ import re
 import uuid
 from typing import Any
 
-from sqlglot import exp
-
 from sqlsplit.api.model import Model
 from sqlsplit.backends import Dialect
 from sqlsplit.errors import ParameterError
-from sqlsplit.io.sources import table_named
+from sqlsplit.io.sources import new_table
+from sqlsplit.scoring.engine_limits import check_length
+
+_SEPARATOR = ";\n\n"
+
+
+def as_query(model: Model, table: str, dialect: Dialect, **scoring: Any) -> str:
+    return _SEPARATOR.join(_statements(model, table, dialect, scoring))
 
 
 def as_view(model: Model, name: str, table: str, dialect: Dialect, **scoring: Any) -> str:
-    """A statement that defines the view `name` over the table."""
+    """A statement that defines the view `name` over the table, after any that store the model."""
     if name.casefold() == table.casefold():
         raise ParameterError(f"The view cannot have the name of the table that it scores, {table!r}.")
-    return f"{dialect.create_view} {_name(name, dialect)} AS\n{model.to_sql(table, dialect.name, **scoring)};"
+    *storing, query = _statements(model, table, dialect, scoring)
+    check_length(query, dialect, is_view=True)
+    return _SEPARATOR.join([*storing, f"{dialect.create_view} {_name(name, dialect)} AS\n{query};"])
 
 
 def as_macro(model: Model, name: str, dialect: Dialect, **scoring: Any) -> str:
@@ -35,13 +42,17 @@ def as_dbt_model(model: Model, table: str, dialect: Dialect, **scoring: Any) -> 
 
 
 def _name(name: str, dialect: Dialect) -> str:
-    table = table_named(name, dialect)
-    if isinstance(table.this, exp.Literal):
-        raise ParameterError(f"{name!r} looks like a file. Choose a name such as schema.scored.")
-    return dialect.render(table)
+    return dialect.render(new_table(name, dialect))
+
+
+def _statements(model: Model, table: str, dialect: Dialect, scoring: dict[str, Any]) -> list[str]:
+    written: str | list[str] = model.to_sql(table, dialect.name, **scoring)
+    return [written] if isinstance(written, str) else written
 
 
 def _around_table(model: Model, dialect: Dialect, scoring: dict[str, Any]) -> list[str]:
     """The query's text, cut wherever it reads its table."""
+    if scoring.get("model_table"):
+        raise ParameterError("--model-table goes with the formats sql and view. In dbt, use sqlsplit.predict.")
     stand_in = f"t{uuid.uuid4().hex}"
-    return model.to_sql(stand_in, dialect.name, **scoring).split(_name(stand_in, dialect))
+    return as_query(model, stand_in, dialect, **scoring).split(_name(stand_in, dialect))

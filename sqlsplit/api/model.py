@@ -28,6 +28,7 @@ from sqlsplit.report import files, findings, notebook
 from sqlsplit.schema.names import Names
 from sqlsplit.scoring.engine_limits import check_length, check_model
 from sqlsplit.scoring.inputs import assumed_source, check_free, open_inputs, with_exposure
+from sqlsplit.scoring.model_table import ModelTable
 from sqlsplit.scoring.predict import cutoff_of, leaf_outputs, output_names, predict_query
 from sqlsplit.scoring.scorer import Output, lookup_query
 from sqlsplit.sql import Expr, column
@@ -195,7 +196,13 @@ class Model:
             notice_new_categories(backend, *open_inputs(backend, self._ensemble, into))
         return None
 
-    def to_sql(
+    @overload
+    def to_sql(self, table: str, dialect: str = ..., *, model_table: None = None, **scoring: Any) -> str: ...
+
+    @overload
+    def to_sql(self, table: str, dialect: str = ..., *, model_table: str, **scoring: Any) -> list[str]: ...
+
+    def to_sql(  # type: ignore[misc]
         self,
         table: str,
         dialect: str = "duckdb",
@@ -204,18 +211,22 @@ class Model:
         cutoff: float | None = None,
         positive: object = None,
         leaf: bool = False,
-    ) -> str:
+        model_table: str | None = None,
+    ) -> str | list[str]:
         """One self-contained SELECT over the named table, with the same result as `predict`.
 
         It assumes that the columns have the types that they had in training, and lists those in a comment.
+        With `model_table`, a list of statements: those that store the nodes in that new table, and then the SELECT.
         """
         target = dialect_named(dialect)
         check_model(self._ensemble, target)
         source = assumed_source(self._ensemble, table, target)
-        query = self._query(self._ensemble, source, target, prefix, cutoff, positive, leaf, for_people=True)
+        stored = None if model_table is None else ModelTable(model_table, target)
+        writer = stored.dialect if stored else target
+        query = self._query(self._ensemble, source, writer, prefix, cutoff, positive, leaf, for_people=True)
         statement = types_comment(self._ensemble) + target.render(query, pretty=True)
         check_length(statement, target)
-        return statement
+        return [*stored.statements(), statement] if stored else statement
 
     @overload
     def evaluate(

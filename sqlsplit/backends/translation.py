@@ -104,9 +104,14 @@ def types(**spellings: str) -> Rewrite:
     return rewrite
 
 
-def long_integer(node: exp.Literal) -> Expr | None:
+def long_integers(type_: str) -> Rewrite:
     """Beyond 64 bits, a whole number would be refused, or read as a float."""
-    return cast(text(node.name), "HUGEINT") if node.is_int and not -(2**63) < int(node.name) < 2**63 else None
+
+    def rewrite(node: exp.Literal) -> Expr | None:
+        is_long = node.is_int and abs(int(node.name)) >= 2**63
+        return exp.Var(this=f"CAST('{node.name}' AS {type_})") if is_long else None
+
+    return rewrite
 
 
 def exact_number(node: exp.Literal) -> Expr | None:

@@ -144,6 +144,7 @@ def show(model: str, view: str | None, positive: str | None, format_: str) -> No
 @click.option("--table", default="input", show_default=True, help="The table, or the dbt model, that the SQL scores.")
 @click.option("--name", default="scored", show_default=True, help="The name of the view or macro.")
 @click.option("--dialect", type=click.Choice(list(DIALECTS)), default="duckdb", show_default=True)
+@click.option("--model-table", metavar="TABLE", help="Keep a large model's nodes in this new table, not in the query.")
 @_output
 @_prefix
 @options.cutoff
@@ -154,7 +155,7 @@ def export(model: str, format_: str, table: str, name: str, dialect: str, output
     check_not_an_input(output, model)
     fitted = sqlsplit.load(model)
     writers: dict[str, Callable[[], str]] = {
-        "sql": lambda: fitted.to_sql(table, dialect, **scoring),
+        "sql": lambda: exports.as_query(fitted, table, DIALECTS[dialect], **scoring),
         "view": lambda: exports.as_view(fitted, name, table, DIALECTS[dialect], **scoring),
         "macro": lambda: exports.as_macro(fitted, name, DIALECTS[dialect], **scoring),
         "dbt": lambda: exports.as_dbt_model(fitted, table, DIALECTS[dialect], **scoring),

@@ -11,7 +11,7 @@ import sqlglot
 from sqlglot import exp
 
 from sqlsplit.backends import Backend, Dialect, connect
-from sqlsplit.errors import SourceError
+from sqlsplit.errors import ParameterError, SourceError
 from sqlsplit.io import files
 from sqlsplit.io.calls import check_width, explaining
 from sqlsplit.io.files import File
@@ -191,6 +191,14 @@ def table_named(name: str, dialect: Dialect) -> Expr:
         return exp.Table(this=text(name))
     # Each part is quoted, as it may be a reserved word, and so must be in the case that the engine would fold it to.
     return qualified([part if f'"{part}"' in name else dialect.table_name(part) for part in name_parts(name)])
+
+
+def new_table(name: str, dialect: Dialect) -> Expr:
+    """As `table_named`, for a table, view or macro that the SQL is to make."""
+    table = table_named(name, dialect)
+    if isinstance(table.this, exp.Literal):
+        raise ParameterError(f"{name!r} looks like a file. Choose a name such as schema.scored.")
+    return table
 
 
 def stored_name(name: str) -> exp.Table:

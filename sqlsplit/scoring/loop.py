@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from sqlglot import exp
+
 from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Constants
 from sqlsplit.backends.widening import Layers
@@ -25,6 +27,9 @@ def loop_query(
     columns = {"trees": Constants("INT", range(len(flat.model.trees))), "buckets": _buckets(flat)}
     columns |= {**flat.all_levels.test_columns, **{name: _by_node(flat, answers[name]) for name in answers}}
     arrays = {name: dialect.array(column) for name, column in columns.items()}
+    # An array that is read from a table needs a column, as a lambda may hold no subquery.
+    stored = [named(array, f"sqlsplit_all_{name}") for name, array in arrays.items() if isinstance(array, exp.Subquery)]
+    arrays = {name: exp.column(f"sqlsplit_all_{name}") for name in arrays} if stored else arrays
     trees = f"list_filter($trees, lambda tree: {counts_if})" if counts_if else "$trees"
     if counts_if:
         table = sql(f"SELECT * FROM $table AS source WHERE array_length({trees}) > 0", table=table, **arrays)
@@ -33,11 +38,13 @@ def loop_query(
     walked = f"""
         reduce(generate_series(1, {len(flat.levels)}), list_transform({trees}, lambda tree: {start}),
             lambda walks, depth: {_step(flat, dialect)}, lambda walks: walks)"""
-    for kind in ("number", "flag"):
-        walked = _let(f"{kind}s", f"[{commas(flat.input_names(kind))}]", walked)
+    # The two lists are built outside any lambda, as Trino lets one read only so many columns.
+    numbers, flags = (f"[[{commas(flat.input_names(kind))}]]" for kind in ("number", "flag"))
+    walked = f"element_at(zip_with({numbers}, {flags}, lambda numbers, flags: {walked}), 1)"
     ends = named(sql(walked, **arrays), _ENDS)
     answered = [named(sql(_answer(flat, name), **arrays), name) for name in answers]
-    return dialect.add_columns(flat.with_flags(table, dialect), [flat.inputs(dialect), [ends], answered, read, *layers])
+    steps = [*[stored] * bool(stored), flat.inputs(dialect), [ends], answered, read, *layers]
+    return dialect.add_columns(flat.with_flags(table, dialect), steps)
 
 
 def _by_node(flat: Flat, by_leaf: Constants) -> Constants:
@@ -46,10 +53,10 @@ def _by_node(flat: Flat, by_leaf: Constants) -> Constants:
 
 
 def _buckets(flat: Flat) -> Constants:
-    """The branches as a hash table, since an engine may search a map from end to end."""
-    buckets: list[Any] = [[] for _ in range(_bucket_count(flat))]
+    """The branches as a hash table, since an engine may search a map from end to end. The last bucket stays empty."""
+    buckets: list[Any] = [[] for _ in range(_bucket_count(flat) + 1)]
     for node, flag, *way in flat.all_levels.branches:
-        buckets[(node * _PRIME + flag) % len(buckets)].append([node, flag, *way])
+        buckets[(node * _PRIME + flag) % _bucket_count(flat)].append([node, flag, *way])
     return Constants("DOUBLE[][]", buckets)
 
 
@@ -69,10 +76,11 @@ def _step(flat: Flat, dialect: Dialect) -> str:
     moved = level.next_node("node", "element_at(numbers, place)", flag, read)
     slot = f"CAST((CAST(node AS BIGINT) * {_PRIME} + {flag}) % {_bucket_count(flat)} AS INT) + 1"
     matches = f"element_at(way, 1) = node AND element_at(way, 2) = {flag}"
-    found = f"CASE WHEN {flag} <> 0 THEN list_filter(element_at($buckets, {slot}), lambda way: {matches}) END"
+    slot = f"CASE WHEN {flag} <> 0 THEN {slot} ELSE {_bucket_count(flat) + 1} END"
+    found = f"list_filter(element_at($buckets, {slot}), lambda way: {matches})"
     if not flat.model.spreads:
-        further = f"reduce({found}, 0, lambda total, way: CAST(element_at(way, 3) AS INT), lambda total: total)"
-        moved += f" + coalesce({further}, 0)" if level.branches else ""
+        further = f"reduce({found}, 0e0, lambda total, way: element_at(way, 3), lambda total: total)"
+        moved += f" + CAST({further} AS INT)" if level.branches else ""
         return f"list_transform(walks, lambda node: {_let('place', place, moved)})"
     ways = _let("found", found, "CASE WHEN array_length(found) > 0 THEN found ELSE [[0e0, 0e0, 0e0, 1e0]] END")
     parts = f"list_transform({ways}, lambda way: [{moved} + element_at(way, 3), {_SHARE} * element_at(way, 4)])"

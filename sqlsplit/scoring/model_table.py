@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Columns, Constants
+from sqlsplit.io.sources import new_table
 from sqlsplit.sql import Expr, column, commas, named, sql
 
 _PLACE = "sqlsplit_place"
@@ -15,8 +16,8 @@ _PLACE = "sqlsplit_place"
 class ModelTable:
     """Each table or array that a scorer asks `dialect` for becomes a numbered part of one table."""
 
-    def __init__(self, name: Expr, dialect: Dialect) -> None:
-        self._name, self._plain = name, dialect
+    def __init__(self, name: str, dialect: Dialect) -> None:
+        self._name, self._plain = new_table(name, dialect), dialect
         self._parts: list[Columns] = []
         self.dialect = copy.copy(dialect)
         vars(self.dialect).update(table=self._table, array=self._array)
@@ -34,6 +35,8 @@ class ModelTable:
 
     def statements(self) -> list[str]:
         """They create and fill the table, once the query has been built."""
+        if not self._parts:  # A small model is written into the query.
+            return []
         dialect = self._plain
         types = {"part": "INT"} | {name: listed.type for part in self._parts for name, listed in part.items()}
         declared = commas(f"{dialect.render(column(name))} {dialect.type_name(type_)}" for name, type_ in types.items())

@@ -1,26 +1,25 @@
 """Puts rows into Trino, ClickHouse and ZetaSQL, and runs queries there, without sqlsplit. See `Database`."""
 
-import itertools
 import json
 import re
+import uuid
 from typing import ClassVar
 
 import duckdb
 import pandas as pd
 from sqlglot import exp
 
-_names = (f"w{number}" for number in itertools.count())
 
 
 class Warehouse:
-    """Values travel as text. `types` says how the engine reads each of DuckDB's types from it, where a cast won't do."""
+    """Values travel as text. `types` says how to read DuckDB's types, where the engine's differ."""
 
     def __init__(self, con):
         self.con = con
 
     def put(self, rows, name=None):
         """Stores a frame, or the rows of a DuckDB query, with their types. Returns the table's name."""
-        name, local = name or next(_names), duckdb.connect(config={"TimeZone": "UTC"})
+        name, local = name or f"t{uuid.uuid4().hex[:8]}", duckdb.connect()
         relation = local.from_df(rows) if isinstance(rows, pd.DataFrame) else local.sql(rows)
         types = ["VARCHAR" if type_.id in ("enum", "uuid") else str(type_) for type_ in relation.types]
         texts = [_TEXTS.get(type_, "CAST({0} AS TEXT)").format(f"#{n}") for n, type_ in enumerate(types, 1)]
@@ -69,7 +68,7 @@ class Trino(Warehouse):
         "TIMESTAMP WITH TIME ZONE": "at_timezone(CAST({0} AS TIMESTAMP(6) WITH TIME ZONE), 'Asia/Tokyo')",
         "TIME": "TIME(6)",
         "TIME_NS": "TIME(9)",
-        "TIME WITH TIME ZONE": "TIME(6) WITH TIME ZONE",
+        "TIME WITH TIME ZONE": "CAST({0} || ':00' AS TIME(6) WITH TIME ZONE)",
         "INTERVAL": "INTERVAL '0.001' SECOND * (CAST({0} AS BIGINT) / 1000)",
     }
 

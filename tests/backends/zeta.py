@@ -31,6 +31,7 @@ def _quick_start():
     """Compiling the library takes half a minute by default, which is longer than all the queries take."""
     config = wasmtime.Config()
     config.cache, config.cranelift_opt_level = True, "none"
+    config.max_wasm_stack = 2**21
     config.cranelift_flag_set("regalloc_algorithm", "single_pass")
     return config
 

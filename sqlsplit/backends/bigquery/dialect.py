@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import BEYOND_CALENDAR, Dialect
-from sqlsplit.backends.translation import Rewrite, column_names, long_integer, microseconds_in, types
+from sqlsplit.backends.translation import Rewrite, column_names, long_integers, microseconds_in, types
 from sqlsplit.sql import Expr, call, cast, column, commas, constant, named, sql, text
 
 _NOT_IN_NAMES = re.compile(r"""[!"$()*,./;?@\[\\\]^`{}~\x00-\x1f]""")
@@ -17,6 +17,12 @@ _MICROSECOND_TEXTS = {"TIMESTAMP_NS": len("2000-01-01 00:00:00.000000"), "TIME_N
 
 def _legal(name: str) -> str:
     return _NOT_IN_NAMES.sub("_", name)
+
+
+def _alias(node: exp.Identifier) -> None:
+    """A table's alias would hide a column of that name."""
+    if not node.quoted and node.name in ("source", "answers", "segments"):
+        node.set("this", f"sqlsplit_{node.name}_rows")
 
 
 def _cast(node: exp.Cast) -> Expr | None:
@@ -37,7 +43,8 @@ class BigQueryDialect(Dialect):
     rewrites: ClassVar[Mapping[object, Rewrite]] = {
         exp.DataType: types(DECIMAL="BIGNUMERIC"),  # A cast takes no precision.
         exp.Cast: _cast,
-        exp.Literal: long_integer,
+        exp.Identifier: _alias,
+        exp.Literal: long_integers("BIGNUMERIC"),
         **column_names(_legal),
     }
 

@@ -7,23 +7,24 @@ from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns, Constants
 from sqlsplit.backends.dialect import BEYOND_CALENDAR, Dialect
-from sqlsplit.backends.translation import Rewrite, calls, long_integer, template, types
+from sqlsplit.backends.translation import Rewrite, calls, long_integers, template, types
 from sqlsplit.sql import Expr, call, cast, column, commas, sql, text
 
 _ZONED = "DateTime64(6, 'UTC')"
 
 
 def _cast(node: exp.Cast) -> Expr | None:
-    """A cast from text reads no offset, and may miss a float's last digit."""
+    """A cast from text reads no offset."""
     if node.to.args.get("kind") == _ZONED:
         return call("parseDateTime64BestEffort", node.this, exp.Literal.number(6), text("UTC"))
     return None
 
 
 def _fold(node: exp.Reduce) -> Expr:
-    """The result of each step must have the very type of the first value, which `if` converts it to."""
-    step, first = node.args["merge"], node.args["initial"]
-    return call("arrayFold", step, node.this, first)
+    """The result of each step must have the very type of the first value."""
+    step = node.args["merge"]
+    step.set("this", call("CAST", step.this, call("toTypeName", step.expressions[0].copy())))
+    return call("arrayFold", step, node.this, node.args["initial"])
 
 
 class ClickHouseDialect(Dialect):
@@ -47,14 +48,16 @@ class ClickHouseDialect(Dialect):
             TIME_NS="Time64(9)",
         ),
         exp.Cast: _cast,
-        exp.Literal: long_integer,
+        exp.Literal: long_integers("Int256"),
         exp.BitwiseAnd: calls("bitAnd"),
         exp.BitwiseOr: calls("bitOr"),
         exp.BitwiseLeftShift: calls("bitShiftLeft"),
         exp.BitwiseRightShift: calls("bitShiftRight"),
         exp.Round: template("floor($this + 0.5)"),  # It rounds to even.
         exp.Reduce: _fold,
-        exp.Flatten: lambda node: call("arrayFlatten", node.this),
+        # arrayFlatten would take apart the innermost arrays too.
+        exp.Flatten: lambda node: call("arrayReduce", text("groupArrayArray"), node.this),
+        "zip_with": lambda node: call("arrayMap", node.expressions[2], *node.expressions[:2]),
         "element_at": lambda node: call("arrayElement", *node.expressions),
         exp.GenerateSeries: lambda node: call("range", node.args["start"], node.args["end"] + 1),
     }

@@ -7,16 +7,18 @@ from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import BEYOND_CALENDAR, FEW_OPTIONS, Dialect
-from sqlsplit.backends.translation import Rewrite, long_integer, microseconds_in, types
+from sqlsplit.backends.translation import Rewrite, long_integers, microseconds_in, types
 from sqlsplit.backends.widening import Layers, lateral
-from sqlsplit.sql import Expr, call, cast, column, commas, sql
+from sqlsplit.sql import Expr, call, cast, column, commas, sql, text
 
 _MOST_ARGUMENTS = 100
-_INTERVAL = "INTERVAL DAY TO SECOND"
+_INTERVAL, _ZONED_TIME = "INTERVAL DAY TO SECOND", "TIME(6) WITH TIME ZONE"
 
 
 def _cast(node: exp.Cast) -> Expr | None:
-    """It reads no interval from text, and keeps only milliseconds."""
+    """It reads no offset that lacks minutes, and no interval. Its intervals keep only milliseconds."""
+    if node.to.args.get("kind") == _ZONED_TIME:
+        node.set("this", call("REGEXP_REPLACE", node.this, text("([+-][0-9]{2})$"), text("$1:00")))
     if node.to.args.get("kind") != _INTERVAL:
         return None
     length = TrinoDialect().render(sql("floor($length / 1e3)", length=microseconds_in(node.this)))
@@ -55,11 +57,11 @@ class TrinoDialect(Dialect):
             TIMESTAMPTZ="TIMESTAMP(6) WITH TIME ZONE",
             TIME="TIME(6)",
             TIME_NS="TIME(9)",
-            TIMETZ="TIME(6) WITH TIME ZONE",
+            TIMETZ=_ZONED_TIME,
             INTERVAL=_INTERVAL,
         ),
         exp.Cast: _cast,
-        exp.Literal: long_integer,
+        exp.Literal: long_integers("DECIMAL(38, 0)"),
         exp.Array: _array,
         exp.Greatest: lambda node: _in_parts("GREATEST", [node.this, *node.expressions]),
     }
