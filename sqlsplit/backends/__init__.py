@@ -10,8 +10,8 @@ from sqlsplit.backends.dialect import Dialect
 from sqlsplit.backends.duckdb.backend import DuckDB
 from sqlsplit.backends.duckdb.dialect import DuckDBDialect
 from sqlsplit.backends.postgres.dialect import PostgresDialect
-from sqlsplit.backends.relation import Relation
 from sqlsplit.backends.redshift.dialect import RedshiftDialect
+from sqlsplit.backends.relation import Relation
 from sqlsplit.backends.snowflake.dialect import ExactSnowflakeDialect, SnowflakeDialect
 from sqlsplit.backends.spark.dialect import SparkDialect
 from sqlsplit.backends.sqlite import SQLiteDialect

@@ -10,7 +10,6 @@ import pandas as pd
 from sqlglot import exp
 
 
-
 class Warehouse:
     """Values travel as text. `types` says how to read DuckDB's types, where the engine's differ."""
 
