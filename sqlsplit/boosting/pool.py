@@ -1,7 +1,7 @@
 """The rows that boosting keeps scores for, and from which it draws each tree's sample.
 
 A row of the pool has its `part`, an `id` that follows from its contents, its `weight` and `size`, its
-`label`, each feature's code as `x<feature>`, and its scores with their fits. Equal rows are one, so that a draw by
+`label`, each feature's code as `x<feature>`, and its scores. Equal rows are one, so that a draw by
 `id` is the same in any row order and still treats them fairly.
 """
 
@@ -56,15 +56,10 @@ class Pool:
     records: float
     """At most."""
 
-    def scored(self, source: str, scores: Sequence[str]) -> Self:
-        """A pool of the source's rows with these scores."""
-        kept = ["part", "id", "weight", "size", "label", *(f"x{index}" for index in range(len(self.codings)))]
-        columns = [*kept, *(f"{score} AS score{place}" for place, score in enumerate(scores))]
-        query = f"SELECT {commas(columns)} FROM {source}"
-        for layer in self.loss.fits():
-            query = f"SELECT *, {commas(f'{value} AS {name}' for name, value in layer.items())} FROM ({query}) AS below"
-        size = self.records * (36 + 2 * len(self.codings) + 24 * len(scores))
-        return replace(self, table=self.backend.materialize(query, "pool", size=size))
+    @property
+    def size(self) -> float:
+        """In bytes."""
+        return self.records * (36 + 2 * len(self.codings) + 8 * len(self.loss.base))
 
     def after(self, trees: Sequence[Tree]) -> Self:
         """With the trees' values added to the scores. This pool is used up."""
@@ -74,10 +69,35 @@ class Pool:
             for tree in trees[start : start + _TREES_AT_ONCE]:
                 terms[tree.score][tree.part].append(Formula(_value_sql(tree.root)))
             limits = [str(part + 1) for part in parts]
-            scores = [bisect_case("part", limits, [str(total(own)) for own in each.values()]) for each in terms]
-            with pool.table:
-                pool = pool.scored(str(pool.table), scores)
+            pool = pool._with([bisect_case("part", limits, [str(total(own)) for own in t.values()]) for t in terms])
         return pool
+
+    def _with(self, scores: Sequence[str]) -> Self:
+        if self.backend.updates_in_place:
+            self.backend.update(self.table, f"SET {commas(f'score{k} = {score}' for k, score in enumerate(scores))}")
+            return self
+        columns = [
+            "part, id, weight, size, label",
+            self._codes,
+            *(f"{new} AS score{k}" for k, new in enumerate(scores)),
+        ]
+        with self.table:
+            query = f"SELECT {commas(columns)} FROM {self.table}"
+            return replace(self, table=self.backend.materialize(query, "pool", size=self.size))
+
+    @property
+    def _codes(self) -> str:
+        return commas(f"x{index}" for index in range(len(self.codings)))
+
+    @property
+    def _fitted(self) -> str:
+        """The rows with what their scores predict."""
+        source = str(self.table)
+        for layer in self.loss.fits():
+            source = (
+                f"(SELECT *, {commas(f'{value} AS {name}' for name, value in layer.items())} FROM {source}) AS fitted"
+            )
+        return source
 
     def totals(self, *, with_loss: bool) -> dict[int, Totals]:
         loss, figures = self.loss, [self.loss.of_row if with_loss else "0"]
@@ -85,7 +105,7 @@ class Pool:
         figures += [loss.hessian(f"fit{score}") for score in loss.scores]
         sums = commas(f"sum(weight * ({figure}))" for figure in figures)
         found, count = {}, len(loss.base)
-        for part, own_loss, *rest in self.backend.fetch(f"SELECT part, {sums} FROM {self.table} GROUP BY part"):
+        for part, own_loss, *rest in self.backend.fetch(f"SELECT part, {sums} FROM {self._fitted} GROUP BY part"):
             # Rounded, as the order of a floating-point sum varies with the threads.
             rough = [float(f"{figure:.3g}") for figure in rest]
             found[part] = Totals(float(f"{own_loss:.7g}"), rough[:count], rough[count:])
@@ -106,7 +126,7 @@ class Pool:
         ]
         types = {"first": "INT", "part": "INT", "score": "INT", "per_residual": "DOUBLE", "per_hessian": "DOUBLE"}
         draw = hashing.by_pair("id", "first", chance.getrandbits(63))
-        codes, fit = commas(f"x{index}" for index in range(len(self.codings))), loss.fit("score")
+        fit = loss.fit("score")
         with self.backend.upload(types, listed, "wanted") as requests:
             query = f"""
                 SELECT CAST(first + turn AS INT) AS node, {commas([*layout.amounts, *layout.payload])}
@@ -119,10 +139,10 @@ class Pool:
                     FROM (
                         SELECT *, least(weight * (abs(residual) * per_residual + hessian * per_hessian), 1) AS share
                         FROM (
-                            SELECT first, weight, size, per_residual, per_hessian, {codes},
+                            SELECT first, weight, size, per_residual, per_hessian, {self._codes},
                                 {loss.residual("score", fit)} AS residual, {loss.hessian(fit)} AS hessian,
                                 {draw} * {double(width / hashing.RESOLUTION)} AS place
-                            FROM {self.table} JOIN {requests} AS requests USING (part)
+                            FROM {self._fitted} JOIN {requests} AS requests USING (part)
                         ) AS errors
                     ) AS chances
                     WHERE place - floor(place) < share * {width}
@@ -173,9 +193,10 @@ def draw_pool(rows: Rows, parts: Sequence[LevelNode], loss: Loss, most: int, see
         f"CAST({_code(layout, index)} AS {_type(coding)}) AS x{index}" for index, coding in enumerate(layout.codings)
     ]
     with drawn:
-        source = f"(SELECT node AS part, {id_} AS id, weight, size, label, {commas(codes)} FROM {drawn}) AS unpacked"
+        scores = [f"{double(score)} AS score{place}" for place, score in enumerate(loss.start)]
+        query = f"SELECT node AS part, {id_} AS id, weight, size, label, {commas([*codes, *scores])} FROM {drawn}"
         pool = Pool(backend, drawn, layout.codings, loss, records)
-        return pool.scored(source, [double(score) for score in loss.start])
+        return replace(pool, table=backend.materialize(query, "pool", size=pool.size))
 
 
 def steps_for(rows: float) -> float:

@@ -24,8 +24,8 @@ from sqlsplit.model.tree import Split
 
 _L2 = 3.0
 _BINS = 32
-_POOL = 1_000_000
-_POOL_PER_TREE = 8_000
+_POOL = 600_000
+_POOL_PER_TREE = 6_000
 _PATIENCE = 8
 _LEAST_GAIN = 1e-4
 """The share of the held-out loss that a round must remove to count."""

@@ -57,10 +57,10 @@ class Layout:
         """Of the histograms of these rows."""
         return Schema(
             self.criterion,
-            ordered=among(self._where(lambda coding: coding.ordered)),
-            categorical=among(self._where(lambda coding: not coding.ordered)),
-            with_missing=among(self._where(lambda coding: coding.has_missing)),
-            ordered_with_missing=among(self._where(lambda coding: coding.ordered and coding.has_missing)),
+            ordered=self._among(lambda coding: coding.ordered),
+            categorical=self._among(lambda coding: not coding.ordered),
+            with_missing=self._among(lambda coding: coding.has_missing),
+            ordered_with_missing=self._among(lambda coding: coding.ordered and coding.has_missing),
             has_size=self.has_size,
             row_size=self.row_size,
         )
@@ -91,6 +91,11 @@ class Layout:
     @cached_property
     def coded(self) -> list[int]:
         return self._where(lambda coding: coding.size)
+
+    @cached_property
+    def most_codes(self) -> int:
+        """Of any feature, with the one for missing values."""
+        return max(coding.size for coding in self.codings) + 1
 
     @cached_property
     def raws(self) -> list[int]:
@@ -152,6 +157,10 @@ class Layout:
             masks = [field.mask << field.shift if place == field.word % _BANK else 0 for place in range(_BANK)]
             found.append((feature, self.codings[feature].raw, field.word // _BANK, field.shift, *masks))
         return found
+
+    def _among(self, test: Callable[[Coding], object]) -> str:
+        """DuckDB plans a long list as a join, which all the features do not need."""
+        return "true" if all(map(test, self.codings)) else among(self._where(test))
 
     def _where(self, test: Callable[[Coding], object]) -> list[int]:
         return [index for index, coding in enumerate(self.codings) if test(coding)]

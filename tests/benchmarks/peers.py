@@ -85,6 +85,20 @@ def lightgbm(data, clock):
     return accuracy(data, lambda rows: model.predict(rows) > 0.5, kinds, codes=False)
 
 
+def lightgbm_boosting(data, clock, n_trees, learning_rate, max_depth):
+    import lightgbm
+    from sklearn.metrics import log_loss
+
+    parameters = {"objective": "binary", "max_depth": max_depth, "num_leaves": 2**max_depth, "eta": learning_rate}
+    with clock:
+        features, label, kinds = load(data.train, codes=False)
+        model = lightgbm.train(
+            parameters | {"verbose": -1, "num_threads": THREADS}, lightgbm.Dataset(features, label), n_trees
+        )
+    features, label, _ = load(data.test, codes=False, like=kinds)
+    return log_loss(label, model.predict(features))
+
+
 def xgboost(data, clock, method):
     import xgboost
 

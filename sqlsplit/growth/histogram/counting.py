@@ -14,6 +14,7 @@ from sqlsplit.growth.layout import LOCATION, Layout, Rows
 from sqlsplit.growth.nodes import LevelNode
 
 _MOST_BINS = 2**16  # Of one feature over all nodes. More would not stay in the processor's cache.
+_FEW_RECORDS = 200_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ def histograms(rows: Rows, level: Sequence[LevelNode], parents: Histogram | None
     rows = replace(rows, layout=layout)
     # Where most bins would hold a single row, the raw values are as few.
     binned = _codes_pay(layout, records, drawn) and sum(min(n.records, most_bins) for n in wanted) < 0.7 * records
+    if not drawn and _one_array_pays(rows, wanted):
+        table = rows.backend.materialize(queries.by_words(rows, sorted(node.id for node in wanted)), "histogram")
+        yield Histogram(table, wanted, layout, binned=True, subtractable=False)
+        return
     batches = list(_batches(rows, wanted, binned))
     whole = len(batches) == 1 and not drawn and len(layout.coded) == len(layout.codings)
     for batch in batches:
@@ -102,6 +107,16 @@ def _largest_children(level: Sequence[LevelNode]) -> dict[int | None, LevelNode]
         if largest.open and len(children) > 1 and largest.records > closed:
             found[parent] = largest
     return found
+
+
+def _one_array_pays(rows: Rows, nodes: Sequence[LevelNode]) -> bool:
+    """For few rows, planning a count of each feature takes longer than sharing the work between them saves."""
+    layout, ids, records = rows.layout, [node.id for node in nodes], sum(node.records for node in nodes)
+    if layout.raws or rows.backend is not rows.backend.local or records > _FEW_RECORDS:
+        return False
+    bins = (max(ids) - min(ids) + 1) * layout.most_codes
+    cells = bins * len(layout.codings) * layout.schema.width
+    return bins < 2 * records and cells <= min(2**20, rows.backend.memory / 500) and layout.schema.width <= 4
 
 
 def _codes_pay(layout: Layout, records: float, drawn: bool) -> bool:

@@ -1,4 +1,6 @@
-"""The two queries that give a histogram."""
+"""The queries that give a histogram."""
+
+from collections.abc import Sequence
 
 from sqlsplit.backends import Table
 from sqlsplit.growth.histogram.schema import among
@@ -23,6 +25,42 @@ def from_values(rows: Rows, requests: str, *, only_raw: bool = False) -> str:
         GROUP BY node, feature, position"""
         for kind, position in positions.items()
     )
+
+
+def by_words(rows: Rows, nodes: Sequence[int]) -> str:
+    """A bin for each code, by pairing every row with every feature. `nodes` are in order, with few gaps.
+
+    One small number stands for the node, the feature and the code, so DuckDB counts in an array. The remainder changes
+    nothing, but shows it how long that is. Each word has its own count, as those can run side by side.
+    """
+    layout, first, last, codes = rows.layout, nodes[0], nodes[-1], rows.layout.most_codes
+    counts = []
+    for word in range(len(layout.words)):
+        fields = {feature: field for feature, field in enumerate(layout.fields) if field.word == word}
+        per_node = len(fields) * codes
+        places = {
+            "of_feature": range(0, per_node, codes),
+            "shift": [field.shift for field in fields.values()],
+            "mask": [field.mask for field in fields.values()],
+        }
+        listed = commas(f"unnest(CAST('[{commas(values)}]' AS BIGINT[])) AS {name}" for name, values in places.items())
+        cell = (
+            f"CAST(of_node + of_feature + ((word{word} >> shift) & mask) AS UINTEGER) % {(last - first + 1) * per_node}"
+        )
+        counts.append(f"""
+            SELECT CAST(cell // {per_node} + {first} AS INT) AS node,
+                CAST('[{commas(fields)}]' AS INT[])[cell % {per_node} // {codes} + 1] AS feature,
+                CAST(NULLIF(cell % {codes}, 0) AS DOUBLE) AS position, {commas(layout.schema.sums("sum"))}
+            FROM (
+                SELECT {cell} AS cell, {layout.add_up()}
+                FROM (
+                    SELECT *, CAST(node - {first} AS BIGINT) * {per_node} AS of_node
+                    FROM {rows.table} WHERE node BETWEEN {first} AND {last}
+                ), (SELECT {listed})
+                GROUP BY cell
+            )""")
+    gaps = commas(sorted({*range(first, last)} - {*nodes}))
+    return f"SELECT * FROM ({union(counts)}) {gaps and f'WHERE node NOT IN ({gaps})'}"
 
 
 def from_counts(layout: Layout, counts: Table, uses: Table, inherited: str = "") -> str:

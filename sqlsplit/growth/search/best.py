@@ -40,12 +40,17 @@ def _refined(histogram: Histogram, candidates: Candidates, rows: Rows) -> Table:
 
 def _node_totals(histogram: Histogram, rules: Rules, rows: Rows) -> Table:
     schema, criterion = rows.layout.schema, rows.layout.criterion
-    types = {"node": "INT", **dict.fromkeys(["least_gain", "chance", *map(str, schema.sums("total"))], "DOUBLE")}
-    types |= {"orderings": "INT", **{f"ordering{variant}": "INT" for variant in range(MOST_ORDERINGS)}}
-    listed = []
-    for each in histogram.nodes:
-        chance = rules.chance and rules.chance * criterion.chance_gain(each.node) / each.node.rows
-        orderings = criterion.orderings(each.sums[: schema.width])
-        padded = (orderings * MOST_ORDERINGS)[:MOST_ORDERINGS]
-        listed.append((each.id, each.least_gain, chance, *each.sums, len(orderings), *padded))
-    return rows.backend.local.upload(types, listed, "totals")
+    nodes = histogram.nodes
+    # Each column takes a tenth of a millisecond to plan, so only those that the search reads are sent.
+    figures = {str(name): [each.sums[place] for each in nodes] for place, name in enumerate(schema.sums("total"))}
+    if any(each.least_gain for each in nodes):
+        figures["least_gain"] = [each.least_gain for each in nodes]
+    if rules.chance:
+        figures["chance"] = [rules.chance * criterion.chance_gain(each.node) / each.node.rows for each in nodes]
+    counters = {"node": [each.id for each in nodes]}
+    if schema.categorical:
+        orderings = [criterion.orderings(each.sums[: schema.width]) for each in nodes]
+        counters["orderings"] = [len(own) for own in orderings]
+        counters |= {f"ordering{k}": [own[k % len(own)] for own in orderings] for k in range(MOST_ORDERINGS)}
+    types = dict.fromkeys(counters, "INT") | dict.fromkeys(figures, "DOUBLE")
+    return rows.backend.local.upload(types, list(zip(*counters.values(), *figures.values(), strict=True)), "totals")

@@ -31,14 +31,17 @@ def winners_query(candidates: Candidates) -> str:
     members = [
         f"""SELECT node, feature, 0 AS place, position, {sums}
         FROM {candidates.histogram} JOIN winners USING (node, feature)
-        WHERE ({possible or "false"}) AND (position IS NULL OR variant = {BY_VALUE})"""
-    ]
+        WHERE ({possible}) AND (position IS NULL OR variant = {BY_VALUE})"""
+    ] * bool(possible)
     if "arranged" in steps:
         members.append(
             f"""SELECT node, feature, place, position, {sums} FROM arranged JOIN winners USING (node, feature)
             WHERE arranged.variant = greatest(winners.variant, 0) AND cut > 0"""
         )
+    left = commas(schema.sums("left"))
+    if not members:
+        return chain(steps, f"SELECT {CANDIDATE}, next, gain, merit, NULL, NULL, {left} FROM winners")
     result = f"""
-        SELECT {CANDIDATE}, next, gain, merit, place, position, {commas(schema.sums("left"))}, {sums}
+        SELECT {CANDIDATE}, next, gain, merit, place, position, {left}, {sums}
         FROM winners LEFT JOIN members USING (node, feature)"""
     return chain(steps | {"members": union(members)}, result)
