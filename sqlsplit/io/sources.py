@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +22,8 @@ from sqlsplit.io.readers import find_files, read_parquet, read_text
 from sqlsplit.schema.columns import Column, Feature, folded
 from sqlsplit.schema.names import listed
 from sqlsplit.sql import Expr, cast, column, named, qualified, sql, text
+
+_QUERY = re.compile(r"\s*(select|with)\s.*\sfrom\s", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,8 @@ def _open(backend: Backend, source: object, expected: Sequence[Feature], keep: b
         return source
     if isinstance(source, Narrowed):
         return _open_narrowed(backend, source, expected, marks)
+    if isinstance(source, str) and _QUERY.match(source):
+        raise SourceError("The source is a query's text. Pass it as con.sql(...) or --query, or make it a view.")
     if isinstance(source, str | os.PathLike) and files.is_path(source):
         return _open_file(backend, source if isinstance(source, File) else File(source), expected, marks)
     if isinstance(source, str):

@@ -108,6 +108,11 @@ def test_lazy_results_keep_their_own_rows(con):
     assert model.evaluate(results[1].select("* EXCLUDE (prediction)"), con=con).accuracy == 1
 
 
+def test_a_querys_text_is_not_taken_for_a_name(con):
+    with pytest.raises(sqlsplit.SqlsplitError, match=r"con\.sql"):
+        LEARNER.fit("SELECT *\nFROM cars", "sold", con=con)
+
+
 @pytest.mark.parametrize("source", [None, 3, [1, 2], "", "a.b.c.d", "nowhere.csv", "no/*.parquet", "a\0.csv"], ids=repr)
 def test_what_is_no_source_is_refused(source):
     with pytest.raises(sqlsplit.SqlsplitError):
