@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 
 @dataclass(frozen=True)
 class Constants:
@@ -14,6 +16,11 @@ class Constants:
 
     @cached_property
     def json(self) -> str:
+        # msgspec is several times quicker, but writes infinity as null, and leaves text unescaped.
+        if self.type in ("INT", "BIGINT", "DOUBLE"):
+            written = msgspec.json.encode(list(self.values), enc_hook=float)
+            if b"null" not in written:
+                return written.decode()
         return json.dumps(list(self.values), separators=(",", ":"))
 
 

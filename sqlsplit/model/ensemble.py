@@ -1,6 +1,9 @@
 """A fitted model as plain data. Text, SQL, JSON and drawings are all functions of it."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -73,14 +76,41 @@ class Ensemble:
         return 1 if self.positive is None and len(self.labels) == 2 else self.positive
 
     @cached_property
+    def nodes(self) -> list[Node]:
+        """Those of all the trees, level by level."""
+        nodes = list(self.trees)
+        for node in nodes:
+            nodes += node.children
+        return nodes
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        return [node.split for node in self.nodes if node.split]
+
+    @cached_property
     def size(self) -> int:
         """The number of leaves, or of rules."""
-        return len(self.trees) - 1 if self.kind == "rules" else sum(len(tree.leaves()) for tree in self.trees)
+        return len(self.trees) - 1 if self.kind == "rules" else len(self.nodes) - len(self.splits)
 
     @cached_property
     def tested(self) -> list[int]:
         """The features that some node tests."""
-        return sorted({node.split.feature for tree in self.trees for node in tree.nodes() if node.split})
+        return sorted({split.feature for split in self.splits})
+
+    @cached_property
+    def category_codes(self) -> dict[int, dict[str, int]]:
+        """For each feature that is tested by category, a number from 1 for each category that the tests name."""
+        names: dict[int, set[str]] = defaultdict(set)
+        for split in self.splits:
+            if split.groups:
+                names[split.feature].update(*split.groups)
+        return {index: {name: code for code, name in enumerate(sorted(names[index]), 1)} for index in sorted(names)}
+
+    def with_features(self, features: Iterable[Feature]) -> "Ensemble":
+        """The model under other names or types for its features. What is known of its trees is not worked out again."""
+        twin = copy(self)
+        vars(twin)["features"] = tuple(features)
+        return twin
 
     @property
     def columns(self) -> list[str]:
@@ -90,8 +120,9 @@ class Ensemble:
     @cached_property
     def _stand_ins(self) -> dict[Node, Node]:
         """An empty branch answers as its parent does. In a rule set it abstains."""
-        parents = [node for tree in self.trees for node in tree.nodes() if self.kind != "rules"]
-        return {child: node for node in parents for child in node.children if child.is_empty}
+        if self.kind == "rules" or all(node.rows for node in self.nodes):
+            return {}
+        return {child: node for node in self.nodes for child in node.children if child.is_empty}
 
     @cached_property
     def _first_scores(self) -> dict[Node, int]:
@@ -116,8 +147,8 @@ class Ensemble:
     def shares(self, node: Node, smoothing: float = 0.0) -> list[float]:
         counts = self._stand_ins.get(node, node).counts
         weight = sum(counts)
-        extra = smoothing / len(counts)
-        return [(count + extra) / (weight + smoothing) if weight else 0.0 for count in counts]
+        extra, whole = smoothing / len(counts), weight + smoothing if weight else math.inf
+        return [(count + extra) / whole for count in counts]
 
     def probabilities(self, node: Node) -> list[float]:
         return self._estimate(node, self.smoothing)

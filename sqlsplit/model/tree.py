@@ -69,7 +69,11 @@ class Node:
             return self.split.unseen
         if self.split.missing is not None and not self.children[self.split.missing].rows:
             return self.split.missing  # Only a rule has such a branch, for everything that fails it.
-        return max(range(self.split.known_branches), key=lambda branch: (self.children[branch].rows, branch))
+        best, children = 0, self.children
+        for branch in range(1, self.split.known_branches):
+            if children[branch].rows >= children[best].rows:
+                best = branch
+        return best
 
     @property
     def missing_branch(self) -> int:

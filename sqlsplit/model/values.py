@@ -13,7 +13,7 @@ from sqlsplit.sql import sql
 def check_values(model: Ensemble) -> None:
     """Raises ValueError or ArithmeticError if one is not."""
     by_type: dict[str, set[str]] = defaultdict(set, {model.target.type: set(model.target.categories)})
-    for split in (node.split for tree in model.trees for node in tree.nodes() if node.split):
+    for split in model.splits:
         texts = [split.threshold] if isinstance(split.threshold, str) else split.categories
         by_type[model.features[split.feature].type].update(texts)
     for feature in model.features:

@@ -1,8 +1,5 @@
 """Tests categories by bit masks. It reads less well than a list of names, but looks each value up only once."""
 
-from collections import defaultdict
-from functools import lru_cache
-
 from sqlglot import exp
 
 from sqlsplit.backends import Dialect
@@ -14,19 +11,6 @@ from sqlsplit.sql import Expr, constant, named, sql
 BITS = 62
 
 
-@lru_cache(maxsize=2)
-def category_codes(model: Ensemble) -> dict[int, dict[str, int]]:
-    """For each feature that is tested by category, a number from 1 for each category that the tests name."""
-    names: dict[int, set[str]] = defaultdict(set)
-    nodes = list(model.trees)
-    for node in nodes:
-        if node.split:
-            nodes += node.children
-            if node.split.groups:
-                names[node.split.feature].update(*node.split.groups)
-    return {index: {name: code for code, name in enumerate(sorted(names[index]), 1)} for index in sorted(names)}
-
-
 def code_of(model: Ensemble, index: int, codes: dict[str, int], dialect: Dialect) -> Expr:
     feature = model.features[index]
     value, options = value_of(feature, dialect, list(codes)), list(map(feature.literal, codes))
@@ -35,7 +19,7 @@ def code_of(model: Ensemble, index: int, codes: dict[str, int], dialect: Dialect
 
 class Bits:
     def __init__(self, model: Ensemble, dialect: Dialect) -> None:
-        self._codes = {index: codes for index, codes in category_codes(model).items() if len(codes) <= BITS}
+        self._codes = {index: codes for index, codes in model.category_codes.items() if len(codes) <= BITS}
         self.columns = [
             named(sql("CAST(1 AS BIGINT) << $code", code=code_of(model, index, codes, dialect)), _name(index))
             for index, codes in self._codes.items()

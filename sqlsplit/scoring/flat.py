@@ -9,10 +9,9 @@ parts into which a missing value is spread.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -20,40 +19,43 @@ from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Columns, Constants, of_rows
 from sqlsplit.backends.widening import joined
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.model.tree import Node
-from sqlsplit.scoring.bits import BITS, category_codes, code_of
+from sqlsplit.model.tree import Node, Split
+from sqlsplit.scoring.bits import BITS, code_of
 from sqlsplit.scoring.conditions import is_missing, value_of
-from sqlsplit.sql import Expr, cast, named, sql
+from sqlsplit.sql import Expr, cast, double, named, sql
 
 MISSING = 1
 """The flag of a missing value. That of an ordered value or an unseen category is 0."""
 
 
-class Test(NamedTuple):
-    node: int | None
-    """None where a rule abstains. As that matches no join, the walks that get there are dropped."""
-    jump: int = 0
-    """How far off the first child is. A leaf jumps to itself."""
-    place: int = 1
-    """Which of the row's numbers and flags it reads, from 1."""
-    cut: float | str = math.inf
-    """Text is a value of the feature's own type."""
-    mask: int = 0
+_HIGH = 1e308
+_MISSING_HIGH = f"CASE WHEN {{flag}} = {MISSING} THEN {double(_HIGH)} ELSE {{number}} END"
+_TEST = {"node": "INT", "jump": "INT", "place": "BIGINT", "cut": "DOUBLE", "mask": "BIGINT"}
+
+Test = tuple[int | None, int, int, float, int]
+"""Its `node`, how far off the first child is, which of the row's numbers and flags it reads, the cut and the mask.
+
+A leaf jumps to itself. Where a rule abstains the node is None, so that no join matches and the walk is dropped.
+"""
+
+Branch = tuple[int, int, int, float]
+"""Its node, the flag that takes it, how many nodes further it leads, and the portion of the row that goes there."""
 
 
 @dataclass
 class Level:
     tests: list[Test] = field(default_factory=list)
-    branches: list[tuple[int, int, int, float]] = field(default_factory=list)
+    branches: list[Branch] = field(default_factory=list)
+    texts: dict[int | None, tuple[int, str]] = field(default_factory=dict)
+    """By node, the place and the threshold of each test whose threshold a double cannot hold."""
 
     @cached_property
     def test_columns(self) -> Columns:
-        """Thresholds that a double cannot hold get a column `text<place>` for each feature."""
-        columns = dict(of_rows(dict.fromkeys(Test._fields, "INT") | {"place": "BIGINT", "mask": "BIGINT"}, self.tests))
-        columns["cut"] = Constants("DOUBLE", [math.inf if isinstance(t.cut, str) else t.cut for t in self.tests])
+        """Each feature with such thresholds gets a column `text<place>`."""
+        columns = dict(of_rows(_TEST, self.tests))
         for place in self.typed:
-            texts = [t.cut if t.place == place and isinstance(t.cut, str) else None for t in self.tests]
-            columns[f"text{place}"] = Constants("TEXT", texts)
+            own = {node: text for node, (at, text) in self.texts.items() if at == place}
+            columns[f"text{place}"] = Constants("TEXT", [own.get(node) for node, *_ in self.tests])
         return columns
 
     @cached_property
@@ -62,11 +64,15 @@ class Level:
 
     @cached_property
     def typed(self) -> list[int]:
-        return sorted({test.place for test in self.tests if isinstance(test.cut, str)})
+        return sorted({place for place, _ in self.texts.values()})
+
+    @cached_property
+    def has_masks(self) -> bool:
+        return any(self.test_columns["mask"].values)
 
     def next_node(self, node: str, number: str, flag: str, read: Callable[[str], str] = str) -> str:
         """Where a test leads, before any branch leads further. `read` gives its columns."""
-        tests = [f"{number} > {read('cut')}", f"({flag} & {read('mask')}) <> 0"]
+        tests = [f"{number} > {read('cut')}", *[f"({flag} & {read('mask')}) <> 0"] * self.has_masks]
         tests += [f"coalesce(sqlsplit_value{place} > {read(f'cut{place}')}, false)" for place in self.typed]
         return f"{node} + {read('jump')} + CAST({' OR '.join(tests)} AS INT)"
 
@@ -75,6 +81,10 @@ class Flat:
     def __init__(self, model: Ensemble) -> None:
         self.model = model
         self.places = {index: place for place, index in enumerate(model.tested, 1)}
+        self._blank = len(self.places) + 1
+        """The place that a leaf reads, where every row has the number 0 and no flag."""
+        self._variants: dict[tuple[int, str], int] = {}
+        """Further places, each by the place that it is made from and a pattern for its number."""
         self.leaves: dict[int, Node] = {}
         self.votes = list(model.votes)
         """For each node, that of its tree."""
@@ -82,7 +92,7 @@ class Flat:
         """Without the last, unless that holds the roots: no walk goes on from there."""
         self._flags = {
             index: {name: 1 << code if len(codes) <= BITS else 2 * code for name, code in codes.items()}
-            for index, codes in category_codes(model).items()
+            for index, codes in model.category_codes.items()
         }
         self._joined = {index: flags for index, flags in self._flags.items() if len(flags) > BITS} | {
             index: {name: rank for rank, name in enumerate(model.features[index].base.categories, 1)}
@@ -93,45 +103,83 @@ class Flat:
         self._queue, done = list(model.trees), 0
         while waiting := self._queue[done:]:
             # Each level starts with a spare leaf. Walks that have ended join to it, as an outer join would be slower.
-            self.levels.append(level := Level([Test(done)]))
-            level.tests += [self._test(number, node, level) for number, node in enumerate(waiting, done + 1)]
+            self.levels.append(level := Level([(done, 0, self._blank, 0, 0)]))
+            level.tests += [
+                self._test(number, node, node.split, level) if node.split else self._leaf(number, node)
+                for number, node in enumerate(waiting, done + 1)
+            ]
             done += len(waiting)
         self.levels = self.levels[:-1] or self.levels
 
     @cached_property
     def all_levels(self) -> Level:
-        tests = [test for level in self.levels for test in level.tests[1:]]
-        return Level(tests, [branch for level in self.levels for branch in level.branches])
+        return Level(
+            [test for level in self.levels for test in level.tests[1:]],
+            [branch for level in self.levels for branch in level.branches],
+            {node: text for level in self.levels for node, text in level.texts.items()},
+        )
 
-    def _test(self, number: int, node: Node, level: Level) -> Test:
-        if not (split := node.split):
-            if self.model.kind == "rules" and node.is_empty:
-                return Test(None)
-            self.leaves[number] = node
-            return Test(number)
-        below = node.children
+    @cached_property
+    def typed(self) -> list[int]:
+        """The places of the features that have thresholds which a double cannot hold."""
+        return sorted({place for level in self.levels for place in level.typed})
+
+    def _leaf(self, number: int, node: Node) -> Test:
+        if self.model.kind == "rules" and node.is_empty:
+            return None, 0, self._blank, 0, 0
+        self.leaves[number] = node
+        return number, 0, self._blank, 0, 0
+
+    def _test(self, number: int, node: Node, split: Split, level: Level) -> Test:
+        model, below, place = self.model, node.children, self.places[split.feature]
+        flags, missing = self._flags.get(split.feature, {}), None if model.spreads else node.missing_branch
+        cut, mask, first = split.threshold, 0, 0
         if split.groups:  # An unseen category has no flag, so the node that answers for it comes first.
-            unseen = node.as_leaf() if self.model.keeps_unseen(split) else below[node.default_branch]
-            below = [unseen, *(child for child in below if child is not unseen)]
-        jump, further = len(self._queue) + 1 - number, {child: offset for offset, child in enumerate(below)}
+            if model.keeps_unseen(split):
+                below, first = [node.as_leaf(), *below], -1
+            else:
+                first = node.default_branch
+                below = below[first:] + below[:first]
+        jump = len(self._queue) + 1 - number
         self._queue += below
         self.votes += [self.votes[number - 1]] * len(below)
 
-        flags, mask = self._flags.get(split.feature, {}), 0
-        missing = None if self.model.spreads else node.missing_branch
+        if len(flags) <= BITS:
+            second = (first + 1) % len(below)
+            mask = MISSING * (second == missing)
+            if second < len(split.groups):
+                mask += sum(map(flags.__getitem__, split.groups[second]))
+        if len(below) > 2 or len(flags) > BITS or model.spreads:
+            level.branches += self._branches(number, node, split, first, len(below))
+
+        if split.groups:
+            return number, jump, place, 0, mask
+        if isinstance(cut, str):
+            level.texts[number] = place, model.features[split.feature].spelt(cut)
+            return number, jump, place, 0, mask
+        # A number of its own for missing values spares the mask, and so a third of the work if no test has one.
+        if cut is None:
+            return number, jump, self._variant(place, "CAST({flag} AS DOUBLE)") if mask else self._blank, 0, 0
+        if mask and cut < _HIGH:
+            return number, jump, self._variant(place, _MISSING_HIGH), cut, 0
+        return number, jump, place, cut, mask
+
+    def _variant(self, place: int, number: str) -> int:
+        return self._variants.setdefault((place, number), self._blank + len(self._variants) + 1)
+
+    def _branches(self, number: int, node: Node, split: Split, first: int, width: int) -> Iterator[Branch]:
+        """The ways from the node that its mask does not hold. The branch `first` leads to the first of its nodes."""
+        flags, missing = self._flags.get(split.feature, {}), None if self.model.spreads else node.missing_branch
+        weight = node.weight
         for branch, child in enumerate(node.children):
-            group = split.groups[branch] if branch < len(split.groups) else ()
+            further = (branch - first) % width
             if self.model.spreads and child.weight:
-                level.branches.append((number, MISSING, further[child], child.weight / node.weight))
-            if further[child]:
-                taken_by = [*map(flags.__getitem__, group), *[MISSING] * (branch == missing)]
-                if further[child] == 1 and len(flags) <= BITS:
-                    mask = sum(taken_by)
-                else:
-                    level.branches += [(number, flag, further[child], 1) for flag in taken_by]
-        cut = math.inf if split.threshold is None else split.threshold
-        cut = self.model.features[split.feature].spelt(cut) if isinstance(cut, str) else cut
-        return Test(number, jump, self.places[split.feature], cut, mask)
+                yield number, MISSING, further, child.weight / weight
+            if further > (len(flags) <= BITS):
+                for name in split.groups[branch] if branch < len(split.groups) else ():
+                    yield number, flags[name], further, 1
+                if branch == missing:
+                    yield number, MISSING, further, 1
 
     def with_flags(self, table: Expr, dialect: Dialect) -> Expr:
         """The table, joined to the long lists of categories."""
@@ -151,7 +199,7 @@ class Flat:
 
     def inputs(self, dialect: Dialect) -> list[Expr]:
         """The named columns that a walk reads of a row of `with_flags`. Numbers and flags are never NULL."""
-        inputs, codes = [], category_codes(self.model)
+        inputs, codes = [], self.model.category_codes
         for index, place in self.places.items():
             feature, number, flag = self.model.features[index], "0e0", "0"
             if feature.derived and feature.is_rank:
@@ -170,13 +218,16 @@ class Flat:
             flag = f"CAST(CAST($missing AS INT) + {flag} AS BIGINT)"
             inputs.append(named(sql(number, **parts), f"sqlsplit_number{place}"))
             inputs.append(named(sql(flag, **parts), f"sqlsplit_flag{place}"))
-            if place in self.all_levels.typed:
+            if place in self.typed:
                 inputs.append(named(sql("CASE WHEN NOT $missing THEN $value END", **parts), f"sqlsplit_value{place}"))
-        return inputs or [sql("0e0 AS sqlsplit_number1").copy(), sql("0 AS sqlsplit_flag1").copy()]
+        blanks = {"number": "0e0", "flag": "CAST(0 AS BIGINT)"}
+        return inputs + [named(sql(zero).copy(), f"sqlsplit_{kind}{self._blank}") for kind, zero in blanks.items()]
 
     def input_names(self, kind: str) -> list[str]:
-        """Those of the numbers, or of the flags."""
-        return [f"sqlsplit_{kind}{place}" for place in self.places.values() or [1]]
+        """The `number` or the `flag` at each place, in terms of the inputs."""
+        own = [{each: f"sqlsplit_{each}{place}" for each in ("number", "flag")} for place in range(1, self._blank + 1)]
+        varied = [own[place - 1] | {"number": number.format(**own[place - 1])} for place, number in self._variants]
+        return [names[kind] for names in own + varied]
 
     def typed_cut(self, place: int, text: str, dialect: Dialect) -> str:
         return dialect.in_order(text, self.model.features[self.model.tested[place - 1]].type)

@@ -16,9 +16,7 @@ from sqlsplit.sql import Expr, sql
 def on_aliases(model: Ensemble, dataset: Dataset) -> Ensemble:
     """The model, reading its features under the names they have in the dataset's rows."""
     aliases = {field.feature.name: field.alias for field in dataset.fields}
-    return replace(
-        model, features=tuple(f.with_base(replace(f.base, name=aliases[f.base.name])) for f in model.features)
-    )
+    return model.with_features(f.with_base(replace(f.base, name=aliases[f.base.name])) for f in model.features)
 
 
 def predict_places(

@@ -17,7 +17,6 @@ from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Split
 from sqlsplit.schema.columns import Column, Feature, find
 from sqlsplit.schema.readings import REFUSAL, Reading, matching, reading_for
-from sqlsplit.scoring.bits import category_codes
 from sqlsplit.scoring.conditions import either, is_missing, read
 from sqlsplit.sql import Expr, cast, column, named, sql, text
 
@@ -50,12 +49,12 @@ def open_inputs(backend: Backend, model: Ensemble, given: object, *, labelled: b
 @lru_cache(maxsize=2)
 def _with_features(model: Ensemble, features: tuple[Feature, ...]) -> Ensemble:
     """Each batch of rows gets the same object, because scoring caches a model's layout."""
-    return model if features == model.features else replace(model, features=features)
+    return model if features == model.features else model.with_features(features)
 
 
 def tested_columns(model: Ensemble) -> dict[str, Feature]:
     """By name, each with the categories that the model's tests name, which a saved model holds nowhere else."""
-    codes, found = category_codes(model), dict[str, Feature]()
+    codes, found = model.category_codes, dict[str, Feature]()
     for index in model.tested:
         feature = model.features[index]
         own = feature.base.categories if feature.derived else codes.get(index, ())
@@ -88,8 +87,7 @@ def match_labels(backend: Backend, source: Source, target: Feature) -> Feature:
 
 
 def splits_on(model: Ensemble, name: str) -> list[Split]:
-    splits = (node.split for tree in model.trees for node in tree.nodes() if node.split)
-    return [split for split in splits if model.features[split.feature].name == name]
+    return [split for split in model.splits if model.features[split.feature].name == name]
 
 
 def _match(backend: Backend, source: Source, found: Column, learned: Feature, constants: list[str]) -> Expr | None:

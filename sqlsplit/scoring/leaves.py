@@ -6,6 +6,8 @@ Threads add a row's votes in any order, which changes a sum of doubles. Whole nu
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
+from operator import mul
 
 from sqlsplit.backends.constants import Columns, Constants
 from sqlsplit.scoring.flat import Flat
@@ -28,18 +30,15 @@ def _columns(flat: Flat, outputs: Sequence[Output]) -> tuple[Columns, list[str]]
     columns, formulas = {}, []
     for place, output in enumerate(outputs):
         name, values = f"sqlsplit_answer{place}", by_leaf[place :: len(outputs)]
-        if not model.is_plain:
-            values = [vote * value for vote, value in zip(votes, values, strict=True)]
         if model.is_plain:
-            columns[name], formula = Constants(output.listed_as, values), name
-        elif model.is_regression or model.is_additive:
-            parts = dict(enumerate(_whole_parts(values, len(model.trees))))
-            columns |= {f"{name}_{n}": Constants("DOUBLE", wholes) for n, (wholes, _) in parts.items()}
-            formula = " + ".join(f"{name}_{n} * {double(unit)}" for n, (_, unit) in parts.items())
-        else:  # Probabilities need no second part. Only their proportions matter, so the scale is not undone.
-            scale = 2**_EXACT_BITS // int(sum(model.votes) + 1)
-            columns[name], formula = Constants("DOUBLE", [round(value * scale) for value in values]), name
-        formulas.append(formula)
+            columns[name] = Constants(output.listed_as, values)
+            formulas.append(name)
+            continue
+        # One part has 13 digits or so. That is enough for a probability, but numbers may be of very different sizes.
+        every_part = _whole_parts(list(map(mul, votes, values)), len(model.trees))
+        parts = dict(enumerate(islice(every_part, None if model.is_regression else 1)))
+        columns |= {f"{name}_{n}": Constants("DOUBLE", wholes) for n, (wholes, _) in parts.items()}
+        formulas.append(" + ".join(f"{name}_{n} * {double(unit)}" for n, (_, unit) in parts.items()))
     return columns, formulas
 
 
@@ -48,7 +47,7 @@ def _whole_parts(values: list[float], terms: int) -> Iterator[tuple[list[int], f
     while True:
         _, exponent = math.frexp(max(map(abs, values)))
         unit = max(2.0 ** (exponent + terms.bit_length() - _EXACT_BITS), math.ulp(0))
-        wholes = [int(value / unit) for value in values]
+        wholes = [round(value / unit) for value in values]
         yield wholes, unit
         values = [value - whole * unit for value, whole in zip(values, wholes, strict=True)]
         if not any(values):

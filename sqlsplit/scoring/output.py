@@ -13,7 +13,7 @@ class Output:
     """A column that holds a value of the leaf that a row reaches.
 
     Where a row reaches several leaves, it holds the sum of their values, each times its tree's vote and the share of
-    the row that got there. For a model of classes, all sums may come multiplied by one factor.
+    the row that got there.
     """
 
     name: str

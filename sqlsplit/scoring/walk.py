@@ -23,11 +23,11 @@ def walk_query(
     walked = walk.recursive() if recurses else walk.unrolled()
 
     answers, read = leaf_columns(flat, outputs)
-    leaves = walk.table("leaves", {"node": Constants("INT", list(flat.leaves)), **answers})
+    leaves = walk.by_node("leaves", {"node": Constants("INT", list(flat.leaves)), **answers})
     total = "{}" if model.is_plain else "sum(round(share * {}))" if model.spreads else "sum({})"
     answered = f"""
         SELECT {ROW}, {commas(f"{total.format(name)} AS {name}" for name in answers)}
-        FROM {list(walked)[-1]} JOIN {leaves} AS leaves USING (node) {"" if model.is_plain else f"GROUP BY {ROW}"}"""
+        FROM {list(walked)[-1]} JOIN ({leaves}) AS leaves USING (node) {"" if model.is_plain else f"GROUP BY {ROW}"}"""
     *helpers, added = [read, *layers]
 
     steps = {
@@ -68,18 +68,21 @@ class _Walk:
     def unrolled(self) -> Steps:
         """A join for each level, through which the rows stream with their inputs in a list."""
         flat = self._flat
-        carried = commas([ROW, "sqlsplit_list", *(f"walk.sqlsplit_value{place}" for place in flat.all_levels.typed)])
-        pairs = zip(flat.input_names("number"), flat.input_names("flag"), strict=True)
-        inputs = commas(f"{{'number': {number}, 'flag': {flag}}}" for number, flag in pairs)
-        rows = f"(SELECT *, [{inputs}] AS sqlsplit_list FROM sqlsplit_inputs)"
+        carried = commas([ROW, "sqlsplit_list", *(f"walk.sqlsplit_value{place}" for place in flat.typed)])
+        numbers, flags = flat.input_names("number"), flat.input_names("flag")
+        number, flag, listed = "sqlsplit_list[place]", "", commas(numbers)
+        if any(level.has_masks or level.branches for level in flat.levels):
+            number, flag = f"{number}.number", f"{number}.flag"
+            listed = commas(f"{{'number': {n}, 'flag': {f}}}" for n, f in zip(numbers, flags, strict=True))
+        rows = f"(SELECT *, [{listed}] AS sqlsplit_list FROM sqlsplit_inputs)"
         # Unlike a listed table, a range tells the planner its size, which keeps the walks on the streaming side.
         steps = {"sqlsplit_level0": self._start(carried, rows, f"range({len(flat.model.trees)}) AS trees (tree)")}
         for depth, level in enumerate(flat.levels):
-            tables, moved, join = self._step(
-                level, str(depth), "sqlsplit_list[place].number", "sqlsplit_list[place].flag"
-            )
-            spare = level.tests[0].node or 0
-            at = f"greatest(walk.node, {spare})" if min(flat.leaves) <= spare else "walk.node"
+            tables, moved, join = self._step(level, str(depth), number, flag)
+            spare = level.tests[0][0] or 0
+            # DuckDB would lose track of the range through GREATEST.
+            at = f"CASE WHEN walk.node > {spare} THEN walk.node ELSE {spare} END"
+            at = at if next(iter(flat.leaves)) <= spare else "walk.node"
             steps |= tables
             steps[f"sqlsplit_level{depth + 1}"] = f"""
                 SELECT {carried}, {moved} FROM sqlsplit_level{depth} AS walk
@@ -89,8 +92,9 @@ class _Walk:
     def recursive(self) -> Steps:
         model = self._flat.model
         trees = self.table("trees", {"tree": Constants("INT", range(len(model.trees)))})
-        places = list(map(str, self._flat.places.values()))
-        number, flag = (bisect_case("place", places, self._flat.input_names(kind)) for kind in ("number", "flag"))
+        numbers, flags = self._flat.input_names("number"), self._flat.input_names("flag")
+        places = [str(place) for place in range(1, len(numbers))]
+        number, flag = bisect_case("place", places, numbers), bisect_case("place", places, flags)
         steps, moved, join = self._step(self._flat.all_levels, "", number, flag)
         # Snowflake wants the columns of a recursive table named.
         steps[f"sqlsplit_walk ({ROW}, node{', share' * model.spreads})"] = f"""
@@ -109,8 +113,7 @@ class _Walk:
     def _step(self, level: Level, suffix: str, number: str, flag: str) -> tuple[Steps, str, str]:
         """The level's tables, the columns of a walk after it, and the join that finds its branches."""
         cuts = [f"{self._flat.typed_cut(place, f'text{place}', self._dialect)} AS cut{place}" for place in level.typed]
-        tests = self.table(f"tests{suffix}", level.test_columns)
-        steps = {f"sqlsplit_tests{suffix}": f"SELECT {commas(['*', *cuts])} FROM {tests} AS listed"}
+        steps = {f"sqlsplit_tests{suffix}": self.by_node(f"tests{suffix}", level.test_columns, cuts)}
         node, share, join = level.next_node("walk.node", number, flag), "share", ""
         if level.branches:
             branches = self.table(f"branches{suffix}", level.branch_columns)
@@ -118,6 +121,13 @@ class _Walk:
             join = f"LEFT JOIN sqlsplit_branches{suffix} AS branches ON parent = walk.node AND branches.flag = {flag}"
             node, share = f"{node} + coalesce(further, 0)", "share * coalesce(portion, 1)"
         return steps, f"{node} AS node" + f", {share} AS share" * self._flat.model.spreads, join
+
+    def by_node(self, name: str, columns: Columns, more: Sequence[str] = ()) -> str:
+        """A query for a table that is joined to by its `node`."""
+        # The remainder changes no node. It tells the planner their range, so that it can look them up in an array.
+        node = f"node % {len(self._flat.votes) + 1} AS node"
+        kept = commas([node, *(column for column in columns if column != "node"), *more])
+        return f"SELECT {kept} FROM {self.table(name, columns)} AS listed"
 
     def table(self, name: str, columns: Columns) -> str:
         self.tables[name] = self._dialect.table(columns)
