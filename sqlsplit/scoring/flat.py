@@ -72,9 +72,13 @@ class Level:
 
     def next_node(self, node: str, number: str, flag: str, read: Callable[[str], str] = str) -> str:
         """Where a test leads, before any branch leads further. `read` gives its columns."""
+        return f"{node} + {read('jump')} + {self.side(number, flag, read)}"
+
+    def side(self, number: str, flag: str, read: Callable[[str], str] = str) -> str:
+        """0 for a test's first child, and 1 for its second."""
         tests = [f"{number} > {read('cut')}", *[f"({flag} & {read('mask')}) <> 0"] * self.has_masks]
         tests += [f"coalesce(sqlsplit_value{place} > {read(f'cut{place}')}, false)" for place in self.typed]
-        return f"{node} + {read('jump')} + CAST({' OR '.join(tests)} AS INT)"
+        return f"CAST({' OR '.join(tests)} AS INT)"
 
 
 class Flat:
@@ -156,7 +160,7 @@ class Flat:
             return number, jump, place, 0, mask
         if isinstance(cut, str):
             level.texts[number] = place, model.features[split.feature].spelt(cut)
-            return number, jump, place, 0, mask
+            return number, jump, place, math.inf, mask
         # A number of its own for missing values spares the mask, and so a third of the work if no test has one.
         if cut is None:
             return number, jump, self._variant(place, "CAST({flag} AS DOUBLE)") if mask else self._blank, 0, 0

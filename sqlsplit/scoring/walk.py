@@ -78,11 +78,10 @@ class _Walk:
         # Unlike a listed table, a range tells the planner its size, which keeps the walks on the streaming side.
         steps = {"sqlsplit_level0": self._start(carried, rows, f"range({len(flat.model.trees)}) AS trees (tree)")}
         for depth, level in enumerate(flat.levels):
-            tables, moved, join = self._step(level, str(depth), number, flag)
-            spare = level.tests[0][0] or 0
-            # DuckDB would lose track of the range through GREATEST.
-            at = f"CASE WHEN walk.node > {spare} THEN walk.node ELSE {spare} END"
-            at = at if next(iter(flat.leaves)) <= spare else "walk.node"
+            spare, at, child = level.tests[0][0] or 0, "walk.node", "child"
+            if next(iter(flat.leaves)) <= spare:  # Some walks have ended. GREATEST would hide the nodes' range.
+                at, child = f"CASE WHEN walk.node > {spare} THEN walk.node ELSE {spare} END", "walk.node + jump"
+            tables, moved, join = self._step(level, str(depth), child, number, flag)
             steps |= tables
             steps[f"sqlsplit_level{depth + 1}"] = f"""
                 SELECT {carried}, {moved} FROM sqlsplit_level{depth} AS walk
@@ -95,7 +94,7 @@ class _Walk:
         numbers, flags = self._flat.input_names("number"), self._flat.input_names("flag")
         places = [str(place) for place in range(1, len(numbers))]
         number, flag = bisect_case("place", places, numbers), bisect_case("place", places, flags)
-        steps, moved, join = self._step(self._flat.all_levels, "", number, flag)
+        steps, moved, join = self._step(self._flat.all_levels, "", "child", number, flag)
         # Snowflake wants the columns of a recursive table named.
         steps[f"sqlsplit_walk ({ROW}, node{', share' * model.spreads})"] = f"""
             {self._start(ROW, "sqlsplit_inputs", f"{trees} AS trees")}
@@ -110,11 +109,15 @@ class _Walk:
         start = f"SELECT {carried}, CAST(tree + 1 AS INT) AS node{share}"
         return f"{start} FROM {rows} AS walk CROSS JOIN {trees} {self._counted}"
 
-    def _step(self, level: Level, suffix: str, number: str, flag: str) -> tuple[Steps, str, str]:
+    def _step(self, level: Level, suffix: str, child: str, number: str, flag: str) -> tuple[Steps, str, str]:
         """The level's tables, the columns of a walk after it, and the join that finds its branches."""
         cuts = [f"{self._flat.typed_cut(place, f'text{place}', self._dialect)} AS cut{place}" for place in level.typed]
-        steps = {f"sqlsplit_tests{suffix}": self.by_node(f"tests{suffix}", level.test_columns, cuts)}
-        node, share, join = level.next_node("walk.node", number, flag), "share", ""
+        steps = {
+            f"sqlsplit_tests{suffix}": self.by_node(
+                f"tests{suffix}", level.test_columns, ["node + jump AS child", *cuts]
+            )
+        }
+        node, share, join = f"{child} + {level.side(number, flag)}", "share", ""
         if level.branches:
             branches = self.table(f"branches{suffix}", level.branch_columns)
             steps[f"sqlsplit_branches{suffix}"] = f"SELECT * FROM {branches} AS listed"

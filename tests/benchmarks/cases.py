@@ -89,6 +89,12 @@ CASES = [
         [("scikit-learn", "peers.scikit_learn_predict", {"forest": True, "max_depth": 10, "min_samples_leaf": 40})],
     ),
     Case(
+        "boosting-predict",
+        MIXED.of(100_000),
+        [("sqlsplit", "ours.predict", {"learner": "GradientBoosting", "n_trees": 100})],
+        [("LightGBM", "peers.lightgbm_predict", {})],
+    ),
+    Case(
         "adult",
         MIXED.of(1_000),
         [("sqlsplit fit", "ours.command", {"adult": True})],

@@ -99,6 +99,16 @@ def lightgbm_boosting(data, clock, n_trees, learning_rate, max_depth):
     return log_loss(label, model.predict(features))
 
 
+def lightgbm_predict(data, clock):
+    import lightgbm
+
+    features, label, kinds = load(data.test, codes=False)
+    parameters = {"objective": "binary", "max_depth": 6, "num_leaves": 64, "verbose": -1, "num_threads": THREADS}
+    model = lightgbm.train(parameters, lightgbm.Dataset(features, label), 100)
+    with clock:
+        model.predict(load(data.train, codes=False, like=kinds)[0], num_threads=THREADS)
+
+
 def xgboost(data, clock, method):
     import xgboost
 
