@@ -1,7 +1,7 @@
 """Cross-validation and hold-out."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Unpack
 
@@ -9,6 +9,7 @@ from sqlsplit import checks, feedback
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.folds import Fold, folds_by, hold_out, k_folds
 from sqlsplit.data.options import DataOptions, Roles
+from sqlsplit.data.sample import sampled
 from sqlsplit.errors import DataError, ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.scored import Scored
@@ -21,6 +22,7 @@ from sqlsplit.scoring.predict import cutoff_of
 _MOST_FOLDS = 1_000
 _FEWEST_ROWS_TO_JUDGE = 50
 _ONE_SPLIT_FROM = 10_000
+_SAMPLE_ROWS = 400_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Plan:
     seed: int = 0
     found: Roles | None = None
     """The roles with the group or time that the rows show, where the user did not name it."""
+    one_in: int = 1
+    """Of so many rows, one may be sampled for the folds."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.folds, str):
@@ -44,7 +48,8 @@ class Plan:
         """The cheapest plan that gives a steady figure, or None if the rows are too few for any."""
         if dataset.totals.rows < _FEWEST_ROWS_TO_JUDGE:
             return None
-        return cls(holdout=0.25 if dataset.totals.rows >= _ONE_SPLIT_FROM else None, seed=seed)
+        one_in = dataset.totals.records // _SAMPLE_ROWS if dataset.totals.records >= 3 * _SAMPLE_ROWS else 1
+        return cls(holdout=0.25 if dataset.totals.rows >= _ONE_SPLIT_FROM else None, seed=seed, one_in=one_in)
 
     def cautious(self, dataset: Dataset) -> "Plan":
         """The plan that also keeps apart the entities and the periods that the rows show."""
@@ -64,17 +69,20 @@ class Plan:
     @contextmanager
     def divide(self, dataset: Dataset) -> Iterator[list[Fold]]:
         """Learners get the user's own roles, so that each fold's model is made as the final one is."""
-        cut = replace(dataset, roles=self.found or dataset.roles)
-        if self.holdout:
-            divided = hold_out(cut, self.holdout, self.seed)
-        elif isinstance(self.folds, str):
-            divided = folds_by(cut, find(dataset.aliases, self.folds, "folds"), _MOST_FOLDS)
-        else:
-            divided = k_folds(cut, self.folds, self.seed)
-        with divided as folds:
+        with (
+            sampled(replace(dataset, roles=self.found or dataset.roles), self.one_in, self.seed) as rows,
+            self._folds(rows) as folds,
+        ):
             if not folds:
                 raise DataError("There are too few rows, groups or moments in time to hold any out.")
             yield [replace(fold, train=replace(fold.train, roles=dataset.roles)) for fold in folds]
+
+    def _folds(self, dataset: Dataset) -> AbstractContextManager[list[Fold]]:
+        if self.holdout:
+            return hold_out(dataset, self.holdout, self.seed)
+        if isinstance(self.folds, str):
+            return folds_by(dataset, find(dataset.aliases, self.folds, "folds"), _MOST_FOLDS)
+        return k_folds(dataset, self.folds, self.seed)
 
     def describe(self, dataset: Dataset) -> tuple[str, str]:
         """In words: how rows are held out, and which rows the figures then hold for, if not for just any."""
@@ -155,6 +163,8 @@ def _validation(
         judged = []
         for each, folds in zip(plans, divisions, strict=True):
             scored, (method, holds_for) = Scored(dataset.backend, dataset.target, chosen), each.describe(dataset)
+            if each.one_in > 1 and (used := folds[0].train.totals.rows) < dataset.totals.rows / 2.5:
+                method += f", for a model from a sample of {used:,.0f} rows"
             for part, fold in enumerate(folds):
                 scored.add(part, next(models), fold.test)
             quality = evaluate_scored(scored, dataset.positive_label, method, [fold.name for fold in folds])
