@@ -21,7 +21,6 @@ from sqlsplit.errors import EngineError, SourceError, suggest
 from sqlsplit.sql import Expr, Query, commas, parsed, sql
 
 Row = tuple[Any, ...]
-_MAX_AGGREGATES = 1_600  # PostgreSQL returns at most 1,664 columns.
 
 
 class _Shared:
@@ -171,7 +170,9 @@ class Backend(ABC):
 
     def aggregate(self, figures: Sequence[str], table: str) -> list[Any]:
         """The value of each aggregate over the table, however many they are."""
-        batches = (figures[start : start + _MAX_AGGREGATES] for start in range(0, len(figures), _MAX_AGGREGATES))
+        # DuckDB's planning grows with their square. PostgreSQL returns at most 1,664 columns.
+        most = 200 if self is self.local else 1_600
+        batches = (figures[start : start + most] for start in range(0, len(figures), most))
         return [value for batch in batches for value in self.fetch(f"SELECT {commas(batch)} FROM {table}")[0]]
 
     def materialize(self, query: Query, purpose: str, *, size: float = 0) -> Table:

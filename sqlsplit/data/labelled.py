@@ -11,6 +11,8 @@ from sqlsplit.io.sources import Source
 from sqlsplit.schema.columns import Column
 from sqlsplit.sql import Expr, cast, column, double, named, sql
 
+_ROWS_PER_COLUMN = 100
+
 
 @dataclass(frozen=True)
 class Totals:
@@ -88,7 +90,12 @@ def labelled_rows(
     labelled = backend.define(view, "labelled")
     watched = [name for found, name in names.items() if found in used or not used]
     backend.watch_rows(labelled, ["label", "weight", "copies", *watched])
-    return labelled, _totals(backend, source, labelled, roles)
+    totals = _totals(backend, source, labelled, roles)
+    # Every statement plans all of the view's columns. With few rows, that takes longer than a copy.
+    if backend is backend.local and totals.records <= _ROWS_PER_COLUMN * len(names):
+        with labelled:
+            return backend.materialize(f"SELECT * FROM {labelled}", "labelled_copy"), totals
+    return labelled, totals
 
 
 def _totals(backend: Backend, source: Source, labelled: Table, roles: Roles) -> Totals:
