@@ -31,7 +31,9 @@ def encode(dataset: Dataset, criterion: Criterion, encoding: Encoding) -> Rows:
     """The working table, with every row at its root."""
     backend, records, carried = dataset.backend, dataset.largest.records, ["id"] * encoding.resampled
     ordered = sum(feature.ordered for feature in dataset.features)
-    bins = sizes.search_bins(records, dataset.totals.records * ordered) if not encoding.raw_only else None
+    is_sparse = sizes.sparse_pays(criterion.strata, records)
+    raw_only = encoding.raw_only or is_sparse  # A sparse search has no bound.
+    bins = sizes.search_bins(records, dataset.totals.records * ordered) if not raw_only else None
     weighted = bool(dataset.roles.is_weighted or criterion.stratum_weights)
     # The heaviest row weighs this. It leaves room for a bootstrap's weights to add up to more than the rows do.
     unit = 2.0 ** (50 - math.ceil(math.log2(dataset.largest.rows)))
@@ -51,6 +53,7 @@ def encode(dataset: Dataset, criterion: Criterion, encoding: Encoding) -> Rows:
             has_weight=weighted or encoding.fractional or encoding.resampled or bool(dataset.roles.frequency),
             has_size=weighted,
             row_size=unit if encoding.fractional else 1.0,
+            is_sparse=is_sparse,
         )
         size = double(layout.row_size)
         weight = f"greatest(round({dataset.totals.importance} * factor * {double(unit)}), 1)" if weighted else size

@@ -79,7 +79,10 @@ class InPlace(Rows):
         return Ensemble("", {}, Feature("node", "DOUBLE", ordered=True), self.features, (top,)), ids
 
     def check(self, histogram: Table, totals: Mapping[int, Sequence[float]]) -> None:
-        sums = commas(f"sum({name})" for name in self.layout.schema.sums("sum"))
+        schema = self.layout.schema
+        if schema.is_sparse:
+            totals = {node: [schema.weight(sums)] for node, sums in totals.items()}
+        sums = "sum(weight)" if schema.is_sparse else commas(f"sum({name})" for name in schema.sums("sum"))
         found = self.backend.local.fetch(f"SELECT DISTINCT node, {sums} FROM {histogram} GROUP BY node, feature")
         if any(own != list(totals[node]) for node, *own in found):
             raise changed("The source")

@@ -49,6 +49,8 @@ class Layout:
     has_size: bool
     """Whether rows have a `size` too, because their weight is not what minimum sizes count."""
     row_size: float
+    is_sparse: bool = False
+    """Whether histograms have a row for each class in a bin, rather than a column for every class."""
     dropped: int = 0
     """The low bits to ignore in the codes of refinable features. Each halves their bins."""
 
@@ -63,6 +65,7 @@ class Layout:
             ordered_with_missing=self._among(lambda coding: coding.ordered and coding.has_missing),
             has_size=self.has_size,
             row_size=self.row_size,
+            is_sparse=self.is_sparse,
         )
 
     @cached_property

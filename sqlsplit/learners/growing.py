@@ -15,7 +15,7 @@ from sqlsplit.growth.nodes import LevelNode, root_nodes
 from sqlsplit.growth.search.rules import Rules
 from sqlsplit.growth.stopping import Stops
 from sqlsplit.model.tree import Node
-from sqlsplit.sql import bisect_case, commas, double
+from sqlsplit.sql import double
 
 
 @dataclass(frozen=True)
@@ -52,15 +52,11 @@ def check_for_leaks(dataset: Dataset, histogram: Histogram, root: LevelNode) -> 
     """The root's histogram shows them at no further cost. A fold needs no check of its own."""
     if dataset.is_part:
         return
-    source, criterion = str(histogram.table), histogram.layout.criterion
-    if isinstance(criterion, Numbers):
-        total, variance = criterion.total(histogram.layout.schema.sums("sum")), double(root.node.variance)
-        columns = f"sum0 AS weight, {total} AS total, {variance} AS variance"
-    else:
-        labels = [str(label) for label in range(dataset.classes)]
-        columns = f"label, {bisect_case('label', labels, [f'sum{label}' for label in labels])} AS weight"
-        source += f" CROSS JOIN (VALUES {commas(f'({label})' for label in labels)}) AS classes (label)"
-    counts = f"SELECT feature, position, {columns} FROM {source} WHERE node = {root.id}"
+    schema, columns = histogram.layout.schema, "stratum AS label"
+    if isinstance(schema.criterion, Numbers):
+        columns = f"{schema.criterion.total(schema.sums('sum'))} AS total, {double(root.node.variance)} AS variance"
+    cells = schema.by_stratum(histogram.table, sparse=schema.is_sparse)
+    counts = f"SELECT feature, position, weight, {columns} FROM ({cells}) WHERE node = {root.id}"
     warn_of_leaks(dataset, counts)
 
 

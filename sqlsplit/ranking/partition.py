@@ -15,14 +15,14 @@ from sqlsplit.data.categories import list_categories
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.growth.encode import Encoding, encode
 from sqlsplit.growth.histogram.counting import Histogram, histograms
-from sqlsplit.growth.histogram.schema import Schema, among
+from sqlsplit.growth.histogram.schema import among
 from sqlsplit.growth.layout import Rows
 from sqlsplit.growth.nodes import LevelNode, root_nodes
 from sqlsplit.growth.search.best import best_splits
 from sqlsplit.growth.search.refine import refined
 from sqlsplit.growth.search.results import BestSplit
 from sqlsplit.growth.search.rules import Rules
-from sqlsplit.sql import Steps, bisect_case, chain, commas, double, sql, union
+from sqlsplit.sql import Steps, chain, commas, double, sql, union
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def _by_order(dataset: Dataset, indices: Sequence[int], by: str, owned: ExitStac
         bands = owned.enter_context(_count_bands(histogram, replace(rows, layout=histogram.layout)))
 
     cuts, schema = {}, rows.layout.schema
-    values = backend.fetch_pairs(f"SELECT feature, count(position) FROM {table} GROUP BY feature")
+    values = backend.fetch_pairs(f"SELECT feature, count(DISTINCT position) FROM {table} GROUP BY feature")
     for place, index in enumerate(indices):
         threshold = splits[place].split.threshold if place in splits else None
         if isinstance(threshold, float):
@@ -92,10 +92,13 @@ def _by_order(dataset: Dataset, indices: Sequence[int], by: str, owned: ExitStac
     places = owned.enter_context(backend.upload({"place": "INT", "given": "INT"}, [*enumerate(indices)], "places"))
 
     def counts(histogram: Table, banded: bool) -> str:
+        cells = schema.by_stratum(histogram, sparse=schema.is_sparse and histogram is not sides)
+        scale = double(schema.size(root.sums) / schema.weight(root.sums))
+        total = schema.criterion.total(schema.sums("sum")) if isinstance(schema.criterion, SquaredError) else "0e0"
         return f"""
-            SELECT given AS feature, {banded} AS banded, position AS part, {_amounts(schema, root)}
-            FROM {histogram} JOIN {places} ON feature = place
-            CROSS JOIN (VALUES {commas(f"({label})" for label in range(criterion.strata))}) AS classes (label)"""
+            SELECT given AS feature, {banded} AS banded, position AS part, stratum AS label,
+                weight * {scale} AS weight, size AS copies, ({total}) * {scale} AS total
+            FROM ({cells}) JOIN {places} ON feature = place"""
 
     return Partition(cuts, union([counts(sides, False), counts(bands, True)]), counts(table, False))
 
@@ -110,21 +113,11 @@ def _sides(best: BestSplit | None, root: LevelNode) -> list[tuple[float, ...]]:
     return [(float(side), *sums) for side, sums in enumerate(best.branches if best else [root.sums])]
 
 
-def _amounts(schema: Schema, root: LevelNode) -> str:
-    """A bin's sums as `label, weight, copies, total`. Its first class stands for all its copies."""
-    criterion, sums = schema.criterion, schema.sums("sum")
-    scale = double(schema.size(root.sums) / schema.weight(root.sums))
-    labels = [str(label) for label in range(criterion.strata)]
-    weight = bisect_case("label", labels, [f"sum{label}" for label in labels])
-    total = criterion.total(sums) if isinstance(criterion, SquaredError) else "0e0"
-    copies = f"CASE WHEN label = 0 THEN {schema.size(sums)} ELSE 0e0 END"
-    return f"label, {weight} * {scale} AS weight, {copies} AS copies, ({total}) * {scale} AS total"
-
-
 def _count_bands(histogram: Histogram, rows: Rows) -> Table:
     """A histogram whose positions are bands. Rows are read only in the bins that a band's edge runs through."""
     backend, layout, schema = rows.backend.local, rows.layout, rows.layout.schema
-    size, sums = schema.size(schema.sums("sum")), schema.sums("sum")
+    sums = schema.sums("sum")
+    size = "n" if schema.is_sparse else schema.size(sums)
 
     def running(source: object, order: str) -> str:
         values = "PARTITION BY feature, position IS NULL"
@@ -133,8 +126,17 @@ def _count_bands(histogram: Histogram, rows: Rows) -> Table:
                 sum({size}) OVER ({values} ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS upto
             FROM {source}"""
 
+    banded = f"CASE WHEN position IS NOT NULL THEN {band('upto', 'size', 'known')} END"
+    if schema.is_sparse:
+        values = f"(SELECT feature, position, sum(size) AS n FROM {histogram.table} GROUP BY ALL)"
+        query = f"""
+            SELECT feature, band AS position, stratum, sum(weight) AS weight, sum(size) AS size
+            FROM {histogram.table} LEFT JOIN (
+                SELECT feature, position, {banded} AS band FROM ({running(values, "position")})
+            ) USING (feature, position) GROUP BY feature, band, stratum"""
+        return backend.materialize(query, "bands")
     result = f"""
-        SELECT feature, CASE WHEN position IS NOT NULL THEN {band("upto", "size", "known")} END AS position,
+        SELECT feature, {banded} AS position,
             {commas(f"sum({name}) AS {name}" for name in sums)}
         FROM running GROUP BY 1, 2"""
     if not (histogram.binned and layout.refinable):

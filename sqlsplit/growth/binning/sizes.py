@@ -1,10 +1,16 @@
-"""How many bins an exact search uses. They change its speed, and never its result."""
+"""How many bins a search uses, and in what form. That changes its speed, and never its result."""
 
 import math
 
 BINS_PAY_FROM = 50_000
 """Below this many rows, sorting raw values is quicker than binning them and refining."""
 SEARCH_BINS = 255
+MANY_CLASSES = 32
+
+
+def sparse_pays(classes: int, records: float) -> bool:
+    """A sparse search costs the same for any number of classes, but it has to sort every row."""
+    return classes > max(MANY_CLASSES, min(records / 5_000, 200))
 
 
 def many_values(values: float) -> bool:

@@ -14,6 +14,14 @@ from sqlsplit.growth.layout import LOCATION, Layout, Rows
 from sqlsplit.growth.nodes import LevelNode
 
 _MOST_BINS = 2**16  # Of one feature over all nodes. More would not stay in the processor's cache.
+_SPARSE = {
+    "node": "INT",
+    "feature": "INT",
+    "position": "DOUBLE",
+    "stratum": "INT",
+    "weight": "DOUBLE",
+    "size": "DOUBLE",
+}
 _FEW_RECORDS = 200_000
 
 
@@ -70,7 +78,7 @@ def _by_value(rows: Rows, nodes: Sequence[LevelNode], into: Table | None = None)
         join = "JOIN {} USING (feature)"
     with listed, backend.upload(LOCATION, rows.layout.locations, "locations") as locations:
         query = queries.from_values(rows, f"SELECT * FROM {listed} {join.format(locations)}", only_raw=bool(into))
-        with rows.collect_histogram(query) as bins:
+        with backend.collect(query, _SPARSE) if rows.layout.schema.is_sparse else rows.collect_histogram(query) as bins:
             if into:
                 backend.local.insert(into, f"SELECT * FROM {bins}")
             return into or backend.local.materialize(f"SELECT * FROM {bins}", "histogram")
@@ -120,7 +128,7 @@ def _one_array_pays(rows: Rows, nodes: Sequence[LevelNode]) -> bool:
 
 
 def _codes_pay(layout: Layout, records: float, drawn: bool) -> bool:
-    if not layout.coded:
+    if not layout.coded or layout.schema.is_sparse:
         return False
     if len(layout.coded) < len(layout.codings):  # Counting codes is then one more statement, not a cheaper one.
         return not drawn and records >= 2 * sizes.BINS_PAY_FROM
@@ -147,10 +155,10 @@ def _with_bins_for(layout: Layout, nodes: Sequence[LevelNode], least_dropped: in
 
 def _batches(rows: Rows, nodes: Sequence[LevelNode], binned: bool) -> Iterator[list[LevelNode]]:
     layout = rows.layout
-    by_code = [index for index in layout.coded if binned or not layout.codings[index].raw]
+    by_code = [index for index in layout.coded if binned or not (layout.codings[index].raw or layout.schema.is_sparse)]
     codes = sum(min(layout.codings[index].size, layout.fields[index].mask) + 1 for index in by_code)
     # The search holds several copies of a bin at once.
-    most_bins = rows.backend.local.memory / (80 * (layout.schema.width + 4))
+    most_bins = rows.backend.local.memory / (80 * (12 if layout.schema.is_sparse else layout.schema.width + 4))
     batch: list[LevelNode] = []
     bins = 0.0
     for node in nodes:

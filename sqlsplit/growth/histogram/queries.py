@@ -15,14 +15,21 @@ def from_values(rows: Rows, requests: str, *, only_raw: bool = False) -> str:
     positions = {"raw": layout.raw_sql(layout.raws)} if layout.raws else {}
     if len(layout.raws) < len(layout.codings) and not only_raw:
         positions["NOT raw"] = f"CAST(NULLIF({layout.code_sql()}, 0) AS DOUBLE)"
+    keys, sums = "node, feature, position", layout.add_up()
+    if layout.schema.is_sparse:
+        weight = "weight" if layout.has_weight else "1e0"
+        keys, sums = (
+            f"{keys}, stratum",
+            f"sum({weight}) AS weight, sum({'size' if layout.has_size else weight}) AS size",
+        )
     return union(
         f"""
-        SELECT node, feature, position, {layout.add_up()}
+        SELECT {keys}, {sums}
         FROM (
             SELECT node, feature, {position} AS position, {commas(["stratum", *layout.amounts])}
             FROM {rows.table} JOIN ({requests} WHERE {kind}) AS requests USING (node)
         ) AS pairs
-        GROUP BY node, feature, position"""
+        GROUP BY {keys}"""
         for kind, position in positions.items()
     )
 

@@ -2,6 +2,8 @@
 
 A histogram has a row `(node, feature, position, sum0, sum1, ...)` for each bin: the sums of those of the node's rows
 that have one value or code. The position is NULL for the rows where the feature is missing.
+
+With very many classes it is *sparse*: a row `(node, feature, position, stratum, weight, size)` for each class in a bin.
 """
 
 from collections.abc import Iterable
@@ -10,7 +12,7 @@ from functools import cached_property
 
 from sqlsplit.criteria.criterion import Criterion, Sums
 from sqlsplit.criteria.formula import Formula, Number, names
-from sqlsplit.sql import commas
+from sqlsplit.sql import bisect_case, commas
 
 
 def among(features: Iterable[int]) -> str:
@@ -32,11 +34,22 @@ class Schema:
     has_size: bool = False
     row_size: float = 1.0
     """The size of one whole row. It is more than 1 where rows are divided, so that their parts are whole numbers."""
+    is_sparse: bool = False
 
     @cached_property
     def width(self) -> int:
         """The number of statistics."""
         return len(self.criterion.statistics("weight"))
+
+    def by_stratum(self, histogram: object, *, sparse: bool) -> str:
+        """A query for the histogram with a row for each `stratum` of a bin. It adds their `weight` and `size`."""
+        if sparse:
+            return f"SELECT * FROM {histogram}"
+        strata = [str(stratum) for stratum in range(self.criterion.strata)]
+        weight = bisect_case("stratum", strata, [f"sum{stratum}" for stratum in strata])
+        return f"""
+            SELECT *, {weight} AS weight, CASE WHEN stratum = 0 THEN {self.size(self.sums("sum"))} ELSE 0e0 END AS size
+            FROM {histogram} CROSS JOIN (VALUES {commas(f"({stratum})" for stratum in strata)}) AS strata (stratum)"""
 
     def sums(self, prefix: str) -> list[Formula]:
         return names(prefix, self.width + self.has_size)

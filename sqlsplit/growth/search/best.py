@@ -8,6 +8,7 @@ from sqlsplit.growth.histogram.counting import Histogram
 from sqlsplit.growth.histogram.schema import among
 from sqlsplit.growth.layout import Rows
 from sqlsplit.growth.search.candidates import Candidates
+from sqlsplit.growth.search.many_classes import sparse_winners, summaries, summary
 from sqlsplit.growth.search.refine import contenders_query, refined
 from sqlsplit.growth.search.results import BestSplit, read_splits
 from sqlsplit.growth.search.rules import Rules
@@ -20,10 +21,13 @@ def best_splits(histogram: Histogram, rules: Rules, rows: Rows) -> list[BestSpli
     The `rows` are read only to make binned thresholds exact.
     """
     rows, local = replace(rows, layout=histogram.layout), rows.backend.local
+    schema = summaries(rows.layout.schema) if rows.layout.schema.is_sparse else rows.layout.schema
     with _node_totals(histogram, rules, rows) as totals:
         floored = any(node.least_gain for node in histogram.nodes)
-        candidates = Candidates(rows.layout.schema, rules, str(histogram.table), str(totals), floored=floored)
-        if histogram.binned and rows.layout.refinable:
+        candidates = Candidates(schema, rules, str(histogram.table), str(totals), floored=floored)
+        if schema.is_sparse:
+            winners = sparse_winners(local, candidates, histogram.nodes, rows.layout.schema)
+        elif histogram.binned and rows.layout.refinable:
             with _refined(histogram, candidates, rows) as table:
                 winners = local.fetch(winners_query(replace(candidates, histogram=str(table), order="bin, position")))
         else:
@@ -42,7 +46,8 @@ def _node_totals(histogram: Histogram, rules: Rules, rows: Rows) -> Table:
     schema, criterion = rows.layout.schema, rows.layout.criterion
     nodes = histogram.nodes
     # Each column takes a tenth of a millisecond to plan, so only those that the search reads are sent.
-    figures = {str(name): [each.sums[place] for each in nodes] for place, name in enumerate(schema.sums("total"))}
+    sums = [summary(schema, each.sums) if schema.is_sparse else each.sums for each in nodes]
+    figures = {f"total{place}": list(column) for place, column in enumerate(zip(*sums, strict=True))}
     if any(each.least_gain for each in nodes):
         figures["least_gain"] = [each.least_gain for each in nodes]
     if rules.chance:

@@ -42,18 +42,9 @@ class Candidates:
                 FROM (SELECT {commas(columns)} FROM {self.totals}) AS totals {schema.window("node")}""",
             "missing": self._missing(),
         }
-        cuts, kinds = [], []
-        if schema.ordered:
-            steps["running"] = self._running()
-            cuts += self._thresholds()
-        if schema.categorical and rules.subsets:
-            more, sources = subset_steps(schema, rules, self.histogram)
-            steps |= more
-            kept = [schema.key("node, feature"), "variant, cut, CAST(NULL AS DOUBLE) AS next, categories"]
-            kept += [commas(schema.sums("left")), *(f"0e0 AS {name}" for name in self._bin)]
-            cuts += [f"SELECT {commas(kept)} FROM {source}" for source in sources]
-        if cuts:
-            steps |= {"cuts": union(cuts), "sides": self._sides(), "two_way": self._two_way()}
+        kinds = []
+        if schema.ordered or (schema.categorical and rules.subsets):
+            steps |= self.cut_steps() | {"two_way": self._two_way()}
             kinds.append("two_way")
         if schema.categorical and rules.by_value:
             steps |= {"branches": self._branches(), "many_way": self._many_way()}
@@ -65,6 +56,20 @@ class Candidates:
         floors = "SELECT node, least_gain FROM nodes WHERE least_gain > 0"
         scores = f"(SELECT node, score FROM scored UNION ALL {floors})" if self.floored else "scored"
         return steps | {"best": f"SELECT {rules.contest}, max(score) AS best FROM {scores} GROUP BY {rules.contest}"}
+
+    def cut_steps(self) -> Steps:
+        """They end with `sides`, which has the sums on both sides of every two-way split."""
+        schema, steps, cuts = self.schema, {}, []
+        if schema.ordered:
+            steps["running"] = self._running()
+            cuts += self._thresholds()
+        if schema.categorical and self.rules.subsets:
+            more, sources = subset_steps(schema, self.rules, self.histogram)
+            steps |= more
+            kept = [schema.key("node, feature"), "variant, cut, CAST(NULL AS DOUBLE) AS next, categories"]
+            kept += [commas(schema.sums("left")), *(f"0e0 AS {name}" for name in self._bin)]
+            cuts += [f"SELECT {commas(kept)} FROM {source}" for source in sources]
+        return steps | {"cuts": union(cuts), "sides": self._sides()}
 
     def split_info(self, left: Number, right: Number) -> Number:
         """The entropy of a two-way split itself, from the weights of its sides."""

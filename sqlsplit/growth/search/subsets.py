@@ -2,6 +2,7 @@
 
 from sqlsplit.criteria.criterion import MOST_ORDERINGS
 from sqlsplit.criteria.formula import Formula
+from sqlsplit.growth.binning import sizes
 from sqlsplit.growth.histogram.schema import Schema
 from sqlsplit.growth.search.rules import MASK, Rules
 from sqlsplit.sql import Steps, commas, union
@@ -19,16 +20,11 @@ def subset_steps(schema: Schema, rules: Rules, histogram: str) -> tuple[Steps, l
     node, feature = schema.key("node"), schema.key("node, feature")
     # Where missing values take a side, they are one more category.
     wanted = schema.categorical + " AND position IS NOT NULL" * rules.sets_missing_aside
-    variants = range(MOST_ORDERINGS if schema.criterion.strata > 2 else 1)
-    orderings = union(
-        f"SELECT {node}, {variant} AS variant, ordering{variant} AS ordering FROM nodes WHERE orderings > {variant}"
-        for variant in variants
-    )
     key = schema.criterion.order_key(sums[: schema.width], Formula("ordering"))
     arranged = f"""
         SELECT {feature}, variant, categories, smallest, position, {commas(sums)},
             row_number() OVER so_far AS place, {schema.running_sums()}
-        FROM {histogram} JOIN options USING ({feature}) JOIN ({orderings}) AS ways USING ({node})
+        FROM {histogram} JOIN options USING ({feature}) JOIN ({orderings_query(schema)}) AS ways USING ({node})
         WHERE {wanted}
         WINDOW so_far AS (
             PARTITION BY {feature}, variant ORDER BY {key}, coalesce(position, 0) ROWS UNBOUNDED PRECEDING
@@ -44,8 +40,10 @@ def subset_steps(schema: Schema, rules: Rules, histogram: str) -> tuple[Steps, l
             SELECT {feature}, variant, CAST(place AS DOUBLE) AS cut, categories, {commas(left)}
             FROM arranged WHERE place < categories""",
     }
+    if schema.criterion.strata > sizes.MANY_CLASSES:  # Every subset of every class would be too much to add up.
+        return steps, ["prefixes"]
     # A single ordering holds the best subset, unless a size limit rules that out or a ratio judges otherwise.
-    if len(variants) == 1 and rules.min_leaf <= 1 and not (rules.ratio or can_be_leaf):
+    if schema.criterion.strata <= 2 and rules.min_leaf <= 1 and not (rules.ratio or can_be_leaf):
         return steps, ["prefixes"]
     worthwhile = "true" if rules.ratio else f"(orderings > 1 OR smallest < {rules.least_size(schema)})"
     goes_left = "((mask >> CAST(place - 1 AS INT)) & 1)"
@@ -56,6 +54,14 @@ def subset_steps(schema: Schema, rules: Rules, histogram: str) -> tuple[Steps, l
         WHERE variant = 0 AND {worthwhile}
         GROUP BY {feature}, categories, mask"""
     return steps, ["prefixes", "masked"]
+
+
+def orderings_query(schema: Schema) -> str:
+    """Each node's `variant`s, with the `ordering` that each stands for."""
+    return union(
+        f"SELECT {schema.key('node')}, {k} AS variant, ordering{k} AS ordering FROM nodes WHERE orderings > {k}"
+        for k in range(MOST_ORDERINGS if schema.criterion.strata > 2 else 1)
+    )
 
 
 def _masks() -> str:
