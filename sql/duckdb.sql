@@ -2408,7 +2408,7 @@ ends AS (
     ) USING (node)
 ),
 scores AS (
-    SELECT id, place, base + sum(coalesce(value[greatest(place - adds_to, 0)], 0) ORDER BY node) AS score
+    SELECT id, place, base + sum(if(place = adds_to + 1, value[1], 0) ORDER BY node) AS score
     FROM ends JOIN (
         SELECT place - 1 AS tree, CAST(item AS INT) AS adds_to FROM (
         SELECT *, (listed -> (place - 1)) AS item FROM (

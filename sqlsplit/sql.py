@@ -69,6 +69,13 @@ def commas(items: Iterable[object]) -> str:
     return ", ".join(map(str, items))
 
 
+def greatest(terms: Sequence[str]) -> str:
+    """SQLite would take a lone argument for an aggregate's, and refuse more than about a hundred."""
+    if len(terms) > 100:
+        return greatest([greatest(terms[start : start + 100]) for start in range(0, len(terms), 100)])
+    return f"greatest({commas(terms)})" if len(terms) > 1 else terms[0]
+
+
 def union(queries: Iterable[str]) -> str:
     return "\nUNION ALL ".join(queries)
 

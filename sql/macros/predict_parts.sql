@@ -110,7 +110,7 @@ sqlsplit_scores AS MATERIALIZED (
     SELECT id
     {%- for base in stored.base %}{% do scores.append('score' ~ loop.index) %},
         CAST('{{ base | float }}' AS DOUBLE PRECISION)
-            + sum(coalesce(value[greatest({{ loop.index }} - adds_to, 0)], 0) ORDER BY node) AS score{{ loop.index }}
+            + sum(CASE WHEN adds_to = {{ loop.index0 }} THEN value[1] ELSE 0 END ORDER BY node) AS score{{ loop.index }}
     {%- endfor %}
     FROM sqlsplit_walk JOIN sqlsplit_ends USING (node) GROUP BY id
 ),

@@ -66,8 +66,8 @@ def explain(
         with open_dataset(source, target, {**options, "features": [feature]}) as dataset:
             return _explanation(_as_ranked(dataset), source, "")
 
-    tree = model._one_tree("explain")
-    checks.whole("node", node, 0, len(tree.trees[0].nodes()) - 1)
+    tree = model._ensemble
+    checks.whole("node", node, 0, len(tree.one_tree("explain").nodes()) - 1)
     here, conditions = list(paths(tree, tree.trees[0]))[node]
     categorical = [f.base.name for f in tree.features if not f.base.ordered]
     options = {"categorical": categorical, **options, "features": model.features}

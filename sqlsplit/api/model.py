@@ -3,41 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from sqlsplit import checks
-from sqlsplit.backends import Dialect, connect, dialect_named
+from sqlsplit.api import prediction
+from sqlsplit.backends import connect, dialect_named
 from sqlsplit.criteria.catalogue import criterion_of
 from sqlsplit.data.options import DataOptions, RowOptions, check_names
-from sqlsplit.errors import ParameterError, SourceError
+from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.drift import Drift, drift
 from sqlsplit.evaluation.evaluation import Evaluation
-from sqlsplit.evaluation.new_categories import notice_new_categories
 from sqlsplit.evaluation.of_model import chosen_positive, evaluate, evaluate_groups
 from sqlsplit.evaluation.permutation import permutation_importance
 from sqlsplit.evaluation.segments import segments, segments_of_source
 from sqlsplit.io.output import PathLike
-from sqlsplit.io.sources import stored_name
 from sqlsplit.learners.base import Fit
 from sqlsplit.model.ensemble import Ensemble, weigh_classes
 from sqlsplit.model.files import read_model, write_model
 from sqlsplit.pruning.cost_complexity import pruning_path
 from sqlsplit.report import files, findings, notebook
 from sqlsplit.schema.names import Names
-from sqlsplit.scoring.engine_limits import check_length, check_model
-from sqlsplit.scoring.inputs import assumed_source, check_free, open_inputs, with_exposure
-from sqlsplit.scoring.model_table import ModelTable
-from sqlsplit.scoring.predict import cutoff_of, leaf_outputs, output_names, predict_query
-from sqlsplit.scoring.scorer import Output, lookup_query
-from sqlsplit.sql import Expr, column
 from sqlsplit.views import tables
-from sqlsplit.views.conditions import paths, rule_text
 from sqlsplit.views.console import for_console
 from sqlsplit.views.dot import as_dot
-from sqlsplit.views.text import as_text, types_comment
-from sqlsplit.views.where import fits_a_page, segment_query
+from sqlsplit.views.text import as_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -125,7 +115,8 @@ class Model:
         The figures are those of the labelled `source`, or else of the training rows. The conditions are in the
         `dialect`, which by default is that of the connection.
         """
-        model, con = self._one_tree("segments"), options.get("con")
+        model, con = self._ensemble, options.get("con")
+        model.one_tree("segments")
         check_names(options, RowOptions)
         if source is None and (unused := [name for name, value in options.items() if value and name != "con"]):
             raise ParameterError(f"{unused[0]} names a column of the source. Pass a source, or leave it out.")
@@ -151,7 +142,7 @@ class Model:
 
         A Poisson tree does not store its rows' deviance, so there `impurity` is the excess over the whole tree's.
         """
-        root = weigh_classes(self._one_tree("pruning_path").trees[0], self._ensemble.class_weights)
+        root = weigh_classes(self._ensemble.one_tree("pruning_path"), self._ensemble.class_weights)
         steps = pruning_path(root, criterion_of(self._ensemble).node_loss).steps
         floor = steps[0].impurity if self.parameters.get("criterion") == "poisson" else 0.0
         records = [(step.alpha, step.impurity - floor, step.leaves) for step in steps]
@@ -175,26 +166,18 @@ class Model:
         cutoff: float | None = None,
         positive: object = None,
         leaf: bool = False,
+        reasons: int = 0,
         into: str | None = None,
     ) -> Any:
         """A lazy relation: the source's columns, `prediction`, and `probability_<label>` for each class.
 
         A model that was fitted with an `exposure` predicts its rate times that column.
         With a `cutoff`, the `positive` class is predicted from that probability up. `leaf` adds `leaf` and `rule`.
+        `reasons` adds so many columns, from `reason_1`, that name the features which raised the row's score most.
         `into` names a table that the rows replace, and then nothing is returned.
         """
-        with connect(con, source) as backend:
-            opened, model = open_inputs(backend, self._ensemble, source)
-            check_free(opened, output_names(model, prefix) + [f"{prefix}leaf", f"{prefix}rule"] * leaf)
-            model = with_exposure(model, opened)
-            query = self._query(model, opened.table, backend.dialect, prefix, cutoff, positive, leaf)
-            if into is None:
-                return backend.lazy(query)
-            backend.write_table(into, stored_name(into), query, [f"{prefix}prediction"])
-        # The written rows are counted, as the source may be a stream. They are safe even if they cannot be read back.
-        with suppress(SourceError), connect(con, source) as backend:
-            notice_new_categories(backend, *open_inputs(backend, self._ensemble, into))
-        return None
+        request = prediction.Request(prefix, cutoff, positive, leaf, reasons)
+        return prediction.predict(self._ensemble, source, con, request, into)
 
     @overload
     def to_sql(self, table: str, dialect: str = ..., *, model_table: None = None, **scoring: Any) -> str: ...
@@ -211,6 +194,7 @@ class Model:
         cutoff: float | None = None,
         positive: object = None,
         leaf: bool = False,
+        reasons: int = 0,
         model_table: str | None = None,
     ) -> str | list[str]:
         """One self-contained SELECT over the named table, with the same result as `predict`.
@@ -218,15 +202,8 @@ class Model:
         It assumes that the columns have the types that they had in training, and lists those in a comment.
         With `model_table`, a list of statements: those that store the nodes in that new table, and then the SELECT.
         """
-        target = dialect_named(dialect)
-        check_model(self._ensemble, target)
-        source = assumed_source(self._ensemble, table, target)
-        stored = None if model_table is None else ModelTable(model_table, target)
-        writer = stored.dialect if stored else target
-        query = self._query(self._ensemble, source, writer, prefix, cutoff, positive, leaf, for_people=True)
-        statement = types_comment(self._ensemble) + target.render(query, pretty=True)
-        check_length(statement, target)
-        return [*stored.statements(), statement] if stored else statement
+        request = prediction.Request(prefix, cutoff, positive, leaf, reasons)
+        return prediction.to_sql(self._ensemble, table, dialect_named(dialect), request, model_table)
 
     @overload
     def evaluate(
@@ -269,7 +246,8 @@ class Model:
 
     def drift(self, before: object, after: object, *, con: Any = None) -> Drift:
         """How differently two tables' rows fall into the leaves. Neither needs labels."""
-        return drift(self._one_tree("drift"), before, after, con)
+        self._ensemble.one_tree("drift")
+        return drift(self._ensemble, before, after, con)
 
     def report(
         self,
@@ -292,39 +270,6 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         write_model(self._ensemble, path)
-
-    def _one_tree(self, job: str) -> Ensemble:
-        if self._ensemble.kind != "tree":
-            raise ParameterError(f"{job} needs a single tree, and this model is made of several.")
-        return self._ensemble
-
-    def _query(
-        self,
-        model: Ensemble,
-        table: Expr,
-        dialect: Dialect,
-        prefix: str,
-        cutoff: float | None,
-        positive: object,
-        leaf: bool,
-        *,
-        for_people: bool = False,
-    ) -> Expr:
-        chosen = cutoff_of(model.labels, cutoff, chosen_positive(model, positive))
-        exposure = column(model.roles["exposure"]) if "exposure" in model.roles else None
-        names, about_leaf = output_names(model, prefix, dialect.column_name), []
-        if leaf:
-            self._one_tree("leaf=True")
-            routes = paths(model, model.trees[0], exact=True)
-            found = {node: (number, conditions) for number, (node, conditions) in enumerate(routes)}
-            about_leaf = [
-                Output(f"{prefix}leaf", lambda node: found[node][0], "INTEGER"),
-                Output(f"{prefix}rule", lambda node: rule_text(found[node][1]), "VARCHAR"),
-            ]
-        if for_people and fits_a_page(model, dialect):
-            return segment_query(model, table, [*leaf_outputs(model, names, chosen), *about_leaf], dialect, exposure)
-        query = predict_query(model, table, names, dialect, chosen, exposure=exposure)
-        return lookup_query(model, query, about_leaf, dialect) if leaf else query
 
 
 def load(path: PathLike) -> Model:

@@ -47,6 +47,8 @@ class Dialect:
     """For some of DuckDB's types, a pattern that finds the values that the engine cannot hold."""
     most_tests: ClassVar[float] = math.inf
     """How many tests of a row its compiler takes in one expression."""
+    fence: ClassVar[str] = ""
+    """Ends a subquery whose columns would otherwise be computed anew wherever they are read."""
     most_nesting: ClassVar[int] = 100
     """How many CASE expressions may lie within each other."""
     picks_from_lists: ClassVar[bool] = False

@@ -16,6 +16,7 @@ class SQLiteDialect(Dialect):
     name = "sqlite"
     binary_collation = '"binary"'
     create_view = "CREATE VIEW"
+    fence = "OFFSET 0"
     most_nesting = 12  # Its parser has a small stack.
     numbered_rows = f"SELECT *, row_number() OVER () AS {ROW} FROM sqlsplit_source"
     # It cannot hide a row's number from `*`, so the rows find their scores by their inputs.
@@ -28,7 +29,7 @@ class SQLiteDialect(Dialect):
         """It has no LATERAL either, so each column works its helpers out for itself."""
         *helpers, added = layers
         if parts := {f"layer{n}": layer for n, layer in enumerate(helpers)}:
-            steps = {name: f"SELECT *, ${name} FROM layer{n - 1}" for n, name in enumerate(parts)}
+            steps = {name: f"SELECT *, ${name} FROM layer{n - 1} {self.fence}" for n, name in enumerate(parts)}
             template = f"({chain(steps | {'layer0': 'SELECT $layer0'}, f'SELECT $value FROM layer{len(parts) - 1}')})"
             added = [named(sql(template, value=own.this, **parts), own.alias, quoted=True) for own in added]
         return sql("SELECT source.*, $added FROM $table AS source", added=added, table=table)

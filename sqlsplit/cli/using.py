@@ -33,6 +33,9 @@ _model = click.argument("model")
 _prefix = click.option("--prefix", default="", help="Put this before the names of the new columns.")
 _output = click.option("--output", "-o", metavar="FILE", help="Default: standard output.")
 _leaf = click.option("--leaf", is_flag=True, help="Add each row's leaf and its rule.")
+_reasons = click.option(
+    "--reasons", type=int, default=0, metavar="N", help="Add the N features that raised each row's score most."
+)
 
 
 @click.command()
@@ -49,6 +52,7 @@ _leaf = click.option("--leaf", is_flag=True, help="Add each row's leaf and its r
 @options.cutoff
 @options.positive
 @_leaf
+@_reasons
 def predict(model: str, output: str | None, into: str | None, **given: Any) -> None:
     """Add a prediction to each row, and for classes their probabilities."""
     check_not_an_input(output, model, given["source"], given["db"])
@@ -124,7 +128,8 @@ def show(model: str, view: str | None, positive: str | None, format_: str) -> No
     if positive is not None:
         fitted = sqlsplit.Model(replace(fitted._ensemble, positive=positive_class(fitted.classes, positive)))
     if view == "segments" and format_ == "table":
-        click.echo(for_console(segments(fitted._one_tree("--segments")).text(None)))
+        fitted._ensemble.one_tree("--segments")
+        click.echo(for_console(segments(fitted._ensemble).text(None)))
     elif view in (None, "full") and format_ == "table":
         click.echo(fitted.to_text(None) if view else fitted)
     else:
@@ -150,6 +155,7 @@ def show(model: str, view: str | None, positive: str | None, format_: str) -> No
 @options.cutoff
 @options.positive
 @_leaf
+@_reasons
 def export(model: str, format_: str, table: str, name: str, dialect: str, output: str | None, **scoring: Any) -> None:
     """Write a model as a query, a view, a DuckDB macro, a dbt model or a Graphviz drawing."""
     check_not_an_input(output, model)

@@ -22,9 +22,10 @@ from sqlsplit.io.sources import Source
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.schema.columns import Column, Feature, find, folded
 from sqlsplit.schema.names import Names, names_of
+from sqlsplit.scoring.combine import Cutoff
 from sqlsplit.scoring.conditions import read
 from sqlsplit.scoring.inputs import match_labels, open_inputs, tested_columns
-from sqlsplit.scoring.predict import Cutoff, cutoff_of
+from sqlsplit.scoring.predict import cutoff_of
 from sqlsplit.sql import Expr, cast, commas, sql
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from sqlsplit.data.options import RowOptions
 from sqlsplit.evaluation.of_model import Labelled, chosen_positive, open_labelled
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
-from sqlsplit.scoring.predict import positive_class
+from sqlsplit.scoring.predict import focus_of
 from sqlsplit.scoring.scorer import Output, lookup_query
 from sqlsplit.sql import constant, sql
 from sqlsplit.views.conditions import Condition, category, paths, printable, rule_text
@@ -127,7 +127,7 @@ def segments(
 ) -> Segments:
     """`counted` has, for each leaf, the leaf that other rows make. Weight beyond the classes' is that of new labels."""
     positive = chosen_positive(model, positive)
-    place = None if positive is None and len(model.labels) != 2 else positive_class(model.labels, positive)
+    place = focus_of(model.labels, positive)
     leaves = [
         (number, conditions, None if model.is_regression else model.prediction(node) if place is None else place, node)
         for number, (node, conditions) in enumerate(paths(model, model.trees[0]))

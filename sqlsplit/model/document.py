@@ -256,12 +256,12 @@ def _check_addends(stored: _Model, classes: int) -> None:
     _require(suits[stored.link], f"the link {stored.link!r} does not suit its target")
     _require(len(stored.base) == scores, "its base does not match the classes")
     _require(not stored.spreads and all(tree.vote == 1 for tree in stored.trees), "its trees cannot vote or spread")
-    for tree in stored.trees:
-        widths = {len(entry.value or ()) for entry in tree.nodes}
-        _require(len(widths) == 1 and 0 < min(widths) <= scores - tree.adds_to, "a tree's values do not fit the scores")
-        _require(all(len(entry.counts) == 1 for entry in tree.nodes), "a node has several counts")
-        addends = (addend for entry in tree.nodes for addend in entry.value or ())
-        _require(max(map(abs, addends)) < _LARGEST_ADDEND, "a value is too large")
+    _require(all(tree.adds_to < scores for tree in stored.trees), "a tree adds to an unknown score")
+    for entry in (entry for tree in stored.trees for entry in tree.nodes):
+        _require(len(entry.counts) == 1, "a node has no count, or several")
+        _require(
+            entry.value and len(entry.value) == 1 and abs(entry.value[0]) < _LARGEST_ADDEND, "a value is not valid"
+        )
 
 
 def _read_split(entry: _Node, features: Sequence[Feature]) -> Split:

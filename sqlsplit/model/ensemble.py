@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from sqlsplit.errors import ParameterError
 from sqlsplit.model.tree import Node, Split
 from sqlsplit.schema.columns import Feature
 
@@ -51,7 +52,7 @@ class Ensemble:
     base: tuple[float, ...] = ()
     """An additive model's scores before any tree has added to them."""
     adds_to: tuple[int, ...] = ()
-    """For each tree of an additive model, the score that its values add to. A longer value goes on to the next ones."""
+    """For each tree of an additive model, the score that its values add to."""
 
     @property
     def labels(self) -> list[Any]:
@@ -124,21 +125,25 @@ class Ensemble:
             return {}
         return {child: node for node in self.nodes for child in node.children if child.is_empty}
 
-    @cached_property
-    def _first_scores(self) -> dict[Node, int]:
-        return {node: first for tree, first in zip(self.trees, self.adds_to, strict=True) for node in tree.nodes()}
+    def one_tree(self, job: str) -> Node:
+        if self.kind != "tree":
+            raise ParameterError(f"{job} needs a single tree, and this model is made of several.")
+        return self.trees[0]
 
-    def scores_of(self, node: Node) -> range:
-        """The scores that a node of an additive model adds to."""
-        return range(first := self._first_scores[node], first + len(node.value or ()))
+    def trees_of(self, label: int | None) -> Sequence[int]:
+        """The numbers of the trees that add to a class's score, or without a class of all."""
+        return range(len(self.trees)) if label is None else [n for n, own in enumerate(self.adds_to) if own == label]
 
-    def addend(self, node: Node, label: int) -> float:
-        """What a node of an additive model adds to a class's score. A number's score has the label 0."""
-        value = node.value or ()
+    def addend(self, node: Node) -> tuple[int, float]:
+        """In an additive model, the class that a node is about, and what it adds to that class's score."""
+        assert node.value
         if self.link == "logit":
-            return value[0] if label else -value[0]
-        place = label - self._first_scores[node] if self.link == "softmax" else 0
-        return value[place] if 0 <= place < len(value) else 0.0
+            return (1, node.value[0]) if self.focus else (0, -node.value[0])
+        return self._owners[node] if self.link == "softmax" else 0, node.value[0]
+
+    @cached_property
+    def _owners(self) -> dict[Node, int]:
+        return {node: label for tree, label in zip(self.trees, self.adds_to, strict=True) for node in tree.nodes()}
 
     def keeps_unseen(self, split: Split) -> bool:
         """Whether a category that the split does not list stops there, to be answered by the node itself."""

@@ -7,7 +7,7 @@ from sqlsplit.model.tree import Node
 from sqlsplit.report.palette import DISTINCT
 from sqlsplit.report.rules import Test, class_of, predicted_text, value_text, worded
 from sqlsplit.views.conditions import branch_condition
-from sqlsplit.views.text import addend_of, unfolded
+from sqlsplit.views.text import unfolded
 
 _BRANCHES_AT_FIRST = 30
 _MOST_DEPTH = 40  # Browsers limit how deeply elements nest.
@@ -33,7 +33,7 @@ def draw(model: Ensemble, root: Node, most: int) -> Branch:
     drawn, opened = unfolded(root, most), unfolded(root, _BRANCHES_AT_FIRST)
 
     def level(node: Node) -> tuple[int, float]:
-        return addend_of(model, node) if model.is_additive else (0, node.mean)
+        return model.addend(node) if model.is_additive else (0, node.mean)
 
     levels = [level(leaf)[1] for leaf in root.leaves()]
     least, greatest = min(levels), max(levels)

@@ -90,8 +90,10 @@ class Flat:
         self._variants: dict[tuple[int, str], int] = {}
         """Further places, each by the place that it is made from and a pattern for its number."""
         self.leaves: dict[int, Node] = {}
-        self.votes = list(model.votes)
-        """For each node, that of its tree."""
+        self.trees = list(range(len(model.trees)))
+        """For each node, the number of its tree."""
+        self._stops: dict[Node, Node] = {}
+        """For each leaf that was added for unseen categories, the node that answers for them."""
         self.levels: list[Level] = []
         """Without the last, unless that holds the roots: no walk goes on from there."""
         self._flags = {
@@ -131,7 +133,7 @@ class Flat:
     def _leaf(self, number: int, node: Node) -> Test:
         if self.model.kind == "rules" and node.is_empty:
             return None, 0, self._blank, 0, 0
-        self.leaves[number] = node
+        self.leaves[number] = self._stops.get(node, node)
         return number, 0, self._blank, 0, 0
 
     def _test(self, number: int, node: Node, split: Split, level: Level) -> Test:
@@ -141,12 +143,13 @@ class Flat:
         if split.groups:  # An unseen category has no flag, so the node that answers for it comes first.
             if model.keeps_unseen(split):
                 below, first = [node.as_leaf(), *below], -1
+                self._stops[below[0]] = node
             else:
                 first = node.default_branch
                 below = below[first:] + below[:first]
         jump = len(self._queue) + 1 - number
         self._queue += below
-        self.votes += [self.votes[number - 1]] * len(below)
+        self.trees += [self.trees[number - 1]] * len(below)
 
         if len(flags) <= BITS:
             second = (first + 1) % len(below)

@@ -8,7 +8,8 @@ from sqlsplit.data.dataset import Dataset
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.schema.columns import Feature
-from sqlsplit.scoring.predict import Cutoff, predict_query
+from sqlsplit.scoring.combine import Cutoff
+from sqlsplit.scoring.predict import predict_query
 from sqlsplit.scoring.scorer import Output, lookup_query
 from sqlsplit.sql import Expr, sql
 

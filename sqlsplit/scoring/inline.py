@@ -40,7 +40,7 @@ def fits_inline(model: Ensemble, dialect: Dialect) -> bool:
                 # Only among texts and integers can every engine look a value up, rather than try each in turn.
                 if feature.is_rank or (listed > _MOST_CATEGORIES and feature.family not in ("text", "integer")):
                     return False
-            size += cost if model.is_plain else cost * _VOTE_COST * max(len(node.counts), len(model.base))
+            size += cost if model.is_plain else cost * _VOTE_COST * len(node.counts)
             if size > min(_MOST_NODES, dialect.most_tests) or depth > most_depth:
                 return False
     return True
@@ -77,7 +77,8 @@ def _sum(model: Ensemble, output: Output, dialect: Dialect) -> Expr:
         follow = blend if model.spreads else descend
         return follow(model, tree, lambda node: constant(vote * output.value(node)), dialect)
 
-    return add(list(map(of_tree, model.trees, model.votes)))
+    terms = [of_tree(model.trees[tree], model.votes[tree]) for tree in model.trees_of(output.trees_of)]
+    return add(terms or [constant(0.0)])
 
 
 def descend(

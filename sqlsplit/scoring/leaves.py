@@ -5,11 +5,12 @@ Threads add a row's votes in any order, which changes a sum of doubles. Whole nu
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
 from operator import mul
 
-from sqlsplit.backends.constants import Columns, Constants
+from sqlsplit.backends.constants import Constants
 from sqlsplit.scoring.flat import Flat
 from sqlsplit.scoring.output import Output
 from sqlsplit.sql import Expr, double, sql
@@ -17,29 +18,53 @@ from sqlsplit.sql import Expr, double, sql
 _EXACT_BITS = 52
 
 
-def leaf_columns(flat: Flat, outputs: Sequence[Output]) -> tuple[Columns, list[Expr]]:
-    """Columns with a row for each leaf, and the outputs in terms of those columns, or of their sums over the trees."""
-    columns, formulas = _columns(flat, tuple(outputs))
-    return columns, [each.column(each.typed(sql(text).copy())) for each, text in zip(outputs, formulas, strict=True)]
+@dataclass(frozen=True)
+class Answers:
+    outputs: Sequence[Output]
+    columns: dict[str, Constants] = field(default_factory=dict)
+    """They have a row for each leaf."""
+    sums: dict[str, tuple[str, int | None]] = field(default_factory=dict)
+    """What a scorer works out for each row: by name, a column and the `Output.trees_of` to sum it over."""
+    formulas: list[str] = field(default_factory=list)
+
+    @property
+    def is_by_class(self) -> bool:
+        return self.outputs[0].trees_of is not None
+
+    def read(self) -> list[Expr]:
+        """The outputs in terms of the sums."""
+        pairs = zip(self.outputs, self.formulas, strict=True)
+        return [output.column(output.typed(sql(formula).copy())) for output, formula in pairs]
 
 
 @lru_cache(maxsize=2)
-def _columns(flat: Flat, outputs: Sequence[Output]) -> tuple[Columns, list[str]]:
-    model, votes = flat.model, [flat.votes[number - 1] for number in flat.leaves]
-    by_leaf = [output.value(node) for node in flat.leaves.values() for output in outputs]
-    columns, formulas = {}, []
-    for place, output in enumerate(outputs):
-        name, values = f"sqlsplit_answer{place}", by_leaf[place :: len(outputs)]
-        if model.is_plain:
-            columns[name] = Constants(output.listed_as, values)
-            formulas.append(name)
-            continue
+def answers_of(flat: Flat, outputs: tuple[Output, ...]) -> Answers:
+    model, answers = flat.model, Answers(outputs)
+    votes = [model.votes[flat.trees[number - 1]] for number in flat.leaves]
+    functions = list(dict.fromkeys(output.value for output in outputs))
+    by_leaf = [value(node) for node in flat.leaves.values() for value in functions]
+    if model.is_plain:
+        for place, output in enumerate(outputs):
+            values = by_leaf[functions.index(output.value) :: len(functions)]
+            answers.columns[f"sqlsplit_part{place}"] = Constants(output.listed_as, values)
+            answers.sums[f"sqlsplit_answer{place}"] = f"sqlsplit_part{place}", None
+        answers.formulas.extend(answers.sums)
+        return answers
+
+    units: dict[object, dict[str, float]] = {value: {} for value in functions}
+    for place, value in enumerate(functions):
+        parts = _whole_parts(list(map(mul, votes, by_leaf[place :: len(functions)])), len(model.trees))
         # One part has 13 digits or so. That is enough for a probability, but numbers may be of very different sizes.
-        every_part = _whole_parts(list(map(mul, votes, values)), len(model.trees))
-        parts = dict(enumerate(islice(every_part, None if model.is_regression else 1)))
-        columns |= {f"{name}_{n}": Constants("DOUBLE", wholes) for n, (wholes, _) in parts.items()}
-        formulas.append(" + ".join(f"{name}_{n} * {double(unit)}" for n, (_, unit) in parts.items()))
-    return columns, formulas
+        for wholes, unit in islice(parts, None if model.is_regression else 1):
+            answers.columns[column := f"sqlsplit_part{len(answers.columns)}"] = Constants("DOUBLE", wholes)
+            units[value][column] = unit
+    for output in outputs:
+        terms = []
+        for column, unit in units[output.value].items():
+            answers.sums[name := f"sqlsplit_answer{len(answers.sums)}"] = column, output.trees_of
+            terms.append(f"{name} * {double(unit)}")
+        answers.formulas.append(" + ".join(terms))
+    return answers
 
 
 def _whole_parts(values: list[float], terms: int) -> Iterator[tuple[list[int], float]]:

@@ -9,7 +9,7 @@ from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Constants
 from sqlsplit.backends.widening import Layers
 from sqlsplit.scoring.flat import Flat
-from sqlsplit.scoring.leaves import leaf_columns
+from sqlsplit.scoring.leaves import Answers, answers_of
 from sqlsplit.scoring.output import Output
 from sqlsplit.sql import Expr, commas, named, sql
 
@@ -23,9 +23,12 @@ def loop_query(
     flat: Flat, table: Expr, outputs: Sequence[Output], dialect: Dialect, layers: Layers, counts_if: str
 ) -> Expr:
     """As `score`."""
-    answers, read = leaf_columns(flat, outputs)
+    answers = answers_of(flat, tuple(outputs))
     columns = {"trees": Constants("INT", range(len(flat.model.trees))), "buckets": _buckets(flat)}
-    columns |= {**flat.all_levels.test_columns, **{name: _by_node(flat, answers[name]) for name in answers}}
+    columns |= {
+        **flat.all_levels.test_columns,
+        **{name: _by_node(flat, each) for name, each in answers.columns.items()},
+    }
     arrays = {name: dialect.array(column) for name, column in columns.items()}
     # An array that is read from a table needs a column, as a lambda may hold no subquery.
     stored = [named(array, f"sqlsplit_all_{name}") for name, array in arrays.items() if isinstance(array, exp.Subquery)]
@@ -42,14 +45,16 @@ def loop_query(
     numbers, flags = (f"[[{commas(flat.input_names(kind))}]]" for kind in ("number", "flag"))
     walked = f"element_at(zip_with({numbers}, {flags}, lambda numbers, flags: {walked}), 1)"
     ends = named(sql(walked, **arrays), _ENDS)
-    answered = [named(sql(_answer(flat, name), **arrays), name) for name in answers]
-    steps = [*[stored] * bool(stored), flat.inputs(dialect), [ends], answered, read, *layers]
+    answered = [
+        [named(sql(value, **arrays), name) for name, value in each.items()] for each in _answered(flat, answers)
+    ]
+    steps = [*[stored] * bool(stored), flat.inputs(dialect), [ends], *answered, answers.read(), *layers]
     return dialect.add_columns(flat.with_flags(table, dialect), steps)
 
 
 def _by_node(flat: Flat, by_leaf: Constants) -> Constants:
     found, blank = dict(zip(flat.leaves, by_leaf.values, strict=True)), None if flat.model.is_plain else 0
-    return Constants(by_leaf.type, [found.get(number, blank) for number in range(1, len(flat.votes) + 1)])
+    return Constants(by_leaf.type, [found.get(number, blank) for number in range(1, len(flat.trees) + 1)])
 
 
 def _buckets(flat: Flat) -> Constants:
@@ -85,6 +90,19 @@ def _step(flat: Flat, dialect: Dialect) -> str:
     ways = _let("found", found, "CASE WHEN array_length(found) > 0 THEN found ELSE [[0e0, 0e0, 0e0, 1e0]] END")
     parts = f"list_transform({ways}, lambda way: [{moved} + element_at(way, 3), {_SHARE} * element_at(way, 4)])"
     return f"flatten(list_transform(walks, lambda walk: {_let('node', _NODE, _let('place', place, parts))}))"
+
+
+def _answered(flat: Flat, answers: Answers) -> list[dict[str, str]]:
+    """Layers of templates by name, the last of which has the sums."""
+    if not answers.is_by_class:
+        return [{name: _answer(flat, column) for name, (column, _) in answers.sums.items()}]
+    by_tree = {name: f"list_transform({_ENDS}, lambda walk: element_at(${name}, walk))" for name in answers.columns}
+    sums = {}
+    for name, (column, label) in answers.sums.items():
+        trees = commas(tree + 1 for tree in flat.model.trees_of(label))
+        added = f"lambda total, tree: total + element_at({column}, tree)"
+        sums[name] = f"reduce([{trees}], 0e0, {added}, lambda total: total)" if trees else "0e0"
+    return [by_tree, sums]
 
 
 def _answer(flat: Flat, name: str) -> str:

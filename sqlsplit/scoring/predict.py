@@ -1,32 +1,22 @@
 """The query that adds a prediction, and for classes their probabilities, to a table's rows."""
 
-import math
 import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from collections.abc import Callable, Sequence
 
 from sqlsplit import checks
 from sqlsplit.backends import Dialect
-from sqlsplit.backends.widening import Layers
-from sqlsplit.criteria.formula import Formula, total
 from sqlsplit.errors import ParameterError, suggest
-from sqlsplit.model.ensemble import CLASS_TIE, Ensemble
+from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
+from sqlsplit.scoring import combine
+from sqlsplit.scoring.combine import Cutoff
+from sqlsplit.scoring.output import columns_of
+from sqlsplit.scoring.reasons import Reasons
 from sqlsplit.scoring.scorer import Output, score
-from sqlsplit.sql import Expr, cast, commas, double, named, sql, text
+from sqlsplit.sql import Expr, cast, named, sql, text
 
-_TOTAL, _BEST = "sqlsplit_total", "sqlsplit_best"
 _NO_CLASSES = "{0} applies to classes, and this model predicts a number. Leave {0} out."
-
-
-@dataclass(frozen=True)
-class Cutoff:
-    """Predict the positive one of two classes when its probability is at least this."""
-
-    probability: float
-    positive: int
 
 
 def positive_class(labels: list[object], positive: object) -> int:
@@ -48,6 +38,11 @@ def positive_class(labels: list[object], positive: object) -> int:
         if wanted in known:
             return list(known).index(wanted)
     raise ParameterError(f"There is no class {positive!r}. {suggest(str(positive), texts)}")
+
+
+def focus_of(labels: list[object], positive: object) -> int | None:
+    """The place of the class that figures are about: the `positive` one, or else the last of two."""
+    return None if positive is None and len(labels) not in (1, 2) else positive_class(labels, positive)
 
 
 def cutoff_of(labels: list[object], cutoff: float | None, positive: object) -> Cutoff | None:
@@ -76,21 +71,28 @@ def predict_query(
     cutoff: Cutoff | None = None,
     counts_if: str = "",
     exposure: Expr | None = None,
+    reasons: tuple[Reasons, Sequence[str]] | None = None,
 ) -> Expr:
     """`names` are for the prediction, and then for each class's probability. `counts_if` is as in `score`.
 
-    A numeric prediction is multiplied by the `exposure`, an expression on the table's columns.
+    A numeric prediction is multiplied by the `exposure`, an expression on the table's columns. The `reasons`, with
+    their names, are for a model that sums over several leaves.
     """
+    if model.is_plain and not exposure:
+        return score(model, table, leaf_outputs(model, names, cutoff), dialect, counts_if=counts_if)
     if model.is_regression:
-        if cutoff:
-            raise ParameterError(_NO_CLASSES.format("cutoff"))
-        return _predict_number(model, table, names[0], dialect, counts_if, exposure)
-    if model.is_additive:
-        layers = [*_inverse_link(model), *_from_votes(model, names, cutoff)]
-        return score(model, table, _addends(model), dialect, layers)
-    if not model.is_plain:
-        return score(model, table, _votes(model), dialect, _from_votes(model, names, cutoff), counts_if)
-    return score(model, table, leaf_outputs(model, names, cutoff), dialect, counts_if=counts_if)
+        sums, formula = combine.number(model, of_some_trees=bool(counts_if))
+        helpers = []
+        values = [sql(f"{formula} * CAST($exposure AS DOUBLE)", exposure=exposure) if exposure else sql(formula).copy()]
+    else:
+        sums, helpers = combine.sums_of(model), list(combine.tally(model))
+        label = combine.by_prediction(model, cutoff, dict(enumerate(map(text, model.target.categories))))
+        values = [cast(label, model.target.type), *combine.probabilities(model)]
+    added = [named(value, name, quoted=True) for value, name in zip(values, names, strict=True)]
+    if reasons:
+        *ranking, leading = reasons[0].ranked(reasons[1], cutoff)
+        sums, helpers, added = sums + reasons[0].sums(), helpers + ranking, [*added, *leading]
+    return score(model, table, sums, dialect, [*helpers, added], counts_if)
 
 
 def leaf_outputs(model: Ensemble, names: list[str], cutoff: Cutoff | None) -> list[Output]:
@@ -104,84 +106,4 @@ def leaf_outputs(model: Ensemble, names: list[str], cutoff: Cutoff | None) -> li
         reached = model.probabilities(node)[cutoff.positive] >= cutoff.probability
         return model.target.categories[cutoff.positive if reached else 1 - cutoff.positive]
 
-    return [Output(names[0], label, "VARCHAR", model.target.type), *_probabilities(model, names[1:])]
-
-
-def _predict_number(
-    model: Ensemble, table: Expr, name: str, dialect: Dialect, counts_if: str, exposure: Expr | None
-) -> Expr:
-    """The trees' values are summed, and a last step turns the sum into the prediction."""
-    if model.is_plain and not exposure:
-        return score(model, table, [Output(name, model.mean)], dialect, counts_if=counts_if)
-    values, votes = _sums(model)
-    if model.is_plain:
-        outputs, mean = [values], values.name
-    elif model.is_additive:
-        outputs, [mean] = _addends(model), _scores(model)
-        mean = f"exp({mean})" if model.link == "log" else mean
-    elif counts_if:
-        outputs, mean = [values, votes], f"{values.name} / {votes.name}"
-    else:
-        outputs, mean = [values], f"{values.name} / {double(math.fsum(model.votes))}"
-    prediction = sql(f"{mean} * CAST($exposure AS DOUBLE)", exposure=exposure) if exposure else sql(mean).copy()
-    return score(model, table, outputs, dialect, [[named(prediction, name, quoted=True)]], counts_if)
-
-
-@lru_cache(maxsize=2)
-def _sums(model: Ensemble) -> tuple[Output, Output]:
-    return Output("sqlsplit_values", model.mean, quoted=False), Output("sqlsplit_votes", lambda _: 1.0, quoted=False)
-
-
-@lru_cache(maxsize=2)
-def _addends(model: Ensemble) -> list[Output]:
-    labels = [1] if model.link == "logit" else range(len(model.base))
-    return [Output(f"sqlsplit_sum{label}", partial(model.addend, label=label), quoted=False) for label in labels]
-
-
-def _scores(model: Ensemble) -> list[str]:
-    return [f"({output.name} + {double(base)})" for output, base in zip(_addends(model), model.base, strict=True)]
-
-
-def _inverse_link(model: Ensemble) -> Layers:
-    """Votes in proportion to the probabilities. No exponent is so far from 0 that an engine would refuse it."""
-    scores = ["0e0"] * (model.link == "logit") + _scores(model)
-    top = named(sql(f"greatest({commas([*scores, scores[0]])})").copy(), "sqlsplit_top")
-    votes = [sql(f"exp(greatest({each} - sqlsplit_top, -6e2))").copy() for each in scores]
-    return [[top], [named(vote, output.name) for vote, output in zip(votes, _votes(model), strict=True)]]
-
-
-def _probabilities(model: Ensemble, names: list[str], *, quoted: bool = True) -> list[Output]:
-    of_node = lru_cache(maxsize=1)(model.probabilities)  # The large scorer asks for a node's classes in turn.
-
-    def output(place: int, name: str) -> Output:
-        return Output(name, lambda node: of_node(node)[place], quoted=quoted)
-
-    return list(map(output, range(len(names)), names))
-
-
-@lru_cache(maxsize=2)
-def _votes(model: Ensemble) -> list[Output]:
-    """Sums in proportion to the classes' probabilities. They are kept, as the large scorer remembers their values."""
-    return _probabilities(model, [f"sqlsplit_votes{place}" for place in range(len(model.labels))], quoted=False)
-
-
-def _from_votes(model: Ensemble, names: list[str], cutoff: Cutoff | None) -> Layers:
-    votes, whole = [Formula(output.name) for output in _votes(model)], Formula(_TOTAL)
-    merits = [
-        total([votes[c] if factor == 1 else votes[c] * factor for c, factor in model.merit_terms(label)])
-        for label in range(len(votes))
-    ]
-    # The first class whose test holds is predicted.
-    tests = {place: f"{merit + whole * CLASS_TIE} >= {_BEST}" for place, merit in enumerate(merits)}
-    if cutoff:
-        reached = f"{votes[cutoff.positive] / whole} >= {double(cutoff.probability)}"
-        tests = {cutoff.positive: reached, 1 - cutoff.positive: "true"}
-    cases = " ".join(f"WHEN {test} THEN $label{place}" for place, test in tests.items())
-    labels = {f"label{place}": text(label) for place, label in enumerate(model.target.categories)}
-    columns = [cast(sql(f"CASE {cases} END", **labels), model.target.type), *(sql(str(v / whole)) for v in votes)]
-    # A lone argument would make GREATEST an aggregate in SQLite.
-    best = f"greatest({commas(merits)})" if len(merits) > 1 else merits[0]
-    return [
-        [named(sql(str(total(votes))).copy(), _TOTAL), named(sql(str(best)).copy(), _BEST)],
-        [named(value.copy(), name, quoted=True) for value, name in zip(columns, names, strict=True)],
-    ]
+    return [Output(names[0], label, "VARCHAR", model.target.type), *columns_of(model.probabilities, names[1:])]

@@ -6,10 +6,10 @@ from sqlglot import exp
 
 from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Columns, Constants
-from sqlsplit.backends.widening import ROW, Layers, stacked
+from sqlsplit.backends.widening import ROW, Layers
 from sqlsplit.scoring.conditions import value_of
 from sqlsplit.scoring.flat import Flat, Level
-from sqlsplit.scoring.leaves import leaf_columns
+from sqlsplit.scoring.leaves import Answers, answers_of
 from sqlsplit.scoring.output import Output
 from sqlsplit.sql import Expr, Steps, bisect_case, chain, commas, constant, sql
 
@@ -22,21 +22,22 @@ def walk_query(
     inputs, recurses = flat.inputs(dialect), len(flat.levels) > dialect.most_joins
     walked = walk.recursive() if recurses else walk.unrolled()
 
-    answers, read = leaf_columns(flat, outputs)
-    leaves = walk.by_node("leaves", {"node": Constants("INT", list(flat.leaves)), **answers})
-    total = "{}" if model.is_plain else "sum(round(share * {}))" if model.spreads else "sum({})"
-    answered = f"""
-        SELECT {ROW}, {commas(f"{total.format(name)} AS {name}" for name in answers)}
-        FROM {list(walked)[-1]} JOIN ({leaves}) AS leaves USING (node) {"" if model.is_plain else f"GROUP BY {ROW}"}"""
-    *helpers, added = [read, *layers]
+    answers = answers_of(flat, tuple(outputs))
+    answered = walk.answered(list(walked)[-1], answers)
+    *helpers, added = [answers.read(), *layers]
+    layered = {
+        f"sqlsplit_layer{n + 1}": f"SELECT source.*, $layer{n} FROM sqlsplit_layer{n} AS source {dialect.fence}"
+        for n in range(len(helpers))
+    }
 
     steps = {
         "sqlsplit_source": "SELECT * FROM $table AS source",
         "sqlsplit_numbered": dialect.numbered_rows,
         "sqlsplit_inputs": f"SELECT {ROW}, $inputs FROM $numbered AS source",
         **walked,
-        "sqlsplit_answered": answered,
-        "sqlsplit_scored": "SELECT * FROM $scored AS scored",
+        "sqlsplit_layer0": answered,
+        **layered,
+        "sqlsplit_scored": f"SELECT * FROM sqlsplit_layer{len(helpers)}",
     }
     return sql(
         chain(steps, dialect.scored_rows).replace("WITH", "WITH RECURSIVE" if recurses else "WITH", 1),
@@ -50,8 +51,8 @@ def walk_query(
             this=exp.Tuple(expressions=[exp.column(column.alias) for column in inputs]),
             expression=exp.Tuple(expressions=[column.this.copy() for column in inputs]),
         ),
-        scored=stacked(exp.to_table("sqlsplit_answered"), helpers),
         added=added,
+        **{f"layer{n}": layer for n, layer in enumerate(helpers)},
         **walk.tables,
     )
 
@@ -104,6 +105,22 @@ class _Walk:
             JOIN sqlsplit_inputs AS inputs ON inputs.{ROW} = walk.{ROW} {join}"""
         return steps | {"sqlsplit_ends": "SELECT * FROM sqlsplit_walk"}
 
+    def answered(self, ends: str, answers: Answers) -> str:
+        """A query for each `ROW` and its sums."""
+        flat, model = self._flat, self._flat.model
+        columns = {"node": Constants("INT", list(flat.leaves)), **answers.columns}
+        if answers.is_by_class:
+            columns["label"] = Constants("INT", [model.adds_to[flat.trees[number - 1]] for number in flat.leaves])
+        rows = f"{ends} JOIN ({self.by_node('leaves', columns)}) AS leaves USING (node)"
+        if answers.is_by_class:  # Summed by class first, so that a tree's value is not tried on every class.
+            totals = commas(f"sum({column}) AS {column}" for column in answers.columns)
+            rows = f"(SELECT {ROW}, label, {totals} FROM {rows} GROUP BY {ROW}, label) AS by_class"
+            total = "sum(CASE WHEN label = {1} THEN {0} ELSE 0e0 END)"
+        else:
+            total = "{0}" if model.is_plain else "sum(round(share * {0}))" if model.spreads else "sum({0})"
+        sums = commas(f"{total.format(*summed)} AS {name}" for name, summed in answers.sums.items())
+        return f"SELECT {ROW}, {sums} FROM {rows} {'' if model.is_plain else f'GROUP BY {ROW}'}"
+
     def _start(self, carried: str, rows: str, trees: str) -> str:
         share = ", CAST(1 AS DOUBLE) AS share" * self._flat.model.spreads
         start = f"SELECT {carried}, CAST(tree + 1 AS INT) AS node{share}"
@@ -128,7 +145,7 @@ class _Walk:
     def by_node(self, name: str, columns: Columns, more: Sequence[str] = ()) -> str:
         """A query for a table that is joined to by its `node`."""
         # The remainder changes no node. It tells the planner their range, so that it can look them up in an array.
-        node = f"node % {len(self._flat.votes) + 1} AS node"
+        node = f"node % {len(self._flat.trees) + 1} AS node"
         kept = commas([node, *(column for column in columns if column != "node"), *more])
         return f"SELECT {kept} FROM {self.table(name, columns)} AS listed"
 

@@ -108,16 +108,15 @@ def importance_table(model: Ensemble) -> pd.DataFrame:
 
 
 def _figure_names(model: Ensemble) -> list[str]:
-    by_class = output_names(model, "")[1:]
     if model.is_additive:
-        return [name.replace("probability", "adds", 1) for name in by_class] if model.link == "softmax" else ["adds"]
-    return ["mean", "std"] if model.is_regression else by_class
+        return ["adds", "to_class"] if model.labels else ["adds"]
+    return ["mean", "std"] if model.is_regression else output_names(model, "")[1:]
 
 
-def _figures(model: Ensemble, node: Node) -> list[float]:
+def _figures(model: Ensemble, node: Node) -> list[Any]:
     if model.is_additive:
-        labels = range(len(model.labels)) if model.link == "softmax" else [model.focus or 0]
-        return [model.addend(node, label) for label in labels]
+        label, value = model.addend(node)
+        return [value, *model.labels[label : label + 1]]
     return [node.mean, math.sqrt(node.variance)] if model.is_regression else model.probabilities(node)
 
 

@@ -4,7 +4,6 @@ import heapq
 import math
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import zip_longest
 
 from sqlsplit.model.ensemble import Ensemble
@@ -54,20 +53,8 @@ def _inner(model: Ensemble, node: Node) -> str:
     return _size_and_share(model, node) if has_rate else amount(node.rows, "row")
 
 
-def addend_of(model: Ensemble, node: Node) -> tuple[int, float]:
-    """The class that a node of an additive model is shown with, and what it adds to that class's score.
-
-    Where a tree adds to several scores, it is the positive class, or else the one that gains most.
-    """
-    label = model.focus or 0
-    if model.link == "softmax":
-        labels = model.scores_of(node)
-        label = label if model.focus in labels else max(labels, key=partial(model.addend, node))
-    return label, model.addend(node, label)
-
-
 def addend_text(model: Ensemble, node: Node) -> str:
-    label, value = addend_of(model, node)
+    label, value = model.addend(node)
     whose = f" for {category(model.target, model.target.categories[label])}" if model.link == "softmax" else ""
     return f"{value:+z,.0f}{whose}" if 1e3 <= abs(value) < 1e15 else f"{value:+z.3g}{whose}"
 

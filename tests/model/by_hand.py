@@ -57,11 +57,11 @@ def ladder(*splits):
     return node
 
 
-def adding(trees, link, base, adds_to, width=1, **fields):
+def adding(trees, link, base, adds_to, **fields):
     """An additive model of the trees' shapes, with a different value in each node."""
     chance = random.Random(0)
     for node in (node for tree in trees for node in tree.nodes()):
-        node.counts, node.value = (node.weight / 4,), tuple(chance.uniform(-1, 1) for _ in range(width))
+        node.counts, node.value = (node.weight / 4,), (chance.uniform(-1, 1),)
     return model_of(*trees, kind="additive", link=link, base=base, adds_to=adds_to, **fields)
 
 
@@ -86,7 +86,6 @@ CLASSIFIERS = {
     "forest of values": model_of(valued(), valued(90.0).copy(), votes=(1.0, 2.5)),
     "logit": adding(shapes(), "logit", (-0.4,), (0,) * 5, target=replace(CLASSES, categories=("a", "b"))),
     "softmax": adding(shapes(), "softmax", (0.1, -0.3, 0.0), (0, 1, 2, 0, 1)),
-    "softmax by whole trees": adding(shapes(), "softmax", (0.1, -0.3, 0.0), (0,) * 5, width=3),
 }
 
 

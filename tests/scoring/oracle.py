@@ -29,12 +29,34 @@ def mean(model, row):
 
 def scores(model, row):
     terms = [[base] for base in model.base]
-    for node, first in zip(model.trees, model.adds_to, strict=True):
+    for node, place in zip(model.trees, model.adds_to, strict=True):
         while node.split:
             [(_, node)] = _below(model, node, row)
-        for place, value in enumerate(node.value, first):
-            terms[place].append(value)
+        terms[place] += node.value
     return list(map(math.fsum, terms))
+
+
+def contributions(model, row, label):
+    """For each column, how far the tests on it move the score of the class `label`, or the number."""
+    found = dict.fromkeys((feature.base.name for feature in model.features), 0.0)
+
+    def score(node):
+        if model.kind == "additive":
+            return -node.value[0] if model.link == "logit" and label == 0 else node.value[0]
+        if node.value:
+            return node.value[label]
+        return (node.counts[label] + model.smoothing / len(node.counts)) / (sum(node.counts) + model.smoothing)
+
+    says = [1.0 if model.kind == "additive" else vote / sum(model.votes) for vote in model.votes]
+    walks = list(zip(says, model.trees, strict=True))
+    if model.link == "softmax":
+        walks = [walk for walk, owner in zip(walks, model.adds_to, strict=True) if owner == label]
+    for weight, node in walks:
+        for portion, child in _below(model, node, row) if node.split else []:
+            if any(child.counts) or child.value:
+                found[model.features[node.split.feature].base.name] += weight * portion * (score(child) - score(node))
+                walks.append((weight * portion, child))
+    return found
 
 
 def _ends(model, row):

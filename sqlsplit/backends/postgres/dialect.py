@@ -29,6 +29,7 @@ class PostgresDialect(Dialect):
     binary_collation = '"C"'
     # It cannot hide a column from `*`, but it can keep a whole row as one value.
     numbered_rows = f"SELECT *, row_number() OVER () AS {ROW}, sqlsplit_source AS sqlsplit_whole FROM sqlsplit_source"
+    fence = "OFFSET 0"
     scored_rows = Dialect.scored_rows.replace(f"source.* EXCLUDE ({ROW})", "(source.sqlsplit_whole).*")
     rewrites = SERVER_REWRITES | {
         exp.Literal: as_double,
@@ -53,7 +54,7 @@ class PostgresDialect(Dialect):
         return sql("NULLIF($value, 'NaN')", value=value)
 
     def add_columns(self, table: Expr, layers: Layers) -> Expr:
-        return lateral(table, layers, "OFFSET 0")  # Without the offset, a helper is computed wherever it is read.
+        return lateral(table, layers, self.fence)
 
     def row_as_json(self, table: str) -> Expr:
         return exp.Var(this=f"CAST(row_to_json({table}.*) AS TEXT)")

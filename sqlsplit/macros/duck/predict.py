@@ -171,7 +171,7 @@ def _vote_steps() -> Steps:
             ) USING (node)""",
         # Only an additive model has scores, and a link.
         "scores": f"""
-            SELECT id, place, base + sum(coalesce(value[greatest(place - adds_to, 0)], 0) ORDER BY node) AS score
+            SELECT id, place, base + sum(if(place = adds_to + 1, value[1], 0) ORDER BY node) AS score
             FROM ends JOIN (
                 SELECT place - 1 AS tree, CAST(item AS INT) AS adds_to FROM {items("document -> 'adds_to'", "header")}
             ) USING (tree), (SELECT place, CAST(item AS DOUBLE) AS base FROM {items("document -> 'base'", "header")})

@@ -91,7 +91,7 @@
             'decimal': {'value': 'CAST(sqlsplit_value AS TEXT)', 'misfit': '', 'needs': '', 'spelling': '-?(0|[1-9][0-9]{0,17})([.][0-9]{1,18})?', 'compared_as': 'DOUBLE PRECISION'},
             'date': {'value': 'CAST(sqlsplit_value AS TEXT)', 'misfit': '', 'needs': '', 'spelling': '[0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?', 'compared_as': 'TIMESTAMP'},
             'timestamp': {'value': 'CAST(sqlsplit_value AS TEXT)', 'misfit': '', 'needs': '', 'spelling': '[0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?', 'compared_as': 'TIMESTAMP'},
-            'timestamp_ns': {'value': 'CAST(sqlsplit_value AS TEXT)', 'misfit': '', 'needs': '', 'spelling': '[0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?', 'compared_as': 'TIMESTAMP_NS'},
+            'timestamp_ns': {'value': 'CAST(sqlsplit_value AS TEXT)', 'misfit': '', 'needs': '', 'spelling': '[0-9]{4}-[0-9]{2}-[0-9]{2}([ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?', 'compared_as': 'TIMESTAMP'},
             'zoned timestamp': {'value': 'CAST(sqlsplit_value AS TEXT)', 'misfit': '', 'needs': '', 'spelling': '[0-9]{4}-[0-9]{2}-[0-9]{2}[ t][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?(z|[+-][0-9]{2}(:?[0-9]{2})?)', 'compared_as': 'TIMESTAMPTZ'},
             'time': {'value': 'CAST(sqlsplit_value AS TEXT)', 'misfit': '', 'needs': '', 'spelling': '[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?', 'compared_as': 'TIME'},
         },
