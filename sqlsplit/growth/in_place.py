@@ -54,7 +54,7 @@ class InPlace(Rows):
         """The rows of these nodes' children. All the others are left out."""
         rows, dialect = replace(self, forks={**self.forks, **forks}), self.backend.dialect
         model, ids = rows._paths_to([child for _, children in forks.values() for child in children.values()])
-        if fits_inline(model, dialect):
+        if fits_inline(model, 1, dialect):
             node = descend(model, model.trees[0], lambda leaf: constant(ids.get(leaf, _NOWHERE)), dialect)
             query = sql(f"SELECT placed.*, $node AS node FROM {self.at_roots} AS placed", node=node)
         else:

@@ -17,6 +17,7 @@ from sqlsplit.sql import Expr, constant, named, sql
 
 # Beyond these, a walk over a table of nodes is quicker, or the only form that an engine accepts.
 _MOST_NODES = 2_000
+_MOST_ANSWERS = 8_000
 _MOST_DEPTH = 30
 _MOST_CATEGORIES = 62
 _NAMES_PER_NODE = 10  # In a longer list, this many take about as long to plan as a node.
@@ -26,9 +27,12 @@ _READABLE_LEAVES = 32
 _LEAF = "sqlsplit_leaf"
 
 
-def fits_inline(model: Ensemble, dialect: Dialect) -> bool:
-    """In a vote, the trees are written out once for each class."""
+def fits_inline(model: Ensemble, outputs: int, dialect: Dialect) -> bool:
+    """Where several leaves are summed, a tree is written out once for each output that it adds to."""
     size = 0
+    copies = outputs // len(model.base) if model.is_additive else outputs
+    if model.size * outputs > _MOST_ANSWERS:
+        return False
     most_depth = min(_MOST_DEPTH, dialect.most_nesting // (_BLEND_NESTING if model.spreads else 1))
     for tree in model.trees:
         for node, depth in tree.walk():
@@ -40,7 +44,7 @@ def fits_inline(model: Ensemble, dialect: Dialect) -> bool:
                 # Only among texts and integers can every engine look a value up, rather than try each in turn.
                 if feature.is_rank or (listed > _MOST_CATEGORIES and feature.family not in ("text", "integer")):
                     return False
-            size += cost if model.is_plain else cost * _VOTE_COST * len(node.counts)
+            size += cost if model.is_plain else cost * _VOTE_COST * copies
             if size > min(_MOST_NODES, dialect.most_tests) or depth > most_depth:
                 return False
     return True

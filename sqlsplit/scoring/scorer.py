@@ -15,10 +15,6 @@ from sqlsplit.sql import Expr
 
 __all__ = ["Output", "lookup_query", "score"]
 
-_MOST_CONSTANTS = 8_000
-"""The short scorer writes each output of each leaf as an expression, which takes far longer to plan than data."""
-_VOTE_COST = 40
-
 
 def score(
     model: Ensemble, table: Expr, outputs: Sequence[Output], dialect: Dialect, layers: Layers = (), counts_if: str = ""
@@ -27,9 +23,7 @@ def score(
 
     `counts_if` is a condition on the `source` row and the number of a `tree`. A row for which none counts is left out.
     """
-    # Unless one leaf answers, the short scorer writes the trees out once for each output.
-    constants = model.size * len(outputs) * (1 if model.is_plain else _VOTE_COST)
-    if not counts_if and constants <= _MOST_CONSTANTS and fits_inline(model, dialect):
+    if not counts_if and fits_inline(model, len(outputs), dialect):
         return inline_query(model, table, outputs, dialect, layers)
     large_query = loop_query if dialect.loops_over_arrays else walk_query
     return large_query(flat_of(model), table, outputs, dialect, layers, counts_if)
