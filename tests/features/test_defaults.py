@@ -111,8 +111,8 @@ def customers(seed, ids):
 @pytest.mark.parametrize("group", [None, "income"])
 def test_a_repeating_id_is_left_out_and_earns_no_credit(ids, group):
     table = customers(8, ids)
-    assert CART().fit(table, "y", group=group).features == (["month"] if group else ["income", "month"])
-    assert sqlsplit.cross_validate(CART(max_depth=4), table, "y", group=group, folds=3).auc < 0.65
+    assert CART(max_depth=2).fit(table, "y", group=group).features == (["month"] if group else ["income", "month"])
+    assert sqlsplit.cross_validate(CART(max_depth=3), table, "y", group=group, folds=3).auc < 0.65
 
 
 def test_a_category_with_a_coarse_trait_is_no_entity():

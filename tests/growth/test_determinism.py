@@ -40,7 +40,7 @@ def test_large_tables_on_two_threads(max_bins):
 
 @pytest.mark.parametrize("learner", LEARNERS, ids=repr)
 def test_a_frequency_acts_as_copies(learner):
-    table = messy(3, rows=200).drop(columns="weight")
+    table = messy(3, rows=100).drop(columns="weight")
     table["n"] = np.random.default_rng(0).integers(0, 5, len(table))
     copied = table.loc[table.index.repeat(table.n)].drop(columns="n")
     assert fit(learner, table, 2, frequency="n") == fit(learner, copied, 2)

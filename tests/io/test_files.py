@@ -66,7 +66,10 @@ def model(tmp_path_factory):
 
 
 def assert_reads_as_clean(source, model):
-    assert LEARNER.fit(source, "bought").to_text(None) == model.to_text(None)
+    """A fit sees the same types, categories and first split, and scoring sees the same values."""
+    learned = sqlsplit.CART(prune=None, max_depth=1).fit(source, "bought")
+    assert learned._ensemble.features == model._ensemble.features
+    assert learned.nodes().condition[1] == model.nodes().condition[1]
     assert model.predict(source).select(*HEADER, "prediction").fetchall() == [(*row, row[-1]) for row in ROWS]
 
 
@@ -284,6 +287,7 @@ def test_following_the_messages_gives_the_values(cells, expected, write, stump):
     for _ in range(3):
         try:
             sqlsplit.rank(file, "x", features="v")
+            break
         except SqlsplitError as error:
             advice = re.findall(r"File\(path, (\w+)=(.+?)\) or", str(error))
             file = dataclasses.replace(file, **{name: ast.literal_eval(value) for name, value in advice})

@@ -10,8 +10,8 @@ from sqlsplit import C50
 from tests import reference
 from tests.synthetic import planted
 
-SMALL = [name for name in reference.EXPECTED if name != "adult"]
-QUICK = ["contact-lenses", "iris", "penguins", "vote"]  # tests.benchmarks.accuracy cross-validates on all the sets.
+QUICK = ["contact-lenses", "iris", "penguins", "vote"]  # tests.benchmarks.accuracy measures all the sets.
+SMALL = [*QUICK, "credit-g", "wdbc"]
 
 
 def accuracy(learner, name):

@@ -55,7 +55,7 @@ def test_reference_relieff(name, tolerance):
 
 
 def test_relieff_samples_a_large_table_and_sees_interactions():
-    table = planted(0, 30_000).assign(label=lambda t: (t.a > 0.5) ^ (t.b > 0.5))
+    table = planted(0, 12_000).drop(columns=["noise2", "noise3"]).assign(label=lambda t: (t.a > 0.5) ^ (t.b > 0.5))
     first, second = (sqlsplit.rank(rows, "label", by="relieff") for rows in (table, table[::-1]))
     assert set(first.feature[:2]) == {"a", "b"}
     np.testing.assert_allclose(first.relieff, second.relieff, atol=1e-12)

@@ -119,9 +119,18 @@ def test_the_source_is_read_once(path):
 @pytest.mark.parametrize(
     ("learner", "expected"),
     [
-        (sqlsplit.RandomForest(n_trees=5), ["(out of bag)", "vote of 5 trees", "Tree 3:", "in its average tree"]),
-        (sqlsplit.C50(trials=2), ["(5-fold cross-validation)", "this tree's estimate", "in its average tree"]),
-        (sqlsplit.C50(rules=True, winnow=True), ["no other rule applies", "Rules may overlap", "Winnowing chose"]),
+        (
+            sqlsplit.RandomForest(n_trees=5, max_depth=3),
+            ["(out of bag)", "vote of 5 trees", "Tree 3:", "in its average tree"],
+        ),
+        (
+            sqlsplit.C50(trials=2, max_depth=2),
+            ["(5-fold cross-validation)", "this tree's estimate", "in its average tree"],
+        ),
+        (
+            sqlsplit.C50(rules=True, winnow=True, max_depth=2),
+            ["no other rule applies", "Rules may overlap", "Winnowing chose"],
+        ),
     ],
     ids=["forest", "boosted", "rules"],
 )

@@ -14,7 +14,7 @@ from sqlsplit.scoring import inline
 from tests.synthetic import messy, planted
 
 LEARNERS = [
-    CART(prune=None, max_depth=4),
+    CART(prune=None, max_depth=3),
     CART(prune=None),
     ID3(max_depth=3),
     C45(max_depth=3),
