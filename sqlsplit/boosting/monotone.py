@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sqlsplit.criteria.formula import Number
 from sqlsplit.criteria.gradients import Gradients
@@ -34,12 +34,12 @@ def by_column(dataset: Dataset, monotone: Mapping[str, int]) -> dict[str, int]:
 
 def without_date_parts(dataset: Dataset, columns: Mapping[str, int]) -> Dataset:
     """A weekday or an hour comes round again, so a prediction that used it would go up and down with its date."""
-    kept = [
+    parts = [
         field
-        for field, feature in zip(dataset.fields, dataset.features, strict=True)
-        if not feature.derived or feature.is_rank or feature.base.name not in columns
+        for field in dataset.fields
+        if field.feature.derived and not field.feature.is_rank and field.feature.base.name in columns
     ]
-    return replace(dataset, fields=tuple(kept))
+    return dataset.without(parts, "a monotone date has no use for its parts")
 
 
 @dataclass(frozen=True, kw_only=True)

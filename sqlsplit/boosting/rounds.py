@@ -59,15 +59,16 @@ class Booster:
     def close(self) -> None:
         self._pool.table.free()
 
-    def add_trees(self, count: int, features: Sequence[int]) -> None:
+    def add_trees(self, count: int, features: Sequence[int], depth: int) -> None:
         for done in range(0, count, self._settings.width):
             feedback.progress("Boosting", done / count)
-            self._grow(min(self._settings.width, count - done), features, self._totals())
+            self._grow(min(self._settings.width, count - done), features, depth, self._totals())
 
-    def add_while_it_helps(self, features: Sequence[int]) -> None:
-        """Keeps the rounds up to the best on the held-out rows, and at least one."""
-        best, least = len(self._rounds), math.inf
-        last = best + 10 * self._parts[0].node.rows ** 0.4  # Classes that can be told apart would gain for ever.
+    def add_while_it_helps(self, features: Sequence[int], depth: int) -> int:
+        """Keeps the rounds up to the best on the held-out rows, and at least one in all. Returns the trees so far."""
+        first = best = len(self._rounds)
+        last = first + 10 * self._parts[0].node.rows ** 0.4  # Classes that can be told apart would gain for ever.
+        least = math.inf
         while True:
             totals, done = self._totals(), len(self._rounds)
             loss = sum(own.loss for part, own in totals.items() if part % 2)
@@ -75,9 +76,10 @@ class Booster:
                 best, least = done, loss
             if done >= min(best + _PATIENCE, last):
                 break
-            feedback.progress("Boosting", done / (done + 40))  # The end is not known.
-            self._grow(self._settings.width, features, totals)
+            feedback.progress("Boosting", (done - first) / (done - first + 40))  # The end is not known.
+            self._grow(self._settings.width, features, depth, totals)
         del self._rounds[best:]
+        return sum(map(len, self._rounds))
 
     def trees(self) -> list[Tree]:
         """As the model holds them: with the working table's thresholds, and adding up to the mean of the parts."""
@@ -85,12 +87,12 @@ class Booster:
         threshold = cache(lambda feature, code: self._pool.codings[feature].threshold(code, code + 1))
         for node in (node for tree in trees for node in tree.root.nodes()):
             assert node.value
-            node.value = (node.value[0] * share,)
             if (split := node.split) and split.threshold is not None:
                 node.split = Split(split.feature, threshold(split.feature, split.threshold), missing=split.missing)
+            node.value = (node.value[0] * share,)
         return trees
 
-    def _grow(self, width: int, features: Sequence[int], totals: Mapping[int, Totals]) -> None:
+    def _grow(self, width: int, features: Sequence[int], depth: int, totals: Mapping[int, Totals]) -> None:
         settings = self._settings
         count = max(math.ceil(len(features) * settings.feature_share), 2)
         features = sorted(self._chance.sample(features, min(count, len(features))))
@@ -104,20 +106,23 @@ class Booster:
         samples = self._pool.samples(layout, wanted, width, self._chance)
         roots = root_nodes(samples)
         directions = {place: settings.rules.directions[index] for place, index in enumerate(features)}
+        stops = replace(settings.stops, max_depth=depth)
         with feedback.on_progress(None):
-            Grower(samples, roots, replace(settings.rules, directions=directions), [settings.stops] * len(roots)).grow()
+            Grower(samples, roots, replace(settings.rules, directions=directions), [stops] * len(roots)).grow()
         for root in roots:
             set_values(root.node, directions, self._loss.longest_step, settings.rate)
             for node in root.node.nodes():
+                node.rows = float(round(node.rows))
                 if split := node.split:
                     node.split = Split(features[split.feature], split.threshold, missing=split.missing)
         self._rounds.append([Tree(root.node, *wanted[root.id // width][:2]) for root in roots])
 
     def _totals(self) -> dict[int, Totals]:
         """Brings the scores up to date. A model of more trees can learn from more rows, so the pool grows with it."""
-        if self._most < min(self._parts[0].records, len(self._rounds) * self._settings.width * _POOL_PER_TREE):
+        grows = self._most < min(self._parts[0].records, len(self._rounds) * self._settings.width * _POOL_PER_TREE)
+        if grows or self._scored > len(self._rounds):
             self.close()
-            self._most, self._scored = 2 * self._most, 0
+            self._most, self._scored = self._most * (1 + grows), 0
             self._pool = draw_pool(self._rows, self._parts, self._loss, self._most, self._settings.seed)
         self._pool = self._pool.after([tree for trees in self._rounds[self._scored :] for tree in trees])
         self._scored = len(self._rounds)

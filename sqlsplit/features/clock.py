@@ -74,6 +74,14 @@ class Calendar:
         return len(self.days) >= _FEWEST_DAYS and self.variance > 1e-12
 
 
+@dataclass(frozen=True)
+class Lucky(Field):
+    """A column that follows the clock, as it is. What it tells of a day's luck holds only for days that were seen."""
+
+    last: float | None = None
+    """In the clock's own column: the end of the last of those days."""
+
+
 def calendars(dataset: Dataset) -> list[Calendar]:
     """One for each date or timestamp, the `time` column included, and each signal of the target."""
     fields = list(dataset.fields)
@@ -128,12 +136,29 @@ def by_days(dataset: Dataset, clock: Calendar) -> tuple[list[Field], list[str]]:
             columns.append(column)
         else:
             dropped.append(field.feature)
-    dataset.leave_out(
-        dropped,
-        f"whole days of {clock.field.feature.name!r} differ by luck, and these would only learn the past days by "
-        "heart. Pass time=False to use them anyway",
-    )
+    dataset.leave_out(dropped, _reason(clock))
     return fields, columns
+
+
+def by_days_and_luck(dataset: Dataset, clock: Calendar) -> tuple[list[Field], list[str]]:
+    """As `by_days`, and then the ordered columns that it left out or made coarse once more, marked as `Lucky`."""
+    fields, columns = by_days(replace(dataset, is_part=True), clock)
+    end = clock.days[-1] if clock.field.feature.family == "date" else (clock.days[-1] + 1) * _DAY - 1
+    followers = [field for field in dataset.fields if field not in fields]
+    dataset.leave_out([field.feature for field in followers if not field.feature.ordered], _reason(clock))
+    if not dataset.is_part:
+        name, last = clock.field.feature.name, str(value_at(clock.field.feature, end))[:10]
+        dataset.notice(f"Whole days of {name!r} differ by luck. The model uses that only for days up to {last}.")
+    return fields + [
+        Lucky(**vars(field), last=end if field == clock.field else None) for field in followers if field.feature.ordered
+    ], columns
+
+
+def _reason(clock: Calendar) -> str:
+    return (
+        f"whole days of {clock.field.feature.name!r} differ by luck, and these would only learn the past days by "
+        "heart. Pass time=False to use them anyway"
+    )
 
 
 def _day(field: Field, number: str) -> str:

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.features.clock import by_days, calendars, find_clock
+from sqlsplit.features.clock import by_days, by_days_and_luck, calendars, find_clock
 from sqlsplit.features.date_parts import date_parts
 from sqlsplit.features.dependence import without_identifier
 from sqlsplit.features.many_valued import FEW_VALUES, ordered_out_of_fold
@@ -16,10 +16,13 @@ _ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 
 
 @contextmanager
-def prepared(given: Dataset) -> Iterator[Dataset]:
-    """The rows with features that generalise. `original` has the same rows as they are, for scoring."""
+def prepared(given: Dataset, *, with_luck: bool = False) -> Iterator[Dataset]:
+    """The rows with features that generalise. `original` has the same rows as they are, for scoring.
+
+    `with_luck` keeps the columns that tell single days apart too, for a learner that can keep them from later days.
+    """
     original = _without_addresses(without_identifier(given))
-    with _with_dates(original) as dated, ordered_out_of_fold(dated) as encoded:
+    with _with_dates(original, with_luck) as dated, ordered_out_of_fold(dated) as encoded:
         yield replace(encoded, original=original)
 
 
@@ -37,10 +40,11 @@ def _without_addresses(dataset: Dataset) -> Dataset:
 
 
 @contextmanager
-def _with_dates(dataset: Dataset) -> Iterator[Dataset]:
+def _with_dates(dataset: Dataset, with_luck: bool) -> Iterator[Dataset]:
     found = calendars(dataset)
     clock = find_clock(found) if dataset.options.get("time") is not False else None
-    fields, coarse = by_days(dataset, clock) if clock else (list(dataset.fields), [])
+    divide = by_days_and_luck if with_luck else by_days
+    fields, coarse = divide(dataset, clock) if clock else (list(dataset.fields), [])
     dates = {calendar.field.alias: calendar for calendar in found if calendar.field in dataset.fields}
     parts = [part for calendar in dates.values() for part in date_parts(calendar, dataset.backend.dialect)]
     fields += [field for field, _ in parts]

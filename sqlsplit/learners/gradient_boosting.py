@@ -6,16 +6,20 @@ from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from sqlsplit import checks, limits
+from sqlsplit import checks, feedback, limits
 from sqlsplit.boosting.losses import Loss, loss_for
+from sqlsplit.boosting.luck import for_seen_days, with_each_feature_once
 from sqlsplit.boosting.monotone import MonotoneRules, by_column, without_date_parts
+from sqlsplit.boosting.pool import Tree
 from sqlsplit.boosting.rounds import Booster, Settings
 from sqlsplit.criteria.catalogue import FOR_NUMBERS, for_numbers
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.folds import Fold, hold_out, k_folds
+from sqlsplit.data.profile import Field
 from sqlsplit.data.roots import as_roots
 from sqlsplit.errors import ParameterError
 from sqlsplit.features.by_mean import all_ordered
+from sqlsplit.features.clock import Lucky
 from sqlsplit.features.prepare import prepared
 from sqlsplit.growth.encode import Encoding, encode
 from sqlsplit.growth.histogram.counting import histograms
@@ -73,7 +77,9 @@ class GradientBoosting(Learner):
 
     def _boost(self, given: Dataset) -> Ensemble:
         directions = by_column(given, self.monotone or {})
-        with prepared(given) as ready, all_ordered(ready) as ordered:
+        follows_dates = any(each.name in directions and each.family in ("date", "timestamp") for each in given.features)
+        with_luck = not (self.n_trees or given.roles.time or self.max_depth == 1 or follows_dates)
+        with prepared(given, with_luck=with_luck) as ready, all_ordered(ready) as ordered:
             dataset = without_date_parts(ordered, directions)
             if self.n_trees:
                 return self._model(dataset, [dataset], self.n_trees)
@@ -98,7 +104,7 @@ class GradientBoosting(Learner):
 
     def _model(self, dataset: Dataset, parts: Sequence[Dataset], count: int | None = None) -> Ensemble:
         """`parts` are rows to learn from. Without a `count` of trees, each is followed by its held-out rows."""
-        criterion, features = self._criterion(dataset), range(len(dataset.fields))
+        criterion = self._criterion(dataset)
         with encode(as_roots(parts), criterion, Encoding(self.max_bins)) as rows:
             roots = root_nodes(rows)
             for histogram in histograms(rows, roots[:1]) if not dataset.is_part else ():
@@ -107,14 +113,10 @@ class GradientBoosting(Learner):
             loss = loss_for(criterion, [root.node for root in roots[::2]])
             settings = self._settings(dataset, roots[::2], loss, self._rules(dataset, rows), count)
             with closing(Booster(rows, roots, loss, settings)) as booster:
-                if count:
-                    booster.add_trees(count, features)
-                else:
-                    booster.add_while_it_helps(features)
-            trees = booster.trees()
+                trees = self._trees(booster, dataset.fields, count)
         model = self._ensemble(Grown(dataset, booster.criterion, ()), [tree.root for tree in trees])
         return replace(
-            model,
+            with_each_feature_once(model),
             parameters={**model.parameters, "learning_rate": settings.rate},
             kind="additive",
             link=loss.link,
@@ -122,6 +124,26 @@ class GradientBoosting(Learner):
             adds_to=tuple(tree.score for tree in trees),
             class_weights=tuple(criterion.stratum_weights),
         )
+
+    def _trees(self, booster: Booster, fields: Sequence[Field], count: int | None) -> list[Tree]:
+        """First those that hold for any day. Then, if days have their own luck, those that learn it."""
+        lasting, depth = [place for place, field in enumerate(fields) if not isinstance(field, Lucky)], self._depth
+        if count:
+            booster.add_trees(count, lasting, depth)
+            return booster.trees()
+        if len(lasting) == len(fields):
+            booster.add_while_it_helps(lasting, depth)
+            return booster.trees()
+        with feedback.stage("Boosting", 0, 2):
+            for_any_day = booster.add_while_it_helps(lasting, depth)
+        with feedback.stage("Boosting", 1, 2):
+            booster.add_while_it_helps(range(len(fields)), depth - 1)
+        trees = booster.trees()
+        return trees[:for_any_day] + [for_seen_days(tree, fields) for tree in trees[for_any_day:]]
+
+    @property
+    def _depth(self) -> int:
+        return self.max_depth or _DEEPEST
 
     def _settings(
         self, dataset: Dataset, parts: Sequence[LevelNode], loss: Loss, rules: MonotoneRules, count: int | None
@@ -136,7 +158,6 @@ class GradientBoosting(Learner):
             rate = float(f"{min(max(0.03 * rows**0.25, 0.15), _LONGEST_ROUND) / width:.2g}")
         stops = replace(
             self._stops(dataset, parts[0].node),
-            max_depth=self.max_depth or _DEEPEST,
             min_decrease=self.min_impurity_decrease / loss.scale**2,
         )
         return Settings(

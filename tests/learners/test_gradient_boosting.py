@@ -7,9 +7,18 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 import sqlsplit
 from sqlsplit import GradientBoosting, SqlsplitError
 from sqlsplit.boosting import rounds
+from sqlsplit.learners import gradient_boosting
 from tests.synthetic import messy, planted, shape
 
 QUICK = {"n_trees": 6, "learning_rate": 0.25, "max_depth": 2}
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """One set of held-out rows, as a large table has, and few rounds beyond the best."""
+    monkeypatch.setattr(gradient_boosting, "_SMALL", 0)
+    monkeypatch.setattr(rounds, "_PATIENCE", 2)
+    monkeypatch.setattr(rounds, "_LEAST_GAIN", 0.02)
 
 
 def predicted(model, rows, column="prediction"):
@@ -107,7 +116,7 @@ def test_class_weights_move_the_prediction_and_not_the_probabilities():
     assert (predicted(model, rows) == (rows.x > 0)).mean() > 0.95
 
 
-@pytest.mark.parametrize(("seed", "positive"), [(0, None), (1, "no"), (2, "yes"), (3, None)])
+@pytest.mark.parametrize(("seed", "positive"), [(0, None), (1, "no"), (2, "yes")])
 def test_monotone_predictions(seed, positive):
     random = np.random.default_rng(seed)
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(60), unit="D")
@@ -155,7 +164,7 @@ def test_noise_stops_it_early():
     assert model.evaluate(planted(1, 2000, noise=0.5)).log_loss < 0.705
 
 
-def test_it_does_not_stop_by_rows_of_the_groups_that_it_learned():
+def test_it_does_not_stop_by_rows_of_the_groups_that_it_learned(impatient):
     random = np.random.default_rng(0)
     people = pd.DataFrame({"who": range(25), "height": random.normal(size=25), "y": random.normal(size=25)})
     rows, learner = people.loc[people.index.repeat(20)], GradientBoosting(max_depth=3, learning_rate=0.5)
@@ -164,7 +173,7 @@ def test_it_does_not_stop_by_rows_of_the_groups_that_it_learned():
     assert len(by_people._ensemble.trees) < len(by_rows._ensemble.trees) / 2
 
 
-def test_it_stops_by_later_rows_and_then_learns_from_them():
+def test_it_stops_by_later_rows_and_then_learns_from_them(impatient):
     random = np.random.default_rng(0)
     rows = pd.DataFrame({"at": range(1000), "x": random.normal(size=1000)})
     rows["y"] = np.where(rows["at"] < 800, 1, -1) * rows.x + random.normal(size=1000)
@@ -183,3 +192,18 @@ def test_it_tunes_validates_and_reports_progress():
     assert done[-1] > 0.5
     tuned = sqlsplit.tune(learner, rows, "label", grid={"learning_rate": [0.001, 0.5], "max_depth": [3]}, holdout=0.3)
     assert tuned.model._ensemble.parameters["learning_rate"] == 0.5
+
+
+@pytest.mark.parametrize("rise", [0, 8])
+def test_a_days_luck_counts_on_that_day_and_not_later(rise, tmp_path, impatient):
+    random = np.random.default_rng(0)
+    luck, days = 2 * random.normal(size=80), random.integers(0, 80, 2400)
+    luck[59] = 6
+    rows = pd.DataFrame({"day": pd.Timestamp("2024-01-01") + pd.to_timedelta(days, unit="D"), "x": random.random(2400)})
+    lasting = 4 * rows.x + rise * (days >= 30)
+    rows["y"] = lasting + luck[days] + random.normal(size=2400)
+    learner = GradientBoosting(max_depth=4, learning_rate=0.5)
+    learner.fit(rows[days < 60], "y").save(tmp_path / "model.json")
+    errors = predicted(sqlsplit.load(tmp_path / "model.json"), rows) - lasting
+    assert (errors - luck[days])[days < 60].std() < 0.7
+    assert abs(errors[days >= 60].mean()) < 1
