@@ -24,6 +24,7 @@ SCIKIT_LEARN = "scikit-learn", "peers.scikit_learn", {"max_depth": 8}
 XGBOOST_EXACT = "XGBoost exact", "peers.xgboost", {"method": "exact"}
 HISTOGRAMS = [("LightGBM", "peers.lightgbm", {}), ("XGBoost hist", "peers.xgboost", {"method": "hist"})]
 RANKS = [("Python", "ours.rank", {}), ("SQL macro", "ours.rank_macro", {}), ("dbt", "ours.rank_dbt", {})]
+HUNDRED_TREES = {"n_trees": 100, "learning_rate": 0.1, "max_depth": 6}
 MILLION = 1_000_000
 
 UNTUNED = [
@@ -80,6 +81,23 @@ CASES = [
         MIXED.of(30_000),
         [fit("RandomForest()", learner="RandomForest")],
         [("scikit-learn", "peers.scikit_learn", {"forest": True})],
+    ),
+    *(
+        Case(
+            f"boosting-{name}",
+            data,
+            [("sqlsplit", "ours.boosting", HUNDRED_TREES)],
+            [("LightGBM", "peers.lightgbm_boosting", HUNDRED_TREES)],
+        )
+        for name, data in {
+            "100000": MIXED.of(100_000),
+            "5-million": MIXED,
+            "25-million": MIXED.of(25 * MILLION),
+            "flights": Flights("flights", 300_000),
+        }.items()
+    ),
+    Case(
+        "boosting-beyond-memory", MIXED, [("sqlsplit", "ours.boosting", HUNDRED_TREES | {"memory_limit": "100MB"})], []
     ),
     Case("forest-default", MIXED.of(2 * MILLION), [fit("RandomForest()", learner="RandomForest")], []),
     Case(

@@ -1,6 +1,6 @@
-"""The default learners on real tables, beside a tuned scikit-learn tree and scikit-learn's forest.
+"""The default learners on real tables, beside a tuned scikit-learn tree, scikit-learn's forest, and CatBoost.
 
-Usage: python -m tests.benchmarks.defaults FOLDER [--only TABLE ...] [--learner cart|forest] [--seed N]
+Usage: python -m tests.benchmarks.defaults FOLDER [--only TABLE ...] [--learner cart|forest|boosting] [--seed N]
 
 Each Parquet file in the folder has a target `y` and a boolean `test`, and `expected.json` gives each table's `task`.
 """
@@ -22,6 +22,11 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import sqlsplit
 
+LEARNERS = {
+    "cart": sqlsplit.CART(),
+    "forest": sqlsplit.RandomForest(out_of_bag=False),
+    "boosting": sqlsplit.GradientBoosting(),
+}
 GRID = {"max_leaf_nodes": [4, 8, 16, 32, 64, 128, 256, 512], "min_samples_leaf": [5, 20, 50]}
 
 
@@ -39,18 +44,33 @@ def constant(train, test, classes):
 
 
 def ours(learner, train, test, classes):
-    learner = sqlsplit.CART() if learner == "cart" else sqlsplit.RandomForest(out_of_bag=False)
-    model = learner.fit(train, "y", task="regression" if classes is None else "classification")
+    model = LEARNERS[learner].fit(train, "y", task="regression" if classes is None else "classification")
     scored = model.predict(test).df()
     columns = "prediction" if classes is None else [f"probability_{label}" for label in classes]
     return losses(scored[columns].to_numpy(), scored.y, classes), model.n_leaves
 
 
-def theirs(learner, train, test, classes):
-    def plain(rows):
-        moments = rows.select_dtypes(["datetime", "datetimetz"])
-        return rows.drop(columns="y").assign(**{name: moments[name].astype("int64") for name in moments})
+def plain(rows):
+    moments = rows.select_dtypes(["datetime", "datetimetz"])
+    return rows.drop(columns="y").assign(**{name: moments[name].astype("int64") for name in moments})
 
+
+def catboost(train, test, classes):
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    text = list(plain(train).select_dtypes(exclude="number"))
+    inputs, asked = (
+        plain(rows).astype(dict.fromkeys(text, "string")).fillna(dict.fromkeys(text, "")) for rows in (train, test)
+    )
+    kind = CatBoostRegressor if classes is None else CatBoostClassifier
+    model = kind(iterations=500, verbose=0, allow_writing_files=False).fit(inputs, train.y, cat_features=text)
+    predicted = (model.predict if classes is None else model.predict_proba)(asked)
+    return losses(predicted, test.y, classes), sum(model.get_tree_leaf_counts())
+
+
+def theirs(learner, train, test, classes):
+    if learner == "boosting":
+        return catboost(train, test, classes)
     encoder = TargetEncoder(
         target_type="continuous" if classes is None else "auto", cv=KFold(shuffle=True, random_state=0)
     )
@@ -84,12 +104,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+")
-    parser.add_argument("--learner", choices=["cart", "forest"], default="cart")
+    parser.add_argument("--learner", choices=list(LEARNERS), default="cart")
     parser.add_argument("--seed", type=int)
     given = parser.parse_args()
     logging.disable()
     tasks = {name: about["task"] for name, about in json.loads((given.folder / "expected.json").read_text()).items()}
-    print("| Table | Skill | scikit-learn | Difference in standard errors | Leaves | Its leaves | Seconds |")
+    print("| Table | Skill | The peer | Difference in standard errors | Leaves | Its leaves | Seconds | Its seconds |")
     for task in ("classification", "regression"):
         found = []
         for name in [name for name in given.only or tasks if tasks[name] == task]:
@@ -98,15 +118,16 @@ def main():
             own, leaves = ours(given.learner, *rows)
             seconds = time.perf_counter() - start
             other, its_leaves = theirs(given.learner, *rows)
+            its_seconds = time.perf_counter() - start - seconds
             skills = [1 - each.mean() / constant(*rows).mean() for each in (own, other)]
             lead = (other - own).mean() / (other - own).std() * len(own) ** 0.5
             found.append((*(max(skill, 0) for skill in skills), leaves, its_leaves))
             figures = f"{skills[0]:.3f} | {skills[1]:.3f} | {lead:+.1f} | {leaves} | {its_leaves} | {seconds:.1f}"
-            print(f"| {name} | {figures} |", flush=True)
+            print(f"| {name} | {figures} | {its_seconds:.1f} |", flush=True)
         if found:
             means = [fmean(column) for column in list(zip(*found, strict=True))[:2]]
             sizes = [geometric_mean(column) for column in list(zip(*found, strict=True))[2:]]
-            print(f"| Mean, {task} | {means[0]:.3f} | {means[1]:.3f} | | {sizes[0]:.0f} | {sizes[1]:.0f} | |")
+            print(f"| Mean, {task} | {means[0]:.3f} | {means[1]:.3f} | | {sizes[0]:.0f} | {sizes[1]:.0f} | | |")
 
 
 if __name__ == "__main__":

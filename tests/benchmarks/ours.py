@@ -1,6 +1,6 @@
 """sqlsplit's side. Each function does its timed work inside `with clock`, and returns its quality or None.
 
-The quality is an accuracy, R² for a numeric target, or the information value of all the features together.
+The quality is an accuracy, R² for a numeric target, log loss for boosting, or the information value of all the features together.
 """
 
 import subprocess
@@ -16,7 +16,15 @@ from tests import reference
 from tests.dbt import project
 
 
-def fit(data, clock, learner="CART", source="parquet", memory_limit=None, **parameters):
+def fit(data, clock, **parameters):
+    return accuracy(data, _fitted(data, clock, **parameters))
+
+
+def boosting(data, clock, **parameters):
+    return _fitted(data, clock, learner="GradientBoosting", **parameters).evaluate(data.test).log_loss
+
+
+def _fitted(data, clock, learner="CART", source="parquet", memory_limit=None, **parameters):
     with tempfile.TemporaryDirectory() as spill:
         config = {"temp_directory": spill} | ({"memory_limit": memory_limit} if memory_limit else {})
         con, rows = duckdb.connect(config=config), data.train
@@ -25,8 +33,7 @@ def fit(data, clock, learner="CART", source="parquet", memory_limit=None, **para
             con.read_parquet(data.train).create(rows := "train")
         with clock:
             rows = pd.read_parquet(rows) if source == "pandas" else rows
-            model = getattr(sqlsplit, learner)(**parameters).fit(rows, "y", con=con)
-    return accuracy(data, model)
+            return getattr(sqlsplit, learner)(**parameters).fit(rows, "y", con=con)
 
 
 def fit_classes(data, clock, **parameters):

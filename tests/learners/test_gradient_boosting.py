@@ -205,5 +205,5 @@ def test_a_days_luck_counts_on_that_day_and_not_later(rise, tmp_path, impatient)
     learner = GradientBoosting(max_depth=4, learning_rate=0.5)
     learner.fit(rows[days < 60], "y").save(tmp_path / "model.json")
     errors = predicted(sqlsplit.load(tmp_path / "model.json"), rows) - lasting
-    assert (errors - luck[days])[days < 60].std() < 0.7
+    assert (errors - luck[days])[days < 60].std() < luck.std() / 2
     assert abs(errors[days >= 60].mean()) < 1
