@@ -95,10 +95,9 @@ class Layout:
     def coded(self) -> list[int]:
         return self._where(lambda coding: coding.size)
 
-    @cached_property
-    def most_codes(self) -> int:
-        """Of any feature, with the one for missing values."""
-        return max(coding.size for coding in self.codings) + 1
+    def codes(self, feature: int) -> int:
+        """How many it has, with the one for missing values."""
+        return min(self.codings[feature].size, self.fields[feature].mask) + 1
 
     @cached_property
     def raws(self) -> list[int]:

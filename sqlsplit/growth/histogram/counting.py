@@ -49,7 +49,7 @@ def histograms(rows: Rows, level: Sequence[LevelNode], parents: Histogram | None
     rows = replace(rows, layout=layout)
     # Where most bins would hold a single row, the raw values are as few.
     binned = _codes_pay(layout, records, drawn) and sum(min(n.records, most_bins) for n in wanted) < 0.7 * records
-    if not drawn and _one_array_pays(rows, wanted):
+    if not drawn and (binned or not layout.raws) and _one_array_pays(rows, wanted):
         table = rows.backend.materialize(queries.by_words(rows, sorted(node.id for node in wanted)), "histogram")
         yield Histogram(table, wanted, layout, binned=True, subtractable=False)
         return
@@ -120,11 +120,11 @@ def _largest_children(level: Sequence[LevelNode]) -> dict[int | None, LevelNode]
 def _one_array_pays(rows: Rows, nodes: Sequence[LevelNode]) -> bool:
     """For few rows, planning a count of each feature takes longer than sharing the work between them saves."""
     layout, ids, records = rows.layout, [node.id for node in nodes], sum(node.records for node in nodes)
-    if layout.raws or rows.backend is not rows.backend.local or records > _FEW_RECORDS:
+    if len(layout.coded) < len(layout.codings) or rows.backend is not rows.backend.local or records > _FEW_RECORDS:
         return False
-    bins = (max(ids) - min(ids) + 1) * layout.most_codes
-    cells = bins * len(layout.codings) * layout.schema.width
-    return bins < 2 * records and cells <= min(2**20, rows.backend.memory / 500) and layout.schema.width <= 4
+    bins = (max(ids) - min(ids) + 1) * max(map(layout.codes, layout.coded))
+    fits = bins * len(layout.codings) * layout.schema.width <= rows.backend.memory / 500
+    return fits and bins < min(2 * records, _MOST_BINS) and layout.schema.width <= 4
 
 
 def _codes_pay(layout: Layout, records: float, drawn: bool) -> bool:
@@ -156,7 +156,7 @@ def _with_bins_for(layout: Layout, nodes: Sequence[LevelNode], least_dropped: in
 def _batches(rows: Rows, nodes: Sequence[LevelNode], binned: bool) -> Iterator[list[LevelNode]]:
     layout = rows.layout
     by_code = [index for index in layout.coded if binned or not (layout.codings[index].raw or layout.schema.is_sparse)]
-    codes = sum(min(layout.codings[index].size, layout.fields[index].mask) + 1 for index in by_code)
+    codes = sum(layout.codes(index) for index in by_code)
     # The search holds several copies of a bin at once.
     most_bins = rows.backend.local.memory / (80 * (12 if layout.schema.is_sparse else layout.schema.width + 4))
     batch: list[LevelNode] = []

@@ -40,10 +40,11 @@ def by_words(rows: Rows, nodes: Sequence[int]) -> str:
     One small number stands for the node, the feature and the code, so DuckDB counts in an array. The remainder changes
     nothing, but shows it how long that is. Each word has its own count, as those can run side by side.
     """
-    layout, first, last, codes = rows.layout, nodes[0], nodes[-1], rows.layout.most_codes
+    layout, first, last = rows.layout, nodes[0], nodes[-1]
     counts = []
     for word in range(len(layout.words)):
         fields = {feature: field for feature, field in enumerate(layout.fields) if field.word == word}
+        codes = max(map(layout.codes, fields))
         per_node = len(fields) * codes
         places = {
             "of_feature": range(0, per_node, codes),
