@@ -33,6 +33,7 @@ def forced_bins(monkeypatch):
     """Makes small tables take the path of large ones: few bins, subtraction and refinement."""
     monkeypatch.setattr(sizes, "BINS_PAY_FROM", 0)
     monkeypatch.setattr(sizes, "SEARCH_BINS", 4)
+    monkeypatch.setattr(sizes, "FEW_RECORDS", 0)
 
 
 @pytest.hookimpl(tryfirst=True)

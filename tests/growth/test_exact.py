@@ -65,7 +65,9 @@ def test_bins_and_batches_change_nothing(learner, classes, monkeypatch):
     monkeypatch.setattr(sizes, "BINS_PAY_FROM", 0)
     monkeypatch.setattr(sizes, "SEARCH_BINS", 16)
     assert shape(learner.fit(table, "label", weight="weight")) == plain
+    monkeypatch.setattr(sizes, "FEW_RECORDS", 0)
     monkeypatch.setattr(codes, "ROWS_PER_COUNT", 0.01)  # Narrow codes are then tallied together.
+    monkeypatch.setattr(codes, "_CACHE_BYTES", 20_000)  # The deeper levels then count from a copy.
     assert shape(learner.fit(table, "label", weight="weight")) == plain
     monkeypatch.setattr(DuckDB, "memory", 500_000)
     assert shape(learner.fit(table, "label", weight="weight")) == plain

@@ -7,6 +7,7 @@ from sqlsplit import CART, cross_validate
 from sqlsplit.data.folds import k_folds
 from sqlsplit.data.opening import open_dataset
 from sqlsplit.data.roots import in_batches
+from sqlsplit.selection import validation
 from sqlsplit.selection.validation import Plan, fit_and_validate
 from sqlsplit.sql import sql
 from tests import reference
@@ -125,3 +126,18 @@ def test_a_model_fitted_beside_its_folds_is_the_plain_one_and_reports_its_leaks(
 
 def test_a_hold_out_tests_its_share():
     assert cross_validate(CART(), planted(3, 1000), "label", holdout=0.3).rows == 300
+
+
+@pytest.mark.parametrize(("rare", "is_sampled"), [(0.3, True), (0.01, False)])
+def test_a_huge_table_is_judged_on_a_sample_unless_a_class_is_too_rare(monkeypatch, rare, is_sampled):
+    monkeypatch.setattr(validation, "_SAMPLE_ROWS", 25_000)
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.random(100_000)})
+    table["y"] = (table.x < rare) ^ (random.random(100_000) < rare / 3)
+    learner = sqlsplit.CART(prune=None, max_depth=1, max_bins=255)
+    with validation.Plan().open([learner], table, "y", {}) as dataset:
+        model, quality = validation.fit_and_validate(learner, dataset, validation.Plan.suited_to(dataset))
+    assert model.trees[0].rows == 100_000
+    assert ("sample" in quality.method) == is_sampled
+    assert quality.rows == pytest.approx(6_250 if is_sampled else 25_000, rel=0.05)
+    assert quality.accuracy == pytest.approx(1 - rare / 3, abs=0.015)

@@ -4,6 +4,8 @@ import math
 
 BINS_PAY_FROM = 50_000
 """Below this many rows, sorting raw values is quicker than binning them and refining."""
+FEW_RECORDS = 200_000
+"""Up to here, all the features of a word are counted in one array."""
 SEARCH_BINS = 255
 MANY_CLASSES = 32
 

@@ -22,7 +22,6 @@ _SPARSE = {
     "weight": "DOUBLE",
     "size": "DOUBLE",
 }
-_FEW_RECORDS = 200_000
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ def _largest_children(level: Sequence[LevelNode]) -> dict[int | None, LevelNode]
 def _one_array_pays(rows: Rows, nodes: Sequence[LevelNode]) -> bool:
     """For few rows, planning a count of each feature takes longer than sharing the work between them saves."""
     layout, ids, records = rows.layout, [node.id for node in nodes], sum(node.records for node in nodes)
-    if len(layout.coded) < len(layout.codings) or rows.backend is not rows.backend.local or records > _FEW_RECORDS:
+    if len(layout.coded) < len(layout.codings) or rows.backend is not rows.backend.local or records > sizes.FEW_RECORDS:
         return False
     bins = (max(ids) - min(ids) + 1) * max(map(layout.codes, layout.coded))
     fits = bins * len(layout.codings) * layout.schema.width <= rows.backend.memory / 500
