@@ -2151,9 +2151,9 @@ thinned AS (
     ORDER BY segment, score DESC
 )
 SELECT threshold, fpr, tpr FROM (
-    SELECT segment, CAST('Infinity' AS DOUBLE) AS threshold, 0e0 AS fpr, 0e0 AS tpr FROM totals
-    UNION ALL SELECT segment, CAST(threshold AS DOUBLE), fpr, tpr FROM thinned
-) AS ended ORDER BY ended.segment, threshold DESC, fpr, tpr;
+SELECT segment, CAST('Infinity' AS DOUBLE) AS threshold, 0e0 AS fpr, 0e0 AS tpr FROM totals
+UNION ALL SELECT segment, CAST(threshold AS DOUBLE), fpr, tpr FROM thinned
+    ) AS ended ORDER BY ended.segment, threshold DESC, fpr, tpr;
 
 -- The ROC curve from (0, 0) to (1, 1), thinned to about a thousand points.
 CREATE OR REPLACE TEMPORARY MACRO sqlsplit_roc(source, actual, score, "positive" := NULL) AS TABLE

@@ -26,11 +26,19 @@
     {%- elif value is iterable and value is not string -%}
         {%- set items %}{% for item in value %}{{ sqlsplit._literal(item) }}{{ ', ' if not loop.last }}{% endfor %}{% endset -%}
         CAST({{ adapter.dispatch('_list', 'sqlsplit')(items) }} AS TEXT[])
+    {%- elif adapter.type() in ('bigquery', 'clickhouse', 'databricks', 'redshift', 'snowflake', 'spark') -%}
+        '{{ (value | string).replace('\\', '\\\\').replace("'", "\\'").replace('\n', '\\n').replace('\r', '\\r') }}'
     {%- else -%}
         '{{ (value | string).replace("'", "''") }}'
     {%- endif -%}
 {%- endmacro %}
 
 {% macro _identifier(name) -%}
-    "{{ name.replace('"', '""') }}"
+    {%- if adapter.type() in ('bigquery', 'clickhouse') -%}
+        `{{ name.replace('\\', '\\\\').replace('`', '\\`') }}`
+    {%- elif adapter.type() in ('databricks', 'spark') -%}
+        `{{ name.replace('`', '``') }}`
+    {%- else -%}
+        "{{ name.replace('"', '""') }}"
+    {%- endif -%}
 {%- endmacro %}

@@ -2,11 +2,10 @@
 
 {#- Their names. A file, a common table or an unbuilt model gives none, and the database then names what is missing. -#}
 {% macro _columns(relation) %}
-    {% if not execute or relation is string or relation.is_cte %}
-        {{ return([]) }}
-    {% endif %}
-    {{ return(adapter.dispatch('_column_names', 'sqlsplit')(relation)) }}
+    {{ return(adapter.dispatch('_column_names', 'sqlsplit')(relation) if sqlsplit._can_describe(relation) else []) }}
 {% endmacro %}
+
+{% macro _can_describe(relation) %}{{ return(execute and relation is not string and not relation.is_cte) }}{% endmacro %}
 
 {#- The name as the relation spells it, or none. An exact match wins, then one in another letter case. -#}
 {% macro _find(columns, name) %}

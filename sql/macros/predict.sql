@@ -10,14 +10,8 @@
 
 {#- Rows walk down the table of nodes, a level at a time. Where they end, they collect votes for the classes, or numbers. -#}
 {% macro _walk(model, relation, prefix, cutoff, positive, leaf) %}
-{%- set stored = sqlsplit._stored_model(model) -%}
+{%- set stored = sqlsplit._scoring_model(model, cutoff, positive, leaf) -%}
 {%- if stored is none %}{{ return(sqlsplit._stand_in(relation, model)) }}{% endif -%}
-{%- if stored.is_regression and (cutoff is not none or positive is not none) -%}
-    {{ sqlsplit._fail('cutoff and positive apply to classes, and this model predicts a number. Leave them out.') }}
-{%- endif -%}
-{%- if leaf and stored.blends -%}
-    {{ sqlsplit._fail('leaf=true needs a single tree that sends each row to one leaf, and this model blends several.') }}
-{%- endif -%}
 {%- set columns = sqlsplit._columns(relation) -%}
 {%- set dialect = adapter.dispatch('_scoring', 'sqlsplit')(columns) -%}
 {%- set outputs = sqlsplit._outputs(stored, prefix, leaf) -%}
@@ -91,24 +85,41 @@ sqlsplit_votes AS (
     FROM sqlsplit_walk JOIN sqlsplit_ends USING (node) GROUP BY id
 )
 {%- endif %}
+{{- sqlsplit._scored_rows(stored, columns, dialect.own_columns, outputs, cutoff, positive, leaf) }}
+ORDER BY sqlsplit_own.sqlsplit_row
+{% endmacro %}
+
+{#- As `_stored_model`, once the options have been found to suit the model. -#}
+{% macro _scoring_model(model, cutoff, positive, leaf) %}
+    {% set stored = sqlsplit._stored_model(model) %}
+    {% if stored and stored.is_regression and (cutoff is not none or positive is not none) %}
+        {{ sqlsplit._fail('cutoff and positive apply to classes, and this model predicts a number. Leave them out.') }}
+    {% elif stored and leaf and stored.blends %}
+        {{ sqlsplit._fail('leaf=true needs a single tree that sends each row to one leaf, and this model blends several.') }}
+    {% endif %}
+    {{ return(stored) }}
+{% endmacro %}
+
+{#- The query's end, which gives each row of `sqlsplit_numbered` its answers from `sqlsplit_votes`. -#}
+{% macro _scored_rows(stored, columns, own_columns, outputs, cutoff, positive, leaf) %}
+{%- set labels = range(1, stored.target.classes | length + 1) -%}
 {%- set tallies = stored.blends and not stored.is_regression -%}
 {%- if tallies %},
-sqlsplit_tallies AS MATERIALIZED (
+sqlsplit_tallies AS {{ 'MATERIALIZED ' if not sqlsplit._engine() }}(
     SELECT *, {{ sqlsplit._total(('v' ~ labels | join(' v')).split()) }} AS total,
         greatest({{ sqlsplit._merits(stored) | join(', ') }}) AS best
     FROM sqlsplit_votes AS votes
 )
 {%- endif %}
-SELECT {{ dialect.own_columns }},
+SELECT {{ own_columns }},
     {{ 'votes.leaf_prediction' if stored.is_regression else sqlsplit._cast(sqlsplit._choice(stored, cutoff, positive), stored.target.type) }}
-    {%- if stored.exposure %} * CAST(source.{{ sqlsplit._column(columns, stored.exposure) }} AS DOUBLE PRECISION){% endif %} AS {{ sqlsplit._identifier(outputs[0]) }}
+    {%- if stored.exposure %} * {{ sqlsplit._cast('sqlsplit_own.' ~ sqlsplit._column(columns, stored.exposure), 'DOUBLE') }}{% endif %} AS {{ sqlsplit._identifier(outputs[0]) }}
 {%- for label in labels %},
     {{ sqlsplit._probability(stored, label) }} AS {{ sqlsplit._identifier(outputs[label]) }}
 {%- endfor %}
 {%- if leaf %},
     votes.leaf AS {{ sqlsplit._identifier(outputs[-1]) }}
 {%- endif %}
-FROM sqlsplit_numbered AS source
-JOIN {{ 'sqlsplit_tallies' if tallies else 'sqlsplit_votes' }} AS votes ON votes.id = source.sqlsplit_row
-ORDER BY source.sqlsplit_row
-{% endmacro %}
+FROM sqlsplit_numbered AS sqlsplit_own
+JOIN {{ 'sqlsplit_tallies' if tallies else 'sqlsplit_votes' }} AS votes ON votes.id = sqlsplit_own.sqlsplit_row
+{%- endmacro %}

@@ -23,8 +23,15 @@
 
 {#- A model names its types as DuckDB does. -#}
 {% macro _cast(value, type, function='CAST') %}
-    {{ return(function ~ '(' ~ value ~ ' AS ' ~ adapter.dispatch('_type', 'sqlsplit')(type) ~ ')') }}
+    {% set engine = sqlsplit._engine() %}
+    {% if not engine %}
+        {{ return(function ~ '(' ~ value ~ ' AS ' ~ adapter.dispatch('_type', 'sqlsplit')(type) ~ ')') }}
+    {% endif %}
+    {% set template = engine.casts['DECIMAL(38, 37)'].replace('38, 37', type[8:-1]) if type.startswith('DECIMAL') else engine.casts.get(type) %}
+    {{ return(template.replace('sqlsplit_value', value) if template else sqlsplit._fail(adapter.type() ~ ' has no type like ' ~ type ~ '.')) }}
 {% endmacro %}
+
+{% macro _double(number) %}{{ return(sqlsplit._cast("'" ~ number | float ~ "'", 'DOUBLE')) }}{% endmacro %}
 
 {#- A threshold's text, without digits that the database would round up. -#}
 {% macro _limit(feature, dialect) -%}
@@ -53,7 +60,7 @@
     {% for terms in stored.scoring.merits %}
         {% set products = [] %}
         {% for label, factor in terms %}
-            {% do products.append('votes.v' ~ (label | int + 1) ~ " * CAST('" ~ factor | float ~ "' AS DOUBLE PRECISION)") %}
+            {% do products.append('votes.v' ~ (label | int + 1) ~ ('' if factor == 1 else ' * ' ~ sqlsplit._double(factor))) %}
         {% endfor %}
         {% do merits.append(sqlsplit._total(products or ['0'])) %}
     {% endfor %}
@@ -74,7 +81,7 @@
         {%- if classes | length != 2 -%}
             {{ sqlsplit._fail('A cutoff needs two classes, and there are ' ~ classes | length ~ '.') }}
         {%- endif -%}
-        CASE WHEN {{ sqlsplit._probability(stored, place + 1) }} >= CAST('{{ cutoff | float }}' AS DOUBLE PRECISION)
+        CASE WHEN {{ sqlsplit._probability(stored, place + 1) }} >= {{ sqlsplit._double(cutoff) }}
         THEN {{ sqlsplit._literal(classes[place]) }} ELSE {{ sqlsplit._literal(classes[1 - place]) }} END
     {%- elif not stored.blends -%}
         votes.leaf_prediction
@@ -101,26 +108,31 @@
 
 {#- The votes of an additive model: its trees' values are added to the base in one order, and the link is undone. -#}
 {% macro _added_up(stored) -%}
-{%- set scores = ['0'] if stored.link == 'logit' else [] -%}
 sqlsplit_ends AS (
     SELECT node, value, (ARRAY[{{ stored.adds_to | map('int') | join(', ') }}])[tree + 1] AS adds_to
     FROM sqlsplit_nodes WHERE feature IS NULL
 ),
 sqlsplit_scores AS MATERIALIZED (
     SELECT id
-    {%- for base in stored.base %}{% do scores.append('score' ~ loop.index) %},
-        CAST('{{ base | float }}' AS DOUBLE PRECISION)
+    {%- for base in stored.base %},
+        {{ sqlsplit._double(base) }}
             + sum(CASE WHEN adds_to = {{ loop.index0 }} THEN value[1] ELSE 0 END ORDER BY node) AS score{{ loop.index }}
     {%- endfor %}
     FROM sqlsplit_walk JOIN sqlsplit_ends USING (node) GROUP BY id
 ),
+{{ sqlsplit._unlinked(stored) }}
+{%- endmacro %}
+
+{% macro _unlinked(stored) -%}
+{%- set scores = ['0'] if stored.link == 'logit' else [] -%}
+{%- for base in stored.base %}{% do scores.append('score' ~ loop.index) %}{% endfor -%}
 sqlsplit_votes AS (
 {%- if stored.is_regression %}
     SELECT id, {{ 'exp(score1)' if stored.link == 'log' else 'score1' }} AS leaf_prediction FROM sqlsplit_scores
 {%- else %}
     -- PostgreSQL refuses a result that is too small for a double.
-    SELECT id{% for score in scores %}, exp(greatest({{ score }} - top, -600)) AS v{{ loop.index }}{% endfor %}
-    FROM (SELECT *, greatest({{ scores | join(', ') }}) AS top FROM sqlsplit_scores) AS scores
+    SELECT id{% for score in scores %}, exp(greatest({{ score }} - highest, -600)) AS v{{ loop.index }}{% endfor %}
+    FROM (SELECT *, greatest({{ scores | join(', ') }}) AS highest FROM sqlsplit_scores) AS scores
 {%- endif %}
 )
 {%- endmacro %}

@@ -5,7 +5,7 @@
     {% if model is string or not model.identifier %}
         {{ sqlsplit._fail('The model must be a ref() or source() of a table of nodes.') }}
     {% endif %}
-    {% set columns = sqlsplit._columns(model) %}
+    {% set columns = sqlsplit._columns(model) | map('lower') | list %}
     {% if not columns %}
         {{ return(none) }}
     {% elif 'format_version' not in columns or 'model' not in columns %}

@@ -127,7 +127,7 @@ def microseconds_in(interval: Expr) -> Expr:
 
     days = [part(f"(-?[0-9]+) {unit}", days * 86_400) for unit, days in (("year", 360), ("mon", 30), ("day", 1))]
     clock = [part("([0-9]+):", 3_600), part(":([0-9]+):", 60), part(":([0-9.]+)$", 1)]
-    sign = "CASE WHEN regexp_matches($text, '-[0-9]+:') THEN -1 ELSE 1 END"
+    sign = "CASE WHEN regexp_matches($text, '-[0-9]+:') THEN -1 WHEN $text IS NOT NULL THEN 1 END"
     return sql(f"CAST(({' + '.join(days)} + {sign} * ({' + '.join(clock)})) * 1000000 AS BIGINT)", text=interval)
 
 

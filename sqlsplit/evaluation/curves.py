@@ -72,6 +72,12 @@ def thinned(key: str) -> str:
         ORDER BY {key}, score DESC"""
 
 
+WHOLE_ROC = """
+    SELECT segment, CAST('Infinity' AS DOUBLE) AS threshold, 0e0 AS fpr, 0e0 AS tpr FROM totals
+    UNION ALL SELECT segment, CAST(threshold AS DOUBLE), fpr, tpr FROM thinned"""
+"""The points of `thinned`, and the origin. The key is `segment`."""
+
+
 def calibration(key: str) -> str:
     """Ten bands of equal width, each with its upper end."""
     return f"""

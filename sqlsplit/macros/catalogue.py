@@ -219,10 +219,8 @@ def _roc(dialect: Dialect) -> Macro:
         ("actual", "score"),
         {"positive": "NULL"},
         _curve_steps(dialect) | {"thinned": curves.thinned("segment")},
-        """
-        SELECT ${groups}threshold, fpr, tpr FROM (
-            SELECT segment, CAST('Infinity' AS DOUBLE) AS threshold, 0e0 AS fpr, 0e0 AS tpr FROM totals
-            UNION ALL SELECT segment, CAST(threshold AS DOUBLE), fpr, tpr FROM thinned
+        f"""
+        SELECT ${{groups}}threshold, fpr, tpr FROM ({curves.WHOLE_ROC}
         ) AS ended$with_groups ORDER BY ended.segment, threshold DESC, fpr, tpr""",
     )
 

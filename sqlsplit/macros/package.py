@@ -3,9 +3,11 @@
 from dataclasses import asdict
 
 from sqlsplit.backends import dialect_named
+from sqlsplit.backends.bigquery.dialect import NOT_IN_NAMES
 from sqlsplit.macros.catalogue import Macro, macros
 from sqlsplit.macros.dialect import Dialect
 from sqlsplit.macros.duck.dialect import DuckDB
+from sqlsplit.macros.portable import ADAPTERS, engine_facts
 from sqlsplit.macros.postgres.dialect import Postgres
 from sqlsplit.macros.script import script
 from sqlsplit.model.document import VERSION
@@ -24,6 +26,9 @@ def generated_files() -> dict[str, str]:
         texts = {macro.name: _dbt_query(macro, dialect) for macro in macros(dialect)}
         texts |= {"pieces": _pieces(dialect), "readings": _readings(dialect)}
         files |= {f"macros/generated/{dialect.adapter}/{name}.sql": text for name, text in texts.items()}
+    for adapter, name in ADAPTERS.items():
+        lines = [f"    {fact!r}: {value!r}," for fact, value in engine_facts(name).items()]
+        files[f"macros/generated/engines/{adapter}.sql"] = _constant(f"{adapter}___engine", "\n".join(["{", *lines, "}"]))
     return files
 
 
@@ -75,7 +80,7 @@ def _readings(dialect: Dialect) -> str:
 def _model_format() -> str:
     kinds = KINDS | {"text": f"{KINDS['text']}|{READ_AS_TEXT}"}
     facts = {"version": VERSION, "class_tie": CLASS_TIE, "kinds": KINDS, "scored_kinds": kinds, "refusal": REFUSAL}
-    return _constant("_model_format", repr(facts))
+    return _constant("_model_format", repr(facts | {"not_in_bigquery": NOT_IN_NAMES.pattern}))
 
 
 def _constant(name: str, value: str) -> str:

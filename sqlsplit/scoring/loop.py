@@ -48,7 +48,7 @@ def loop_query(
     answered = [
         [named(sql(value, **arrays), name) for name, value in each.items()] for each in _answered(flat, answers)
     ]
-    steps = [*[stored] * bool(stored), flat.inputs(dialect), [ends], *answered, answers.read(), *layers]
+    steps = [flat.inputs(dialect), *[stored] * bool(stored), [ends], *answered, answers.read(), *layers]
     return dialect.add_columns(flat.with_flags(table, dialect), steps)
 
 

@@ -7,10 +7,16 @@ import sys
 
 import duckdb
 
+from tests import reference
+
+PACKAGE = reference.ROOT / "sql"
+# A run is too short to need the garbage collector, which takes a good part of its time.
+_DBT = "import gc; gc.disable(); from dbt.cli.main import cli; cli()"
+
 
 def dbt(folder, *arguments, fails=False):
     """Returns what dbt printed."""
-    command = [sys.executable, "-c", "from dbt.cli.main import cli; cli()", *arguments, "--no-use-colors"]
+    command = [sys.executable, "-c", _DBT, *arguments, "--no-use-colors", "--log-level-file", "none"]
     environment = os.environ | {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DBT_PROFILES_DIR": str(folder)}
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     assert bool(done.returncode) == fails, done.stdout + done.stderr
@@ -28,6 +34,28 @@ def write_project(folder, package, files, output=None):
     for name, content in (settings | files).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+
+
+def run_project(folder, files, output=None):
+    """Builds a project in which some models fail, and returns the outcomes."""
+    _with_package(folder, files, output)
+    dbt(folder, "build", "--no-partial-parse", fails=True)
+    return results(folder)
+
+
+def compiled(folder, calls, files, output=None):
+    """The SQL of each call of the package, by name. They share one model, as dbt spends far longer on a model."""
+    listed = ", ".join(f"{name!r}: sqlsplit.{call}" for name, call in calls.items())
+    _with_package(folder, files | {"models/calls.sql": f"{{{{ tojson({{{listed}}}) }}}}"}, output)
+    dbt(folder, "compile", "--no-partial-parse")
+    return json.loads(results(folder)["calls"]["compiled_code"])
+
+
+def _with_package(folder, files, output):
+    """The package is linked, as `dbt deps` would do it."""
+    write_project(folder, {"local": str(PACKAGE)}, files, output)
+    (folder / "dbt_packages").mkdir()
+    (folder / "dbt_packages" / "sqlsplit").symlink_to(PACKAGE)
 
 
 def results(folder):

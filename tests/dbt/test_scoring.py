@@ -1,18 +1,15 @@
 """The package's `predict` on columns of other types, on older model tables, and with a model's positive class."""
 
-import re
 from contextlib import ExitStack
 from dataclasses import replace
-from types import SimpleNamespace
 
 import duckdb
 import pandas as pd
 import pytest
 
 import sqlsplit
-from tests import reference
 from tests.dbt import copies
-from tests.dbt.project import database, dbt, results, write_project
+from tests.dbt.project import compiled, database
 from tests.dbt.shop import source, table_names
 from tests.model.by_hand import CLASSIFIERS, REGRESSORS
 from tests.model.test_version1 import FOLDER
@@ -33,16 +30,13 @@ OLDER = ["cart", "c45", "rules", "forest"]
 
 
 def create_sources(con):
-    """Returns each dbt model's SQL. An ephemeral model hides its types until the query runs."""
-    calls, models = {}, {}
+    """Returns each call. A relation that is only a name, as an ephemeral model is, hides its types until it is read."""
+    calls = {}
     for name, case in EVERY.items():
         sqlsplit.save_table(case.model(), f"model_{name}", con=con)
         con.execute(f"CREATE TABLE rows_{name} AS {case.rows()}")
-        models[f"passing_{name}"] = (
-            f"{{{{ config(materialized='ephemeral') }}}} SELECT * FROM {{{{ {source(f'rows_{name}')} }}}}"
-        )
         calls[f"table_{name}"] = f"{source(f'model_{name}')}, {source(f'rows_{name}')}"
-        calls[f"ephemeral_{name}"] = f"{source(f'model_{name}')}, ref('passing_{name}')"
+        calls[f"name_{name}"] = f"{source(f'model_{name}')}, 'rows_{name}'"
     for name in OLDER:
         for table, file in {f"model_{name}": "tables", f"rows_{name}": "predictions"}.items():
             con.read_parquet(f"{FOLDER}/{file}.parquet").filter(f"name = '{name}'").select("* EXCLUDE (name)").create(
@@ -58,64 +52,63 @@ def create_sources(con):
     sqlsplit.save_table(sqlsplit.Model(replace(fitted._ensemble, positive=0)), "model_loans", con=con)
     calls["remembered"] = f"{source('model_loans')}, {source('loans')}, cutoff=0.2"
     calls["overruled"] = f"{calls['remembered']}, positive='good'"
-    return models | {name: f"{{{{ sqlsplit.predict({call}) }}}}" for name, call in calls.items()}
+    return {name: f"predict({call})" for name, call in calls.items()}
 
 
 @pytest.fixture(scope="module", params=["duckdb", "postgres"])
-def built(request, tmp_path_factory):
+def fetch(request, tmp_path_factory):
     folder, output = tmp_path_factory.mktemp("scoring"), None
     with ExitStack() as stack:
         con = stack.enter_context(duckdb.connect(folder / "shop.duckdb"))
-        files = {f"models/{name}.sql": text for name, text in create_sources(con).items()}
-        files["models/sources.yml"] = {"sources": [{"name": "main", "tables": [{"name": n} for n in table_names(con)]}]}
+        calls = create_sources(con)
+        sources = {"sources": [{"name": "main", "tables": [{"name": name} for name in table_names(con)]}]}
         if request.param == "postgres":
             postgres, psycopg = request.getfixturevalue("postgres"), pytest.importorskip("psycopg")
             pytest.importorskip("dbt.adapters.postgres")
             with psycopg.connect(postgres.url, autocommit=True) as server:
                 server.execute("CREATE DATABASE scoring")
             server = stack.enter_context(psycopg.connect(postgres.url, dbname="scoring", autocommit=True))
-            server.execute("CREATE SCHEMA main; SET search_path = main")
+            server.execute("CREATE SCHEMA main; SET search_path = main; SET jit = off")
             for name in table_names(con):
                 copies.to_postgres(con, server, name)
             output = {"type": "postgres", "host": postgres.socket, "port": 5432, "user": postgres.user, "password": ""}
             output |= {"dbname": "scoring", "schema": "main"}
         con.close()
-        write_project(folder, {"local": str(reference.ROOT / "sql")}, files, output)
-        dbt(folder, "deps")
-        dbt(folder, "run", fails=True)
+        queries = compiled(folder, calls, {"models/sources.yml": sources}, output)
         reader = server if output else stack.enter_context(database(folder))
-        yield SimpleNamespace(outcomes=results(folder), fetch=lambda query: reader.execute(query).fetchall())
+
+        def fetch(columns, call, rest=""):
+            return reader.execute(f"SELECT {columns} FROM ({queries[call]}) AS scored {rest}").fetchall()
+
+        yield fetch
 
 
-@pytest.mark.parametrize("given_as", ["table", "ephemeral"])
+@pytest.mark.parametrize("given_as", ["table", "name"])
 @pytest.mark.parametrize("name", EVERY)
-def test_a_column_is_matched_or_refused_by_name(built, name, given_as):
-    outcome = built.outcomes[f"{given_as}_{name}"]
+def test_a_column_is_matched_or_refused_by_name(fetch, name, given_as):
+    query = "string_agg(prediction, '' ORDER BY id)", f"{given_as}_{name}"
     if expected := EVERY[name].expected:
-        assert outcome["status"] == "success", outcome["message"]
-        assert built.fetch(f"SELECT string_agg(prediction, '' ORDER BY id) FROM {given_as}_{name}") == [(expected,)]
+        assert fetch(*query) == [(expected,)]
     else:
-        assert re.search(r"learned x as [A-Z]+.*here it is \w+.*Convert the column", outcome["message"])
+        with pytest.raises(Exception, match=r"learned x as [A-Z]+.*here it is \w+.*Convert the column"):
+            fetch(*query)
 
 
 @pytest.mark.parametrize("name", OLDER)
-def test_a_table_of_format_version_1_predicts_as_it_did(built, name):
-    assert built.fetch(f"SELECT DISTINCT format_version FROM model_{name}") == [(1,)]
-    found = pd.DataFrame(built.fetch(f"SELECT prediction, new_prediction FROM older_{name}"))
+def test_a_table_of_format_version_1_predicts_as_it_did(fetch, name):
+    found = pd.DataFrame(fetch(f"prediction, new_prediction, (SELECT max(format_version) FROM model_{name})", f"older_{name}"))
     assert found[0].tolist() == found[1].tolist()
+    assert set(found[2]) == {1}
 
 
 @pytest.mark.parametrize("name", BY_HAND)
-def test_derived_features_and_numbers_score_as_in_python(built, name):
+def test_derived_features_and_numbers_score_as_in_python(fetch, name):
     model, rows = BY_HAND[name]
-    assert (outcome := built.outcomes[f"by_hand_{name}"])["status"] == "success", outcome["message"]
     column = "probability_a" if model.classes else "prediction"
     expected = model.predict(duckdb.sql(rows)).select(column).df()[column].tolist()
-    found = built.fetch(f"SELECT {column} FROM by_hand_{name} ORDER BY id")
-    assert [value for (value,) in found] == pytest.approx(expected, rel=1e-13)
+    assert [value for (value,) in fetch(column, f"by_hand_{name}", "ORDER BY id")] == pytest.approx(expected, rel=1e-13)
 
 
-def test_a_cutoff_is_for_the_models_own_positive_class(built):
-    query = "SELECT DISTINCT x, prediction FROM {} ORDER BY x"
-    assert built.fetch(query.format("remembered")) == [(0, "bad"), (1, "good")]
-    assert built.fetch(query.format("overruled")) == [(0, "good"), (1, "good")]
+def test_a_cutoff_is_for_the_models_own_positive_class(fetch):
+    assert fetch("DISTINCT x, prediction", "remembered", "ORDER BY x") == [(0, "bad"), (1, "good")]
+    assert fetch("DISTINCT x, prediction", "overruled", "ORDER BY x") == [(0, "good"), (1, "good")]

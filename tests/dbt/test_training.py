@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 
 import sqlsplit
-from tests import reference
 from tests.dbt import copies
-from tests.dbt.project import dbt, results, write_project
+from tests.dbt.project import run_project
 from tests.dbt.shop import source
 from tests.macros import tables
 
@@ -51,10 +50,7 @@ def built(request, tmp_path_factory):
                     copies.to_postgres(con, server, name)
                 output = {"type": "postgres", "host": postgres.socket, "port": 5432, "user": postgres.user}
                 output |= {"password": "", "dbname": "training", "schema": "main"}
-        write_project(folder, {"local": str(reference.ROOT / "sql")}, files, output)
-        dbt(folder, "deps")
-        dbt(folder, "run", fails=True)
-        outcomes, con = results(folder), stack.enter_context(duckdb.connect(folder / "shop.duckdb"))
+        outcomes, con = run_project(folder, files, output), stack.enter_context(duckdb.connect(folder / "shop.duckdb"))
         failed = {name: outcome["message"] for name, outcome in outcomes.items() if outcome["status"] != "success"}
         assert failed.keys() == {"too_deep", "misspelt"}, failed
         yield SimpleNamespace(failed=failed, python=con, con=server if output else con)

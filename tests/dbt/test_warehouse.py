@@ -23,7 +23,7 @@ def warehouse(tmp_path_factory):
 
 
 def test_it_is_documented_on_an_empty_database_and_then_builds(warehouse):
-    assert "WARNING" not in dbt(warehouse, "parse") + dbt(warehouse, "compile") + dbt(warehouse, "docs", "generate")
+    assert "WARNING" not in dbt(warehouse, "docs", "generate")  # It parses and compiles first.
     macros = json.loads((warehouse / "target" / "manifest.json").read_text())["macros"].values()
     public = [macro for macro in macros if macro["package_name"] == "sqlsplit" and "__" not in macro["name"]]
     assert [macro["name"] for macro in public if not macro["name"].startswith("_") and not macro["description"]] == []

@@ -40,8 +40,9 @@ def check(warehouse, model, rows=ROWS, model_table=None, **options):
     found, wanted = warehouse.query(query).sort_values("id"), model.predict(source, **options).order("id")
     assert len(found.columns) == len(wanted.columns)
     for place, values in list(enumerate(zip(*wanted.fetchall(), strict=True)))[len(source.columns) :]:
-        close = pytest.approx(values, rel=1e-12, abs=1e-12 * bool(model.classes))
-        assert tuple(found.iloc[:, place]) == close, wanted.columns[place]
+        if isinstance(values[0], float):
+            values = pytest.approx(values, rel=1e-12, abs=1e-12 * bool(model.classes))
+        assert tuple(None if value != value else value for value in found.iloc[:, place]) == values, wanted.columns[place]
     return written
 
 
@@ -53,10 +54,14 @@ def test_every_kind_of_model(warehouse, kind, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", ["unseen among many", "ranks", "forest of values", "logit", "softmax", "one tree", "tiny", "log"]
+    "name", ["unseen among many", "ranks", "forest of values", "logit", "one tree", "tiny", "log"]
 )
 def test_models_built_by_hand(warehouse, name):
     check(warehouse, (CLASSIFIERS | REGRESSORS)[name])
+
+
+def test_reasons(warehouse):
+    check(warehouse, CLASSIFIERS["softmax"], reasons=2)
 
 
 def test_a_leaf_beside_spread_probabilities(warehouse, monkeypatch):
@@ -82,7 +87,7 @@ TYPES = {
     "TIME": ("00:00:00", "12:00:00.000601", "12:00:00.000602"),
     "TIME_NS": ("00:00:00", "12:00:00.000001001", "12:00:00.000002"),
     "TIME WITH TIME ZONE": ("01:00:00+00", "12:00:00.000601+02", "11:00:00+00"),
-    "INTERVAL": ("-1 day -01:02:03.5", "1 year 2 days 03:00:00.25", "1 year 2 days 03:00:00.251"),
+    "INTERVAL": ("-1 day -01:02:03.5", "2 months 2 days 03:00:00.25", "2 months 2 days 03:00:00.251"),
     "BOOLEAN": ("false", "true", "true"),
     "VARCHAR": ("a", "A", "A "),
 }

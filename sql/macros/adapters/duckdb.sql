@@ -7,11 +7,7 @@
     {{ return({'segment': 'struct_pack(' ~ names | join(', ') ~ ')', 'groups': 'unnest(segment), '} if names else {'segment': 'false'}) }}
 {% endmacro %}
 
-{% macro duckdb___column_names(relation) %}
-    {{ return(adapter.get_columns_in_relation(relation) | map(attribute='name') | list) }}
-{% endmacro %}
-
-{% macro duckdb___stored_name(name, ending) %}{{ return(name) }}{% endmacro %}
+{% macro duckdb___engine() %}{{ return(none) }}{% endmacro %}
 
 {% macro duckdb___type(type) %}{{ return(type) }}{% endmacro %}
 
@@ -29,7 +25,7 @@
 {% macro duckdb___scoring(columns) %}
     {{ return({
         'numbered': '*',
-        'own_columns': 'source.* EXCLUDE (sqlsplit_row)',
+        'own_columns': 'sqlsplit_own.* EXCLUDE (sqlsplit_row)',
         'collation': '"binary"',
         'in_utc': 'make_timestamp(epoch_us({}))',
         'second_digits': 9,

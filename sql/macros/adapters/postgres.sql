@@ -65,6 +65,8 @@
     {{ return(name if bytes | length <= 63 else bytes[:63 - ending | length].decode('utf-8', 'ignore') ~ ending) }}
 {% endmacro %}
 
+{% macro postgres___engine() %}{{ return(none) }}{% endmacro %}
+
 {% macro postgres___type(type) %}
     {{ return({
         'TINYINT': 'SMALLINT', 'UTINYINT': 'SMALLINT', 'USMALLINT': 'INTEGER', 'UINTEGER': 'BIGINT',
@@ -95,10 +97,10 @@
 {#- There is no EXCLUDE. Columns that cannot be listed travel together, as one record. -#}
 {% macro postgres___scoring(columns) %}
     {% set listed = [] %}
-    {% for name in columns %}{% do listed.append('source.' ~ sqlsplit._identifier(name)) %}{% endfor %}
+    {% for name in columns %}{% do listed.append('sqlsplit_own.' ~ sqlsplit._identifier(name)) %}{% endfor %}
     {{ return({
         'numbered': '*' if columns else '*, sqlsplit_record',
-        'own_columns': listed | join(', ') or '(source.sqlsplit_record).*',
+        'own_columns': listed | join(', ') or '(sqlsplit_own.sqlsplit_record).*',
         'collation': '"C"',
         'in_utc': "{} AT TIME ZONE 'UTC'",
         'second_digits': 6,

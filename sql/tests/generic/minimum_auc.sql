@@ -4,6 +4,6 @@
     {{ sqlsplit._fail('at_least must be a number from 0 to 1, not ' ~ at_least ~ '.') }}
 {% endif %}
 SELECT areas.*
-FROM (VALUES (1)) AS always LEFT JOIN ({{ sqlsplit.auc(model, actual, score, positive, group_by) }}) AS areas ON true
+FROM (SELECT 1 AS one) AS always LEFT JOIN ({{ sqlsplit.auc(model, actual, score, positive, group_by) }}) AS areas ON true
 WHERE auc IS NULL OR auc < {{ at_least }}
 {% endtest %}

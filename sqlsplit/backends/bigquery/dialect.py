@@ -11,12 +11,12 @@ from sqlsplit.backends.dialect import BEYOND_CALENDAR, Dialect
 from sqlsplit.backends.translation import Rewrite, column_names, long_integers, microseconds_in, types
 from sqlsplit.sql import Expr, call, cast, column, commas, constant, named, sql, text
 
-_NOT_IN_NAMES = re.compile(r"""[!"$()*,./;?@\[\\\]^`{}~\x00-\x1f]""")
+NOT_IN_NAMES = re.compile(r"""[!"$()*,./;?@\[\\\]^`{}~\x00-\x1f]""")
 _MICROSECOND_TEXTS = {"TIMESTAMP_NS": len("2000-01-01 00:00:00.000000"), "TIME_NS": len("00:00:00.000000")}
 
 
 def _legal(name: str) -> str:
-    return _NOT_IN_NAMES.sub("_", name)
+    return NOT_IN_NAMES.sub("_", name)
 
 
 def _alias(node: exp.Identifier) -> None:

@@ -57,7 +57,7 @@ class ClickHouseDialect(Dialect):
         exp.Reduce: _fold,
         # arrayFlatten would take apart the innermost arrays too.
         exp.Flatten: lambda node: call("arrayReduce", text("groupArrayArray"), node.this),
-        "zip_with": lambda node: call("arrayMap", node.expressions[2], *node.expressions[:2]),
+        exp.ZipWith: lambda node: call("arrayMap", node.args["function"], node.this, node.expression),
         "element_at": lambda node: call("arrayElement", *node.expressions),
         exp.GenerateSeries: lambda node: call("range", node.args["start"], node.args["end"] + 1),
     }

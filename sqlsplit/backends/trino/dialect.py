@@ -1,6 +1,6 @@
 """Trino's SQL."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from sqlglot import exp
@@ -9,9 +9,9 @@ from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import BEYOND_CALENDAR, FEW_OPTIONS, Dialect
 from sqlsplit.backends.translation import Rewrite, long_integers, microseconds_in, types
 from sqlsplit.backends.widening import Layers, lateral
-from sqlsplit.sql import Expr, call, cast, column, commas, sql, text
+from sqlsplit.sql import Expr, call, cast, column, commas, named, sql, text
 
-_MOST_ARGUMENTS = 100
+_MOST_ARGUMENTS, _SHORT_ARRAY = 100, 25
 _INTERVAL, _ZONED_TIME = "INTERVAL DAY TO SECOND", "TIME(6) WITH TIME ZONE"
 
 
@@ -32,13 +32,28 @@ def _in_parts(function: str, items: Sequence[Expr]) -> Expr:
     return _in_parts(function, [_in_parts(function, part) for part in _parts(items)])
 
 
-def _parts(items: Sequence[Expr]) -> list[Sequence[Expr]]:
-    return [items[start : start + _MOST_ARGUMENTS] for start in range(0, len(items), _MOST_ARGUMENTS)]
+def _parts(items: Sequence[Expr], size: int = _MOST_ARGUMENTS) -> list[Sequence[Expr]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _array(node: exp.Array) -> Expr | None:
     parts = _parts(node.expressions)
     return _in_parts("CONCAT", [exp.Array(expressions=part) for part in parts]) if len(parts) > 1 else None
+
+
+def _with_short_arrays(layers: Layers) -> Iterator[Sequence[Expr]]:
+    """A long array of columns is built from parts in a layer of their own, or its code would be too long."""
+    for number, layer in enumerate(layers):
+        parts: list[Expr] = []
+        for array in [array for each in layer for array in each.find_all(exp.Array)]:
+            if len(array.expressions) > _SHORT_ARRAY and array.find(exp.Column):
+                read = []
+                for part in _parts(array.expressions, _SHORT_ARRAY):
+                    parts.append(named(exp.Array(expressions=part), name := f"sqlsplit_part{number}_{len(parts)}"))
+                    # Read only once, a part would be moved back in by the planner.
+                    read.append(sql(f"CASE WHEN array_length({name}) > 0 THEN {name} END").copy())
+                array.replace(_in_parts("CONCAT", read))
+        yield from [parts, layer] if parts else [layer]
 
 
 class TrinoDialect(Dialect):
@@ -73,7 +88,7 @@ class TrinoDialect(Dialect):
         return sql("CASE WHEN $value = $value THEN $value END", value=value)  # Here NaN does not equal itself.
 
     def add_columns(self, table: Expr, layers: Layers) -> Expr:
-        return lateral(table, layers)
+        return lateral(table, list(_with_short_arrays(layers)))
 
     def place_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
         if len(options) <= FEW_OPTIONS:

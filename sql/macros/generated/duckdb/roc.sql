@@ -54,7 +54,7 @@ thinned AS (
     ORDER BY segment, score DESC
 )
 SELECT {{ grouping.groups }}threshold, fpr, tpr FROM (
-    SELECT segment, CAST('Infinity' AS DOUBLE) AS threshold, 0e0 AS fpr, 0e0 AS tpr FROM totals
-    UNION ALL SELECT segment, CAST(threshold AS DOUBLE), fpr, tpr FROM thinned
-) AS ended{{ grouping.with_groups }} ORDER BY ended.segment, threshold DESC, fpr, tpr
+SELECT segment, CAST('Infinity' AS DOUBLE) AS threshold, 0e0 AS fpr, 0e0 AS tpr FROM totals
+UNION ALL SELECT segment, CAST(threshold AS DOUBLE), fpr, tpr FROM thinned
+    ) AS ended{{ grouping.with_groups }} ORDER BY ended.segment, threshold DESC, fpr, tpr
 {% endmacro %}

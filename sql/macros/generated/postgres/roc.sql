@@ -55,7 +55,7 @@ thinned AS MATERIALIZED (
     ORDER BY segment, score DESC
 )
 SELECT {{ grouping.groups }}threshold, fpr, tpr FROM (
-    SELECT segment, CAST('Infinity' AS float8) AS threshold, 0e0::float8 AS fpr, 0e0::float8 AS tpr FROM totals
-    UNION ALL SELECT segment, CAST(threshold AS float8), fpr, tpr FROM thinned
-) AS ended{{ grouping.with_groups }} ORDER BY ended.segment, threshold DESC, fpr, tpr
+SELECT segment, CAST('Infinity' AS float8) AS threshold, 0e0::float8 AS fpr, 0e0::float8 AS tpr FROM totals
+UNION ALL SELECT segment, CAST(threshold AS float8), fpr, tpr FROM thinned
+    ) AS ended{{ grouping.with_groups }} ORDER BY ended.segment, threshold DESC, fpr, tpr
 {% endmacro %}
