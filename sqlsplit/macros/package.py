@@ -28,7 +28,9 @@ def generated_files() -> dict[str, str]:
         files |= {f"macros/generated/{dialect.adapter}/{name}.sql": text for name, text in texts.items()}
     for adapter, name in ADAPTERS.items():
         lines = [f"    {fact!r}: {value!r}," for fact, value in engine_facts(name).items()]
-        files[f"macros/generated/engines/{adapter}.sql"] = _constant(f"{adapter}___engine", "\n".join(["{", *lines, "}"]))
+        files[f"macros/generated/engines/{adapter}.sql"] = _constant(
+            f"{adapter}___engine", "\n".join(["{", *lines, "}"])
+        )
     return files
 
 

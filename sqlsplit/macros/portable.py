@@ -39,7 +39,11 @@ _ARRAYS = {
         "split({}, {})",
         "CAST(listed.value AS VARCHAR) AS item FROM {}, LATERAL FLATTEN(INPUT => holder.items) AS listed",
     ),
-    "spark": ("try_element_at({}, {})", "split({}, {})", "item FROM {} LATERAL VIEW explode(holder.items) listed AS item"),
+    "spark": (
+        "try_element_at({}, {})",
+        "split({}, {})",
+        "item FROM {} LATERAL VIEW explode(holder.items) listed AS item",
+    ),
 }
 # The first pattern that matches a column's type, in lower case, gives its kind.
 _KINDS = {

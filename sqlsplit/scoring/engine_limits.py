@@ -8,7 +8,10 @@ from sqlsplit.errors import ParameterError
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.scoring.inputs import splits_on, tested_columns
 
-_USE_A_TABLE = "Keep the nodes in a table with model_table (--model-table on the command line), or fit a smaller model."
+_USE_A_TABLE = (
+    "Keep the nodes in a table: export with model_table (--model-table on the command line), or use save_table and "
+    "the dbt package's predict. Or fit a smaller model."
+)
 
 
 def check_model(model: Ensemble, dialect: Dialect) -> None:

@@ -37,6 +37,11 @@ def test_a_view_for_another_database(con, model, export):
     assert found == model.predict("penguins", con=con).select("prediction").fetchall()[:10]
 
 
+def test_a_script_stores_the_model_and_defines_a_view(con, model, export):
+    con.execute(export("--format", "view", "--table", "penguins", "--model-table", "nodes").stdout)
+    assert_same_scores(con.table("scored"), model.predict("penguins", con=con))
+
+
 def test_what_cannot_work_is_refused(export):
     assert "Only DuckDB has macros" in export("--format", "macro", "--dialect", "spark").stderr
     assert "cannot have the name of the table" in export("--format", "view", "--name", "input").stderr

@@ -20,7 +20,8 @@ ROWS = """
     SELECT range AS id, 'v' || nullif(range % 50, 4) AS node, range % 3 AS y, CAST(range % 2 AS DOUBLE) AS even,
         CASE range % 11 WHEN 0 THEN NULL WHEN 1 THEN 'nan' ELSE range % 7 / 10 + range % 2 / 5 END::DOUBLE AS score,
         CASE WHEN range % 5 > 0 THEN range % 4 = 0 END AS "a ""flag"" too",
-        TIMESTAMP '2024-01-01' + to_microseconds(range * 300) AS moment, DATE '2024-01-01' + CAST(range % 9 AS INT) AS day,
+        TIMESTAMP '2024-01-01' + to_microseconds(range * 300) AS moment,
+        DATE '2024-01-01' + CAST(range % 9 AS INT) AS day,
         TIMESTAMPTZ '2024-01-01 00:00:00+00' + to_hours(range) AS zoned, 9007199254740992 + range % 3 AS big
     FROM range(100)"""
 FLAG = 'a "flag" too'
@@ -72,8 +73,12 @@ def store(warehouse, name, model):
     """The rows of `to_table`, whose arrays travel as JSON."""
     nodes = sqlsplit.to_table(model, con=duckdb.connect())
     arrays = {c: str(t)[:-2] for c, t in zip(nodes.columns, nodes.types, strict=True) if t.id == "list"}
-    texts = nodes.select(", ".join(f'to_json("{c}")::TEXT AS "{c}"' if c in arrays else f'"{c}"' for c in nodes.columns))
-    read = [f'CAST(json_parse("{c}") AS ARRAY({arrays[c]})) AS "{c}"' if c in arrays else f'"{c}"' for c in nodes.columns]
+    texts = nodes.select(
+        ", ".join(f'to_json("{c}")::TEXT AS "{c}"' if c in arrays else f'"{c}"' for c in nodes.columns)
+    )
+    read = [
+        f'CAST(json_parse("{c}") AS ARRAY({arrays[c]})) AS "{c}"' if c in arrays else f'"{c}"' for c in nodes.columns
+    ]
     warehouse.run(f"CREATE VIEW {name} AS SELECT {', '.join(read)} FROM {warehouse.put(texts)}")
 
 
@@ -118,7 +123,7 @@ def test_it_predicts_as_python(on_trino, name):
 
 def test_each_group_has_its_own_area(on_trino):
     rows = duckdb.sql(ROWS).df().dropna(subset="score")
-    found = {flag: area for flag, area in on_trino.read("area").astype(object).itertuples(index=False)}
+    found = dict(on_trino.read("area").astype(object).itertuples(index=False))
     for flag, group in [(False, rows[rows[FLAG].eq(False).fillna(False)]), (None, rows[rows[FLAG].isna()])]:
         assert found[flag] == pytest.approx(roc_auc_score(group.even == 0, group.score))
     assert pd.isna(found[True])  # Its rows have one class.

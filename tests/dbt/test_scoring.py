@@ -96,7 +96,9 @@ def test_a_column_is_matched_or_refused_by_name(fetch, name, given_as):
 
 @pytest.mark.parametrize("name", OLDER)
 def test_a_table_of_format_version_1_predicts_as_it_did(fetch, name):
-    found = pd.DataFrame(fetch(f"prediction, new_prediction, (SELECT max(format_version) FROM model_{name})", f"older_{name}"))
+    found = pd.DataFrame(
+        fetch(f"prediction, new_prediction, (SELECT max(format_version) FROM model_{name})", f"older_{name}")
+    )
     assert found[0].tolist() == found[1].tolist()
     assert set(found[2]) == {1}
 

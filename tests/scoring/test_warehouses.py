@@ -42,7 +42,9 @@ def check(warehouse, model, rows=ROWS, model_table=None, **options):
     for place, values in list(enumerate(zip(*wanted.fetchall(), strict=True)))[len(source.columns) :]:
         if isinstance(values[0], float):
             values = pytest.approx(values, rel=1e-12, abs=1e-12 * bool(model.classes))
-        assert tuple(None if value != value else value for value in found.iloc[:, place]) == values, wanted.columns[place]
+        assert tuple(None if value != value else value for value in found.iloc[:, place]) == values, wanted.columns[
+            place
+        ]
     return written
 
 
@@ -53,9 +55,7 @@ def test_every_kind_of_model(warehouse, kind, monkeypatch):
     check(warehouse, (SMALL | LARGE)[kind]())
 
 
-@pytest.mark.parametrize(
-    "name", ["unseen among many", "ranks", "forest of values", "logit", "one tree", "tiny", "log"]
-)
+@pytest.mark.parametrize("name", ["unseen among many", "ranks", "forest of values", "logit", "one tree", "tiny", "log"])
 def test_models_built_by_hand(warehouse, name):
     check(warehouse, (CLASSIFIERS | REGRESSORS)[name])
 

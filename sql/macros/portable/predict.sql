@@ -66,7 +66,8 @@ sqlsplit_level{{ level + 1 }} AS (
 ),
 {%- endfor %}
 sqlsplit_ends AS (
-    SELECT id, portion, nodes.*, {{ sqlsplit._cast('vote', 'DOUBLE') }} / all_votes AS say
+    SELECT id, portion, nodes.node AS node, tree, {{ 'value' if stored.link else 'prediction, probabilities' }},
+        {{ sqlsplit._cast('vote', 'DOUBLE') }} / all_votes AS say
     FROM sqlsplit_level{{ depth }} AS walk
     JOIN {{ model }} AS nodes ON nodes.node = CASE WHEN walk.node < 0 THEN -1 - walk.node ELSE walk.node END
     CROSS JOIN (SELECT sum(CASE WHEN parent IS NULL THEN vote END) AS all_votes, count(*) AS all_nodes FROM {{ model }}) AS whole
