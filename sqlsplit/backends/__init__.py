@@ -41,6 +41,12 @@ _ENGINES = {
     "psycopg": ("postgres.backend", "Postgres"),
     "pyspark.sql.connect": ("spark.connect", "SparkConnect"),
     "pyspark.sql": ("spark.backend", "Spark"),
+    "trino": ("trino.backend", "Trino"),
+    "clickhouse_connect": ("clickhouse.backend", "Client"),
+    "chdb": ("clickhouse.backend", "Chdb"),
+    "snowflake.connector": ("snowflake.backend", "Snowflake"),
+    "google.cloud.bigquery": ("bigquery.backend", "BigQuery"),
+    "redshift_connector": ("redshift.backend", "Redshift"),
 }
 """By the package of their driver."""
 

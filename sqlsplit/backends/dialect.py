@@ -13,13 +13,14 @@ from sqlsplit.backends.constants import Columns, Constants
 from sqlsplit.backends.translation import Rewrite, translate, with_recursion_on_top
 from sqlsplit.backends.widening import ROW, Layers, stacked
 from sqlsplit.schema.readings import look_alike, spells_another_type
-from sqlsplit.sql import Expr, cast, column, commas, constant, named, sql, text
+from sqlsplit.sql import Expr, cast, column, commas, constant, named, sql, text, union
 
 _LINE, _WIDTH = 80, 120
 PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_$]*")
 """A name that needs no quotes, unless it is a reserved word."""
 BEYOND_CALENDAR = dict.fromkeys(("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"), "infinity|BC|^[0-9]{5}")
 """For `Dialect.lacks`, where years run from 1 to 9999."""
+_MOST_SETS = 100  # Snowflake takes 128 grouping sets.
 FEW_OPTIONS = 8
 """Up to this many constants are best tried in turn."""
 
@@ -57,6 +58,10 @@ class Dialect:
     """Up to this depth a large model is scored by a join for each level, and beyond it by a recursive query."""
     loops_over_arrays: ClassVar[bool] = False
     """Whether each row should rather walk a large model by itself, in a loop."""
+    fence: ClassVar[str] = ""
+    """A clause that keeps the planner from working a subquery's columns out anew wherever they are read."""
+    has_median: ClassVar[bool] = True
+    """Whether `percentile_disc` is an aggregate."""
     iso_weekday: ClassVar[str] = "isodow"
     """What EXTRACT calls the day of the week that counts from 1 for Monday."""
     # An engine may compute a common table twice. Sorted, the rows that could swap numbers score the same.
@@ -146,9 +151,6 @@ class Dialect:
         star = exp.Star(except_=[exp.column(helper.alias) for layer in helpers for helper in layer])
         own = exp.Column(this=star, table=exp.to_identifier("source"))
         return sql("SELECT $own, $added FROM $table AS source", own=own, added=added, table=stacked(table, helpers))
-
-    def row_as_json(self, table: str) -> Expr:
-        return sql(f"to_json({table})")
 
     def is_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
         if len(options) == 1:
@@ -256,7 +258,11 @@ class Dialect:
 
     def group_by_keys(self, rows: str, keys: Mapping[str, str], sums: Mapping[str, str]) -> str:
         """A template for `(dense, sums...)`, in which each row counts once under each of its keys."""
-        return f"""
-            SELECT dense, {commas(f"{total} AS {name}" for name, total in sums.items())}
-            FROM (SELECT unnest([{commas(keys.values())}]) AS dense, slotted.* FROM ({rows}) AS slotted) AS unnested
-            GROUP BY dense"""
+        names, totals, queries = list(keys), commas(f"{total} AS {name}" for name, total in sums.items()), []
+        for batch in (names[start : start + _MOST_SETS] for start in range(0, len(names), _MOST_SETS)):
+            keyed = f"SELECT slotted.*, {commas(f'{keys[name]} AS {name}' for name in batch)}"
+            queries.append(f"""
+                SELECT coalesce({commas(batch)}, 0) AS dense, {totals}
+                FROM ({keyed} FROM ({rows} {self.fence}) AS slotted {self.fence}) AS keyed
+                GROUP BY GROUPING SETS ({commas(f"({name})" for name in batch)})""")
+        return union(queries)

@@ -2,15 +2,31 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, ClassVar
 
+from sqlglot import exp
+
 from sqlsplit.backends import constants
 from sqlsplit.backends.table import SCRATCH_PREFIX, Table
+from sqlsplit.backends.translation import with_steps_on_top
 from sqlsplit.backends.warehouse import Warehouse
-from sqlsplit.sql import Expr, Query, commas, sql
+from sqlsplit.sql import Expr, Query, commas, parsed, sql
 
 _NAME = re.compile(rf"{SCRATCH_PREFIX}\w+")
+_WITH = re.compile("WITH (RECURSIVE )?")
+
+
+@dataclass(frozen=True)
+class _Common:
+    """A common table, in the engine's own SQL."""
+
+    rows: str
+    hint: str
+    steps: str
+    """Its own common tables, where the engine cannot have them within it."""
+    recursive: bool
 
 
 class SelectOnly(Warehouse):
@@ -21,8 +37,8 @@ class SelectOnly(Warehouse):
 
     def __init__(self, con: object) -> None:
         super().__init__(con)
-        self._common: dict[str, tuple[str, list[str]]] = {}
-        """By name, each with a hint and the queries for its rows. One reads only those before it."""
+        self._common: dict[str, _Common] = {}
+        """By name. Each reads only those before it."""
         self._numbers = count(1)
         self._may_change = False
 
@@ -40,9 +56,9 @@ class SelectOnly(Warehouse):
         return self._stored(query, purpose, size) if self.stores else self._common_table(query, purpose, "")
 
     def insert(self, table: Table, query: Query) -> None:
-        if table.name in self._common:
-            hint, parts = self._common.pop(table.name)
-            self._common[table.name] = hint, [*parts, f"SELECT * FROM ({super().render(query)}) AS more"]
+        if common := self._common.pop(table.name, None):
+            more = self._common_table(query, "more", "")
+            self._common[table.name] = replace(common, rows=f"{common.rows}\nUNION ALL SELECT * FROM {more}")
         else:
             super().insert(table, query)
 
@@ -61,21 +77,24 @@ class SelectOnly(Warehouse):
     def render(self, query: Query) -> str:
         """With the common tables that it reads, directly or not."""
         statement = super().render(query)
-        needed, defined = set(_NAME.findall(statement)), []
-        for name, (hint, parts) in reversed(self._common.items()):
+        needed, defined, recursive = set(_NAME.findall(statement)), [], False
+        for name, common in reversed(self._common.items()):
             if name in needed:
-                rows = "\nUNION ALL ".join(parts)
-                needed.update(_NAME.findall(rows))
-                defined.append(f"{name} AS {hint}({rows})")
+                defined.append(f"{common.steps}{name} AS {common.hint}({common.rows})")
+                needed.update(_NAME.findall(defined[-1]))
+                recursive |= common.recursive
         if not defined:
             return statement
-        listed = ",\n".join(reversed(defined))
-        if own := re.match(r"WITH (RECURSIVE )?", statement):
-            return f"{own[0]}{listed},\n{statement[own.end() :]}"
-        return f"WITH {listed}\n{statement}"
+        own = _WITH.match(statement)
+        start = "WITH RECURSIVE " if recursive or (own and own[1]) else "WITH "
+        return start + ",\n".join(reversed(defined)) + (f",\n{statement[own.end() :]}" if own else f"\n{statement}")
 
     def _common_table(self, query: Query, purpose: str, hint: str) -> Table:
         """It is never freed, as a later one may read it."""
-        name = f"{SCRATCH_PREFIX}{purpose}_query{next(self._numbers)}"
-        self._common[name] = hint, [super().render(query)]
+        name, steps, recursive = f"{SCRATCH_PREFIX}{purpose}_query{(number := next(self._numbers))}", "", False
+        if not self.dialect.nests_recursion and parsed(query).find(exp.With):
+            query = with_steps_on_top(parsed(query).copy(), f"_of{number}")
+            clause = query.args["with_"].pop()
+            steps, recursive = _WITH.sub("", super().render(clause), count=1) + ",\n", clause.recursive
+        self._common[name] = _Common(super().render(query), hint, steps, recursive)
         return Table(name, lambda: None)

@@ -39,12 +39,15 @@ def translate(query: Expr, rewrites: Mapping[object, Rewrite]) -> Expr:
 
 
 def with_recursion_on_top(query: Expr) -> Expr:
-    """If a subquery is recursive, every common table moves to the outermost WITH, under a name of its own."""
+    nested = any(clause.recursive and clause.parent is not query for clause in query.find_all(exp.With))
+    return with_steps_on_top(query) if nested and isinstance(query, exp.Query) else query
+
+
+def with_steps_on_top(query: Expr, mark: str = "") -> Expr:
+    """Every common table moves to the outermost WITH, under a name of its own that ends with the mark."""
     clauses = list(query.find_all(exp.With))
-    if not isinstance(query, exp.Query) or not any(each.recursive and each.parent is not query for each in clauses):
-        return query
     for number, clause in enumerate(reversed(clauses)):  # Inner names hide outer ones, so they change first.
-        names = {table.alias: f"{table.alias}_{number}" for table in clause.expressions}
+        names = {table.alias: f"{table.alias}_{number}{mark}" for table in clause.expressions}
         for read in (clause.parent or query).find_all(exp.Table):
             if read.name in names and not read.this.quoted:
                 read.set("alias", read.args.get("alias") or exp.TableAlias(this=read.this.copy()))
@@ -61,7 +64,7 @@ def with_recursion_on_top(query: Expr) -> Expr:
             found += taken_from(inner.parent or node)
         return found
 
-    query.set("with_", exp.With(expressions=taken_from(query), recursive=True))
+    query.set("with_", exp.With(expressions=taken_from(query), recursive=any(each.recursive for each in clauses)))
     return query
 
 
@@ -131,6 +134,28 @@ def microseconds_in(interval: Expr) -> Expr:
     return sql(f"CAST(({' + '.join(days)} + {sign} * ({' + '.join(clock)})) * 1000000 AS BIGINT)", text=interval)
 
 
+def is_days_between(node: exp.Sub) -> bool:
+    return isinstance(node.expression, exp.Cast) and node.expression.is_type("date")
+
+
+def days_between(node: exp.Sub) -> Expr | None:
+    """For engines that subtract one date from another only by a function."""
+    found = exp.DateDiff(this=node.this, expression=node.expression, unit=exp.var("DAY"))
+    return found if is_days_between(node) else None
+
+
+def epoch_us(of_timestamp: str, dialect: str) -> Rewrite:
+    """`of_timestamp` is the engine's own SQL on `{0}`. A time of day comes within a cast, and is read from its text."""
+
+    def rewrite(node: Expr) -> Expr:
+        [value] = node.expressions
+        if isinstance(value, exp.Cast):
+            return microseconds_in(cast(value, "TEXT"))
+        return exp.Var(this=f"({of_timestamp.format(value.sql(dialect))})")
+
+    return rewrite
+
+
 def as_double(node: exp.Literal) -> Expr | None:
     """Even with an exponent, a number would be a decimal, which is slow and compares differently."""
     return cast(node, "DOUBLE") if node.is_number and "e" in node.name.lower() else None
@@ -138,5 +163,5 @@ def as_double(node: exp.Literal) -> Expr | None:
 
 SERVER_REWRITES: dict[object, Rewrite] = {
     exp.DataType: types(),
-    exp.Round: template("CAST(floor($this + 0.5) AS DOUBLE)"),  # PostgreSQL rounds to even, and Spark through decimals.
+    exp.Round: template("CAST(floor($this + 0.5) AS DOUBLE)"),  # Some round to even, and Spark through decimals.
 }

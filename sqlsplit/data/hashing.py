@@ -22,7 +22,7 @@ def by_contents(numbers: Sequence[str], seed: int) -> str:
     scales = random.Random(seed)
     terms = []
     for number in numbers:
-        bounded = f"least(greatest(CAST({number} AS DOUBLE), -1e18), 1e18)"
+        bounded = f"least(greatest(coalesce(CAST({number} AS DOUBLE), -1e18), -1e18), 1e18)"
         # Each column has its own two scales, one for each sign.
         size = f"abs({bounded}) * {double(2 + scales.random())} + {bounded} * {double(1 + scales.random())}"
         terms.append(f"CAST(floor(sqrt(sqrt({size})) * {2**46}) AS BIGINT)")

@@ -92,10 +92,14 @@ def numeric_keys(values: str, key: str) -> str:
         "gaps": f"""
             SELECT *, number - lag(number) OVER (PARTITION BY {key} ORDER BY number) AS gap
             FROM listed JOIN varied USING ({key})""",
+        "placed": f"""
+            SELECT *, row_number() OVER (PARTITION BY {key} ORDER BY gap NULLS LAST) AS place,
+                count(gap) OVER (PARTITION BY {key}) AS places
+            FROM gaps""",
         "figures": f"""
             SELECT {key}, is_named, different, repeated,
-                greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
-            FROM gaps GROUP BY {key}, is_named, different, repeated""",
+                greatest(1, min(CASE WHEN 2 * place >= places THEN gap END)) AS gap
+            FROM placed GROUP BY {key}, is_named, different, repeated""",
     }
     result = f"""
         SELECT {key} FROM figures

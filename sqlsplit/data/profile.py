@@ -68,26 +68,21 @@ def profile_ordered(backend: Backend, rows: str, columns: Mapping[Column, str], 
 
 def profile_categories(backend: Backend, categories: Table, columns: Mapping[Column, str]) -> dict[Column, Field]:
     """Columns with too many values come back without their categories."""
-    listed = f"(SELECT alias, category, sum(copies) AS size FROM {categories} GROUP BY 1, 2) AS listed"
-    rarest = "min(CASE WHEN category IS NOT NULL THEN size END)"
-    counted = backend.fetch(f"SELECT alias, count(category), count(*), {rarest} FROM {listed} GROUP BY alias")
-    sizes = {alias: (known, known < groups, least or 0) for alias, known, groups, least in counted}
-    crowded = commas(["''", *(f"'{alias}'" for alias, known, *_ in counted if known > limits.CATEGORIES)])
-    values = defaultdict(list)
-    for alias, category in backend.fetch(
-        f"SELECT alias, category FROM {listed} WHERE category IS NOT NULL AND alias NOT IN ({crowded})"
-    ):
-        values[alias].append(category)
+    found = defaultdict(list)
+    for alias, *row in backend.fetch(f"""
+        SELECT alias, CASE WHEN known <= {limits.CATEGORIES} THEN category END, count(category), count(*),
+            min(CASE WHEN category IS NOT NULL THEN size END)
+        FROM (
+            SELECT alias, category, sum(copies) AS size, count(category) OVER (PARTITION BY alias) AS known
+            FROM {categories} GROUP BY alias, category
+        ) AS listed GROUP BY 1, 2"""):
+        found[alias].append(row)
     fields = {}
     for column, alias in columns.items():
-        known, has_missing, least = sizes[alias]
-        fields[column] = Field(
-            Feature(column.name, column.type, False, column.sort(values[alias])),
-            alias,
-            has_missing,
-            known,
-            rarest=least,
-        )
+        values, known, groups, sizes = zip(*found[alias], strict=True)
+        feature = Feature(column.name, column.type, False, column.sort(value for value in values if value is not None))
+        rarest = min(filter(None, sizes), default=0)
+        fields[column] = Field(feature, alias, sum(known) < sum(groups), sum(known), rarest=rarest)
     return fields
 
 

@@ -71,9 +71,14 @@ def check_classes(name: str, classes: int) -> None:
 
 
 def measure_scale(backend: Backend, labelled: Table, name: str) -> Scale:
-    [(least, median, greatest)] = backend.fetch(
-        f"SELECT min(label), percentile_disc(0.5) WITHIN GROUP (ORDER BY label), max(label) FROM {labelled}"
-    )
+    middle, rows = "percentile_disc(0.5) WITHIN GROUP (ORDER BY label)", str(labelled)
+    if not backend.dialect.has_median:
+        middle = "min(CASE WHEN 2 * upto >= size THEN label END)"
+        rows = f"""(
+            SELECT label, sum(own) OVER (ORDER BY label ROWS UNBOUNDED PRECEDING) AS upto, sum(own) OVER () AS size
+            FROM (SELECT label, count(*) AS own FROM {labelled} GROUP BY label) AS labels
+        ) AS placed"""
+    [(least, median, greatest)] = backend.fetch(f"SELECT min(label), {middle}, max(label) FROM {rows}")
     if max(-least, greatest) > limits.TARGET:
         raise DataError(
             f"The target {name!r} holds {max(least, greatest, key=abs):g}, and must be finite and within "

@@ -22,6 +22,8 @@ def number(column: Column, alias: str) -> str:
     """SQL for a number that keeps the column's order."""
     if column.family == "date":
         return f"({alias} - DATE '1970-01-01')"
+    if column.family == "time":  # By the cast, a dialect tells it from a timestamp.
+        return f"epoch_us(CAST({alias} AS {column.type}))"
     return alias if column.is_number else f"epoch_us({alias})"
 
 
@@ -37,6 +39,8 @@ def fits_double(column: Column, alias: str) -> str:
         within = f"BETWEEN -1e{digits} AND 1e{digits}"
     if not within:
         return str(column.type == "TIME").lower()
+    if column.type.endswith("ZONE"):
+        within = within.replace("TIMESTAMP", "TIMESTAMPTZ")
     whole_microseconds = f" AND bool_and(epoch_ns({alias}) % 1000 = 0)" * (column.type == "TIMESTAMP_NS")
     return f"min({alias}) {within} AND max({alias}) {within}{whole_microseconds}"
 

@@ -5,8 +5,9 @@ import duckdb
 import pytest
 
 from tests.backends.databases import Database, Replica
+from tests.backends.warehouses import WAREHOUSES
 
-ENGINES = ["duckdb", "postgres_reader", "spark", "spark_connect"]
+ENGINES = ["duckdb", "postgres_reader", "spark", "spark_connect", "trino", "clickhouse", "bigquery"]
 
 
 @pytest.fixture(params=["duckdb", "postgres", "spark"])
@@ -28,6 +29,8 @@ def _opened(request, folder):
     con = request.getfixturevalue("pg" if name == "postgres" else name)
     if name == "postgres_reader":
         return con
+    if name in WAREHOUSES:
+        return WAREHOUSES[name](con)
     return Database(name.partition("_")[0], con, folder)
 
 

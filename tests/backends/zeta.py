@@ -39,6 +39,8 @@ def _quick_start():
 class ZetaSQL:
     """It runs only queries. It is its own cursor."""
 
+    __module__ = "google.cloud.bigquery.dbapi"  # By this, sqlsplit knows which engine a connection is to.
+
     def __init__(self):
         with mock.patch.object(wasm_client, "Config", _quick_start):
             self._library = ZetaSqlLocalService.get_instance().wasm_client
@@ -63,6 +65,7 @@ class ZetaSQL:
         pass
 
     def execute(self, query):
+        query = query.replace("APPROX_COUNT_DISTINCT(", "COUNT(DISTINCT ")  # The library cannot evaluate the former.
         columns, content = self._evaluate(query, self._tables)
         self.description = [(name, _TYPES[kind][0], None, None, None, None, True) for name, kind in columns]
         self._rows = self._decoded([kind for _, kind in columns], content)

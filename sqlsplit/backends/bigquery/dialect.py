@@ -8,7 +8,16 @@ from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import BEYOND_CALENDAR, Dialect
-from sqlsplit.backends.translation import Rewrite, column_names, long_integers, microseconds_in, types
+from sqlsplit.backends.translation import (
+    SERVER_REWRITES,
+    Rewrite,
+    column_names,
+    days_between,
+    epoch_us,
+    long_integers,
+    microseconds_in,
+    types,
+)
 from sqlsplit.sql import Expr, call, cast, column, commas, constant, named, sql, text
 
 NOT_IN_NAMES = re.compile(r"""[!"$()*,./;?@\[\\\]^`{}~\x00-\x1f]""")
@@ -32,9 +41,25 @@ def _cast(node: exp.Cast) -> Expr | None:
     return exp.Var(this=f"(INTERVAL ({BigQueryDialect().render(microseconds_in(node.this))}) MICROSECOND)")
 
 
+def _window(node: exp.Window) -> None:
+    """It partitions by no float, and puts NULL last for no running sum. None of ours has one to order."""
+    keys = node.args.get("partition_by") or ()
+    node.set("partition_by", [call("FORMAT", text("%T"), key) if isinstance(key, exp.Column) else key for key in keys])
+    if not isinstance(node.this, exp.RowNumber | exp.DenseRank):
+        for key in node.find_all(exp.Ordered):
+            key.set("nulls_first", not key.args.get("desc"))
+
+
+def _hash(node: Expr) -> Expr:
+    """It hashes only text and bytes."""
+    row = call("FORMAT", text("%t"), call("STRUCT", *node.expressions))
+    return exp.Paren(this=sql(f"$hashed & {2**63 - 1}", hashed=call("FARM_FINGERPRINT", row)))
+
+
 class BigQueryDialect(Dialect):
     name = "bigquery"
     iso_weekday = "dayofweek"
+    has_median = False
     most_bytes = 1_024_000
     most_view_bytes = 256_000
     most_recursions = 500
@@ -43,6 +68,11 @@ class BigQueryDialect(Dialect):
     rewrites: ClassVar[Mapping[object, Rewrite]] = {
         exp.DataType: types(DECIMAL="BIGNUMERIC"),  # A cast takes no precision.
         exp.Cast: _cast,
+        exp.Window: _window,
+        exp.Sub: days_between,
+        exp.Round: SERVER_REWRITES[exp.Round],
+        "hash": _hash,
+        "epoch_us": epoch_us("UNIX_MICROS(CAST({0} AS TIMESTAMP))", "bigquery"),
         exp.Identifier: _alias,
         exp.Literal: long_integers("BIGNUMERIC"),
         **column_names(_legal),

@@ -7,10 +7,15 @@ from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns, Constants
 from sqlsplit.backends.dialect import BEYOND_CALENDAR, Dialect
-from sqlsplit.backends.translation import Rewrite, calls, long_integers, template, types
-from sqlsplit.sql import Expr, call, cast, column, commas, sql, text
+from sqlsplit.backends.translation import Rewrite, calls, days_between, epoch_us, long_integers, template, types
+from sqlsplit.sql import Expr, call, cast, column, commas, constant, named, sql, text
 
 _ZONED = "DateTime64(6, 'UTC')"
+# Every moment is held as an instant. One whose type names no zone stands for what the server's clock shows.
+_MICROSECONDS = (
+    "toUnixTimestamp64Micro(toDateTime64({0}, 6))"
+    " + if(position(toTypeName({0}), '\\'') > 0, 0, timezoneOffset({0})) * 1000000"
+)
 
 
 def _cast(node: exp.Cast) -> Expr | None:
@@ -27,10 +32,48 @@ def _fold(node: exp.Reduce) -> Expr:
     return call("arrayFold", step, node.this, node.args["initial"])
 
 
+def _hash(node: Expr) -> Expr:
+    """Within a tuple, a NULL does not make the hash NULL."""
+    return call("toInt64", call("bitShiftRight", call("cityHash64", call("tuple", *node.expressions)), constant(1)))
+
+
+def _without_hiding(node: exp.Select) -> Expr | None:
+    """An alias would hide the column of that name from the rest of its SELECT, so it is given by a query outside."""
+    clauses = [*node.expressions, *filter(None, map(node.args.get, ("where", "having", "group")))]
+    read = [
+        (found.name, clause)
+        for clause in clauses
+        for found in clause.walk(prune=lambda inner: isinstance(inner, exp.Query))
+        if isinstance(found, exp.Column) and not found.table
+    ]
+    aliases = {own.alias: own for own in node.expressions if own.alias}
+    # In GROUP BY, a name may well mean the alias, unless that is an aggregate of the column.
+    hiding = {
+        name
+        for name, clause in read
+        if name in aliases and clause is not aliases[name]
+        if not isinstance(clause, exp.Group) or aliases[name].find(exp.AggFunc)
+    }
+    if not hiding or node.is_star:
+        return None
+    outer: list[Expr] = []
+    for place, own in enumerate(list(node.expressions)):
+        name = own.args["alias"] if own.alias else own.this if isinstance(own, exp.Column) else None
+        if name is None or own.alias in hiding:
+            own.replace(named(own.unalias().copy(), f"unhidden{place}"))
+            outer.append(exp.Alias(this=exp.column(f"unhidden{place}"), alias=name or f"value{place}"))
+        else:
+            own.replace(exp.Alias(this=own.unalias().copy(), alias=name.copy()))
+            outer.append(exp.Column(this=name.copy()))
+    found = exp.Select(expressions=outer, with_=node.args.pop("with_", None))
+    return found.from_(node.subquery("unhidden", copy=False), copy=False)
+
+
 class ClickHouseDialect(Dialect):
     name = "clickhouse"
     loops_over_arrays = True
     create_table = "CREATE TABLE {} ({}) ENGINE = MergeTree ORDER BY tuple()"
+    has_median = False
     most_bytes = 262_144
     beyond_most_bytes = "It will run only if max_query_size has been raised"
     most_tests = 400  # A query may have 50,000 elements.
@@ -54,6 +97,12 @@ class ClickHouseDialect(Dialect):
         exp.BitwiseLeftShift: calls("bitShiftLeft"),
         exp.BitwiseRightShift: calls("bitShiftRight"),
         exp.Round: template("floor($this + 0.5)"),  # It rounds to even.
+        exp.BitwiseXor: calls("bitXor"),
+        exp.Sub: days_between,
+        exp.CumeDist: lambda _: call("cume_dist"),
+        exp.Select: _without_hiding,
+        "hash": _hash,
+        "epoch_us": epoch_us(_MICROSECONDS, "clickhouse"),
         exp.Reduce: _fold,
         # arrayFlatten would take apart the innermost arrays too.
         exp.Flatten: lambda node: call("arrayReduce", text("groupArrayArray"), node.this),

@@ -39,7 +39,8 @@ class DuckDB(Backend):
             con = source._con if isinstance(source, duckdb.DuckDBPyRelation) else open_database()
         elif not (hasattr(con, "sql") and hasattr(con, "register")):
             raise ParameterError(
-                f"con must be a DuckDB or psycopg 3 connection, or a SparkSession, not {type(con).__name__}."
+                "con must be a connection to DuckDB, PostgreSQL (psycopg 3), Trino, ClickHouse, Snowflake, BigQuery or "
+                f"Redshift, or a SparkSession, not {type(con).__name__}."
             )
         super().__init__(con)
         self._con: duckdb.DuckDBPyConnection = con

@@ -1,7 +1,7 @@
 """PostgreSQL's SQL."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from sqlglot import exp
 
@@ -9,7 +9,7 @@ from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import FEW_OPTIONS, PLAIN_NAME, Dialect
 from sqlsplit.backends.translation import SERVER_REWRITES, as_double, template
 from sqlsplit.backends.widening import ROW, Layers, lateral
-from sqlsplit.sql import Expr, call, cast, commas, sql, text
+from sqlsplit.sql import Expr, call, cast, sql, text
 
 
 def _anti_join(node: exp.Select) -> None:
@@ -26,6 +26,7 @@ def _alias(node: exp.From) -> None:
 
 class PostgresDialect(Dialect):
     name = "postgres"
+    fence = "OFFSET 0"
     binary_collation = '"C"'
     # It cannot hide a column from `*`, but it can keep a whole row as one value.
     numbered_rows = f"SELECT *, row_number() OVER () AS {ROW}, sqlsplit_source AS sqlsplit_whole FROM sqlsplit_source"
@@ -56,9 +57,6 @@ class PostgresDialect(Dialect):
     def add_columns(self, table: Expr, layers: Layers) -> Expr:
         return lateral(table, layers, self.fence)
 
-    def row_as_json(self, table: str) -> Expr:
-        return exp.Var(this=f"CAST(row_to_json({table}.*) AS TEXT)")
-
     def place_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
         if len(options) <= FEW_OPTIONS or not options[0].is_string:
             return super().place_among(value, options)
@@ -69,11 +67,3 @@ class PostgresDialect(Dialect):
     def table(self, columns: Columns) -> Expr:
         document, fields = self.json_records(columns)
         return exp.select("*").from_(exp.Var(this=f"json_to_recordset{document} AS listed ({fields})"))
-
-    def group_by_keys(self, rows: str, keys: Mapping[str, str], sums: Mapping[str, str]) -> str:
-        """Grouping sets fill all the hash tables in one pass. OFFSET keeps the planner from expecting a group a row."""
-        columns = commas(f"{key} AS {name}" for name, key in keys.items())
-        return f"""
-            SELECT coalesce({commas(keys)}) AS dense, {commas(f"{total} AS {name}" for name, total in sums.items())}
-            FROM (SELECT slotted.*, {columns} FROM ({rows} OFFSET 0) AS slotted OFFSET 0) AS keyed
-            GROUP BY GROUPING SETS ({commas(f"({name})" for name in keys)})"""

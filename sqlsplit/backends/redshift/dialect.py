@@ -1,14 +1,15 @@
 """Redshift's SQL."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import ClassVar
 
 from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import PLAIN_NAME, Dialect
-from sqlsplit.backends.translation import Rewrite, exact_number, types
-from sqlsplit.sql import Expr, cast, named, sql
+from sqlsplit.backends.translation import SERVER_REWRITES, Rewrite, epoch_us, exact_number
+from sqlsplit.sql import Expr, call, cast, named, sql
 
 
 def _exclude(node: exp.Select) -> Expr | None:
@@ -21,14 +22,24 @@ def _exclude(node: exp.Select) -> Expr | None:
     return outer.from_(node.subquery("widened", copy=False), copy=False)
 
 
+def _hash(node: Expr) -> Expr:
+    """FNV_HASH takes one value and a seed. Its low bits follow those of the value, so they are dropped."""
+    hashes = [sql("coalesce($hashed, 0)", hashed=call("FNV_HASH", value)) for value in node.expressions]
+    chained = reduce(lambda seed, value: call("FNV_HASH", value, seed), hashes)
+    return exp.Paren(this=sql(f"($chained & {2**63 - 1}) >> 16", chained=chained))
+
+
 class RedshiftDialect(Dialect):
     name = "redshift"
     iso_weekday = "dow"
+    has_median = False
     most_bytes = 16_000_000
     nests_recursion = False
     rewrites: ClassVar[Mapping[object, Rewrite]] = {
         exp.Literal: exact_number,
-        exp.DataType: types(),
+        **SERVER_REWRITES,
+        "hash": _hash,
+        "epoch_us": epoch_us("DATEDIFF(microsecond, TIMESTAMP '1970-01-01', CAST({0} AS TIMESTAMP))", "redshift"),
         exp.Select: _exclude,
     }
 

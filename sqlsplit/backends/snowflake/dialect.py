@@ -1,14 +1,14 @@
 """Snowflake's SQL."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import ClassVar
 
 from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import BEYOND_CALENDAR, PLAIN_NAME, Dialect
-from sqlsplit.backends.translation import Rewrite, column_names, exact_number, types
-from sqlsplit.sql import Expr, cast, named
+from sqlsplit.backends.translation import SERVER_REWRITES, Rewrite, column_names, epoch_us, exact_number, translate
+from sqlsplit.sql import Expr, call, cast, constant, named
 
 
 def _folded(name: str) -> str:
@@ -23,7 +23,12 @@ class ExactSnowflakeDialect(Dialect):
     most_bytes = 1_000_000
     beyond_most_bytes = "It will run it, but cannot retry it"
     lacks = BEYOND_CALENDAR | {"TIME WITH TIME ZONE": "", "INTERVAL": ""}
-    rewrites: ClassVar[Mapping[object, Rewrite]] = {exp.Literal: exact_number, exp.DataType: types()}
+    rewrites: ClassVar[Mapping[object, Rewrite]] = {
+        **SERVER_REWRITES,
+        exp.Literal: exact_number,
+        "hash": lambda node: call("BITAND", node, constant(2**63 - 1)),
+        "epoch_us": epoch_us("DATE_PART(epoch_microsecond, {0})", "snowflake"),
+    }
 
     def table_name(self, name: str) -> str:
         return _folded(name)
@@ -42,4 +47,10 @@ class SnowflakeDialect(ExactSnowflakeDialect):
     """For columns that were made without quotes, which Snowflake stores in upper case."""
 
     name = "snowflake"
-    rewrites: ClassVar[Mapping[object, Rewrite]] = {**ExactSnowflakeDialect.rewrites, **column_names(_folded)}
+
+    def __init__(self, exact: Container[str] = ()) -> None:
+        """`exact` has the names that are known to be stored as they are."""
+        self._spellings = column_names(lambda name: name if name in exact else _folded(name))
+
+    def render(self, query: Expr, *, pretty: bool = False, copy: bool = True) -> str:
+        return super().render(translate(query.copy() if copy else query, self._spellings), pretty=pretty, copy=False)

@@ -1,17 +1,13 @@
 """Spark's SQL."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import FEW_OPTIONS, Dialect
-from sqlsplit.backends.translation import SERVER_REWRITES, template
-from sqlsplit.sql import Expr, call, constant, sql, text
-
-
-def _is_date(node: Expr) -> bool:
-    return isinstance(node, exp.Cast) and node.is_type("date")
+from sqlsplit.backends.translation import SERVER_REWRITES, is_days_between, template
+from sqlsplit.sql import Expr, call, commas, constant, sql, text
 
 
 def _text(node: Expr) -> Expr | None:
@@ -23,32 +19,6 @@ def _name(node: exp.Identifier) -> Expr | None:
     """The same for a name, which takes escapes only as a string."""
     spelled = _text(text(node.sql("spark"))) if "${" in node.name else None
     return spelled and exp.Var(this=f"IDENTIFIER({spelled.name})")
-
-
-def _select(node: exp.Select) -> None:
-    _lead(node)
-    _zip(node)
-
-
-def _zip(node: exp.Select) -> None:
-    """Several lists in one SELECT are unnested side by side, where Spark would pair each with each."""
-    lists = [column for column in node.expressions if isinstance(column.this, exp.Explode)]
-    if len(lists) > 1:
-        zipped = exp.Anonymous(this="arrays_zip", expressions=[column.this.this for column in lists])
-        names = [column.args["alias"] for column in lists]
-        lists[0].replace(exp.Aliases(this=exp.Anonymous(this="inline", expressions=[zipped]), expressions=names))
-        for column in lists[1:]:
-            column.pop()
-
-
-def _lead(node: exp.Select) -> None:
-    """`lead` refuses a named window that has a frame."""
-    for window in node.args.get("windows") or ():
-        for window_call in [lead.parent for column in node.expressions for lead in column.find_all(exp.Lead)]:
-            if window_call and window_call.alias == window.name:
-                window_call.set("alias", None)
-                window_call.set("partition_by", [key.copy() for key in window.args["partition_by"]])
-                window_call.set("order", window.args["order"].copy())
 
 
 def _cte(node: exp.CTE) -> None:
@@ -68,24 +38,18 @@ class SparkDialect(Dialect):
     loops_over_arrays = True  # Its recursion stops early, and it would number the rows on one machine.
     rewrites = SERVER_REWRITES | {
         exp.Literal: _text,
-        exp.Select: _select,
         exp.Identifier: _name,
         exp.CTE: _cte,
         # These would give a BIGINT, whose square can overflow.
         exp.Floor: template("CAST($node AS DOUBLE)"),
         exp.Ceil: template("CAST($node AS DOUBLE)"),
-        exp.Sub: lambda node: sql("CAST($days AS INT)", days=node) if _is_date(node.expression) else None,
+        exp.Sub: lambda node: sql("CAST($days AS INT)", days=node) if is_days_between(node) else None,
         "hash": template(f"xxhash64($arguments) & {2**63 - 1}"),
         "epoch_us": lambda node: exp.Var(this=f"({_microseconds(node.expressions[0].sql('spark'))})"),
     }
 
     def in_utc(self, value: Expr) -> Expr:
         return exp.Var(this=f"TIMESTAMP_NTZ '1970-01-01' + UNIX_SECONDS({self.render(value)}) * INTERVAL 1 SECOND")
-
-    def row_as_json(self, table: str) -> Expr:
-        seconds = "yyyy-MM-dd HH:mm:ss.SSSSSS"  # Spark's default stops at milliseconds.
-        formats = f"map('timestampFormat', '{seconds}XXX', 'timestampNTZFormat', '{seconds}')"
-        return exp.Var(this=f"to_json(struct({table}.*), {formats})")
 
     def place_among(self, value: Expr, options: Sequence[Expr]) -> Expr:
         if len(options) <= FEW_OPTIONS:
@@ -99,3 +63,10 @@ class SparkDialect(Dialect):
 
     def parsed_json(self, quoted: str, type_: str) -> str:
         return f"FROM_JSON({quoted}, '{type_}')"
+
+    def group_by_keys(self, rows: str, keys: Mapping[str, str], sums: Mapping[str, str]) -> str:
+        """Its grouping sets would copy every column for each key."""
+        return f"""
+            SELECT dense, {commas(f"{total} AS {name}" for name, total in sums.items())}
+            FROM (SELECT unnest([{commas(keys.values())}]) AS dense, slotted.* FROM ({rows}) AS slotted) AS unnested
+            GROUP BY dense"""

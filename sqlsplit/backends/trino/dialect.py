@@ -7,12 +7,27 @@ from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import BEYOND_CALENDAR, FEW_OPTIONS, Dialect
-from sqlsplit.backends.translation import Rewrite, long_integers, microseconds_in, types
+from sqlsplit.backends.translation import (
+    SERVER_REWRITES,
+    Rewrite,
+    calls,
+    days_between,
+    epoch_us,
+    long_integers,
+    microseconds_in,
+    types,
+)
 from sqlsplit.backends.widening import Layers, lateral
-from sqlsplit.sql import Expr, call, cast, column, commas, named, sql, text
+from sqlsplit.sql import Expr, call, cast, column, commas, constant, named, sql, text
+
 
 _MOST_ARGUMENTS, _SHORT_ARRAY = 100, 25
 _INTERVAL, _ZONED_TIME = "INTERVAL DAY TO SECOND", "TIME(6) WITH TIME ZONE"
+_CLOCK = "IF(typeof({0}) LIKE '%zone', CAST(at_timezone({0}, 'UTC') AS TIMESTAMP(6)), CAST({0} AS TIMESTAMP(6)))"
+_MICROSECONDS = (
+    f"date_diff('second', TIMESTAMP '1970-01-01', date_trunc('second', {_CLOCK})) * 1000000"
+    f" + CAST(substr(CAST({_CLOCK} AS VARCHAR), -6) AS BIGINT)"
+)
 
 
 def _cast(node: exp.Cast) -> Expr | None:
@@ -56,10 +71,18 @@ def _with_short_arrays(layers: Layers) -> Iterator[Sequence[Expr]]:
         yield from [parts, layer] if parts else [layer]
 
 
+def _hash(node: Expr) -> Expr:
+    """It hashes only bytes."""
+    texts = exp.Array(expressions=[cast(value, "TEXT") for value in node.expressions])
+    joined = call("TO_UTF8", call("ARRAY_JOIN", _array(texts) or texts, text(","), text("")))
+    return call("BITWISE_AND", call("FROM_BIG_ENDIAN_64", call("XXHASH64", joined)), constant(2**63 - 1))
+
+
 class TrinoDialect(Dialect):
     name = "trino"
     iso_weekday = "day_of_week"
     loops_over_arrays = True  # Its recursion stops early, and it would number the rows on one machine.
+    has_median = False
     most_bytes = 1_000_000
     beyond_most_bytes = "It will run only if query.max-length has been raised"
     most_tests = 128  # An expression becomes one Java method, which may not exceed 64 kB.
@@ -78,6 +101,12 @@ class TrinoDialect(Dialect):
         exp.Cast: _cast,
         exp.Literal: long_integers("DECIMAL(38, 0)"),
         exp.Array: _array,
+        exp.Sub: days_between,
+        exp.Round: SERVER_REWRITES[exp.Round],
+        exp.BitwiseLeftShift: calls("BITWISE_LEFT_SHIFT"),
+        exp.BitwiseRightShift: calls("BITWISE_RIGHT_SHIFT"),
+        "hash": _hash,
+        "epoch_us": epoch_us(_MICROSECONDS, "trino"),
         exp.Greatest: lambda node: _in_parts("GREATEST", [node.this, *node.expressions]),
     }
 
