@@ -361,10 +361,15 @@ numeric_keys AS (
         SELECT *, number - lag(number) OVER (PARTITION BY segment, feature ORDER BY number) AS gap
         FROM listed JOIN varied USING (segment, feature)
     ),
+    placed AS (
+        SELECT *, row_number() OVER (PARTITION BY segment, feature ORDER BY gap NULLS LAST) AS place,
+        count(gap) OVER (PARTITION BY segment, feature) AS places
+        FROM gaps
+    ),
     figures AS (
         SELECT segment, feature, is_named, different, repeated,
-        greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
-        FROM gaps GROUP BY segment, feature, is_named, different, repeated
+        greatest(1, min(CASE WHEN 2 * place >= places THEN gap END)) AS gap
+        FROM placed GROUP BY segment, feature, is_named, different, repeated
     )
     SELECT segment, feature FROM figures
     WHERE is_named OR gap <= 1000 AND different / (3 * gap) >= greatest(10, 4 * repeated)
@@ -840,10 +845,15 @@ numeric_keys AS (
         SELECT *, number - lag(number) OVER (PARTITION BY feature ORDER BY number) AS gap
         FROM listed JOIN varied USING (feature)
     ),
+    placed AS (
+        SELECT *, row_number() OVER (PARTITION BY feature ORDER BY gap NULLS LAST) AS place,
+        count(gap) OVER (PARTITION BY feature) AS places
+        FROM gaps
+    ),
     figures AS (
         SELECT feature, is_named, different, repeated,
-        greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
-        FROM gaps GROUP BY feature, is_named, different, repeated
+        greatest(1, min(CASE WHEN 2 * place >= places THEN gap END)) AS gap
+        FROM placed GROUP BY feature, is_named, different, repeated
     )
     SELECT feature FROM figures
     WHERE is_named OR gap <= 1000 AND different / (3 * gap) >= greatest(10, 4 * repeated)
@@ -1864,10 +1874,15 @@ numeric_keys AS (
         SELECT *, number - lag(number) OVER (PARTITION BY segment, feature ORDER BY number) AS gap
         FROM listed JOIN varied USING (segment, feature)
     ),
+    placed AS (
+        SELECT *, row_number() OVER (PARTITION BY segment, feature ORDER BY gap NULLS LAST) AS place,
+        count(gap) OVER (PARTITION BY segment, feature) AS places
+        FROM gaps
+    ),
     figures AS (
         SELECT segment, feature, is_named, different, repeated,
-        greatest(1, percentile_disc(0.5) WITHIN GROUP (ORDER BY gap)) AS gap
-        FROM gaps GROUP BY segment, feature, is_named, different, repeated
+        greatest(1, min(CASE WHEN 2 * place >= places THEN gap END)) AS gap
+        FROM placed GROUP BY segment, feature, is_named, different, repeated
     )
     SELECT segment, feature FROM figures
     WHERE is_named OR gap <= 1000 AND different / (3 * gap) >= greatest(10, 4 * repeated)

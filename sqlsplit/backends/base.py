@@ -47,6 +47,8 @@ class Backend(ABC):
     """Whether it can keep scratch tables."""
     counts_in_place = False
     """Whether a tree should rather count the source at each level than a working table."""
+    least_branches = 1
+    """For an engine that runs grouping sets in one process, but the branches of a UNION in several."""
     create_as: ClassVar[str] = "CREATE TABLE {} AS {}"
     shows_sql = True
 
@@ -99,6 +101,10 @@ class Backend(ABC):
         DuckDB runs no statement for this, so the tables that the query reads must outlast the result.
         """
         return Table(f"(SELECT * FROM ({self.render(query)}) AS collected ({commas(types)}))", lambda: None)
+
+    def known_place(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        """As the dialect's, for an engine that can do better by asking its server."""
+        return self.dialect.known_place(value, options)
 
     def share(self, table: Table, types: Mapping[str, str]) -> Table:
         """The other way: a small table of `local`, for this engine to read."""

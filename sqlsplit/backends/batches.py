@@ -1,10 +1,20 @@
-"""Fills one table by several statements, for work that is too wide for one."""
+"""Divides work that is too wide for one statement, or for one branch of it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from sqlsplit.backends.base import Backend
 from sqlsplit.backends.table import Table
 from sqlsplit.sql import Query
+
+T = TypeVar("T")
+_MOST_SETS = 48  # Spark groups by at most 64 columns.
+
+
+def in_branches(keys: Sequence[T], least: int) -> list[Sequence[T]]:
+    """Deals out the keys that one statement groups by in turn, to the branches of its UNION."""
+    branches = min(max(least, -(-len(keys) // _MOST_SETS)), len(keys))
+    return [keys[branch::branches] for branch in range(branches)]
 
 
 def materialize_all(backend: Backend, queries: Iterable[Query], purpose: str) -> Table:

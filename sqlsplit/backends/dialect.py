@@ -13,14 +13,13 @@ from sqlsplit.backends.constants import Columns, Constants
 from sqlsplit.backends.translation import Rewrite, translate, with_recursion_on_top
 from sqlsplit.backends.widening import ROW, Layers, stacked
 from sqlsplit.schema.readings import look_alike, spells_another_type
-from sqlsplit.sql import Expr, cast, column, commas, constant, named, sql, text, union
+from sqlsplit.sql import Expr, cast, column, commas, constant, named, sql, text
 
 _LINE, _WIDTH = 80, 120
 PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_$]*")
 """A name that needs no quotes, unless it is a reserved word."""
 BEYOND_CALENDAR = dict.fromkeys(("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"), "infinity|BC|^[0-9]{5}")
 """For `Dialect.lacks`, where years run from 1 to 9999."""
-_MOST_SETS = 100  # Snowflake takes 128 grouping sets.
 FEW_OPTIONS = 8
 """Up to this many constants are best tried in turn."""
 
@@ -58,8 +57,6 @@ class Dialect:
     """Up to this depth a large model is scored by a join for each level, and beyond it by a recursive query."""
     loops_over_arrays: ClassVar[bool] = False
     """Whether each row should rather walk a large model by itself, in a loop."""
-    fence: ClassVar[str] = ""
-    """A clause that keeps the planner from working a subquery's columns out anew wherever they are read."""
     has_median: ClassVar[bool] = True
     """Whether `percentile_disc` is an aggregate."""
     iso_weekday: ClassVar[str] = "isodow"
@@ -247,22 +244,19 @@ class Dialect:
         This is most of the work of learning. Each code comes with its number of bits, and is never NULL.
         """
         # Most engines hash one dense whole number much faster than three.
-        low = max(codes).bit_length()
-        high = low + max(bits for _, bits in codes.values())
-        rows = f"SELECT CAST(slot AS BIGINT) << {high} AS high, slotted.* FROM ({rows}) AS slotted"
-        keys = {f"key{key}": f"high | ({code} << {low}) | {key}" for key, (code, _) in codes.items()}
+        low = max(bits for _, bits in codes.values())
+        high = low + max(codes).bit_length()
+        rows = f"SELECT CAST(slot AS BIGINT) * {2**high} AS high, slotted.* FROM ({rows}) AS slotted"
+        keys = {f"key{key}": f"high + {code} + {key << low}" for key, (code, _) in codes.items()}
         return f"""
-            SELECT CAST(dense >> {high} AS INT) AS slot, CAST(dense & {2**low - 1} AS INT) AS key,
-                CAST((dense & {2**high - 1}) >> {low} AS INT) AS code, {commas(sums)}
+            SELECT CAST(dense >> {high} AS INT) AS slot, CAST((dense & {2**high - 1}) >> {low} AS INT) AS key,
+                CAST(dense & {2**low - 1} AS INT) AS code, {commas(sums)}
             FROM ({self.group_by_keys(rows, keys, sums)}) AS grouped"""
 
     def group_by_keys(self, rows: str, keys: Mapping[str, str], sums: Mapping[str, str]) -> str:
         """A template for `(dense, sums...)`, in which each row counts once under each of its keys."""
-        names, totals, queries = list(keys), commas(f"{total} AS {name}" for name, total in sums.items()), []
-        for batch in (names[start : start + _MOST_SETS] for start in range(0, len(names), _MOST_SETS)):
-            keyed = f"SELECT slotted.*, {commas(f'{keys[name]} AS {name}' for name in batch)}"
-            queries.append(f"""
-                SELECT coalesce({commas(batch)}, 0) AS dense, {totals}
-                FROM ({keyed} FROM ({rows} {self.fence}) AS slotted {self.fence}) AS keyed
-                GROUP BY GROUPING SETS ({commas(f"({name})" for name in batch)})""")
-        return union(queries)
+        keyed = f"SELECT slotted.*, {commas(f'{key} AS {name}' for name, key in keys.items())}"
+        return f"""
+            SELECT coalesce({commas(keys)}, 0) AS dense, {commas(f"{total} AS {name}" for name, total in sums.items())}
+            FROM ({keyed} FROM ({rows} {self.fence}) AS slotted {self.fence}) AS keyed
+            GROUP BY GROUPING SETS ({commas(f"({name})" for name in keys)})"""

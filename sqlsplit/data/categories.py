@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sqlsplit.backends import Backend, Table
-from sqlsplit.backends.batches import materialize_all
+from sqlsplit.backends.batches import in_branches, materialize_all
 from sqlsplit.sql import commas, union
 
 
@@ -15,7 +15,7 @@ def list_categories(
     if backend is backend.local:  # Its planning grows with the square of the columns.
         batches = (aliases[start : start + 20] for start in range(0, len(aliases), 20))
         return materialize_all(backend, (_query(rows, batch, amounts, beside) for batch in batches), "categories")
-    parts = backend.in_branches(aliases)
+    parts = in_branches(aliases, backend.least_branches)
     return backend.materialize(union(_query(rows, part, amounts, beside) for part in parts), "categories")
 
 

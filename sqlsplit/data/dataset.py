@@ -130,7 +130,7 @@ class Dataset:
 
     def _number(self, found: Field) -> Expr:
         if not found.feature.ordered:
-            return place_of(found.feature, found.alias, self.backend.dialect)
+            return self.backend.known_place(sql(found.alias), found.feature.literals)
         return sql(found.number)
 
 

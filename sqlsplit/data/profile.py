@@ -11,7 +11,6 @@ from sqlsplit.backends import Backend, Table
 from sqlsplit.data.labelled import Totals
 from sqlsplit.schema.columns import Column, Feature
 from sqlsplit.schema.numbers import fits_double, number, rank_number
-from sqlsplit.sql import commas
 
 
 @dataclass(frozen=True)

@@ -3,21 +3,28 @@
 The table is then a view. Each statement finds a row's node by the tree so far, and its codes from its values.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from sqlsplit.backends import Table
 from sqlsplit.backends.base import changed
+from sqlsplit.backends.batches import in_branches
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.growth.layout import Layout, Rows
+from sqlsplit.growth.nodes import LevelNode
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node, Split
 from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring.inline import descend, fits_inline
 from sqlsplit.scoring.scorer import Output, lookup_query
-from sqlsplit.sql import bisect_case, commas, constant, double, sql
+from sqlsplit.sql import bisect_case, commas, constant, double, sql, union
 
 _NOWHERE = -1
+# Features are counted together for as long as their counts stay in the cache, and are far fewer than the rows.
+_MOST_COUNTS = 2**13
+_ROWS_PER_COUNT = 64
 
 Fork = tuple[Split, Mapping[int, int]]
 """A node's test and, by branch, the ids of the children whose rows are needed."""
@@ -32,7 +39,17 @@ class Unpacked(Layout):
         code = coding.sql(f"x{feature}")
         if dropped := min(self.dropped, coding.droppable):
             code = f"floor(({code}) / {2**dropped}e0)"
-        return f"coalesce(CAST({code} AS INT), 0)"
+        return f"coalesce(CAST({code} AS INT), 0)" if coding.has_missing else f"CAST({code} AS INT)"
+
+    def bundles(self, most_codes: float) -> list[list[int]]:
+        """Sets of features to count as one, each with at most so many combinations. The widest take the narrowest."""
+        sizes = {i: (self.codings[i].size >> min(self.dropped, self.codings[i].droppable)) + 1 for i in self.coded}
+        pending, found = sorted(sizes, key=sizes.__getitem__), []
+        while pending:
+            found.append(bundle := [pending.pop()])
+            while pending and math.prod(sizes[index] for index in (*bundle, pending[0])) <= most_codes:
+                bundle.append(pending.pop(0))
+        return found
 
     def code_sql(self, features: Iterable[int] = (), suffix: str = "") -> str:
         listed = sorted(features) or self.coded
@@ -52,15 +69,19 @@ class InPlace(Rows):
 
     def routed(self, forks: Mapping[int, Fork]) -> "InPlace":
         """The rows of these nodes' children. All the others are left out."""
-        rows, dialect = replace(self, forks={**self.forks, **forks}), self.backend.dialect
-        model, ids = rows._paths_to([child for _, children in forks.values() for child in children.values()])
+        rows = replace(self, forks={**self.forks, **forks})
+        return replace(rows, table=rows._at([child for _, children in forks.values() for child in children.values()]))
+
+    def _at(self, nodes: Sequence[int]) -> Table:
+        """A view in which only these nodes are told apart, so that other rows take as few tests as can be."""
+        (model, ids), dialect = self._paths_to(nodes), self.backend.dialect
         if fits_inline(model, 1, dialect):
             node = descend(model, model.trees[0], lambda leaf: constant(ids.get(leaf, _NOWHERE)), dialect)
             query = sql(f"SELECT placed.*, $node AS node FROM {self.at_roots} AS placed", node=node)
         else:
             output = Output("node", lambda leaf: ids.get(leaf, _NOWHERE), "INTEGER", quoted=False)
             query = lookup_query(model, sql(f"SELECT * FROM {self.at_roots}"), [output], dialect)
-        return replace(rows, table=self.backend.define(query, "rows"))
+        return self.backend.define(query, "rows")
 
     def _paths_to(self, goals: Sequence[int]) -> tuple[Ensemble, dict[Node, int]]:
         """One tree with only the tests on the way to the goals, and the goals' leaves."""
@@ -87,18 +108,40 @@ class InPlace(Rows):
         if any(own != list(totals[node]) for node, *own in found):
             raise changed("The source")
 
-    def counts(self, first_slots: Mapping[int, int]) -> Iterator[str]:
-        """One statement for every code of every feature, as `count_codes` returns them."""
-        layout, strata = self.layout, self.layout.criterion.strata
-        codes = {index: (layout.code_of(index), layout.fields[index].bits) for index in layout.coded}
+    def count_codes(self, first_slots: Mapping[LevelNode, int]) -> Table:
+        """As the function of that name, in one statement however many the features."""
+        backend, layout, strata = self.backend, self.layout, self.layout.criterion.strata
+        slots, records = len(first_slots) * strata, sum(node.records for node in first_slots)
+        bundles = layout.bundles(min(records / _ROWS_PER_COUNT, _MOST_COUNTS) / slots)
         sums = {"weight": "count(*)"} | {name: f"sum({name})" for name in layout.amounts}
-        with self.backend.upload({"node": "INT", "first_slot": "INT"}, [*first_slots.items()], "slots") as nodes:
-            columns = commas(["first_slot + stratum AS slot", *(f"x{index}" for index in codes), *layout.amounts])
-            slotted = f"SELECT {columns} FROM {self.table} JOIN {nodes} USING (node)"
-            counted = self.backend.dialect.group_by_each(slotted, codes, sums, len(first_slots) * strata)
-            yield f"""
-                SELECT slot - slot % {strata} AS first_slot, slot % {strata} AS stratum, key, code, {commas(sums)}
-                FROM ({counted}) AS counted"""
+        members, codes = [], {}
+        for key, features in enumerate(bundles):
+            *shifts, bits = accumulate((layout.fields[index].bits for index in features), initial=0)
+            placed = list(zip(features, shifts, strict=True))
+            members += [(key, index, shift, layout.fields[index].mask) for index, shift in placed]
+            codes[key] = f"({' + '.join(layout.code_of(i) + f' * {2**at}' * (at > 0) for i, at in placed)})", bits
+
+        branches = []
+        shares = _in_shares(list(first_slots), backend.least_branches)
+        for share in shares:
+            listed = [(node.id, first_slots[node]) for node in share]
+            nodes = backend.upload({"node": "INT", "first_slot": "INT"}, listed, "slots")
+            rows = self._at([node.id for node in share])
+            for keys in in_branches([*codes], backend.least_branches // len(shares)):
+                values = [f"x{index}" for key in keys for index in bundles[key]]
+                columns = commas(["first_slot + stratum AS slot", *values, *layout.amounts])
+                slotted = f"SELECT {columns} FROM {rows} JOIN {nodes} USING (node)"
+                branches.append(backend.dialect.group_by_each(slotted, {key: codes[key] for key in keys}, sums, slots))
+        types = dict.fromkeys(["slot", "key", "code"], "INT") | dict.fromkeys(sums, "DOUBLE")
+        with (
+            backend.collect(union(branches), types) as counted,
+            backend.local.upload(dict.fromkeys(["key", "feature", "shift", "mask"], "INT"), members, "parts") as parts,
+        ):
+            query = f"""
+                SELECT slot - slot % {strata} AS slot, slot % {strata} AS stratum, feature,
+                    (code >> shift) & mask AS code, {commas(sums)}
+                FROM {counted} JOIN {parts} USING (key)"""
+            return backend.local.materialize(query, "counts")
 
 
 def in_place(dataset: Dataset, layout: Layout, amounts: Sequence[str], factors: Sequence[float]) -> InPlace:
@@ -120,6 +163,16 @@ def in_place(dataset: Dataset, layout: Layout, amounts: Sequence[str], factors: 
     unpacked = Unpacked(**{name: getattr(layout, name) for name in layout.__dataclass_fields__})
     features.append(Feature("root", "DOUBLE", True))
     return InPlace(backend, table, unpacked, at_roots, len(dataset.roots) or 1, tuple(features), {})
+
+
+def _in_shares(nodes: Sequence[LevelNode], count: int) -> list[Sequence[LevelNode]]:
+    """So many runs of neighbours with about the same records, or else all the nodes as one."""
+    each = sum(node.records for node in nodes) / count
+    shares: list[list[LevelNode]] = [[] for _ in range(count)]
+    for node, upto in zip(nodes, accumulate(node.records for node in nodes), strict=True):
+        shares[int((upto - node.records / 2) / each)].append(node)
+    is_even = all(abs(sum(node.records for node in share) - each) < each / 6 for share in shares)
+    return [*shares] if is_even else [nodes]
 
 
 def _node(split: Split | None = None, children: Sequence[Node] = ()) -> Node:

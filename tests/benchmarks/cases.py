@@ -127,8 +127,18 @@ CASES = [
     Case(
         "postgres",
         MIXED.of(2 * MILLION),
-        [("exact", "engines.in_postgres", DEPTH_8), ("max_bins=255", "engines.in_postgres", DEPTH_8 | BINS)],
+        [
+            ("exact, read-only", "engines.in_postgres", DEPTH_8),
+            ("max_bins=255, read-only", "engines.in_postgres", DEPTH_8 | BINS),
+            ("exact, local=True", "engines.in_postgres", DEPTH_8 | {"local": True}),
+        ],
         [("export, scikit-learn", "engines.export_to_scikit_learn", {"max_depth": 8})],
+    ),
+    Case(
+        "clickhouse",
+        MIXED,
+        [("max_bins=255", "engines.in_clickhouse", DEPTH_8 | BINS)],
+        [("export, LightGBM", "engines.export_to_lightgbm", {})],
     ),
     *(
         Case(

@@ -1,9 +1,10 @@
-"""Both sides of the cases on PostgreSQL and Spark. Starting the engine and loading its table are not timed."""
+"""Both sides of the cases on PostgreSQL, Spark and ClickHouse. Starting the engine and loading its table are not timed."""
 
 import io
 import os
 import sys
-from contextlib import contextmanager
+import tempfile
+from contextlib import closing, contextmanager
 
 import duckdb
 import psycopg
@@ -31,12 +32,13 @@ def _postgres(data):
                 copy.write(text.getvalue())
         con.execute("VACUUM ANALYZE train")
         con.execute("CHECKPOINT")
+        con.execute("SET default_transaction_read_only = on")
         yield con
 
 
-def in_postgres(data, clock, **parameters):
+def in_postgres(data, clock, local=False, **parameters):
     with _postgres(data) as con, clock:
-        model = sqlsplit.CART(**parameters).fit("train", "y", con=con)
+        model = sqlsplit.CART(**parameters).fit("train", "y", con=con, local=local)
     return accuracy(data, model)
 
 
@@ -99,3 +101,40 @@ def mllib(data, clock, max_depth, max_bins, separate=False):
             model = Pipeline(stages=stages).fit(train)
         scored = model.transform(spark.read.parquet(data.test).limit(50_000))
         return scored.selectExpr("avg(CAST(prediction = y AS INT))").first()[0]
+
+
+@contextmanager
+def _clickhouse(data):
+    """The engine runs in this process, and keeps its table on disk."""
+    import chdb.dbapi
+
+    with tempfile.TemporaryDirectory() as folder, closing(chdb.dbapi.connect(folder)) as con:
+        rows = (
+            f"SELECT * FROM file('{os.path.abspath(data.train)}') SETTINGS schema_inference_make_columns_nullable = 0"
+        )
+        con.cursor().execute(f"CREATE TABLE train ENGINE = MergeTree ORDER BY tuple() AS {rows}")
+        con.cursor().execute("OPTIMIZE TABLE train FINAL")
+        yield con
+
+
+def in_clickhouse(data, clock, **parameters):
+    with _clickhouse(data) as con, clock:
+        model = sqlsplit.CART(**parameters).fit("train", "y", con=con)
+    return accuracy(data, model)
+
+
+def export_to_lightgbm(data, clock):
+    """As Arrow, with the categories coded by the engine."""
+    import lightgbm
+
+    columns = (
+        f"toLowCardinality({f.name}) AS {f.name}" if f.type == "string" else f.name for f in pq.read_schema(data.train)
+    )
+    settings = "output_format_arrow_low_cardinality_as_dictionary = 1, output_format_arrow_compression_method = 'none'"
+    query = f"SELECT {', '.join(columns)} FROM train SETTINGS {settings}"
+    with _clickhouse(data) as con, clock:
+        exported = con.query(query, "ArrowStream")
+        table = pa.ipc.open_stream(pa.py_buffer(exported.get_memview().view())).read_all()
+        features, label, kinds = peers.prepare(table, codes=False)
+        model = lightgbm.train(peers.ONE_TREE, lightgbm.Dataset(features, label), 1)
+    return peers.accuracy(data, lambda rows: model.predict(rows) > 0.5, kinds, codes=False)

@@ -73,15 +73,16 @@ def scikit_learn_predict(data, clock, forest=False, **parameters):
         model.predict_proba(load(data.train, codes=True, like=kinds)[0]).argmax(axis=1)
 
 
+ONE_TREE = {"objective": "binary", "max_depth": 8, "num_leaves": 256, "learning_rate": 1, "max_bin": 255}
+ONE_TREE |= {"verbose": -1, "num_threads": THREADS}
+
+
 def lightgbm(data, clock):
     import lightgbm
 
-    parameters = {"objective": "binary", "max_depth": 8, "num_leaves": 256, "learning_rate": 1, "max_bin": 255}
     with clock:
         features, label, kinds = load(data.train, codes=False)
-        model = lightgbm.train(
-            parameters | {"verbose": -1, "num_threads": THREADS}, lightgbm.Dataset(features, label), 1
-        )
+        model = lightgbm.train(ONE_TREE, lightgbm.Dataset(features, label), 1)
     return accuracy(data, lambda rows: model.predict(rows) > 0.5, kinds, codes=False)
 
 

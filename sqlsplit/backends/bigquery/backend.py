@@ -1,8 +1,5 @@
 """The BigQuery engine, behind google.cloud.bigquery.dbapi."""
 
-from contextlib import AbstractContextManager
-from typing import Any
-
 from sqlsplit.backends.bigquery.dialect import BigQueryDialect
 from sqlsplit.backends.dbapi import DBAPI
 from sqlsplit.sql import Expr, call, column, sql

@@ -5,7 +5,8 @@ That removes the scratch tables and settings whatever happens, and an error neve
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from sqlglot import exp
 
 from sqlsplit.backends import outputs
 from sqlsplit.backends.base import Row, no_such_table
+from sqlsplit.backends.dialect import FEW_OPTIONS
 from sqlsplit.backends.postgres.dialect import PostgresDialect
 from sqlsplit.backends.postgres.results import STANDARD_SETTINGS, explaining, quoted, result, run, set_local
 from sqlsplit.backends.relation import Relation, as_table
@@ -24,7 +26,7 @@ from sqlsplit.backends.select_only import SelectOnly
 from sqlsplit.backends.table import Table
 from sqlsplit.errors import EngineError, ParameterError, SourceError
 from sqlsplit.schema.columns import Column
-from sqlsplit.sql import Expr, Query, commas, qualified, sql
+from sqlsplit.sql import Expr, Query, call, commas, qualified, sql, text
 
 _NAME_BYTES = 63
 _WORK_KILOBYTES = 64 * 1024
@@ -38,11 +40,14 @@ _SETTINGS = STANDARD_SETTINGS | {
     "join_collapse_limit": "1",
     "from_collapse_limit": "1",
     "default_statistics_target": "5",
+    "parallel_tuple_cost": "1",  # So its workers add the rows up, rather than pass them on to one that does.
 }
 # The user's own query needs the user's zone, and a planner that is free to choose.
-_FOR_OUR_QUERIES = ("timezone", "enable_nestloop", "enable_sort", "join_collapse_limit", "from_collapse_limit")
-_MAY_STORE = """
-    SELECT current_setting('transaction_read_only') = 'off' AND has_database_privilege(current_database(), 'TEMP')"""
+_FOR_OUR_QUERIES = [name for name in _SETTINGS if re.match("timezone|enable_|parallel_|.*_collapse_", name)]
+_POWERS = """
+    SELECT current_setting('transaction_read_only') = 'off' AND has_database_privilege(current_database(), 'TEMP'),
+        greatest(current_setting('max_parallel_workers_per_gather')::int, 1)"""
+_LARGEST_TABLE = 2**14
 _OBSTACLES = {
     outputs.VIEW: "relkind IN ('v', 'm')",
     outputs.PARENT: "relkind = 'p' OR c.oid IN (SELECT inhparent FROM pg_inherits)",
@@ -98,7 +103,7 @@ class Postgres(SelectOnly):
                 self._execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             work_mem = f"{max(self._work_kilobytes(), _WORK_KILOBYTES)}kB"
             self._own_settings = set_local(self._con, _SETTINGS | {"work_mem": work_mem})
-            [(self.stores,)] = self._execute(_MAY_STORE)
+            [(self.stores, self.least_branches)] = self._execute(_POWERS)
             yield
 
     def snapshot(self, source: Expr, purpose: str) -> Table:
@@ -114,6 +119,24 @@ class Postgres(SelectOnly):
         finally:
             if self._responds():
                 set_local(self._con, ours)
+
+    def watch(self, name: str, state: Callable[[], object]) -> None:
+        """A table is read in one snapshot."""
+        if self._may_change:
+            super().watch(name, state)
+
+    def known_place(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        """A text's hash picks its place from a table of bytes, several times as fast as any search for it."""
+        if FEW_OPTIONS < len(options) < 256 and options[0].is_string:
+            listed = commas(f"hashtext({self.render(option)})" for option in options)
+            [(hashes,)] = self._execute(f"SELECT ARRAY[{listed}]")
+            hashes = [each & (2**31 - 1) for each in hashes]
+            for size in range(len(hashes), _LARGEST_TABLE):
+                if len(places := {each % size: place for place, each in enumerate(hashes, 1)}) == len(hashes):
+                    table = call("decode", text(bytes(places.get(at, 0) for at in range(size)).hex()), text("hex"))
+                    at = sql(f"($hashed & {2**31 - 1}) % {size}", hashed=call("hashtext", value))
+                    return call("get_byte", table, at)
+        return super().known_place(value, options)
 
     def _keep_changes(self) -> None:
         for name in self._scratch:

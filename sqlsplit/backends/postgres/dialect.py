@@ -26,11 +26,10 @@ def _alias(node: exp.From) -> None:
 
 class PostgresDialect(Dialect):
     name = "postgres"
-    fence = "OFFSET 0"
     binary_collation = '"C"'
     # It cannot hide a column from `*`, but it can keep a whole row as one value.
     numbered_rows = f"SELECT *, row_number() OVER () AS {ROW}, sqlsplit_source AS sqlsplit_whole FROM sqlsplit_source"
-    fence = "OFFSET 0"
+    fence = "OFFSET '0'"  # Without the quotes, the planner would take it for a real offset, and use no workers.
     scored_rows = Dialect.scored_rows.replace(f"source.* EXCLUDE ({ROW})", "(source.sqlsplit_whole).*")
     rewrites = SERVER_REWRITES | {
         exp.Literal: as_double,

@@ -24,14 +24,14 @@ _CACHE_BYTES = 2**21
 
 def count_codes(rows: Rows, first_slots: Mapping[LevelNode, int]) -> Table:
     """A local table of `(slot, stratum, feature, code, weight, ...)`, where `slot` is the node's first."""
+    if isinstance(rows, InPlace) and next(iter(first_slots)).features is None:
+        return rows.count_codes(first_slots)
     slots = len(first_slots) * rows.layout.criterion.strata
     # Each feature in a statement has an array of counts in each thread.
     array_bytes = (64 * slots) << min(max(field.bits for field in rows.layout.fields), 12)
     at_once = max(1, min(64, rows.backend.memory // (4 * array_bytes)))
     if next(iter(first_slots)).features is not None:
         queries = _of_drawn_features(rows, first_slots, slots, at_once)
-    elif isinstance(rows, InPlace):
-        queries = rows.counts({node.id: slot for node, slot in first_slots.items()})
     else:
         queries = _of_every_feature(rows, first_slots, slots, at_once)
     types = dict.fromkeys(["slot", "stratum", "feature", "code"], "INT")
