@@ -156,7 +156,7 @@ class Backend(ABC):
         self._watched.append((name, state, state()))
 
     def watch_rows(self, table: Table, columns: Sequence[str]) -> None:  # noqa: B027
-        """The same for these columns' values, on an engine that could not take a `snapshot` of the source."""
+        """The same for the `label` and these columns, on an engine that could not take a `snapshot` of the source."""
 
     def _take_fingerprints(self) -> None:
         """Starts to watch the stored sources. Work that reads its source in one statement never gets here."""

@@ -15,6 +15,7 @@ from sqlsplit.backends.warehouse import Warehouse
 from sqlsplit.sql import Expr, Query, commas, parsed, sql
 
 _NAME = re.compile(rf"{SCRATCH_PREFIX}\w+")
+_HASHED_AT_ONCE = 24  # Trino compiles no long expression.
 _WITH = re.compile("WITH (RECURSIVE )?")
 
 
@@ -71,7 +72,9 @@ class SelectOnly(Warehouse):
     def watch_rows(self, table: Table, columns: Sequence[str]) -> None:
         if self._may_change:
             # Whole numbers add up to the same in any order.
-            checksum = f"SELECT count(*), sum(hash({commas(columns)}) % {2**23 - 15}) FROM {table}"
+            parts = (columns[start : start + _HASHED_AT_ONCE] for start in range(0, len(columns), _HASHED_AT_ONCE))
+            sums = commas(f"sum(hash(label, {commas(part)}) % {2**23 - 15})" for part in parts)
+            checksum = f"SELECT count(*), {sums} FROM {table}"
             self.watch("The source", lambda: self.fetch(checksum))
 
     def render(self, query: Query) -> str:

@@ -89,7 +89,7 @@ def labelled_rows(
     )
     labelled = backend.define(view, "labelled")
     watched = [name for found, name in names.items() if found in used or not used]
-    backend.watch_rows(labelled, ["label", "weight", "copies", *watched])
+    backend.watch_rows(labelled, ["weight", "copies", *watched])
     totals = _totals(backend, source, labelled, roles)
     # Every statement plans all of the view's columns. With few rows, that takes longer than a copy.
     if backend is backend.local and totals.records <= _ROWS_PER_COLUMN * len(names):

@@ -1,4 +1,4 @@
-"""Both sides of the cases on PostgreSQL, Spark and ClickHouse. Starting the engine and loading its table are not timed."""
+"""Both sides of the cases on servers. Starting the engine and loading its table are not timed."""
 
 import io
 import os

@@ -20,7 +20,6 @@ from sqlsplit.backends.translation import (
 from sqlsplit.backends.widening import Layers, lateral
 from sqlsplit.sql import Expr, call, cast, column, commas, constant, named, sql, text
 
-
 _MOST_ARGUMENTS, _SHORT_ARRAY = 100, 25
 _INTERVAL, _ZONED_TIME = "INTERVAL DAY TO SECOND", "TIME(6) WITH TIME ZONE"
 _CLOCK = "IF(typeof({0}) LIKE '%zone', CAST(at_timezone({0}, 'UTC') AS TIMESTAMP(6)), CAST({0} AS TIMESTAMP(6)))"
