@@ -58,8 +58,9 @@ def _by_node(flat: Flat, by_leaf: Constants) -> Constants:
 
 
 def _buckets(flat: Flat) -> Constants:
-    """The branches as a hash table, since an engine may search a map from end to end. The last bucket stays empty."""
-    buckets: list[Any] = [[] for _ in range(_bucket_count(flat) + 1)]
+    """The branches as a hash table, since an engine may search a map from end to end."""
+    # The last is for rows without a flag. Its way, which is no node's, shows the array's type if no other does.
+    buckets: list[Any] = [*([] for _ in range(_bucket_count(flat))), [[0, 0, 0, 1]]]
     for node, flag, *way in flat.all_levels.branches:
         buckets[(node * _PRIME + flag) % _bucket_count(flat)].append([node, flag, *way])
     return Constants("DOUBLE[][]", buckets)
