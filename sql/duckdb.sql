@@ -1334,7 +1334,7 @@ WITH sqlsplit_model AS (
 ),
 nodes AS (
     SELECT * FROM sqlsplit_model NATURAL LEFT JOIN (
-        SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance, CAST(NULL AS DOUBLE[]) AS value
+        SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance, CAST(NULL AS FLOAT8[]) AS value
     ) AS later_columns
 ),
 header AS (
@@ -2273,7 +2273,7 @@ described AS (
 ),
 nodes AS (
     SELECT * FROM sqlsplit_model NATURAL LEFT JOIN (
-        SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance, CAST(NULL AS DOUBLE[]) AS value
+        SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance, CAST(NULL AS FLOAT8[]) AS value
     ) AS later_columns
 ),
 header AS (

@@ -40,7 +40,7 @@ def stored_steps(dialect: Dialect, faults: dict[str, str]) -> Steps:
         # The join adds the columns that a table of format version 1 lacks.
         "nodes": """
             SELECT * FROM sqlsplit_model NATURAL LEFT JOIN (
-                SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance, CAST(NULL AS DOUBLE[]) AS value
+                SELECT -1 AS node, 0 AS unseen_branch, 0e0 AS mean, 0e0 AS variance, CAST(NULL AS FLOAT8[]) AS value
             ) AS later_columns""",
         "header": f"""
             SELECT document, coalesce({member("document", "target", "ordered")} = 'true', false) AS is_regression FROM (

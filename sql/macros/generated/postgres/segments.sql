@@ -8,7 +8,7 @@ WITH sqlsplit_model AS MATERIALIZED (
 ),
 nodes AS MATERIALIZED (
     SELECT * FROM sqlsplit_model NATURAL LEFT JOIN (
-        SELECT -1 AS node, 0 AS unseen_branch, 0e0::float8 AS mean, 0e0::float8 AS variance, CAST(NULL AS DOUBLE[]) AS value
+        SELECT -1 AS node, 0 AS unseen_branch, 0e0::float8 AS mean, 0e0::float8 AS variance, CAST(NULL AS FLOAT8[]) AS value
     ) AS later_columns
 ),
 header AS MATERIALIZED (
