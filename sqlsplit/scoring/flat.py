@@ -103,9 +103,9 @@ class Flat:
         self._joined = {index: flags for index, flags in self._flags.items() if len(flags) > BITS} | {
             index: {name: rank for rank, name in enumerate(model.features[index].base.categories, 1)}
             for index in model.tested
-            if model.features[index].is_rank
+            if model.features[index].is_rank and len(model.features[index].base.categories) > BITS
         }
-        """What is looked up by a join: flags that are too many for a bit mask, and ranks."""
+        """What is looked up by a join: flags that are too many for a bit mask, and as many ranks."""
         self._queue, done = list(model.trees), 0
         while waiting := self._queue[done:]:
             # Each level starts with a spare leaf. Walks that have ended join to it, as an outer join would be slower.
@@ -209,7 +209,7 @@ class Flat:
         inputs, codes = [], self.model.category_codes
         for index, place in self.places.items():
             feature, number, flag = self.model.features[index], "0e0", "0"
-            if feature.derived and feature.is_rank:
+            if feature.derived and feature.is_rank and index in self._joined:
                 value = sql(f"coalesce(sqlsplit_joined{index}, {feature.derived.unlisted})").copy()
             else:
                 value = value_of(feature, dialect)
