@@ -6,7 +6,8 @@ check that the fields agree with each other. Each version only adds fields that 
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import repeat
 from typing import Annotated, Any, Literal
 
@@ -35,6 +36,11 @@ _Addend = Annotated[float, Meta(gt=-_LARGEST_ADDEND, lt=_LARGEST_ADDEND)]
 _Name = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
 
 
+class _Heading(Struct):
+    format: Any = None
+    version: Any = None
+
+
 class _Target(Struct, omit_defaults=True):
     name: _Name
     type: str
@@ -57,7 +63,7 @@ class _Feature(Struct, omit_defaults=True):
     derived: _Derivation | None = None
 
 
-class _Node(Struct, omit_defaults=True, forbid_unknown_fields=True):
+class _Node(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     rows: _Amount
     counts: tuple[_Amount, ...]
     value: tuple[_Finite, ...] | None = None
@@ -155,16 +161,30 @@ def _write_node(node: Node) -> _Node:
 
 
 def from_document(document: object, origin: str) -> Ensemble:
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+    return _read(partial(msgspec.convert, document), origin)
+
+
+def from_json(text: bytes, origin: str) -> Ensemble:
+    """Several times quicker than by way of lists and dictionaries. Raises DecodeError if the text is not JSON."""
+    return _read(partial(msgspec.json.decode, text), origin)
+
+
+def _read(decode: Callable[..., Any], origin: str) -> Ensemble:
+    try:
+        heading = decode(type=_Heading)
+    except msgspec.ValidationError:
+        decode(type=Any)  # It may not even be JSON.
+        heading = _Heading()
+    if heading.format != FORMAT:
         raise ModelError(f"{origin} is not a sqlsplit model.")
-    version = document.get("version")
+    version = heading.version
     if type(version) is int and version > VERSION:
         raise ModelError(
             f"{origin} has format version {version}, and this sqlsplit reads up to version {VERSION}. Upgrade sqlsplit."
         )
     try:
         _require(type(version) is int and version >= 1, "it has no format version")
-        return _read_model(msgspec.convert(document, _Model))
+        return _read_model(decode(type=_Model))
     except (msgspec.ValidationError, ValueError, ArithmeticError) as error:
         raise ModelError(f"{origin} is damaged: {error}. Restore it from a copy, or fit it again.") from error
 
@@ -274,7 +294,10 @@ def _read_split(entry: _Node, features: Sequence[Feature]) -> Split:
         _require(feature.ordered and feature.family != "float", "a threshold is not valid")
     elif threshold is not None:
         _require(feature.ordered and feature.is_number and math.isfinite(threshold), "a threshold is not valid")
-    split = Split(entry.feature, threshold, entry.groups, entry.missing, entry.unseen)
+    # A forest repeats each category thousands of times, and one copy of it takes less memory and hashing.
+    groups = tuple(tuple(map(sys.intern, group)) for group in entry.groups)
+    entry.groups = ()
+    split = Split(entry.feature, threshold, groups, entry.missing, entry.unseen)
     _require(feature.ordered != bool(split.groups), "a test does not suit its feature")
     _require(all(group or n == split.unseen for n, group in enumerate(split.groups)), "a branch has no categories")
     _require(_distinct(split.categories), "a test lists a category twice")

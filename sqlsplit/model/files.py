@@ -10,7 +10,7 @@ import msgspec
 from sqlsplit import limits
 from sqlsplit.errors import ModelError
 from sqlsplit.io.output import PathLike, write_text
-from sqlsplit.model.document import from_document, to_document
+from sqlsplit.model.document import from_json, to_document
 from sqlsplit.model.ensemble import Ensemble
 
 
@@ -25,9 +25,8 @@ def read_model(path: PathLike) -> Ensemble:
     try:
         if file.stat().st_size > limits.MODEL_BYTES:
             raise ModelError(f"{origin} is larger than the limit for a model, {limits.MODEL_BYTES:,} bytes.")
-        document = msgspec.json.decode(file.read_bytes().removeprefix(codecs.BOM_UTF8))
+        return from_json(file.read_bytes().removeprefix(codecs.BOM_UTF8), origin)
     except OSError as error:
         raise ModelError(f"Cannot read the model {origin}: {error.strerror}.") from error
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise ModelError(f"{origin} is damaged, or is not a sqlsplit model: it is not valid JSON ({error}).") from error
-    return from_document(document, origin)

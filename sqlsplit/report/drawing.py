@@ -55,7 +55,7 @@ def draw(model: Ensemble, root: Node, most: int) -> Branch:
             node.rows,
             bar(node),
             _observed(model, node) if node.rows and not model.is_additive else "",
-            "" if node.split else predicted_text(model, node),
+            "" if node.split and not model.is_additive else predicted_text(model, node),
             len(node.leaves()),
             children,
             is_open=node in opened,

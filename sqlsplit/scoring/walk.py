@@ -112,14 +112,23 @@ class _Walk:
         if answers.is_by_class:
             columns["label"] = Constants("INT", [model.adds_to[flat.trees[number - 1]] for number in flat.leaves])
         rows = f"{ends} JOIN ({self.by_node('leaves', columns)}) AS leaves USING (node)"
-        if answers.is_by_class:  # Summed by class first, so that a tree's value is not tried on every class.
-            totals = commas(f"sum({column}) AS {column}" for column in answers.columns)
-            rows = f"(SELECT {ROW}, label, {totals} FROM {rows} GROUP BY {ROW}, label) AS by_class"
-            total = "sum(CASE WHEN label = {1} THEN {0} ELSE 0e0 END)"
-        else:
-            total = "{0}" if model.is_plain else "sum(round(share * {0}))" if model.spreads else "sum({0})"
-        sums = commas(f"{total.format(*summed)} AS {name}" for name, summed in answers.sums.items())
+        if answers.is_by_class:
+            return self._by_class(rows, answers)
+        total = "{}" if model.is_plain else "sum(round(share * {}))" if model.spreads else "sum({})"
+        sums = commas(f"{total.format(column)} AS {name}" for name, (column, _) in answers.sums.items())
         return f"SELECT {ROW}, {sums} FROM {rows} {'' if model.is_plain else f'GROUP BY {ROW}'}"
+
+    def _by_class(self, ends: str, answers: Answers) -> str:
+        """Each class is summed in a row of its own first, so that a tree's value is not tried on every class."""
+        totals = commas(f"sum({column}) AS {column}" for column in answers.columns)
+        rows = f"(SELECT {ROW}, label, {totals} FROM {ends} GROUP BY {ROW}, label) AS by_class"
+        if not self._dialect.picks_from_lists:
+            sums = [f"sum(CASE WHEN label = {c} THEN {x} ELSE 0e0 END) AS {n}" for n, (x, c) in answers.sums.items()]
+            return f"SELECT {ROW}, {commas(sums)} FROM {rows} GROUP BY {ROW}"
+        places = {label: place for place, label in enumerate(sorted(set(self._flat.model.adds_to)), 1)}
+        lists = commas(f"list({column} ORDER BY label ASC) AS {column}" for column in answers.columns)
+        sums = [f"{f'{x}[{places[c]}]' if c in places else '0e0'} AS {n}" for n, (x, c) in answers.sums.items()]
+        return f"SELECT {ROW}, {commas(sums)} FROM (SELECT {ROW}, {lists} FROM {rows} GROUP BY {ROW}) AS listed"
 
     def _start(self, carried: str, rows: str, trees: str) -> str:
         share = ", CAST(1 AS DOUBLE) AS share" * self._flat.model.spreads

@@ -14,8 +14,23 @@ ROWS = """
     SELECT n % 7 * 1.5 AS amount, ['a', 'b', NULL][n % 3 + 1] AS kind, DATE '2024-01-01' + CAST(n % 5 AS INT) AS day,
         CAST(n % 7 > 3 AS INT) + CAST(n % 3 = 0 OR n % 5 = 4 AS INT) AS label FROM range(105) AS t(n)"""
 LEARNERS = [sqlsplit.CART(prune=None), sqlsplit.C45(), sqlsplit.C50(rules=True), sqlsplit.RandomForest(n_trees=2)]
+LEARNERS += [sqlsplit.GradientBoosting(n_trees=1, max_depth=2)]
+TRIALS, USED = 50, 3
 ODD = [None, True, -1, 0, 1, 2, 10**400, 1e99, 1e-320, float("nan"), "", "nan", "\ud800", "2024-13-45", "DATE", "TIME"]
-ODD += ["DECIMAL(99,99)", "INT); DROP TABLE t; --", "rules", "forest", "tree", [], [[]], [0, 0, 0], {}, {"a": {}}]
+ODD += [
+    "DECIMAL(99,99)",
+    "INT); DROP TABLE t; --",
+    "rules",
+    "forest",
+    "tree",
+    "additive",
+    "log",
+    [],
+    [[]],
+    [0, 0, 0],
+    {},
+    {"a": {}},
+]
 
 
 def places(value):
@@ -31,6 +46,7 @@ def use(model, con, folder):
         model.pruning_path,
         lambda: model.to_sql("t", "postgres"),
         lambda: model.predict("t", con=con).fetchall(),
+        lambda: model.to_sql("t", reasons=1),
         lambda: model.evaluate("t", con=con),
         lambda: model.save(folder / "again.json"),
     ):
@@ -44,7 +60,7 @@ def test_any_damage_gives_our_error_or_a_working_model(seed, tmp_path):
     con.execute(f"CREATE TABLE t AS {ROWS}")
     LEARNERS[seed].fit("t", "label", con=con).save(path)
     original, refused = path.read_text(), 0
-    for _ in range(60):
+    for trial in range(TRIALS):
         document = json.loads(original)
         outside_trees = [place for place in places({**document, "trees": []}) if place[1] not in document]
         holder, key = chance.choice(chance.choice([list(places(document)), outside_trees]))
@@ -58,8 +74,9 @@ def test_any_damage_gives_our_error_or_a_working_model(seed, tmp_path):
         except SqlsplitError:
             refused += 1
         else:
-            use(model, con, tmp_path)
-    assert 30 < refused < 60
+            if trial - refused < USED:  # Using a model takes far longer than refusing one.
+                use(model, con, tmp_path)
+    assert TRIALS / 2 < refused < TRIALS
     assert con.table("t").shape[0] == 105
 
 

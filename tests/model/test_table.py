@@ -1,18 +1,44 @@
+import math
+
 import duckdb
 import pytest
 
 import sqlsplit
 from sqlsplit.errors import ModelError
 from sqlsplit.model.document import to_document
+from sqlsplit.model.tree import Split
+from sqlsplit.schema.columns import Feature
 from tests import reference
+from tests.macros import tables
 from tests.model import kinds
+from tests.model.by_hand import ladder, model_of
+from tests.model.test_version1 import FOLDER
 
 
 def test_every_kind_of_model_comes_back_whole(con):
-    for name, (model, _) in kinds.fit_all().items():
+    models = [sqlsplit.load(file) for file in sorted(FOLDER.glob("*.json"))]
+    tables.create_all(con)
+    models += [kinds.TEXTBOOK.fit(name, "class", con=con) for name in ("odd_names", "odd_values")]
+    for model in models:
         sqlsplit.save_table(model, "main.it's stored", con=con)
         loaded = sqlsplit.load_table("main.it's stored", con=con)
-        assert to_document(loaded._ensemble) == to_document(model._ensemble), name
+        assert to_document(loaded._ensemble) == to_document(model._ensemble), str(model)
+
+
+def test_thresholds_and_categories_of_every_kind_come_back_whole(con):
+    values = {"DOUBLE": "0.1", "HUGEINT": str(10**30), "DECIMAL(38,30)": "0.5", "INTERVAL": "-1 day"}
+    values |= {
+        "DATE": "infinity",
+        "TIMESTAMP_NS": "2024-01-01 00:00:00.000000001",
+        "TIME WITH TIME ZONE": "01:00:00+02",
+    }
+    features, splits = [], []
+    for type_, value in values.items():
+        splits += [Split(len(splits), -math.inf if type_ == "DOUBLE" else value)]
+        splits += [Split(len(splits), groups=((value,), ()), unseen=1)]
+        features += [Feature(f"{type_} {ordered}", type_, ordered) for ordered in (True, False)]
+    sqlsplit.save_table(model := model_of(ladder(*splits), features=tuple(features)), "nodes", con=con)
+    assert to_document(sqlsplit.load_table("nodes", con=con)._ensemble) == to_document(model._ensemble)
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,10 @@ import pandas as pd
 import pytest
 
 import sqlsplit
+from sqlsplit.model.tree import Split
 from sqlsplit.scoring import inline
+from tests.model.by_hand import ladder, model_of
+from tests.scoring import oracle
 from tests.synthetic import messy
 
 TEXTBOOK = sqlsplit.CART(prune=None, min_samples_leaf=1)
@@ -121,12 +124,20 @@ def test_labels_that_differ_only_in_case_get_their_own_columns():
     assert scored.loc[0, ["prediction", "probability_A_0", "probability_a_1"]].tolist() == ["a", 0.25, 0.75]
 
 
-def test_a_tree_too_deep_for_nested_sql(con, tmp_path):
-    con.execute("CREATE TABLE t AS SELECT range AS x, range % 2 AS y FROM range(1, 1051)")
-    TEXTBOOK.fit("t", "y", features=["x"], con=con).save(tmp_path / "deep.json")
+def test_a_tree_too_deep_for_nested_sql(con):
+    con.execute("CREATE TABLE t AS SELECT range AS x, range % 2 AS y FROM range(35)")
+    model = TEXTBOOK.fit("t", "y", features=["x"], con=con)
+    assert model.depth == 34
+    assert con.sql(model.to_sql("t")).filter("prediction = y").count("*").fetchall() == [(35,)]
+
+
+def test_a_tree_deeper_than_pythons_stack(con, tmp_path):
+    model_of(ladder(*(Split(0, cut + 0.5) for cut in range(1049)))).save(tmp_path / "deep.json")
     model = sqlsplit.load(tmp_path / "deep.json")
     assert (model.depth, len(model.nodes()), len(str(model).splitlines()) < 50) == (1049, 2099, True)
-    assert con.sql(model.to_sql("t")).filter("prediction = y").count("*").fetchall() == [(1050,)]
+    con.execute("CREATE TABLE t AS SELECT unnest([0, 1, 700, 1047, 1048, 1049]) AS id")
+    expected = [oracle.probabilities(model._ensemble, {"id": id_})[0] for (id_,) in con.table("t").fetchall()]
+    assert con.sql(model.to_sql("t")).df().probability_a.tolist() == pytest.approx(expected)
 
 
 def test_a_forest_of_many_stumps(con):
