@@ -14,13 +14,14 @@ from sqlsplit.data.options import DataOptions, RowOptions, check_names
 from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.drift import Drift, drift
 from sqlsplit.evaluation.evaluation import Evaluation
-from sqlsplit.evaluation.of_model import chosen_positive, evaluate, evaluate_groups
+from sqlsplit.evaluation.of_model import evaluate, evaluate_groups
 from sqlsplit.evaluation.permutation import permutation_importance
 from sqlsplit.evaluation.segments import segments, segments_of_source
 from sqlsplit.io.output import PathLike
 from sqlsplit.learners.base import Fit
 from sqlsplit.model.ensemble import Ensemble, weigh_classes
 from sqlsplit.model.files import read_model, write_model
+from sqlsplit.model.positive import chosen_positive
 from sqlsplit.pruning.cost_complexity import pruning_path
 from sqlsplit.report import files, findings, notebook
 from sqlsplit.schema.names import Names
@@ -83,13 +84,13 @@ class Model:
         """What the user was told during the fit: columns left out, rows skipped, possible leaks."""
         return list(self._ensemble.notices)
 
-    @cached_property
+    @property
     def n_leaves(self) -> int:
         return self._ensemble.size
 
-    @cached_property
+    @property
     def n_splits(self) -> int:
-        return sum(bool(node.split) for tree in self._ensemble.trees for node in tree.nodes())
+        return len(self._ensemble.splits)
 
     @cached_property
     def depth(self) -> int:

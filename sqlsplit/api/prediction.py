@@ -8,13 +8,13 @@ from sqlsplit import checks, limits
 from sqlsplit.backends import Dialect, connect
 from sqlsplit.errors import SourceError
 from sqlsplit.evaluation.new_categories import notice_new_categories
-from sqlsplit.evaluation.of_model import chosen_positive
 from sqlsplit.io.sources import stored_name
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.positive import chosen_positive, cutoff_of, focus_of
 from sqlsplit.scoring.engine_limits import check_length, check_model
 from sqlsplit.scoring.inputs import assumed_source, check_free, open_inputs, with_exposure
 from sqlsplit.scoring.model_table import ModelTable
-from sqlsplit.scoring.predict import cutoff_of, focus_of, leaf_outputs, output_names, predict_query
+from sqlsplit.scoring.predict import leaf_outputs, output_names, predict_query
 from sqlsplit.scoring.reasons import reasons_of
 from sqlsplit.scoring.scorer import Output, lookup_query
 from sqlsplit.sql import Expr, column

@@ -16,8 +16,9 @@ from sqlsplit.api.model import Model
 from sqlsplit.backends import Dialect, Row, connect, constants
 from sqlsplit.errors import ModelError, ParameterError
 from sqlsplit.io.sources import open_source, stored_name
-from sqlsplit.model.document import from_document, to_document
+from sqlsplit.model.document import to_document
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.reading import from_document
 from sqlsplit.model.tree import Node
 from sqlsplit.scoring.predict import output_names
 from sqlsplit.sql import Expr, column, sql

@@ -32,6 +32,7 @@ from sqlsplit.views.text import percent
 _TUNED = "The settings were chosen on the held-out rows that judge them, so the figures may be a little optimistic."
 
 _LEADING = 5
+_TOP_OF_A_TREE = 6
 
 _report_output = click.option("--report", metavar="FILE", help="Write a report here, as one offline HTML file.")
 
@@ -116,7 +117,9 @@ def fit(
             feedback.notice(f"{TOO_FEW_ROWS} Use --folds to try anyway.")
         findings = study(ensemble, dataset, plan, quality) if report else Findings()
     model = Model(ensemble)
-    click.echo("\n\n".join(str(part) for part in (for_console(_answer(model, quality)), model, quality) if part))
+    # The first of many trees tells little, and would push the quality off the screen.
+    shown = model if ensemble.kind in ("tree", "rules") else model.to_text(_TOP_OF_A_TREE)
+    click.echo("\n\n".join(str(part) for part in (for_console(_answer(model, quality)), shown, quality) if part))
     _save(model, output)
     _report(model, report, replace(findings, why_no_quality=TOO_FEW_ROWS) if evaluate else findings)
 

@@ -23,8 +23,8 @@ from sqlsplit.evaluation.new_categories import notice_new_categories
 from sqlsplit.evaluation.segments import segments
 from sqlsplit.io.output import write_text
 from sqlsplit.macros.script import script
+from sqlsplit.model.positive import positive_class
 from sqlsplit.scoring.inputs import open_inputs
-from sqlsplit.scoring.predict import positive_class
 from sqlsplit.views.conditions import printable
 from sqlsplit.views.console import for_console
 from sqlsplit.views.tables import frame

@@ -14,7 +14,7 @@ from sqlsplit.errors import listing
 from sqlsplit.evaluation import curves, residuals
 from sqlsplit.evaluation.figures import FOR_CLASSES, FOR_NUMBERS, Figures, all_labels, figures_by, point_steps
 from sqlsplit.evaluation.scored import Scored
-from sqlsplit.scoring.predict import positive_class
+from sqlsplit.model.positive import focus_of
 from sqlsplit.sql import chain
 from sqlsplit.views.conditions import amount, figure, printable
 from sqlsplit.views.console import for_console
@@ -192,14 +192,9 @@ def _slope(points: Sequence[tuple[float, float]], start: float, end: float) -> f
     return (height(end) - height(start)) / (end - start)
 
 
-def focus_of(scored: Scored, positive: object) -> int | None:
-    labels = scored.target.values
-    return None if positive is None and len(labels) not in (1, 2) else positive_class(labels, positive)
-
-
 def evaluate_scored(scored: Scored, positive: object, method: str, folds: Sequence[Any] = ()) -> Evaluation:
     """Judge all the parts together. `folds` names them, if their own figures are wanted too."""
-    labels, focus = all_labels(scored), focus_of(scored, positive)
+    labels, focus = all_labels(scored), focus_of(scored.target.values, positive)
     pooled = figures_by(scored, labels, focus, "0")[0]
     if math.isnan(pooled.auc) and not pooled.is_regression:
         feedback.notice("AUC is undefined, as the rows do not have both the positive class and another.")

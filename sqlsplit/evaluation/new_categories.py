@@ -50,19 +50,17 @@ def _expected_familiar(model: Ensemble) -> dict[str, float]:
     Those are the rows that reached a test and took a branch that is not the one for unlisted categories.
     """
     shares: dict[str, float] = {}
-    for tree in model.trees:
-        for node in tree.nodes():
-            split = node.split
-            feature = model.features[split.feature] if split else None
-            if not split or not feature:
-                continue
-            if feature.derived and feature.is_rank and isinstance(split.threshold, int | float):
-                unlisted: int | None = int(feature.derived.unlisted > split.threshold)
-            elif split.groups and not feature.derived:
-                unlisted = split.unseen
-            else:
-                continue
-            listed = sum(child.rows for branch, child in enumerate(node.children) if branch != unlisted)
-            name = feature.base.name
-            shares[name] = max(shares.get(name, 0), min(1, listed / model.trees[0].rows))
+    for node in model.nodes:
+        if not (split := node.split):
+            continue
+        feature = model.features[split.feature]
+        if feature.derived and feature.is_rank and isinstance(split.threshold, int | float):
+            unlisted: int | None = int(feature.derived.unlisted > split.threshold)
+        elif split.groups and not feature.derived:
+            unlisted = split.unseen
+        else:
+            continue
+        listed = sum(child.rows for branch, child in enumerate(node.children) if branch != unlisted)
+        name = feature.base.name
+        shares[name] = max(shares.get(name, 0), min(1, listed / model.trees[0].rows))
     return shares

@@ -12,7 +12,7 @@ from sqlsplit.backends import Backend, Table
 from sqlsplit.data.labelled import Totals, labelled_rows
 from sqlsplit.data.options import Roles, RowOptions, assign_roles, check_names, role_names
 from sqlsplit.errors import DataError, ParameterError
-from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored, focus_of
+from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
 from sqlsplit.evaluation.figures import all_labels, figures_by
 from sqlsplit.evaluation.groups import as_texts, group_columns, group_table, in_order
 from sqlsplit.evaluation.new_categories import notice_new_categories
@@ -20,12 +20,13 @@ from sqlsplit.evaluation.scored import Scored
 from sqlsplit.io.local import called, connected
 from sqlsplit.io.sources import Source
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.positive import Cutoff, chosen_positive, cutoff_of, focus_of
+from sqlsplit.model.tree import Node
 from sqlsplit.schema.columns import Column, Feature, find, folded
 from sqlsplit.schema.names import Names, names_of
-from sqlsplit.scoring.combine import Cutoff
 from sqlsplit.scoring.conditions import read
+from sqlsplit.scoring.held_out import recounted_in
 from sqlsplit.scoring.inputs import match_labels, open_inputs, tested_columns
-from sqlsplit.scoring.predict import cutoff_of
 from sqlsplit.sql import Expr, cast, commas, sql
 
 if TYPE_CHECKING:
@@ -44,6 +45,9 @@ class Labelled:
     tested: dict[str, str]
     """The names in the rows of the tested columns, by their names in training."""
     groups: dict[Column, str]
+
+    def recounted(self) -> dict[Node, Node]:
+        return recounted_in(self.backend, self.model, self.rows, self.totals)
 
 
 @contextmanager
@@ -72,7 +76,7 @@ def open_labelled(
         rows = sql(f"SELECT {columns} FROM {labelled}", label=label)
         renamed = [f.with_base(replace(f.base, name=aliases[n])) for f, n in zip(model.features, names, strict=True)]
         tested = {names[index]: aliases[names[index]] for index in model.tested}
-        yield Labelled(backend, rows, replace(model, features=tuple(renamed)), totals, roles, tested, groups)
+        yield Labelled(backend, rows, model.with_features(renamed), totals, roles, tested, groups)
 
 
 def _target_in(backend: Backend, source: Source, target: Feature) -> Feature:
@@ -95,11 +99,6 @@ def _check_labels(backend: Backend, labelled: Table, target: Feature) -> None:
     [(labels,)] = backend.fetch(f"SELECT count(DISTINCT label) FROM {labelled}")
     if labels > limits.CLASSES:
         raise DataError(f"{target.name!r} has {labels:,} different values here. Is it the right column?")
-
-
-def chosen_positive(model: Ensemble, given: object = None) -> object:
-    """The class that the caller names, or else the one that the model was fitted with, or else None."""
-    return model.labels[model.positive] if given is None and model.positive is not None else given
 
 
 def _remembered(model: Ensemble, source: Source, options: RowOptions) -> dict[str, str | None]:
@@ -146,7 +145,7 @@ def evaluate_groups(
         scored = Scored(backend, model.target, chosen)
         scored.roles = labelled.roles
         scored.add_query("part", labelled.model, sql(f"SELECT * FROM {rows}"), labelled.totals)
-        figures = figures_by(scored, all_labels(scored), focus_of(scored, positive), "part")
+        figures = figures_by(scored, all_labels(scored), focus_of(scored.target.values, positive), "part")
         groups = backend.fetch(f"SELECT part, {as_texts(keys)} FROM {rows} GROUP BY part, {commas(keys)} ORDER BY part")
     records = [(*values, *figures[part].summary().values()) for part, *values in groups]
     return group_table(list(labelled.groups), records, list(figures[1].summary()))

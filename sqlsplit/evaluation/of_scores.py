@@ -17,9 +17,9 @@ from sqlsplit.evaluation import curves
 from sqlsplit.evaluation.groups import as_texts, group_columns, group_table, in_order
 from sqlsplit.io.local import called, connected
 from sqlsplit.io.sources import kept, open_source
+from sqlsplit.model.positive import positive_class
 from sqlsplit.schema.columns import Column, find
 from sqlsplit.schema.names import Names, names_of
-from sqlsplit.scoring.predict import positive_class
 from sqlsplit.sql import Expr, chain, commas, sql
 from sqlsplit.views.tables import frame
 

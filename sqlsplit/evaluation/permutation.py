@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from sqlsplit import checks
 from sqlsplit.data.options import RowOptions
-from sqlsplit.evaluation.evaluation import focus_of
 from sqlsplit.evaluation.figures import METRICS, all_labels, chosen_metric, figures_by
-from sqlsplit.evaluation.of_model import chosen_positive, open_labelled
+from sqlsplit.evaluation.of_model import open_labelled
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.positive import chosen_positive, focus_of
 from sqlsplit.sql import chain, commas, sql
 from sqlsplit.views.tables import frame
 
@@ -50,7 +50,7 @@ def permutation_importance(
         scored = Scored(backend, model.target)
         scored.roles = labelled.roles
         scored.add_query("part", labelled.model, sql(shuffled), labelled.totals)
-        focus = focus_of(scored, chosen_positive(model))
+        focus = focus_of(scored.target.values, chosen_positive(model))
         found = figures_by(scored, all_labels(scored), focus, "part", ranked=metric == "auc")
     merits = [METRICS[metric] * getattr(found[part], metric) for part in range(len(columns) + 1)]
     losses = {name: merits[0] - merit for name, merit in zip(labelled.tested, merits[1:], strict=True)}

@@ -16,9 +16,9 @@ from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.data.labelled import Totals
 from sqlsplit.data.options import Roles
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.positive import Cutoff
 from sqlsplit.model.tree import Node
 from sqlsplit.schema.columns import Feature
-from sqlsplit.scoring.combine import Cutoff
 from sqlsplit.scoring.held_out import on_aliases, predict_places
 from sqlsplit.scoring.predict import predict_query
 from sqlsplit.sql import Expr, commas, sql

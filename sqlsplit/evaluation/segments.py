@@ -9,14 +9,11 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from sqlsplit.backends import Dialect
-from sqlsplit.data.dataset import place_of
 from sqlsplit.data.options import RowOptions
-from sqlsplit.evaluation.of_model import Labelled, chosen_positive, open_labelled
+from sqlsplit.evaluation.of_model import open_labelled
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.positive import chosen_positive, focus_of
 from sqlsplit.model.tree import Node
-from sqlsplit.scoring.predict import focus_of
-from sqlsplit.scoring.scorer import Output, lookup_query
-from sqlsplit.sql import constant, sql
 from sqlsplit.views.conditions import Condition, category, paths, printable, rule_text
 from sqlsplit.views.tables import frame
 from sqlsplit.views.text import aligned, percent, quantity
@@ -168,33 +165,7 @@ def segments_of_source(model: Ensemble, source: object, positive: object, option
     with open_labelled(model, source, options) as labelled:
         pairs = zip(labelled.model.features, model.features, strict=True)
         features = tuple(read.with_base(replace(read.base, name=own.base.name)) for read, own in pairs)
-        return segments(replace(model, features=features), positive, counted_leaves(labelled), "given rows")
-
-
-def counted_leaves(labelled: Labelled) -> dict[Node, Node]:
-    model, dialect, leaves = labelled.model, labelled.backend.dialect, labelled.model.trees[0].leaves()
-    outputs = [
-        Output("leaf", {leaf: number for number, leaf in enumerate(leaves)}.__getitem__, "INTEGER", quoted=False)
-    ]
-    weight = f"copies * {labelled.totals.importance}"
-    if model.is_regression:  # Sums around each leaf's own prediction lose no digits.
-        outputs.append(Output("predicted", model.mean, quoted=False))
-    error = "(CAST(label AS DOUBLE) - predicted)" if model.is_regression else "0"
-    query = sql(
-        f"""SELECT leaf, place, sum(copies), sum({weight}), sum({weight} * {error}), sum({weight} * {error} * {error})
-        FROM (SELECT scored.*, coalesce($place, 0) AS place FROM $scored AS scored) AS placed GROUP BY leaf, place""",
-        place=constant(0) if model.is_regression else place_of(model.target, "label", dialect),
-        scored=lookup_query(model, labelled.rows, outputs, dialect),
-    )
-    counted = {leaf: Node((0.0,) * (len(model.labels) + 1), 0.0) for leaf in leaves}
-    for number, place, rows, total, errors, squares in sorted(labelled.backend.fetch(query)):
-        counts = list((node := counted[leaves[number]]).counts)
-        counts[place - 1] = total  # A number and a new label have the place 0, and so the last count.
-        node.counts, node.rows = tuple(counts), node.rows + rows
-        if model.is_regression:
-            node.mean = model.mean(leaves[number]) + errors / total
-            node.variance = max(squares / total - (errors / total) ** 2, 0.0)
-    return counted
+        return segments(replace(model, features=features), positive, labelled.recounted(), "given rows")
 
 
 def _total(leaf: Node, label: int | None) -> float:

@@ -25,8 +25,8 @@ from sqlsplit.growth.stopping import keep_best_first
 from sqlsplit.learners.growing import Grown, grow_trees, restore_values
 from sqlsplit.learners.parameters import Parameters, is_share
 from sqlsplit.model.ensemble import Ensemble, weigh_classes
+from sqlsplit.model.positive import positive_class
 from sqlsplit.model.tree import Node
-from sqlsplit.scoring.predict import positive_class
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from sqlsplit.learners.c45 import C45
 from sqlsplit.learners.growing import Grown
 from sqlsplit.learners.winnowing import winnow
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.positive import positive_class
 from sqlsplit.pruning.error_based import collapse, prune_by_error, prune_globally
 from sqlsplit.rulesets.build import rules_from
-from sqlsplit.scoring.predict import positive_class
 
 Costs = Mapping[Any, Any] | Sequence[Sequence[float]]
 

@@ -9,8 +9,8 @@ from sqlsplit import checks, limits
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.errors import ParameterError, suggest
 from sqlsplit.growth.stopping import Stops
+from sqlsplit.model.positive import positive_class
 from sqlsplit.model.tree import Node
-from sqlsplit.scoring.predict import positive_class
 from sqlsplit.sql import sql
 
 

@@ -10,8 +10,9 @@ import msgspec
 from sqlsplit import limits
 from sqlsplit.errors import ModelError
 from sqlsplit.io.output import PathLike, write_text
-from sqlsplit.model.document import from_json, to_document
+from sqlsplit.model.document import to_document
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.reading import from_json
 
 
 def write_model(model: Ensemble, path: PathLike) -> None:

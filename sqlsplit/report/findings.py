@@ -14,14 +14,15 @@ from sqlsplit.data.target import TASKS
 from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.figures import Figures, figures_by
-from sqlsplit.evaluation.of_model import chosen_positive, evaluate_labelled, open_labelled
+from sqlsplit.evaluation.of_model import evaluate_labelled, open_labelled
 from sqlsplit.evaluation.scored import Scored
-from sqlsplit.evaluation.segments import Segments, counted_leaves, segments
+from sqlsplit.evaluation.segments import Segments, segments
 from sqlsplit.learners.base import Fit, Learner, open_training
 from sqlsplit.learners.c50 import C50
 from sqlsplit.learners.cart import CART
 from sqlsplit.learners.catalogue import learner_of
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.positive import chosen_positive
 from sqlsplit.ranking.rank import rank_dataset
 from sqlsplit.selection.overfitting import curve_of
 from sqlsplit.selection.validation import Plan, cheapest_quality
@@ -70,7 +71,7 @@ def investigate(fit: Fit, source: object, test: object, positive: object, option
         with open_labelled(model, test, of_rows) as labelled:
             quality = evaluate_labelled(labelled, positive, None, "a separate test table")
             if model.kind == "tree":
-                tested = segments(model, positive, counted_leaves(labelled), "test rows")
+                tested = segments(model, positive, labelled.recounted(), "test rows")
     if source is None:
         is_own = positive == chosen_positive(model)
         return Findings(quality or (fit.out_of_bag if is_own else None), positive=positive, tested=tested)

@@ -12,13 +12,13 @@ from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.segments import segments
 from sqlsplit.learners.catalogue import learner_of
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.positive import chosen_positive, focus_of
 from sqlsplit.report import charts, palette
 from sqlsplit.report.cutoffs import stops
 from sqlsplit.report.drawing import draw
 from sqlsplit.report.findings import Findings, typical_size
 from sqlsplit.report.rules import held_out_rates, listed_rules, listed_segments
 from sqlsplit.report.summary import summary
-from sqlsplit.scoring.predict import positive_class
 from sqlsplit.views.conditions import amount, printable
 from sqlsplit.views.tables import importance_table
 from sqlsplit.views.text import heading, score_text
@@ -54,9 +54,7 @@ def evaluation_cell(quality: Evaluation) -> str:
 
 def _about(model: Ensemble, positive: object) -> Ensemble:
     """The model with the positive class that a page is about: the given one, its own, or the last of two."""
-    if positive is None and (model.positive is not None or len(model.labels) not in (1, 2)):
-        return model
-    return replace(model, positive=positive_class(model.labels, positive))
+    return replace(model, positive=focus_of(model.labels, chosen_positive(model, positive)))
 
 
 def _structure(

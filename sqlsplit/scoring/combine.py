@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 
 from sqlsplit.backends.widening import Layers
 from sqlsplit.criteria.formula import Formula, total
 from sqlsplit.model.ensemble import CLASS_TIE, Ensemble
+from sqlsplit.model.positive import Cutoff
 from sqlsplit.model.tree import Node
 from sqlsplit.scoring.output import Output, columns_of
 from sqlsplit.sql import Expr, double, greatest, named, sql
@@ -15,14 +15,6 @@ from sqlsplit.sql import Expr, double, greatest, named, sql
 _TOP, _TOTAL, _BEST = "sqlsplit_top", "sqlsplit_total", "sqlsplit_best"
 _LEAST_EXPONENT = -600
 """Some engines refuse a result that is too small for a double."""
-
-
-@dataclass(frozen=True)
-class Cutoff:
-    """Predict the positive one of two classes when its probability is at least this."""
-
-    probability: float
-    positive: int
 
 
 @lru_cache(maxsize=2)

@@ -1,17 +1,18 @@
-"""Scores the rows of a dataset that is already open, such as a test fold."""
+"""Scores the labelled rows that are already open, such as a test fold."""
 
 import math
 from dataclasses import replace
 
-from sqlsplit.backends import Dialect
-from sqlsplit.data.dataset import Dataset
+from sqlsplit.backends import Backend, Dialect
+from sqlsplit.data.dataset import Dataset, place_of
+from sqlsplit.data.labelled import Totals
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.positive import Cutoff
 from sqlsplit.model.tree import Node
 from sqlsplit.schema.columns import Feature
-from sqlsplit.scoring.combine import Cutoff
 from sqlsplit.scoring.predict import predict_query
 from sqlsplit.scoring.scorer import Output, lookup_query
-from sqlsplit.sql import Expr, sql
+from sqlsplit.sql import Expr, commas, constant, sql
 
 
 def on_aliases(model: Ensemble, dataset: Dataset) -> Ensemble:
@@ -30,33 +31,42 @@ def predict_places(
 
 
 def recounted(model: Ensemble, dataset: Dataset) -> dict[Node, Node]:
-    """For each node of a single tree, the leaf that the dataset's rows there would make. Weights are not rescaled."""
-    nodes, backend = model.trees[0].nodes(), dataset.backend
-    numbers = {node: number for number, node in enumerate(nodes)}
-    outputs = [Output("leaf", numbers.__getitem__, "INTEGER")]
-    weight = f"copies * {dataset.totals.importance}"
-    if model.is_regression:
-        # Sums around each leaf's own prediction lose no digits.
-        outputs.append(Output("predicted", model.mean))
-        error = "(label - predicted)"
-        query = (
-            f"SELECT leaf, 0, sum({weight}), sum(copies), sum({weight} * {error}), sum({weight} * {error} * {error})"
-        )
-    else:
-        query = f"SELECT leaf, $label, sum({weight}), sum(copies)"
-    scored = lookup_query(on_aliases(model, dataset), sql(dataset.rows), outputs, backend.dialect)
-    grouped = f"{query} FROM $scored AS scored GROUP BY leaf" + ", label" * (not model.is_regression)
+    return recounted_in(dataset.backend, on_aliases(model, dataset), sql(dataset.rows), dataset.totals)
+
+
+def recounted_in(backend: Backend, model: Ensemble, rows: Expr, totals: Totals) -> dict[Node, Node]:
+    """For each node of a single tree, the leaf that the labelled rows there would make. Weights are not rescaled.
+
+    If some labels are none of the model's classes, each leaf has one more count, for those.
+    """
+    nodes, dialect = model.trees[0].nodes(), backend.dialect
+    outputs = [Output("leaf", {node: number for number, node in enumerate(nodes)}.__getitem__, "INTEGER", quoted=False)]
+    weight = f"copies * {totals.importance}"
+    sums = ["sum(copies)", f"sum({weight})"]
+    if model.is_regression:  # Sums around each leaf's own prediction lose no digits.
+        outputs.append(Output("predicted", model.mean, quoted=False))
+        error = "(CAST(label AS DOUBLE) - predicted)"
+        sums += [f"sum({weight} * {error})", f"sum({weight} * {error} * {error})"]
+    query = sql(
+        f"""SELECT leaf, place, {commas(sums)} FROM (
+            SELECT scored.*, coalesce($place, {len(model.labels) + 1}) AS place FROM $scored AS scored
+        ) AS placed GROUP BY leaf, place""",
+        place=constant(1) if model.is_regression else place_of(model.target, "label", dialect),
+        scored=lookup_query(model, rows, outputs, dialect),
+    )
+    groups = sorted(backend.fetch(query))
+    width = max([len(nodes[0].counts), *(place for _, place, *_ in groups)])
 
     parts: dict[Node, list[Node]] = {node: [] for node in nodes}
-    for number, label, weight, rows, *errors in sorted(backend.fetch(sql(grouped, label=dataset.label, scored=scored))):
-        part = Node(tuple(weight if place == label else 0.0 for place in range(len(nodes[0].counts))), rows)
+    for number, place, size, weight_there, *errors in groups:
+        part = Node(tuple(weight_there if own == place else 0.0 for own in range(1, width + 1)), size)
         if errors:
-            bias, squared = (total / weight for total in errors)
+            bias, squared = (total / weight_there for total in errors)
             part.mean, part.variance = model.mean(nodes[number]) + bias, max(squared - bias * bias, 0.0)
         parts[nodes[number]].append(part)
     found: dict[Node, Node] = {}
     for node in reversed(nodes):
-        found[node] = _pooled(parts[node] + [found[child] for child in node.children], len(node.counts))
+        found[node] = _pooled(parts[node] + [found[child] for child in node.children], width)
     return found
 
 

@@ -12,8 +12,9 @@ from sqlglot import exp
 from sqlsplit.backends.widening import Layers
 from sqlsplit.errors import ParameterError
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.positive import Cutoff
 from sqlsplit.model.tree import Node
-from sqlsplit.scoring.combine import Cutoff, by_prediction
+from sqlsplit.scoring.combine import by_prediction
 from sqlsplit.scoring.output import Output, columns_of
 from sqlsplit.sql import Expr, cast, commas, constant, double, greatest, named, sql, text
 

@@ -9,11 +9,11 @@ from statistics import fmean, stdev
 from sqlsplit import feedback
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.folds import Fold
-from sqlsplit.evaluation.evaluation import focus_of
 from sqlsplit.evaluation.figures import Figures, figures_by
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.learners.base import Learner
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.positive import focus_of
 from sqlsplit.model.tree import Node
 from sqlsplit.scoring.held_out import recounted
 
@@ -77,7 +77,7 @@ def run_trials(learners: Sequence[Learner], dataset: Dataset, folds: Sequence[Fo
                 scored.add(len(parts), model, fold.train)
                 scored.add(len(parts) + 1, model, fold.test)
             parts += [trial.train, trial.test]
-    focus = focus_of(scored, dataset.positive_label)
+    focus = focus_of(scored.target.values, dataset.positive_label)
     found = figures_by(scored, dataset.target.categories, focus, "part", ranked=metric == "auc")
     for part, figures in enumerate(parts):
         figures.append(found[part])

@@ -16,8 +16,8 @@ from sqlsplit.evaluation.scored import Scored
 from sqlsplit.features.dependence import cautious
 from sqlsplit.learners.base import Fit, Learner, open_training
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.positive import cutoff_of
 from sqlsplit.schema.columns import find
-from sqlsplit.scoring.predict import cutoff_of
 
 _MOST_FOLDS = 1_000
 _FEWEST_ROWS_TO_JUDGE = 50

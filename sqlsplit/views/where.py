@@ -39,9 +39,10 @@ def leaf_conditions(model: Ensemble, dialect: Dialect, *, nan_shows: bool = Fals
 
 def _plain_text(model: Ensemble) -> set[str]:
     """The text columns whose training values no collation confuses: the tests list them all, and no two look alike."""
-    splits = [node.split for node in model.trees[0].nodes() if node.split]
     partial = {
-        model.features[split.feature].base.name for split in splits if split.unseen is not None or not split.groups
+        model.features[split.feature].base.name
+        for split in model.splits
+        if split.unseen is not None or not split.groups
     }
     as_text = sql(reading_for("VARCHAR", "VARCHAR", [], ordered=False).value)
     return {

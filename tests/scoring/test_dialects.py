@@ -17,10 +17,11 @@ import sqlglot
 from sqlsplit import C45, C50, CART, ID3, Model, RandomForest, SqlsplitError
 from sqlsplit.backends import DIALECTS
 from sqlsplit.backends.duckdb.dialect import DuckDBDialect
+from sqlsplit.model.positive import cutoff_of
 from sqlsplit.model.tree import Node, Split
 from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring import inline
-from sqlsplit.scoring.predict import cutoff_of, output_names, predict_query
+from sqlsplit.scoring.predict import output_names, predict_query
 from sqlsplit.sql import column, qualified
 from sqlsplit.views import where
 from tests.backends.databases import Database
