@@ -135,7 +135,7 @@ def microseconds_in(interval: Expr) -> Expr:
 
 
 def is_days_between(node: exp.Sub) -> bool:
-    return isinstance(node.expression, exp.Cast) and node.expression.is_type("date")
+    return isinstance(node.expression, exp.Cast) and node.expression.name == "1970-01-01"
 
 
 def days_between(node: exp.Sub) -> Expr | None:

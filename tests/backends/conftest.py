@@ -1,16 +1,15 @@
 import signal
+from contextlib import closing
 from dataclasses import replace
 
 import duckdb
 import pytest
 
-from tests.backends.databases import Database, Replica
+from tests.backends.databases import ENGINES, WRITERS, Chdb, Database, Replica
 from tests.backends.warehouses import WAREHOUSES
 
-ENGINES = ["duckdb", "postgres_reader", "spark", "spark_connect", "trino", "clickhouse", "bigquery"]
 
-
-@pytest.fixture(params=["duckdb", "postgres", "spark"])
+@pytest.fixture(params=WRITERS)
 def database(request, tmp_path):
     """An engine that may write."""
     return _opened(request, tmp_path)
@@ -29,6 +28,8 @@ def _opened(request, folder):
     con = request.getfixturevalue("pg" if name == "postgres" else name)
     if name == "postgres_reader":
         return con
+    if name == "chdb":
+        return Chdb(con, request.getfixturevalue("clickhouse"))
     if name in WAREHOUSES:
         return WAREHOUSES[name](con)
     return Database(name.partition("_")[0], con, folder)
@@ -66,6 +67,15 @@ def spark_connect(spark):
     session = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").create()
     yield session
     session.stop()
+
+
+@pytest.fixture
+def chdb(clickhouse):
+    """The same engine as the client's, behind its own DB-API connection."""
+    import chdb.dbapi
+
+    with closing(chdb.dbapi.connect()) as con:
+        yield con
 
 
 @pytest.fixture

@@ -1,12 +1,28 @@
 """One way to put rows into each engine, and to read what a lazy result holds."""
 
 import itertools
+import os
 
 import duckdb
 import pandas as pd
+import pytest
 from sqlglot import exp
 
+from tests.backends.warehouses import ClickHouse
+
 _names = (f"t{number}" for number in itertools.count())
+
+ENGINES = ["duckdb", "postgres_reader", "clickhouse", "chdb", "trino", "spark", "spark_connect", "bigquery"]
+WRITERS = ["duckdb", "postgres", "spark"]
+
+
+def _on_some(fixture, usual, every):
+    return pytest.mark.parametrize(fixture, every if os.environ.get("EVERY_ENGINE") else usual, indirect=True)
+
+
+# The others take a good part of a second for each statement, so they get these tests only on request.
+on_quick_engines = _on_some("engine", ENGINES[:3], ENGINES)
+on_quick_writers = _on_some("database", WRITERS[:2], WRITERS)
 
 
 class Database:
@@ -64,3 +80,10 @@ class Replica(Database):
         super().__init__("postgres", con, None)
         self.owner = Database("postgres", owner, None)
         self.put, self.run = self.owner.put, self.owner.run
+
+
+class Chdb(ClickHouse):
+    def __init__(self, con, client):
+        super().__init__(con)
+        client = ClickHouse(client)
+        self.put, self.run, self.query = client.put, client.run, client.query

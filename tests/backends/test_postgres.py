@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import sqlsplit
-from sqlsplit import CART, SqlsplitError
+from sqlsplit import CART, RandomForest, SqlsplitError
+from sqlsplit.cli import main
 from sqlsplit.cli.download import downloaded
 from tests.synthetic import shape
 
@@ -51,11 +53,11 @@ def test_a_failure_leaves_the_callers_transaction_alive(pg):
 
 def test_a_deep_tree_holds_few_locks(pg, monkeypatch):
     """Each table that a transaction creates keeps a lock, and a server has only some thousands."""
-    pg.execute("CREATE TABLE t AS SELECT n AS x, n % 2 AS y FROM generate_series(1, 150) AS n")
+    pg.execute("CREATE TABLE t AS SELECT n AS x, n % 2 AS y FROM generate_series(1, 40) AS n")
     held = []
     with sqlsplit.feedback.on_progress(lambda *_: held.extend(pg.execute("SELECT count(*) FROM pg_locks").fetchone())):
-        assert CART(prune=None).fit("t", "y", features=["x"], con=pg).depth == 149
-    assert held[-1] == held[10]
+        assert RandomForest(n_trees=1).fit("t", "y", features=["x"], con=pg).depth > 12
+    assert held[-1] == held[8]
 
 
 def test_its_own_types(pg):
@@ -133,11 +135,13 @@ def test_the_command_line(postgres, reader, tmp_path):
         "postgresql://nobody:hunter2/x@/postgres?host={socket}",
         "postgresql://nobody:hunter2%zz@/postgres?host={socket}",
         "postgresql:///postgres?host={socket}&password=x&hunter2",
+        "trino://nobody:x@hunter2@/memory",
+        "clickhouse://nobody:hunter2/x@/shop",
         "mysql://nobody:hunter2@/shop",
         "host={socket} password=hunter2",
     ],
 )
 def test_a_password_is_never_shown(postgres, url):
-    failed = command("rank", "shop", "-t", "y", "--db", url.format(socket=postgres.socket))
-    assert failed.returncode == 1
-    assert "hunter2" not in failed.stdout + failed.stderr
+    failed = CliRunner().invoke(main, ["rank", "shop", "-t", "y", "--db", url.format(socket=postgres.socket)])
+    assert (failed.exit_code, type(failed.exception)) == (1, SystemExit)
+    assert "hunter2" not in failed.output

@@ -67,7 +67,7 @@ def learned(table, con):
 
 def test_a_fit_is_the_same_under_odd_settings(database, change):
     table = database.put(ROWS)
-    expected, ranked = learned(table, database.con), sqlsplit.rank(table, "y", con=database.con)
+    expected, ranked = learned(table, database.con), sqlsplit.rank(duckdb.sql(ROWS), "y")
     change(ODD[database.dialect])
     assert learned(table, database.con) == expected
     assert_frame_equal(sqlsplit.rank(table, "y", con=database.con), ranked)

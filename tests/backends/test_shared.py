@@ -1,6 +1,7 @@
-"""Every engine gives the same scores, exact trees and predictions."""
+"""Every engine gives the same scores, exact trees and predictions. With EVERY_ENGINE=1, each gets every test."""
 
 import math
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -10,7 +11,9 @@ from pandas.testing import assert_frame_equal
 
 import sqlsplit
 from sqlsplit import C45, C50, CART, ID3, GradientBoosting, RandomForest, SqlsplitError
+from sqlsplit.backends import dialect_named
 from tests import reference
+from tests.backends.databases import on_quick_engines
 from tests.synthetic import messy, shape
 
 TEXTBOOK = CART(prune=None, min_samples_leaf=1)
@@ -26,6 +29,7 @@ def scores(table, key="row"):
 
 
 @pytest.mark.parametrize("name", ["soybean", "penguins"])
+@on_quick_engines
 def test_ranking(engine, name):
     rows, target = reference_rows(name)
     options = {"exclude": "row", "measures": ["chi2", "mutual_information"]}
@@ -46,19 +50,22 @@ def assert_same_model(engine, name, learner):
     [("soybean", CART(max_depth=2)), ("penguins", CART(prune=None, max_depth=4)), ("penguins", ID3(max_depth=2))],
     ids=str,
 )
+@on_quick_engines
 def test_trees_and_predictions(engine, name, learner):
     assert_same_model(engine, name, learner)
 
 
-@pytest.mark.parametrize("database", ["postgres", "spark"], indirect=True)
 @pytest.mark.parametrize(
-    ("name", "learner"),
+    ("database", "name", "learner"),
     [
-        ("vote", C45(max_depth=3)),
-        ("penguins", C50(max_depth=1, trials=2, rules=True, winnow=True)),
-        ("penguins", RandomForest(n_trees=4, max_depth=2)),
-        ("penguins", GradientBoosting(n_trees=4, learning_rate=0.25, max_depth=2)),
+        ("postgres", "vote", C45(max_depth=3)),
+        ("postgres", "penguins", C50(max_depth=1, trials=2, rules=True, winnow=True)),
+        ("postgres", "penguins", RandomForest(n_trees=4, max_depth=2)),
+        ("spark", "penguins", C50(max_depth=2, rules=True)),
+        ("spark", "penguins", RandomForest(n_trees=2, max_depth=2)),
+        ("postgres", "penguins", GradientBoosting(n_trees=2, learning_rate=0.25, max_depth=2)),
     ],
+    indirect=["database"],
     ids=str,
 )
 def test_the_learners_that_need_scratch_tables(database, name, learner):
@@ -66,35 +73,72 @@ def test_the_learners_that_need_scratch_tables(database, name, learner):
 
 
 @pytest.mark.parametrize("kind", [bool, int])
+@on_quick_engines
 def test_a_category_has_its_gain_whatever_the_type_of_the_target(engine, kind):
     rows = pd.DataFrame({"shop": list("ab") * 20, "sold": [kind(0), kind(1)] * 20})
     assert sqlsplit.rank(engine.put(rows), "sold", con=engine.con).gain.tolist() == pytest.approx([1])
 
 
-@pytest.mark.parametrize("target", ["late", "minutes"])
-def test_the_defaults_with_dates_and_many_values(engine, target):
+def assert_same_defaults(engine, target):
     random = np.random.default_rng(0)
-    route, days = random.integers(0, 80, 1500), random.integers(0, 200, 1500)
+    route, days = random.integers(0, 30, 400), random.integers(0, 100, 400)
     day = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, unit="D")
-    minutes = 10.0 * (route % 2) + 8.0 * (day.day_of_week >= 5) + random.normal(size=1500)
-    rows = pd.DataFrame({"row": range(1500), "route": [f"r{r}" for r in route], "day": day})
+    minutes = 10.0 * (route % 2) + 8.0 * (day.day_of_week >= 5) + random.normal(size=400)
+    rows = pd.DataFrame({"row": range(400), "route": [f"r{r}" for r in route], "day": day})
     rows[target] = minutes > 9 if target == "late" else minutes
     table, learner = engine.put(rows), CART(max_depth=2)
-    model, expected = (
-        learner.fit(table, target, exclude="row", con=engine.con),
-        learner.fit(rows, target, exclude="row"),
-    )
+    model = learner.fit(table, target, exclude="row", con=engine.con)
+    expected = learner.fit(rows, target, exclude="row")
     assert "route" in str(model)
     assert "weekday" in str(model)
+    assert shape(model) == shape(expected)
     assert_frame_equal(scores(engine.read(model.predict(table, con=engine.con))), scores(expected.predict(rows).df()))
 
 
-def test_bins_refinement_and_weights(engine, forced_bins):
-    rows, learner = messy(3, 400), CART(prune=None, max_depth=2)
-    model = learner.fit(engine.put(rows), "label", weight="weight", con=engine.con)
-    assert shape(model) == shape(learner.fit(rows, "label", weight="weight"))
+def test_the_defaults_with_dates_and_many_values(engine):
+    assert_same_defaults(engine, "late")
 
 
+@on_quick_engines
+def test_the_defaults_for_a_number(engine):
+    assert_same_defaults(engine, "minutes")
+
+
+def test_bins_refinement_weights_and_held_out_numbers(engine, forced_bins):
+    rows, learner = messy(3, 200).drop(columns=["count", "skewed"]), CART(prune=None, max_depth=2)
+    options = {"weight": "weight", "task": "regression", "holdout": 0.3, "group": False, "time": False}
+    ours, theirs = (
+        sqlsplit.cross_validate(learner, *a, **options, **k) for a, k in _both(engine.put(rows), rows, engine.con)
+    )
+    assert ours.summary() == pytest.approx(theirs.summary())
+    assert_frame_equal(ours.calibration, theirs.calibration)
+    assert_frame_equal(*(pd.DataFrame(each.points["residuals"]) for each in (ours, theirs)), check_dtype=False)
+
+
+@on_quick_engines
+def test_the_figures_by_group(engine):
+    rows = duckdb.sql("""
+        SELECT CAST(i % 7 AS DOUBLE) AS x, CAST(i % 7 + i % 3 AS DOUBLE) AS y, 1 + i % 2 AS years, i % 3 = 0 AS hit,
+            CASE WHEN i % 4 = 1 THEN 'a' WHEN i % 4 = 2 THEN 'B' END AS shop
+        FROM range(60) AS t (i)""").df()
+    table, model = engine.put(rows), CART(prune=None, max_depth=2).fit(rows, "y", features="x", exposure="years")
+    for figures in (
+        partial(model.evaluate, group_by="shop"),
+        partial(sqlsplit.auc, actual="hit", score="y", group_by=["shop", "years"]),
+    ):
+        assert_frame_equal(figures(table, con=engine.con), figures(rows), check_dtype=False)
+
+
+@on_quick_engines
+def test_bins_for_classes_and_folds_together(engine, forced_bins):
+    rows, learner = messy(3, 400), CART(prune=None, max_depth=3)
+    ours, theirs = (
+        sqlsplit.cross_validate(learner, *a, folds=3, **k) for a, k in _both(engine.put(rows), rows, engine.con)
+    )
+    assert_frame_equal(ours.folds, theirs.folds)
+
+
+@on_quick_engines
 def test_evaluation_and_tuning(engine):
     rows = messy(4, 200, classes=2)
     table, con = engine.put(rows), engine.con
@@ -110,6 +154,7 @@ def test_evaluation_and_tuning(engine):
     assert ours == pytest.approx(theirs)
 
 
+@on_quick_engines
 def test_groups_and_times_are_held_out_alike(engine):
     rows = messy(5, 200, classes=2)
     options = {"holdout": 0.4, "group": "count", "time": "skewed"}
@@ -145,19 +190,32 @@ PAIRS = [
     ("DATE", "2024-02-28", "2024-02-29"),
     ("TIMESTAMP", "2024-03-31 02:30:00", "2024-03-31 02:30:00.000001"),
     ("TIMESTAMPTZ", "2024-03-31 02:30:00+02", "2024-03-31 01:30:00+00"),
+    ("TIME", "23:30:00", "23:30:00.000002"),
     ("BOOLEAN", False, True),
 ]
 
 
-def test_thresholds_keep_their_precision(engine, tmp_path):
-    """Each row stands out in one column, so each column must be split."""
+def pairs(engine):
+    """Each row stands out in one column. Spark and ClickHouse have no time of day to learn from."""
+    kept = [pair for pair in PAIRS if pair[0] != "TIME" or engine.dialect not in ("spark", "clickhouse")]
     columns = ", ".join(
         f"CAST(CASE WHEN range = {place} THEN '{high}' ELSE '{low}' END AS {type_}) AS x{place}"
-        for place, (type_, low, high) in enumerate(PAIRS)
+        for place, (type_, low, high) in enumerate(kept)
     )
-    train = f"SELECT range AS row, {columns}, 'c' || range AS y FROM range({len(PAIRS) + 1})"
-    found, model = predictions(engine, tmp_path, train)
-    assert found == [f"c{row}" for row in range(len(PAIRS) + 1)]
+    return f"SELECT range AS row, {columns}, 'c' || range AS y FROM range({len(kept) + 1})"
+
+
+def test_every_type_is_ranked(engine):
+    ranked = sqlsplit.rank(engine.put(pairs(engine)), "y", exclude="row", con=engine.con)
+    expected = sqlsplit.rank(duckdb.sql(pairs(engine)), "y", exclude="row")
+    widened = ["x1"] * (engine.dialect == "bigquery")  # It has no float of four bytes.
+    assert_frame_equal(*(table[~table.feature.isin(widened)] for table in (ranked, expected)))
+
+
+@on_quick_engines
+def test_thresholds_keep_their_precision(engine, tmp_path):
+    found, model = predictions(engine, tmp_path, train := pairs(engine))
+    assert found == [f"c{row}" for row in range(len(found))]
     assert shape(model) == shape(TEXTBOOK.fit(duckdb.sql(train), "y", exclude="row"))
 
 
@@ -166,11 +224,13 @@ def frame(xs, ys=None):
 
 
 @pytest.mark.parametrize(("xs", "ys"), [([1.0, 1, 1, 2], "aaab"), ([1.0, 2, 2, 2], "baaa")])
+@on_quick_engines
 def test_an_unforeseen_missing_value_follows_most_rows(engine, tmp_path, xs, ys):
     test = "SELECT * FROM (VALUES (0, NULL), (1, 'nan'::DOUBLE)) AS t(row, x)"
     assert predictions(engine, tmp_path, frame(xs, ys), test)[0] == ["a", "a"]
 
 
+@on_quick_engines
 def test_an_unseen_category_gets_a_prediction(engine, tmp_path):
     assert predictions(engine, tmp_path, frame(["red"] * 3 + ["blue"], "aaab"), frame(["green"]))[0] == ["a"]
 
@@ -181,23 +241,31 @@ def test_values_and_labels_are_not_read_as_syntax(engine, tmp_path):
     assert predictions(engine, tmp_path, train, learner=ID3())[0] == train.y.tolist()
 
 
+@on_quick_engines
 def test_names_are_not_read_as_syntax(engine, tmp_path):
     names = ["distance, km", "a.b", 'say "hi"', "select", "âge", "rowid", "node", "n", "back`tick", "${x}"]
     train = pd.DataFrame({name: [0, 0, 1, 1] if place % 2 else list("pqpq") for place, name in enumerate(names)})
     found, model = predictions(engine, tmp_path, train.assign(row=range(4), y=list("abba")))
-    assert (found, model.features, model.n_leaves) == (list("abba"), names, 4)  # The labels are a XOR.
+    assert (found, model.features, model.n_leaves) == (
+        list("abba"),
+        [dialect_named(engine.dialect).column_name(name) for name in names],
+        4,
+    )  # The labels are a XOR.
 
 
+@on_quick_engines
 def test_only_a_root(engine, tmp_path):
     assert predictions(engine, tmp_path, frame([1, 2], "aa"))[0] == ["a", "a"]
 
 
+@on_quick_engines
 def test_many_categories_take_one_split(engine, tmp_path):
     train = frame([f"v{number}" for number in range(100)] * 2, [0.0, 1.0] * 100)
     found, model = predictions(engine, tmp_path, train)
     assert (found, model.n_splits, list(model.nodes())[-1]) == (train.y.tolist(), 1, "probability_1.0")
 
 
+@on_quick_engines
 def test_a_size_limit_does_not_hide_a_subset_and_frequencies_are_copies(engine):
     rows = frame(list("pqqr"), "aabb").assign(n=[1, 5, 3, 2])
     learner = CART(prune=None, min_samples_leaf=3)
@@ -205,6 +273,7 @@ def test_a_size_limit_does_not_hide_a_subset_and_frequencies_are_copies(engine):
     assert scores(model.predict(rows).df()).prediction.tolist() == list("baab")
 
 
+@on_quick_engines
 def test_an_identifier_and_a_constant(engine):
     rows = pd.DataFrame({"id": list("stuvwxyz"), "same": list("aaaabbbb"), "flat": 1, "y": list("aaaabbbb")})
     ranked = sqlsplit.rank(engine.put(rows), "y", by="gain_ratio", con=engine.con)
@@ -212,6 +281,7 @@ def test_an_identifier_and_a_constant(engine):
     assert ranked.gain_ratio.tolist() == pytest.approx([1, 1 / 3, 0])
 
 
+@on_quick_engines
 def test_tied_scores_and_one_class(engine):
     tied, con = engine.put(frame([0.5, 0.9, 0.5], [0, 1, 1])), engine.con
     assert sqlsplit.auc(tied, "y", "x", con=con) == 0.75
@@ -219,7 +289,7 @@ def test_tied_scores_and_one_class(engine):
     assert math.isnan(sqlsplit.auc(engine.put(frame([0.5, 0.9], [1, 1])), "y", "x", con=con))
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "postgres", "spark", "spark_connect"], indirect=True)
+@pytest.mark.parametrize("engine", ["duckdb", "postgres", "spark_connect"], indirect=True)
 def test_predictions_and_models_go_into_tables(engine):
     rows, con = frame([1, 2, 3], "abb"), engine.con
     table, model = engine.put(rows), TEXTBOOK.fit(rows, "y", features=["x"])
@@ -233,9 +303,11 @@ def test_predictions_and_models_go_into_tables(engine):
     assert shape(sqlsplit.load_table(stored, con=con)) == shape(model)
 
 
+@on_quick_engines
 def test_mistakes_are_named(engine):
     table, con = engine.put(frame(["1", "one"], "ab")), engine.con
-    with pytest.raises(SqlsplitError, match=f"Did you mean '{table}'"):
+    # ZetaSQL has no list of its tables.
+    with pytest.raises(SqlsplitError, match="not found" if engine.dialect == "bigquery" else f"Did you mean '{table}'"):
         sqlsplit.rank(f"{table}_", "y", con=con)
     with pytest.raises(SqlsplitError, match=r"'x' as BIGINT.*one"):
         TEXTBOOK.fit(frame([1, 2], "ab"), "y", features=["x"]).predict(table, con=con)

@@ -21,7 +21,7 @@ def test_the_session_is_left_as_it_was(spark):
     rows = spark.range(100).selectExpr("id % 10 AS x", "id % 10 > 4 AS y").cache()
     rows.count()
     before = state(spark)
-    model = CART().fit(rows, "y")
+    model = CART(prune=None).fit(rows, "y")
     with pytest.raises(SqlsplitError, match="Spark failed"):
         CART().fit(rows.selectExpr("CAST('x' || x AS INT) AS x", "y"), "y")
     scored = model.predict(rows)
@@ -47,3 +47,11 @@ def test_downloaded_rows_keep_their_values(spark):
     with downloaded(rows) as local:
         found = local.select("nested, epoch_us(moment), CAST(price AS TEXT), x").fetchall()
     assert found == [('{"u":1}', 1717243200000001, "1.10", math.inf)]
+
+
+def test_spark_connect_scores_a_frame_and_is_left_as_it_was(spark_connect):
+    rows = spark_connect.range(4).selectExpr("IF(id < 2, '{a}', '}') AS x", "id > 1 AS y")
+    before = spark_connect.conf.getAll, spark_connect.catalog.listTables()
+    scored = CART(prune=None).fit(rows, "y", local=True).predict(rows)
+    assert (spark_connect.conf.getAll, spark_connect.catalog.listTables()) == before
+    assert (scored.where("prediction = y").count(), scored.sparkSession) == (4, spark_connect)

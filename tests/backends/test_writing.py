@@ -9,6 +9,7 @@ import pytest
 
 import sqlsplit
 from sqlsplit import SqlsplitError
+from tests.backends.databases import on_quick_writers
 from tests.backends.faults import before_statement
 from tests.synthetic import shape
 
@@ -49,6 +50,7 @@ def test_the_columns_follow_the_source_from_day_to_day(database, model, out):
         assert content(database, out) == SCORED | expected
 
 
+@on_quick_writers
 def test_only_an_output_of_the_same_kind_is_replaced(database, model, out):
     source, con = put(database), database.con
     database.run(f"CREATE TABLE {out}_other AS SELECT 5 AS x")
@@ -73,6 +75,7 @@ def test_an_earlier_output_that_is_read_is_kept(database, model, out):
     assert content(database, out) == SCORED
 
 
+@on_quick_writers
 def test_a_full_name_in_another_schema_is_another_table(database, model, out):
     database.run(f"CREATE SCHEMA {out}_schema")
     database.run(f"CREATE TABLE {out} AS SELECT * FROM {put(database)}")
@@ -94,6 +97,7 @@ def test_the_old_rows_outlive_a_failure_in_the_swap(database, model, out, failur
     assert content(database, out) == SCORED | {"size": [7, 7]}
 
 
+@on_quick_writers
 def test_the_old_rows_outlive_a_source_that_fails(database, model, out):
     model.predict(source := put(database, ", 'u' AS note"), con=database.con, into=out)
     database.run(f"CREATE VIEW {out}_bad AS SELECT x, CAST(note AS INT) AS size FROM {database.stored(source)}")

@@ -5,16 +5,17 @@ No statement's meaning relies on a setting, as a read-only user may change none.
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from sqlsplit.backends.base import Row
 from sqlsplit.backends.clickhouse.dialect import ClickHouseDialect
 from sqlsplit.backends.dbapi import DBAPI
-from sqlsplit.sql import Expr, commas
+from sqlsplit.sql import Expr
 
 # A large tree, or many categories, make a long statement.
 _ROOM = {"max_query_size": 2**28, "max_ast_elements": 10**7, "max_expanded_ast_elements": 10**8}
+_SHORT = 50_000  # No statement of so many characters reaches those limits.
 _TYPES = {
     r"(Fixed)?String.*|Enum.*|UUID|IPv.|Nothing": "VARCHAR",
     "Bool": "BOOLEAN",
@@ -40,40 +41,42 @@ class ClickHouse(DBAPI):
     def _types(self, query: Expr) -> dict[str, str]:
         return {name: _duckdb_type(type_) for name, type_, *_ in self._run(f"DESCRIBE ({self.render(query)})")}
 
+    def _room_for(self, statement: str) -> dict[str, Any]:
+        """The limits to raise. A user whose `readonly` is 1 has to do with the server's own."""
+        return _ROOM if len(statement) > _SHORT and self._execute("SELECT getSetting('readonly')") != [(1,)] else {}
+
 
 class Chdb(ClickHouse):
     @contextmanager
-    def _working(self) -> Iterator[None]:
-        [own] = self._execute(f"SELECT {commas(f'getSetting({name!r})' for name in _ROOM)}")
-        try:
-            self._execute(f"SET {commas(f'{name} = {value}' for name, value in _ROOM.items())}")
-            yield
-        finally:
-            self._execute(f"SET {commas(f'{name} = {value}' for name, value in zip(_ROOM, own, strict=True))}")
+    def _cursor(self, statement: str) -> Iterator[Any]:
+        with ExitStack() as undo:
+            for name, value in self._room_for(statement).items():
+                [(own,)] = self._execute(f"SELECT getSetting('{name}')")
+                undo.callback(self._execute, f"SET {name} = {own}")
+                self._execute(f"SET {name} = {value}")
+            with super()._cursor(statement) as cursor:
+                yield cursor
 
 
 class Client(ClickHouse):
     driver_has = "query_rows_stream"
 
     def _stream(self, statement: str) -> Iterator[Row]:
+        settings = self._room_for(statement)
         with self._explaining():
             if statement.startswith(("SELECT", "WITH")):
-                with self._con.query_rows_stream(statement, settings=self._room) as rows:
+                with self._con.query_rows_stream(statement, settings=settings) as rows:
                     yield from rows
             else:
-                yield from self._con.query(statement, settings=self._room).result_rows
+                yield from self._con.query(statement, settings=settings).result_rows
 
     def _result(self, statement: str) -> tuple[list[str], list[Row]]:
+        settings = self._room_for(statement)
         with self._explaining():
-            result = self._con.query(statement, settings=self._room)
+            result = self._con.query(statement, settings=settings)
         # A result without rows comes without its columns.
         names = result.column_names or [name for name, *_ in self._execute(f"DESCRIBE ({statement})")]
         return list(names), list(map(tuple, result.result_rows))
-
-    @property
-    def _room(self) -> dict[str, Any]:
-        known = self._con.server_settings
-        return {name: value for name, value in _ROOM.items() if name in known and not known[name].readonly}
 
 
 def _duckdb_type(type_: str) -> str:
