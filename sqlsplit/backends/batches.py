@@ -8,7 +8,7 @@ from sqlsplit.backends.table import Table
 from sqlsplit.sql import Query
 
 T = TypeVar("T")
-_MOST_SETS = 48  # Spark groups by at most 64 columns.
+_MOST_SETS = 100  # Snowflake takes 128 grouping sets.
 
 
 def in_branches(keys: Sequence[T], least: int) -> list[Sequence[T]]:

@@ -57,6 +57,7 @@ class Dialect:
     """Up to this depth a large model is scored by a join for each level, and beyond it by a recursive query."""
     loops_over_arrays: ClassVar[bool] = False
     """Whether each row should rather walk a large model by itself, in a loop."""
+    groups_sets_quickly: ClassVar[bool] = True
     has_median: ClassVar[bool] = True
     """Whether `percentile_disc` is an aggregate."""
     iso_weekday: ClassVar[str] = "isodow"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlsplit.backends import Backend, Table
 from sqlsplit.backends.batches import in_branches, materialize_all
-from sqlsplit.sql import commas, union
+from sqlsplit.sql import bisect_case, commas, union
 
 
 def list_categories(
@@ -15,6 +15,8 @@ def list_categories(
     if backend is backend.local:  # Its planning grows with the square of the columns.
         batches = (aliases[start : start + 20] for start in range(0, len(aliases), 20))
         return materialize_all(backend, (_query(rows, batch, amounts, beside) for batch in batches), "categories")
+    if not backend.dialect.groups_sets_quickly:
+        return backend.materialize(_by_pairs(rows, aliases, amounts, beside), "categories")
     parts = in_branches(aliases, backend.least_branches)
     return backend.materialize(union(_query(rows, part, amounts, beside) for part in parts), "categories")
 
@@ -27,3 +29,14 @@ def _query(rows: Table, aliases: Sequence[str], amounts: str, beside: list[str])
     return f"""
         SELECT {commas([f"CASE {names} END AS alias", f"CASE {texts} END AS category", *beside, amounts])} FROM {rows}
         GROUP BY GROUPING SETS ({commas(f"({commas([alias, *beside])})" for alias in aliases)})"""
+
+
+def _by_pairs(rows: Table, aliases: Sequence[str], amounts: str, beside: list[str]) -> str:
+    places = list(map(str, range(len(aliases))))
+    name, value = (
+        bisect_case("place", places, list(map(form.format, aliases))) for form in ("'{}'", "CAST({} AS TEXT)")
+    )
+    return f"""
+        SELECT {commas([f"{name} AS alias", "category", *beside, amounts])} FROM (
+            SELECT *, {value} AS category FROM {rows} CROSS JOIN (VALUES ({"), (".join(places)})) AS places (place)
+        ) AS pairs GROUP BY {commas(["place", "category", *beside])}"""

@@ -12,6 +12,7 @@ from sqlsplit.backends import Table
 from sqlsplit.backends.base import changed
 from sqlsplit.backends.batches import in_branches
 from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.profile import Field
 from sqlsplit.growth.layout import Layout, Rows
 from sqlsplit.growth.nodes import LevelNode
 from sqlsplit.model.ensemble import Ensemble
@@ -121,7 +122,8 @@ class InPlace(Rows):
             members += [(key, index, shift, layout.fields[index].mask) for index, shift in placed]
             codes[key] = f"({' + '.join(layout.code_of(i) + f' * {2**at}' * (at > 0) for i, at in placed)})", bits
 
-        branches = []
+        # A columnar engine would work out the places of all the rows before the join. The others would route twice.
+        branches, filtered = [], "" if backend.dialect.fence else f" WHERE node <> {_NOWHERE}"
         shares = _in_shares(list(first_slots), backend.least_branches)
         for share in shares:
             listed = [(node.id, first_slots[node]) for node in share]
@@ -130,7 +132,7 @@ class InPlace(Rows):
             for keys in in_branches([*codes], backend.least_branches // len(shares)):
                 values = [f"x{index}" for key in keys for index in bundles[key]]
                 columns = commas(["first_slot + stratum AS slot", *values, *layout.amounts])
-                slotted = f"SELECT {columns} FROM {rows} JOIN {nodes} USING (node)"
+                slotted = f"SELECT {columns} FROM {rows} JOIN {nodes} USING (node){filtered}"
                 branches.append(backend.dialect.group_by_each(slotted, {key: codes[key] for key in keys}, sums, slots))
         types = dict.fromkeys(["slot", "key", "code"], "INT") | dict.fromkeys(sums, "DOUBLE")
         with (
@@ -158,11 +160,16 @@ def in_place(dataset: Dataset, layout: Layout, amounts: Sequence[str], factors: 
         FROM (SELECT stratified.*, {factor} AS factor FROM ({stratified}) AS stratified) AS weighed""",
         "roots",
     )
-    features = [Feature(f"x{i}", "DOUBLE", True) if f.feature.ordered else f.as_it_is().feature for i, f in fields]
+    features = [Feature(f"x{i}", "DOUBLE", True) if f.feature.ordered else _category(f) for i, f in fields]
     table = backend.define(f"SELECT placed.*, root AS node FROM {at_roots} AS placed", "rows")
     unpacked = Unpacked(**{name: getattr(layout, name) for name in layout.__dataclass_fields__})
     features.append(Feature("root", "DOUBLE", True))
     return InPlace(backend, table, unpacked, at_roots, len(dataset.roots) or 1, tuple(features), {})
+
+
+def _category(field: Field) -> Feature:
+    """With `read_as`, its tests take no care of a column that might have another type."""
+    return replace(field.as_it_is().feature, read_as=sql("$value") if field.feature.family == "text" else None)
 
 
 def _in_shares(nodes: Sequence[LevelNode], count: int) -> list[Sequence[LevelNode]]:

@@ -155,7 +155,8 @@ def test_a_read_only_view_keeps_its_time_zone(postgres_reader):
 
 
 TYPES = """
-    SELECT ['', 'NULL', chr(10) || '"b",', NULL][n % 4 + 1] AS word, [0.1, 'nan', 'inf', NULL][n % 4 + 1]::DOUBLE AS x,
+    SELECT ['', 'NULL', chr(10) || '"b",', NULL][n % 4 + 1] AS word,
+        ['0.1', 'nan', 'inf', NULL][n % 4 + 1]::DOUBLE AS x,
         (n / 7)::DECIMAL(20, 3) AS price, DATE '2024-02-27' + n::INT % 5 AS day, n % 3 = 0 AS flag,
         TIMESTAMP '2024-03-31 02:30:00' + to_microseconds(n % 6 * 2) AS seen, 'secret' || n AS note,
         TIMESTAMPTZ '2024-03-31 00:30:00+00' + to_hours(n % 2) AS zoned, 2 ** 53 + n % 2 AS large, n % 12 > 4 AS y

@@ -1,6 +1,6 @@
 """ClickHouse's SQL."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from sqlglot import exp
@@ -116,6 +116,17 @@ class ClickHouseDialect(Dialect):
 
     def without_nan(self, value: Expr) -> Expr:
         return sql("CASE WHEN $value = $value THEN $value END", value=value)
+
+    def exact_text(self, value: Expr) -> Expr:
+        return call("toString", value)  # A cast would make it Nullable, which takes three times as long to look up.
+
+    def known_place(self, value: Expr, options: Sequence[Expr]) -> Expr:
+        if not options or not options[0].is_string:
+            return super().known_place(value, options)
+        places = [constant(place) for place in range(1, len(options) + 1)]
+        return call(
+            "transform", value, exp.Array(expressions=list(options)), exp.Array(expressions=places), constant(0)
+        )
 
     def date_part(self, part: str, value: Expr, type_: str) -> Expr:
         moment = self.in_utc(value) if type_.endswith("ZONE") else value

@@ -34,6 +34,7 @@ def _microseconds(moment: str) -> str:
 class SparkDialect(Dialect):
     name = "spark"
     binary_collation = "UTF8_BINARY"
+    groups_sets_quickly = False  # Each set would be hashed by the columns of all.
     iso_weekday = "dow_iso"
     loops_over_arrays = True  # Its recursion stops early, and it would number the rows on one machine.
     rewrites = SERVER_REWRITES | {
@@ -65,7 +66,6 @@ class SparkDialect(Dialect):
         return f"FROM_JSON({quoted}, '{type_}')"
 
     def group_by_keys(self, rows: str, keys: Mapping[str, str], sums: Mapping[str, str]) -> str:
-        """Its grouping sets would copy every column for each key."""
         return f"""
             SELECT dense, {commas(f"{total} AS {name}" for name, total in sums.items())}
             FROM (SELECT unnest([{commas(keys.values())}]) AS dense, slotted.* FROM ({rows}) AS slotted) AS unnested
