@@ -12,7 +12,7 @@ from sqlsplit.backends import Table
 from sqlsplit.data import hashing
 from sqlsplit.data.dataset import Dataset, place_of
 from sqlsplit.errors import DataError
-from sqlsplit.schema.columns import Column
+from sqlsplit.schema.columns import Column, Feature
 from sqlsplit.sql import Expr, chain, commas, double, named, sql
 
 _MOST_PIECES = 100
@@ -61,19 +61,19 @@ def _dealt(dataset: Dataset, shares: list[_Share], seed: int) -> Iterator[list[F
 @contextmanager
 def folds_by(dataset: Dataset, column: Column, most: int) -> Iterator[list[Fold]]:
     """One fold for each value of the column."""
-    rows = _compacted(dataset, f"{dataset.aliases[column]} AS fold")
-    numbered = sql("SELECT *, dense_rank() OVER (ORDER BY fold) AS part FROM $rows AS chosen", rows=rows)
-    with dataset.backend.materialize(numbered, "folds") as table:
-        query = f"SELECT DISTINCT part, CAST(fold AS TEXT) FROM {table} ORDER BY part LIMIT {most + 1}"
-        parts = dataset.backend.fetch(query)
-        if not 2 <= len(parts) <= most or parts[-1][1] is None:
-            raise DataError(f"The folds column {column.name!r} must have from 2 to {most} values, and none missing.")
+    backend, alias = dataset.backend, dataset.aliases[column]
+    listed = f"SELECT CAST({alias} AS TEXT) FROM ({dataset.rows}) AS chosen GROUP BY {alias} LIMIT {most + 1}"
+    found = [name for (name,) in backend.fetch(listed)]
+    if not 2 <= len(found) <= most or None in found:
+        raise DataError(f"The folds column {column.name!r} must have from 2 to {most} values, and none missing.")
+    folds = Feature(column.name, column.type, False, column.sort(found))
+    place, rows = place_of(folds, "fold", backend.dialect), _compacted(dataset, f"{alias} AS fold")
+    with backend.materialize(
+        sql("SELECT *, $place AS part FROM $rows AS chosen", place=place, rows=rows), "folds"
+    ) as table:
         yield [
-            Fold(
-                column.parse(name),
-                *(_part(dataset, table, f"copies * CAST(part {s} {part} AS INT)") for s in ("<>", "=")),
-            )
-            for part, name in parts
+            Fold(name, *(_part(dataset, table, f"copies * CAST(part {s} {part} AS INT)") for s in ("<>", "=")))
+            for part, name in enumerate(folds.values, 1)
         ]
 
 

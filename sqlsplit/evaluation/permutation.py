@@ -34,12 +34,12 @@ def permutation_importance(
         stride = -(-labelled.totals.records // _SAMPLE_ROWS)
         steps = {
             "lined_up": f"SELECT *, row_number() OVER (ORDER BY {order}) AS place FROM $rows AS given",
-            "sample": f"""
+            "sampled": f"""
                 SELECT *, row_number() OVER (ORDER BY place) AS id,
                     row_number() OVER (ORDER BY hash(hash(place), {seed})) AS donor
                 FROM lined_up WHERE place % {stride} = 0""",
         }
-        sample = backend.materialize(sql(chain(steps, "SELECT * FROM sample"), rows=labelled.rows), "sample")
+        sample = backend.materialize(sql(chain(steps, "SELECT * FROM sampled"), rows=labelled.rows), "sample")
         picked = [
             f"CASE WHEN part = {part} THEN other.{c} ELSE own.{c} END AS {c}" for part, c in enumerate(columns, 1)
         ]

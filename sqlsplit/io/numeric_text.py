@@ -20,7 +20,7 @@ def find_numbers(backend: Backend, table: Expr, names: Sequence[str]) -> Sequenc
     """
     first_rows = sql(f"SELECT * FROM $source LIMIT {_FIRST_ROWS}", source=table)
     names = _having(backend, first_rows, names, _is_word, wanted=False)
-    names = _having(backend, table, names, lambda value: _matches(value, "[.][0-9]"), wanted=True)
+    names = _having(backend, table, names, lambda value: _matches(value, "^.*[.][0-9].*$"), wanted=True)
     return _having(backend, table, names, _is_word, wanted=False)
 
 
@@ -47,8 +47,9 @@ def _is_word(value: Expr) -> Expr:
 
 
 def _blank_or(pattern: str) -> str:
-    return rf"(?i)^[ \t]*({pattern})?[ \t]*$"
+    return f"^[ \t]*({pattern.lower()})?[ \t]*$"
 
 
 def _matches(value: Expr, pattern: str) -> Expr:
-    return exp.Paren(this=exp.RegexpLike(this=value, expression=text(pattern)))
+    """In any letter case. Some engines take no flags in a pattern, and match only the whole text."""
+    return exp.Paren(this=exp.RegexpLike(this=exp.Lower(this=value), expression=text(pattern)))

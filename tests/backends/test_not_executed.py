@@ -62,7 +62,9 @@ def test_every_statement_of_a_fit_can_be_written(name, con, monkeypatch, forced_
     assert shape(learner.fit("t", "label", con=there)) == shape(learner.fit("t", "label", con=con))
     ours, theirs = (sqlsplit.cross_validate(learner, "t", "skewed", holdout=0.3, con=on) for on in (there, con))
     assert ours.rmse == pytest.approx(theirs.rmse)
-    queries = [sqlglot.parse_one(text, read=name) for text in written if re.match("SELECT|WITH", text)]
+    # sqlglot writes Redshift's exclusive or, but cannot read it.
+    texts = [text.replace(" # ", " | ") for text in written if re.match("SELECT|WITH", text)]
+    queries = [sqlglot.parse_one(text, read=name) for text in texts]
     unknown = {call.name.upper() for query in queries for call in query.find_all(exp.Anonymous)}
     assert unknown <= FUNCTIONS[name]
 

@@ -169,7 +169,7 @@ def test_local_brings_the_values_as_they_are_and_only_the_needed_columns(engine)
     with statements() as run:
         ranked = sqlsplit.rank(table, "y", exclude="note", local=True, con=engine.con)
     assert_frame_equal(ranked, sqlsplit.rank(duckdb.sql(TYPES), "y", exclude="note"))
-    [download] = [text for text in run if table in text and "LIMIT 0" not in text]
+    [download] = [text for text in run if re.search(rf"\b{table}\b", text) and "LIMIT 0" not in text]
     assert "note" not in download
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from sqlsplit.backends.base import Row
 from sqlsplit.backends.clickhouse.dialect import ClickHouseDialect
 from sqlsplit.backends.dbapi import DBAPI
+from sqlsplit.schema.columns import Column
 from sqlsplit.sql import Expr
 
 # A large tree, or many categories, make a long statement.
@@ -40,6 +41,13 @@ class ClickHouse(DBAPI):
 
     def _types(self, query: Expr) -> dict[str, str]:
         return {name: _duckdb_type(type_) for name, type_, *_ in self._run(f"DESCRIBE ({self.render(query)})")}
+
+    def _sent(self, found: Column) -> Expr:
+        """The drivers would drop a moment's zone, or give it one."""
+        value = super()._sent(found)
+        if found.family != "timestamp":
+            return value
+        return self.dialect.exact_text(self.dialect.in_utc(value) if found.type.endswith("ZONE") else value)
 
     def _room_for(self, statement: str) -> dict[str, Any]:
         """The limits to raise. A user whose `readonly` is 1 has to do with the server's own."""

@@ -21,10 +21,6 @@ def _name(node: exp.Identifier) -> Expr | None:
     return spelled and exp.Var(this=f"IDENTIFIER({spelled.name})")
 
 
-def _cte(node: exp.CTE) -> None:
-    node.set("materialized", None)
-
-
 def _microseconds(moment: str) -> str:
     """A timestamp without a zone must not pass through the session's, which may have no such time of day."""
     plain = f"CAST(CAST({moment} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01' AS DECIMAL(20, 6)) * 1000000"
@@ -40,7 +36,6 @@ class SparkDialect(Dialect):
     rewrites = SERVER_REWRITES | {
         exp.Literal: _text,
         exp.Identifier: _name,
-        exp.CTE: _cte,
         # These would give a BIGINT, whose square can overflow.
         exp.Floor: template("CAST($node AS DOUBLE)"),
         exp.Ceil: template("CAST($node AS DOUBLE)"),
