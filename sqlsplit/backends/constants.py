@@ -28,5 +28,5 @@ Columns = Mapping[str, Constants]
 
 
 def of_rows(types: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> Columns:
-    columns = list(zip(*rows, strict=True)) or [()] * len(types)
-    return {name: Constants(type_, values) for (name, type_), values in zip(types.items(), columns, strict=True)}
+    # zip(*rows) would make an iterator for each row, and so many set off Python's slowest garbage collection.
+    return {name: Constants(type_, [row[place] for row in rows]) for place, (name, type_) in enumerate(types.items())}

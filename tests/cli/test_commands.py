@@ -43,11 +43,12 @@ def test_from_fit_to_prediction(run):
     assert "5-fold cross-validation" in fitted
     assert run("show", "model.json").stdout in fitted
     assert run("show", "model.json", "--importance").stdout.splitlines()[1].startswith("flipper_length_mm")
-    scored = pd.read_csv(io.StringIO(run("predict", "model.json", PENGUINS).stdout))
+    scored = pd.read_csv(io.StringIO(run("predict", "model.json", PENGUINS, "--reasons", 1).stdout))
     accuracy = json.loads(run("evaluate", "model.json", PENGUINS, "--format", "json").stdout)["accuracy"]
     assert (scored.prediction == scored.species).mean() == pytest.approx(accuracy)
-    exported = run("export", "model.json", "--table", PENGUINS).stdout
-    assert duckdb.sql(exported).df().prediction.tolist() == scored.prediction.tolist()
+    exported = duckdb.sql(run("export", "model.json", "--table", PENGUINS, "--reasons", 1).stdout).df()
+    assert exported.prediction.tolist() == scored.prediction.tolist()
+    assert exported.reason_1.tolist() == scored.reason_1.tolist()
     assert (
         "at node 1"
         in run("explain", PENGUINS, "-t", "species", "--feature", "island", "--model", "model.json", "--node", 1).stdout

@@ -124,6 +124,10 @@ def test_the_source_is_read_once(path):
             ["(out of bag)", "vote of 5 trees", "Tree 3:", "in its average tree"],
         ),
         (
+            sqlsplit.GradientBoosting(n_trees=1, max_depth=1),
+            ["(5-fold cross-validation)", "a little to the", "in its average tree"],
+        ),
+        (
             sqlsplit.C50(trials=2, max_depth=2),
             ["(5-fold cross-validation)", "this tree's estimate", "in its average tree"],
         ),
@@ -132,7 +136,7 @@ def test_the_source_is_read_once(path):
             ["no other rule applies", "Rules may overlap", "Winnowing chose"],
         ),
     ],
-    ids=["forest", "boosted", "rules"],
+    ids=["forest", "gradients", "boosted", "rules"],
 )
 def test_every_kind_of_model_is_reported(con, noisy, path, learner, expected):
     learner.fit(noisy, "y", con=con, exclude="answer").report(path, noisy, con=con)

@@ -7,8 +7,9 @@ import pytest
 
 import sqlsplit
 from sqlsplit.model.tree import Split
+from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring import inline
-from tests.model.by_hand import ladder, model_of
+from tests.model.by_hand import NUMBER, adding, ladder, model_of
 from tests.scoring import oracle
 from tests.synthetic import messy
 
@@ -138,6 +139,28 @@ def test_a_tree_deeper_than_pythons_stack(con, tmp_path):
     con.execute("CREATE TABLE t AS SELECT unnest([0, 1, 700, 1047, 1048, 1049]) AS id")
     expected = [oracle.probabilities(model._ensemble, {"id": id_})[0] for (id_,) in con.table("t").fetchall()]
     assert con.sql(model.to_sql("t")).df().probability_a.tolist() == pytest.approx(expected)
+
+
+def test_missing_values_part_from_the_greatest_numbers(con, monkeypatch):
+    """The large scorer stands a great number in for a missing one, where the threshold allows it."""
+    monkeypatch.setattr(inline, "_MOST_NODES", 0)
+    splits = [Split(0, cut, missing=branch) for cut in (-math.inf, 0.0, 1e308, 1.7e308) for branch in (0, 1)]
+    trees = [ladder(split) for split in (*splits, Split(0, missing=1))]
+    model = adding(trees, "identity", (0.0,), (0,) * 9, target=NUMBER, features=(Feature("x", "DOUBLE", True),))
+    values = [None, math.nan, -math.inf, 0.0, 1e308, 1.5e308, math.inf]
+    rows = con.sql("SELECT CAST(unnest($values) AS DOUBLE) AS x", params={"values": [v and str(v) for v in values]})
+    expected = [oracle.mean(model._ensemble, {"x": value}) for value in values]
+    assert model.predict(rows, con=con).df().prediction.tolist() == pytest.approx(expected)
+
+
+def test_each_of_many_classes_sums_its_own_trees(con):
+    """The first class has no tree."""
+    target = Feature("y", "INTEGER", False, tuple(map(str, range(120))))
+    owners = (*range(119, 0, -1), 7, 7)
+    model = adding([ladder(Split(0, owner + 0.5)) for owner in owners], "softmax", (0.5,) * 120, owners, target=target)
+    found = model.predict(con.sql("SELECT range * 50 AS id FROM range(3)"), con=con).df()
+    for id_, _, *shares in found.to_numpy().tolist():
+        assert shares == pytest.approx(oracle.probabilities(model._ensemble, {"id": id_}))
 
 
 def test_a_forest_of_many_stumps(con):
