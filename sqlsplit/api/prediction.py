@@ -1,5 +1,6 @@
 """What `Model.predict` and `Model.to_sql` do."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -51,6 +52,8 @@ def predict(model: Ensemble, source: object, con: Any, request: Request, into: s
         names = output_names(model, request.prefix)
         check_free(opened, [*names, *request.reason_names, *request.leaf_names])
         query = _query(with_exposure(reading, opened), opened.table, backend.dialect, request)
+        if math.isfinite(backend.dialect.most_bytes):
+            check_length(backend.dialect.render(query), backend.dialect)
         if into is None:
             return backend.lazy(query)
         backend.write_table(into, stored_name(into), query, names[:1])

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from sqlsplit.api.model import Model
-from sqlsplit.backends import Dialect, Row, connect, constants
+from sqlsplit.backends import Row, connect, constants
 from sqlsplit.errors import ModelError, ParameterError
 from sqlsplit.io.sources import open_source, stored_name
 from sqlsplit.model.document import to_document
@@ -21,7 +21,7 @@ from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.reading import from_document
 from sqlsplit.model.tree import Node
 from sqlsplit.scoring.predict import output_names
-from sqlsplit.sql import Expr, column, sql
+from sqlsplit.sql import column, sql
 
 _STORED = {
     "format_version": "INTEGER",
@@ -58,7 +58,7 @@ _COLUMNS = _STORED | _DERIVED | _OPTIONAL
 def to_table(model: Model, *, con: Any = None) -> Any:
     """The model's node rows as a relation on the connection. A dbt Python model returns this."""
     with connect(con) as backend:
-        return backend.lazy(_nodes_query(model, backend.dialect))
+        return backend.lazy(backend.dialect.table(_node_columns(model)))
 
 
 def save_table(model: Model, name: str, *, con: Any) -> None:
@@ -67,7 +67,7 @@ def save_table(model: Model, name: str, *, con: Any) -> None:
         raise ParameterError("save_table needs the connection to store the model in, as con.")
     table = stored_name(name)
     with connect(con) as backend:
-        backend.write_table(name, table, _nodes_query(model, backend.dialect), ["format_version", "node", "model"])
+        backend.write_constants(name, table, _node_columns(model), ["format_version", "node", "model"])
 
 
 def load_table(source: object, *, con: Any = None) -> Model:
@@ -90,10 +90,10 @@ def load_table(source: object, *, con: Any = None) -> Model:
     return Model(from_document(document, origin))
 
 
-def _nodes_query(model: Model, dialect: Dialect) -> Expr:
+def _node_columns(model: Model) -> constants.Columns:
     if not isinstance(model, Model):
         raise ParameterError(f"model must be what a learner's fit returns, not {type(model).__name__}.")
-    return dialect.table(constants.of_rows(_COLUMNS, list(_rows(model._ensemble))))
+    return constants.of_rows(_COLUMNS, list(_rows(model._ensemble)))
 
 
 def _rows(model: Ensemble) -> Iterator[Row]:

@@ -259,6 +259,10 @@ class Backend(ABC):
         self._watched.clear()
         self._keep_changes()
 
+    def write_constants(self, name: str, table: exp.Table, columns: constants.Columns, marks: Sequence[str]) -> None:
+        """As `write_table`, for rows from Python."""
+        self.write_table(name, table, self.dialect.table(columns), marks)
+
     def _replace(self, name: str, existing: outputs.Existing, query: Expr, marks: Sequence[str]) -> None:
         table = existing.table
         if existing.obstacle:

@@ -13,6 +13,7 @@ from sqlglot import exp
 
 from sqlsplit.backends import outputs
 from sqlsplit.backends.base import Row, no_such_table
+from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.duckdb.connection import quoted
 from sqlsplit.backends.relation import Relation, as_table
 from sqlsplit.backends.select_only import SelectOnly
@@ -72,8 +73,24 @@ class DBAPI(SelectOnly):
         return Relation(self._con, self.render(query), self._result)
 
     def write_table(self, name: str, table: exp.Table, query: Expr, marks: Sequence[str]) -> None:
-        folded = qualified([self.dialect.table_name(part.name) for part in table.parts])
-        super().write_table(name, folded, query, marks)
+        super().write_table(name, self._folded(table), query, marks)
+
+    def write_constants(self, name: str, table: exp.Table, columns: Columns, marks: Sequence[str]) -> None:
+        """They may not fit into one statement. The table is new, so after a failure it is dropped."""
+        first, *others = self.dialect.table_in_parts(columns)
+        self.write_table(name, table, first, marks)
+        written = self.render(self._folded(table))
+        try:
+            for rows in others:
+                self._run(f"INSERT INTO {written} {self.render(rows)}")
+        except BaseException:
+            with suppress(EngineError):
+                self._run(f"DROP TABLE {written}")
+            raise
+        self._keep_changes()
+
+    def _folded(self, table: exp.Table) -> exp.Table:
+        return qualified([self.dialect.table_name(part.name) for part in table.parts])
 
     def _existing(self, table: exp.Table) -> outputs.Existing | None:
         with suppress(SourceError):

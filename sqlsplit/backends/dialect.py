@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
 import sqlglot
@@ -16,6 +16,7 @@ from sqlsplit.schema.readings import look_alike, spells_another_type
 from sqlsplit.sql import Expr, cast, column, commas, constant, named, sql, text
 
 _LINE, _WIDTH = 80, 120
+_INSERT_BYTES = 2_000  # Room for the names of the table and its columns.
 PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_$]*")
 """A name that needs no quotes, unless it is a reserved word."""
 BEYOND_CALENDAR = dict.fromkeys(("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"), "infinity|BC|^[0-9]{5}")
@@ -171,6 +172,15 @@ class Dialect:
     def table(self, columns: Columns) -> Expr:
         """A query that returns the columns, which are of one length."""
         return self.readable_table(columns)
+
+    def table_in_parts(self, columns: Columns) -> Iterator[Expr]:
+        """Queries that between them return the columns, each short enough to go into an INSERT."""
+        query, rows = self.table(columns), len(next(iter(columns.values())).values)
+        if rows <= 1 or len(self.render(query).encode()) <= self.most_bytes - _INSERT_BYTES:
+            yield query
+            return
+        for half in (slice(rows // 2), slice(rows // 2, None)):
+            yield from self.table_in_parts({n: Constants(each.type, each.values[half]) for n, each in columns.items()})
 
     def readable_table(self, columns: Columns) -> Expr:
         """The same as VALUES, for people to read."""

@@ -44,13 +44,8 @@ class ModelTable:
         return [dialect.create_table.format(dialect.render(self._name), declared), *inserts]
 
     def _inserts(self, number: int, part: Columns) -> Iterator[str]:
-        """The rows are halved until each statement is short enough."""
-        dialect, rows = self._plain, len(next(iter(part.values())).values)
+        dialect = self._plain
         names = commas(dialect.render(column(name)) for name in ("part", *part))
-        query = sql(f"SELECT {number}, listed.* FROM $rows AS listed", rows=dialect.table(part))
-        insert = f"INSERT INTO {dialect.render(self._name)} ({names}) {dialect.render(query)}"
-        if rows <= 1 or len(insert.encode()) <= dialect.most_bytes:
-            yield insert
-            return
-        for half in (slice(rows // 2), slice(rows // 2, None)):
-            yield from self._inserts(number, {n: Constants(each.type, each.values[half]) for n, each in part.items()})
+        for rows in dialect.table_in_parts(part):
+            query = sql(f"SELECT {number}, listed.* FROM $rows AS listed", rows=rows)
+            yield f"INSERT INTO {dialect.render(self._name)} ({names}) {dialect.render(query)}"

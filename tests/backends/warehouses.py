@@ -17,10 +17,9 @@ class Warehouse:
         self.con = con
 
     def put(self, rows, name=None):
-        """Stores a frame, or the rows of a DuckDB query or relation, with their types. Returns the table's name."""
+        """Stores a frame, or the rows of a DuckDB query, with their types. Returns the table's name."""
         name, local = name or f"t{uuid.uuid4().hex[:8]}", duckdb.connect()
-        relation = local.sql(rows) if isinstance(rows, str) else rows
-        relation = local.from_df(rows) if isinstance(rows, pd.DataFrame) else relation
+        relation = local.from_df(rows) if isinstance(rows, pd.DataFrame) else local.sql(rows)
         types = ["VARCHAR" if type_.id in ("enum", "uuid") else str(type_) for type_ in relation.types]
         texts = [_TEXTS.get(type_, "CAST({0} AS TEXT)").format(f"#{n}") for n, type_ in enumerate(types, 1)]
         columns = [

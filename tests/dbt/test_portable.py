@@ -69,25 +69,12 @@ MISTAKES = {
 }
 
 
-def store(warehouse, name, model):
-    """The rows of `to_table`, whose arrays travel as JSON."""
-    nodes = sqlsplit.to_table(model, con=duckdb.connect())
-    arrays = {c: str(t)[:-2] for c, t in zip(nodes.columns, nodes.types, strict=True) if t.id == "list"}
-    texts = nodes.select(
-        ", ".join(f'to_json("{c}")::TEXT AS "{c}"' if c in arrays else f'"{c}"' for c in nodes.columns)
-    )
-    read = [
-        f'CAST(json_parse("{c}") AS ARRAY({arrays[c]})) AS "{c}"' if c in arrays else f'"{c}"' for c in nodes.columns
-    ]
-    warehouse.run(f"CREATE VIEW {name} AS SELECT {', '.join(read)} FROM {warehouse.put(texts)}")
-
-
 @pytest.fixture(scope="module")
 def on_trino(tmp_path_factory, trino_server):
     warehouse = Trino(trino_server.connect(timezone="Europe/Paris"))
     sources = [warehouse.put(ROWS, "given"), warehouse.put("SELECT 1 AS id, 1 AS node", "retyped")]
     for name, (model, _) in MODELS.items():
-        store(warehouse, f"model_{name}", model)
+        sqlsplit.save_table(model, f"model_{name}", con=warehouse.con)
         sources.append(f"model_{name}")
     calls = CALLS | {name: call for name, (call, _) in MISTAKES.items()}
     files = {f"models/{name}.sql": f"{{{{ sqlsplit.{call} }}}}" for name, call in calls.items()}

@@ -1,11 +1,14 @@
 """Exports for the warehouses, run on Trino, ClickHouse and ZetaSQL, and compared with `predict` in DuckDB."""
 
+import io
 import math
 from dataclasses import replace
 
 import duckdb
+import pandas as pd
 import pytest
 
+import sqlsplit
 from sqlsplit.backends import DIALECTS
 from sqlsplit.model.tree import Node, Split
 from sqlsplit.schema.columns import Feature
@@ -171,3 +174,20 @@ def test_a_model_table_keeps_each_statement_short(compiling, monkeypatch):
     compiling.run('DROP TABLE IF EXISTS "order"')
     statements = check(compiling, model, model_table="order")
     assert max(map(len, statements)) <= 12_000 < len(model.to_sql("t", compiling.dialect))
+
+
+def test_a_large_model_is_saved_in_parts_and_predict_warns_of_its_length(compiling, monkeypatch, caplog):
+    monkeypatch.setattr(type(DIALECTS[compiling.dialect]), "most_bytes", 12_000)
+    model, table = model_of(balanced(0, 200), features=SIZED), compiling.put(ROWS)
+    with sqlsplit.show_sql(shown := io.StringIO()):
+        sqlsplit.save_table(model, f"{table}_model", con=compiling.con)
+    assert max(map(len, shown.getvalue().split(";\n"))) <= 12_000
+    pd.testing.assert_frame_equal(sqlsplit.load_table(f"{table}_model", con=compiling.con).nodes(), model.nodes())
+    model.predict(table, con=compiling.con)
+    assert "takes 12,000" in caplog.text
+
+
+def test_bigquerys_model_table_has_arrays(bigquery):
+    rows = sqlsplit.to_table(CLASSIFIERS["unseen"], con=bigquery).sql_query()
+    found = bigquery.execute(f"SELECT categories[3], probabilities[1] FROM ({rows}) WHERE node = 2").fetchall()
+    assert found == [("v7", pytest.approx(8 / 9))]

@@ -100,10 +100,13 @@ class BigQueryDialect(Dialect):
         return sql("CASE WHEN $value = $value THEN $value END", value=value)  # Here NaN does not equal itself.
 
     def table(self, columns: Columns) -> Expr:
-        read = [
-            named(cast(exp.Var(this=f"JSON_VALUE(listed, '$[{place}]')"), listed.type), name)
-            for place, (name, listed) in enumerate(columns.items())
-        ]
+        def item(place: int, type_: str) -> Expr:
+            if not type_.endswith("[]"):
+                return cast(exp.Var(this=f"JSON_VALUE(listed, '$[{place}]')"), type_)
+            items = f"UNNEST(JSON_VALUE_ARRAY(listed, '$[{place}]')) AS item WITH OFFSET AS place"
+            return exp.Var(this=f"ARRAY(SELECT CAST(item AS {self.type_name(type_[:-2])}) FROM {items} ORDER BY place)")
+
+        read = [named(item(place, listed.type), name) for place, (name, listed) in enumerate(columns.items())]
         rows = f"UNNEST(JSON_QUERY_ARRAY({self.render(self.json_rows(columns))})) AS listed"
         return exp.select(*read).from_(exp.Var(this=rows))
 

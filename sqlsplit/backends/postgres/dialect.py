@@ -63,6 +63,12 @@ class PostgresDialect(Dialect):
         places = text(json.dumps({option.name: place for place, option in enumerate(options, 1)}))
         return cast(call("jsonb_object_field", cast(places, "JSONB"), value), "INT")
 
+    def values(self, rows: Sequence[exp.Tuple], names: Sequence[str]) -> Expr:
+        """Each column is cast as a whole, so its numbers need no casts of their own."""
+        for number in [cell for row in rows for cell in row.expressions if cell.is_number]:
+            number.replace(exp.Var(this=number.name.removesuffix("e0")))
+        return super().values(rows, names)
+
     def table(self, columns: Columns) -> Expr:
         document, fields = self.json_records(columns)
         return exp.select("*").from_(exp.Var(this=f"json_to_recordset{document} AS listed ({fields})"))

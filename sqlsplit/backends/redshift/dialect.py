@@ -56,9 +56,11 @@ class RedshiftDialect(Dialect):
 
     def table(self, columns: Columns) -> Expr:
         """It has no VALUES, and compiles each part of a UNION. An array of its SUPER type unnests into rows."""
-        read = [
-            named(cast(cast(exp.Var(this=f"listed[{place}]"), "TEXT"), listed.type), name)
-            for place, (name, listed) in enumerate(columns.items())
-        ]
+
+        def item(place: int, type_: str) -> Expr:
+            value = exp.Var(this=f"listed[{place}]")
+            return value if type_.endswith("[]") else cast(cast(value, "TEXT") if type_ == "DOUBLE" else value, type_)
+
+        read = [named(item(place, listed.type), name) for place, (name, listed) in enumerate(columns.items())]
         rows = f"(SELECT JSON_PARSE({self.render(self.json_rows(columns))}) AS items) AS texts, texts.items AS listed"
         return exp.select(*read).from_(exp.Var(this=rows))

@@ -35,8 +35,14 @@ class ExactSnowflakeDialect(Dialect):
 
     def table(self, columns: Columns) -> Expr:
         """VALUES has a limit on its rows."""
+
+        def item(value: str, type_: str) -> Expr:
+            if type_.endswith("[]"):
+                return exp.Var(this=f"AS_ARRAY({value})")
+            return cast(cast(exp.Var(this=value), "TEXT"), type_)
+
         read = [
-            named(cast(cast(exp.Var(this=f"listed.value[{place}]"), "TEXT"), listed.type), name)
+            named(item(f"listed.value[{place}]", listed.type), name.upper(), quoted=True)  # ROWS is a reserved word.
             for place, (name, listed) in enumerate(columns.items())
         ]
         rows = f"TABLE(FLATTEN(INPUT => PARSE_JSON({self.render(self.json_rows(columns))}))) AS listed"
