@@ -156,18 +156,21 @@ def _document(rows: list[dict[str, Any]]) -> dict[str, Any]:
 
     def entry(row: dict[str, Any]) -> dict[str, Any]:
         below = children[row["node"]]
+        # BigQuery and ClickHouse store an empty array for NULL. Only the branch of unseen categories may list none.
+        unseen = row.get("unseen_branch")
+        groups = [child["categories"] for place, child in enumerate(below) if child["categories"] or place == unseen]
         found = {
             "rows": row["rows"],
             "counts": row["counts"],
-            "value": row.get("value"),
+            "value": row.get("value") or None,
             "mean": row.get("mean"),
             "variance": row.get("variance"),
             "feature": None if row["feature"] is None else places[row["feature"]],
             "branches": len(below) or None,
             "threshold": "-inf" if row["threshold"] == -math.inf else row["threshold_text"] or row["threshold"],
-            "groups": [child["categories"] for child in below if child["categories"] is not None] or None,
+            "groups": groups or None,
             "missing": row["missing_branch"],
-            "unseen": row.get("unseen_branch"),
+            "unseen": unseen,
         }
         return {key: value for key, value in found.items() if value is not None}
 

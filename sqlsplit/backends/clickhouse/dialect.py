@@ -139,11 +139,13 @@ class ClickHouseDialect(Dialect):
         """An array of literals counts as one element of the query, however long it is."""
 
         def spelled(value: Any) -> str:
-            if isinstance(value, list):
+            if isinstance(value, list | tuple):
                 return f"[{','.join(map(spelled, value))}]"
             return "NULL" if value is None else self.render(text(value)) if isinstance(value, str) else repr(value)
 
-        return exp.Var(this=f"CAST({spelled(list(listed.values))} AS {self.type_name(f'{listed.type}[]')})")
+        # An array cannot be NULL.
+        values = [value or () for value in listed.values] if listed.type.endswith("[]") else list(listed.values)
+        return exp.Var(this=f"CAST({spelled(values)} AS {self.type_name(f'{listed.type}[]')})")
 
     def gathered(self, rows: Expr, item: str, place: str) -> Expr:
         # On its own, a NULL would be left out.
