@@ -31,6 +31,8 @@ class Dialect:
     rewrites: ClassVar[Mapping[object, Rewrite]] = {}
     """By the type of a node, or the name of a function that sqlglot does not know."""
     binary_collation: ClassVar[str] = ""
+    casts_numbers: ClassVar[bool] = False
+    """Whether each double is written with a cast, as the engine would read a decimal."""
     reads_files: ClassVar[bool] = False
     """Whether a file's path can stand for a table."""
     has_macros: ClassVar[bool] = False
@@ -188,6 +190,9 @@ class Dialect:
         places = [f"column{place + 1}" for place in range(len(columns))]
         rows = list(zip(*(listed.values for listed in columns.values()), strict=True))
         body = [exp.Tuple(expressions=[constant(value) for value in row]) for row in rows or [(None,) * len(columns)]]
+        if self.casts_numbers:  # Each column is cast as a whole, which will do for numbers of ordinary size.
+            for cell in [cell for row in body for cell in row.expressions if cell.is_number and cell.name[-2:] == "e0"]:
+                cell.replace(exp.Var(this=cell.name[:-2]))
         typed = [
             named(cast(exp.column(at), columns[name].type), name) for at, name in zip(places, columns, strict=True)
         ]

@@ -26,6 +26,7 @@ def _alias(node: exp.From) -> None:
 
 class PostgresDialect(Dialect):
     name = "postgres"
+    casts_numbers = True
     binary_collation = '"C"'
     # It cannot hide a column from `*`, but it can keep a whole row as one value.
     numbered_rows = f"SELECT *, row_number() OVER () AS {ROW}, sqlsplit_source AS sqlsplit_whole FROM sqlsplit_source"
@@ -62,12 +63,6 @@ class PostgresDialect(Dialect):
         # The keys of a jsonb value are found by bisection, where CASE would try each option in turn.
         places = text(json.dumps({option.name: place for place, option in enumerate(options, 1)}))
         return cast(call("jsonb_object_field", cast(places, "JSONB"), value), "INT")
-
-    def values(self, rows: Sequence[exp.Tuple], names: Sequence[str]) -> Expr:
-        """Each column is cast as a whole, so its numbers need no casts of their own."""
-        for number in [cell for row in rows for cell in row.expressions if cell.is_number]:
-            number.replace(exp.Var(this=number.name.removesuffix("e0")))
-        return super().values(rows, names)
 
     def table(self, columns: Columns) -> Expr:
         document, fields = self.json_records(columns)

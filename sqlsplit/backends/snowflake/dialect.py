@@ -20,6 +20,7 @@ class ExactSnowflakeDialect(Dialect):
 
     name = "snowflake-exact"
     iso_weekday = "dayofweekiso"
+    casts_numbers = True
     most_bytes = 1_000_000
     beyond_most_bytes = "It will run it, but cannot retry it"
     lacks = BEYOND_CALENDAR | {"TIME WITH TIME ZONE": "", "INTERVAL": ""}
