@@ -144,8 +144,8 @@ class ClickHouseDialect(Dialect):
             return "NULL" if value is None else self.render(text(value)) if isinstance(value, str) else repr(value)
 
         # An array cannot be NULL.
-        values = [value or () for value in listed.values] if listed.type.endswith("[]") else list(listed.values)
-        return exp.Var(this=f"CAST({spelled(values)} AS {self.type_name(f'{listed.type}[]')})")
+        values = [value or () for value in listed.values] if listed.type.endswith("[]") else listed.values
+        return exp.Var(this=f"CAST({spelled(list(values))} AS {self.type_name(f'{listed.type}[]')})")
 
     def gathered(self, rows: Expr, item: str, place: str) -> Expr:
         # On its own, a NULL would be left out.
