@@ -8,7 +8,6 @@ constant within it, and between them can tell one entity from another.
 import math
 from dataclasses import dataclass
 
-from sqlsplit.backends import Table
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.keys import is_named_like_a_key
 from sqlsplit.features.signals import signals
@@ -20,6 +19,7 @@ _FEWEST_ENTITIES = 30
 _MOST_ROWS_EACH = 500  # A value with more rows than this is a category, unless it is named as a key.
 _LIKE, _SAME = 0.1, 0.9  # Correlations between the labels of one entity's rows.
 _MOST_SUSPECTS, _MOST_TRAITS = 6, 200
+_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -43,19 +43,17 @@ def find_entities(dataset: Dataset) -> list[Entity]:
 def _search(dataset: Dataset) -> list[Entity]:
     if not (suspects := _suspects(dataset)):
         return []
-    columns = commas(["$label AS label", "copies", *(dataset.aliases[column] for column in _columns(dataset))])
-    query = sql(f"SELECT {columns} FROM ({dataset.rows}) AS chosen", label=dataset.label)
     widths = {field.feature.name: field.span[1] - field.span[0] for field in dataset.fields if field.span}
-    found = []
-    with dataset.backend.define(query, "suspects") as rows:
-        alike = _label_correlations(dataset, rows, list(suspects))
-        order = sorted(alike, key=lambda c: (not is_named_like_a_key(c.name), -round(alike[c], 1), c.family != "text"))
-        for column in order[:_MOST_SUSPECTS]:
-            is_named, has_traits = is_named_like_a_key(column.name), _has_traits(dataset, rows, column)
-            if is_named or has_traits:
-                is_certain = (is_named and has_traits) or alike[column] >= _SAME
-                is_running = widths.get(column.name, math.inf) < 3 * suspects[column]
-                found.append(Entity(column, is_certain, is_named or is_running or column.family == "text"))
+    listed, alike, found = list(suspects), dict[Column, float](), []
+    for start in range(0, len(listed), _AT_ONCE):
+        alike |= _label_correlations(dataset, listed[start : start + _AT_ONCE])
+    order = sorted(alike, key=lambda c: (not is_named_like_a_key(c.name), -round(alike[c], 1), c.family != "text"))
+    for column in order[:_MOST_SUSPECTS]:
+        is_named, has_traits = is_named_like_a_key(column.name), _has_traits(dataset, column)
+        if is_named or has_traits:
+            is_certain = (is_named and has_traits) or alike[column] >= _SAME
+            is_running = widths.get(column.name, math.inf) < 3 * suspects[column]
+            found.append(Entity(column, is_certain, is_named or is_running or column.family == "text"))
     return sorted(found, key=lambda entity: (not entity.is_certain, not entity.is_id))
 
 
@@ -84,39 +82,42 @@ def _suspects(dataset: Dataset) -> dict[Column, int]:
     return {c: values for c, values in zip(columns, found, strict=True) if fewest(c) / 2 <= values <= 0.8 * rows}
 
 
-def _sample(dataset: Dataset, rows: Table, column: Column) -> str:
+def _sample(dataset: Dataset, rows: str, column: Column) -> str:
     """The clauses that group all the rows of some of the column's values."""
     alias, thin = dataset.aliases[column], max(1, int(dataset.totals.rows) // _SAMPLE_ROWS)
     return f"FROM {rows} WHERE {alias} IS NOT NULL AND hash({alias}) % {thin} = 0 GROUP BY {alias}"
 
 
-def _label_correlations(dataset: Dataset, rows: Table, columns: list[Column]) -> dict[Column, float]:
+def _label_correlations(dataset: Dataset, columns: list[Column]) -> dict[Column, float]:
     """The intraclass correlation, for those of the columns where it is more than slight and more than luck."""
     each = [f"copies * {signal}" for signal in signals(dataset)]
     sums = commas(f"sum({signal}) AS sum{place}" for place, signal in enumerate(each))
     squares = " + ".join(f"sum({signal} * {signal} / copies)" for signal in each)
     places = range(len(each))
-    queries = [
-        f"""
-        SELECT {number}, count(*), coalesce(sum(size), 0), sum(CASE WHEN size > 1 THEN size ELSE 0 END),
-            sum(squares - ({" + ".join(f"sum{place} * sum{place}" for place in places)}) / size),
-            sum(squares) - ({" + ".join(f"sum(sum{place}) * sum(sum{place})" for place in places)}) / sum(size)
-        FROM (SELECT sum(copies) AS size, {sums}, {squares} AS squares {_sample(dataset, rows, column)}) AS entities"""
-        for number, column in enumerate(columns)
-    ]
+    chosen = commas(["$label AS label", "copies", *(dataset.aliases[column] for column in columns)])
+    view = sql(f"SELECT {chosen} FROM ({dataset.rows}) AS chosen", label=dataset.label)
+    with dataset.backend.define(view, "suspects") as rows:
+        query = union(
+            f"""
+            SELECT {number}, count(*), coalesce(sum(size), 0), sum(CASE WHEN size > 1 THEN size ELSE 0 END),
+                sum(squares - ({" + ".join(f"sum{place} * sum{place}" for place in places)}) / size),
+                sum(squares) - ({" + ".join(f"sum(sum{place}) * sum(sum{place})" for place in places)}) / sum(size)
+            FROM (
+                SELECT sum(copies) AS size, {sums}, {squares} AS squares {_sample(dataset, "suspects", column)}
+            ) AS entities"""
+            for number, column in enumerate(columns)
+        )
+        figures = sorted(dataset.backend.fetch(chain({"suspects": f"SELECT * FROM {rows}"}, query)))
     found = {}
-    for start in range(0, len(queries), 32):
-        for number, entities, size, repeated, within, overall in sorted(
-            dataset.backend.fetch(union(queries[start:][:32]))
-        ):
-            if entities >= _FEWEST_ENTITIES and repeated >= size / 2 and overall > 1e-9:
-                correlation = 1 - within / (size - entities) / (overall / (size - 1))
-                if correlation >= max(_LIKE, min(4 * math.sqrt(2 * entities) / (size - entities), _SAME)):
-                    found[columns[number]] = correlation
+    for number, entities, size, repeated, within, overall in figures:
+        if entities >= _FEWEST_ENTITIES and repeated >= size / 2 and overall > 1e-9:
+            correlation = 1 - within / (size - entities) / (overall / (size - 1))
+            if correlation >= max(_LIKE, min(4 * math.sqrt(2 * entities) / (size - entities), _SAME)):
+                found[columns[number]] = correlation
     return found
 
 
-def _has_traits(dataset: Dataset, rows: Table, column: Column) -> bool:
+def _has_traits(dataset: Dataset, column: Column) -> bool:
     """A column that merely rises or falls with this one, as the year of birth does with age, is no trait."""
     others = [other for other in _columns(dataset) if other != column][:_MOST_TRAITS]
     if not others:
@@ -127,7 +128,7 @@ def _has_traits(dataset: Dataset, rows: Table, column: Column) -> bool:
     steps = {
         "entities": f"""
             SELECT {dataset.aliases[column]} AS entity, {ends}
-            {_sample(dataset, rows, column)} HAVING sum(copies) > 1""",
+            {_sample(dataset, f"({dataset.rows}) AS chosen", column)} HAVING sum(copies) > 1""",
         "neighbours": f"SELECT *, {before} FROM entities",
     }
     figures = commas(

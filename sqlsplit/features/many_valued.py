@@ -25,6 +25,7 @@ PLENTY_OF_ROWS = 1_000
 """If every category has this many, there is nothing to learn by heart."""
 FEWEST_ROWS = 5
 _FOLDS = 10
+_JOINS_AT_ONCE = 24  # Planning takes the cube of their number.
 _RARE = 0  # The code that rare categories share.
 _EVERY_FOLD = -1
 
@@ -53,36 +54,48 @@ def is_many_valued(found: Field) -> bool:
 @contextmanager
 def ordered_out_of_fold(dataset: Dataset) -> Iterator[Dataset]:
     """The dataset with an ordered field in place of each many-valued one, or with several for more than two classes."""
-    backend, many = dataset.backend, [found for found in dataset.fields if is_many_valued(found)]
+    many = [found for found in dataset.fields if is_many_valued(found)]
     if not many:
         yield dataset
         return
-    fields, ranks, joins = [], [], []
+    labels = [0] if dataset.is_regression else main_classes(dataset)
+    roles = [dataset.aliases[role] for role in (dataset.roles.group, dataset.roles.time) if role]
+    columns, ranked = [*carried_columns(dataset), "copies", "fold"], dict[str, list[Field]]()
+    with ExitStack() as current:
+        with with_fold_numbers(dataset, _FOLDS) as folded:
+            rows = f"({folded})"
+            for batch in (many[start : start + _JOINS_AT_ONCE] for start in range(0, len(many), _JOINS_AT_ONCE)):
+                replaced = {found.alias for found in batch} - set(roles)
+                table, new = _with_ranks(dataset, rows, [c for c in columns if c not in replaced], batch, labels)
+                current.close()
+                rows, ranked = str(current.enter_context(table)), ranked | new
+                columns = [c for c in columns if c not in replaced] + [f.alias for own in new.values() for f in own]
+        fields = [each for found in dataset.fields for each in ranked.get(found.alias, [found])]
+        encoded = dataset.with_rows(f"SELECT {commas(name for name in columns if name != 'fold')} FROM {rows}")
+        yield replace(encoded, fields=tuple(fields), is_part=dataset.is_part)
+
+
+def _with_ranks(
+    dataset: Dataset, rows: str, kept: Sequence[str], batch: Sequence[Field], labels: Sequence[int]
+) -> tuple[Table, dict[str, list[Field]]]:
+    """The `kept` columns of the rows with the batch's ranks, and by alias the fields of those."""
+    backend, new, joins = dataset.backend, {}, []
+    codes = [named(place_of(found.feature, found.alias, backend.dialect), f"{found.alias}_code") for found in batch]
     with ExitStack() as tables:
-        folded = tables.enter_context(with_fold_numbers(dataset, _FOLDS))
-        codes = [named(place_of(found.feature, found.alias, backend.dialect), f"{found.alias}_code") for found in many]
-        query = sql(f"SELECT *, $label AS number, $codes FROM ({folded}) AS folded", label=dataset.label, codes=codes)
-        coded = tables.enter_context(backend.define(query, "coded"))
-        labels = [0] if dataset.is_regression else main_classes(dataset)
-        for found in dataset.fields:
-            if found not in many:
-                fields.append(found)
-                continue
-            new, listed = _ranked(dataset, coded, found, labels)
-            types = dict.fromkeys(["code", "fold", *(each.alias for each in new)], "INT")
+        coded, narrow = (
+            tables.enter_context(backend.define(sql(query, label=dataset.label, codes=codes), "coded"))
+            for query in (
+                f"SELECT *, $codes FROM {rows} AS folded",
+                f"SELECT weight, copies, fold, label, $label AS number, $codes FROM {rows} AS folded",
+            )
+        )
+        for found in batch:
+            new[found.alias], listed = _ranked(dataset, narrow, found, labels)
+            types = dict.fromkeys(["code", "fold", *(each.alias for each in new[found.alias])], "INT")
             table, own = tables.enter_context(backend.upload(types, listed, "ranks")), f"{found.alias}_ranks"
             joins.append(f"LEFT JOIN {table} AS {own} ON {own}.code = {found.alias}_code AND {own}.fold = coded.fold")
-            fields += new
-            ranks += [each.alias for each in new]
-        kept = [name for name in carried_columns(dataset) if name not in {found.alias for found in many}]
-        kept += [dataset.aliases[role] for role in (dataset.roles.group, dataset.roles.time) if role]
-        query_text = (
-            f"SELECT {commas([*dict.fromkeys(kept), 'copies', *ranks])} FROM {coded} AS coded {' '.join(joins)}"
-        )
-        rows = backend.materialize(query_text, "ranked")
-    with rows:
-        encoded = dataset.with_rows(f"SELECT * FROM {rows}")
-        yield replace(encoded, fields=tuple(fields), is_part=dataset.is_part)
+        columns = [*(f"coded.{name} AS {name}" for name in kept), *(f.alias for own in new.values() for f in own)]
+        return backend.materialize(f"SELECT {commas(columns)} FROM {coded} AS coded {' '.join(joins)}", "ranked"), new
 
 
 def _ranked(dataset: Dataset, rows: Table, found: Field, labels: Sequence[int]) -> tuple[list[Field], list[list[int]]]:
@@ -96,7 +109,8 @@ def _ranked(dataset: Dataset, rows: Table, found: Field, labels: Sequence[int]) 
     whole = {code: _total(folds.values()) for code, folds in by_fold.items()}
     sums = {(code, _EVERY_FOLD): own for code, own in whole.items()}
     for code, folds in by_fold.items():
-        sums |= {(code, fold): _Sums().add(whole[code]).add(own, -1) for fold, own in folds.items()}
+        # A lone category has none to be ordered against, and its folds would differ only by noise.
+        sums |= {(code, fold): _Sums().add(whole[code]).add(own, -(len(whole) > 1)) for fold, own in folds.items()}
     sums.setdefault((_RARE, _EVERY_FOLD), _Sums())
 
     keys: list[Callable[[_Sums], float]] = [
