@@ -1,5 +1,6 @@
 """The macros for other adapters, in one run of dbt-trino. Python works out its own answers in DuckDB."""
 
+import os
 import re
 from dataclasses import replace
 from types import SimpleNamespace
@@ -71,6 +72,8 @@ MISTAKES = {
 
 @pytest.fixture(scope="module")
 def on_trino(tmp_path_factory, trino_server):
+    if not os.environ.get("CI"):
+        pytest.importorskip("dbt.adapters.trino")
     warehouse = Trino(trino_server.connect(timezone="Europe/Paris"))
     sources = [warehouse.put(ROWS, "given"), warehouse.put("SELECT 1 AS id, 1 AS node", "retyped")]
     for name, (model, _) in MODELS.items():
