@@ -10,11 +10,14 @@ import re
 import shlex
 import shutil
 from contextlib import redirect_stdout
+from urllib.parse import quote
 
+import duckdb
 import pytest
 from click.testing import CliRunner
 
 from sqlsplit.cli import main
+from sqlsplit.sql import commas
 from tests.reference import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -29,25 +32,43 @@ def as_shown(output, shown):
     return "".join(f"{line}\n" for line in lines)
 
 
-def run_commands(transcript):
+@pytest.fixture
+def replica(postgres):
+    """The address of a read-only PostgreSQL session that sees the loans."""
+    import psycopg
+
+    loans = duckdb.read_csv(ROOT / "warehouse/seeds/loans.csv", auto_type_candidates=["BIGINT", "VARCHAR"])
+    with psycopg.connect(postgres.url, autocommit=True) as con:
+        con.execute("CREATE SCHEMA manual")
+        con.execute(f"CREATE TABLE manual.loans ({commas(map('{} {}'.format, loans.columns, loans.types))})")
+        con.cursor().executemany(
+            f"INSERT INTO manual.loans VALUES ({commas('%s' for _ in loans.columns)})", loans.fetchall()
+        )
+        yield f"{postgres.url}&options={quote('-c search_path=manual -c default_transaction_read_only=on')}"
+        con.execute("DROP SCHEMA manual CASCADE")
+
+
+def run_commands(transcript, request):
     for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*\n)((?:(?!\$ ).*\n)*)", transcript, re.MULTILINE):
         program, *arguments = shlex.split(command.replace("\\\n", ""))
+        arguments = [request.getfixturevalue("replica") if "@replica/" in word else word for word in arguments]
         result = CliRunner().invoke(main, arguments, catch_exceptions=False)
         assert program == "sqlsplit"
         assert not result.exit_code or shown.startswith("Error"), result.output
         yield f"$ {command}{as_shown(result.output, shown)}"
 
 
-def run_block(block, variables, con):
+def run_block(block, variables, request):
     """The block as it should stand in the page."""
     language, code, shown = block.groups()
     with redirect_stdout(output := io.StringIO()):
         if language == "console":
-            return block[0].replace(code, "".join(run_commands(code)))
+            return block[0].replace(code, "".join(run_commands(code, request)))
         if language == "python":
             exec(code, variables)
         elif language == "sql" and shown is not None:
-            print(con.sql(re.sub(r"(?m)^\.read (.*)", lambda line: (ROOT / line[1]).read_text(), code)))
+            statements = re.sub(r"(?m)^\.read (.*)", lambda line: (ROOT / line[1]).read_text(), code)
+            print(request.getfixturevalue("con").sql(statements))
         else:
             return block[0]
     if shown is None:
@@ -56,13 +77,13 @@ def run_block(block, variables, con):
 
 
 @each_page
-def test_the_examples_print_what_is_shown(page, con, tmp_path, monkeypatch):
+def test_the_examples_print_what_is_shown(page, request, tmp_path, monkeypatch):
     for folder in ("warehouse/seeds", "tests/data", "sql", "docs"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "200")
     variables = {}
-    current = BLOCK.sub(lambda block: run_block(block, variables, con), page.read_text())
+    current = BLOCK.sub(lambda block: run_block(block, variables, request), page.read_text())
     if os.environ.get("UPDATE_DOCS"):
         page.write_text(current)
     assert page.read_text() == current, "Run `make docs`, and check that the words around the output still hold."
