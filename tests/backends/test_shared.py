@@ -84,7 +84,7 @@ def assert_same_defaults(engine, target):
     route, days = random.integers(0, 30, 400), random.integers(0, 100, 400)
     day = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, unit="D")
     minutes = 10.0 * (route % 2) + 8.0 * (day.day_of_week >= 5) + random.normal(size=400)
-    rows = pd.DataFrame({"row": range(400), "route": [f"r{r}" for r in route], "day": day})
+    rows = pd.DataFrame({"row": range(400), "route": [f"r{r}" if r else None for r in route], "day": day})
     rows[target] = minutes > 9 if target == "late" else minutes
     table, learner = engine.put(rows), CART(max_depth=2)
     model = learner.fit(table, target, exclude="row", con=engine.con)

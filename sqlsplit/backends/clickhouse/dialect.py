@@ -123,10 +123,9 @@ class ClickHouseDialect(Dialect):
     def known_place(self, value: Expr, options: Sequence[Expr]) -> Expr:
         if not options or not options[0].is_string:
             return super().known_place(value, options)
-        places = [constant(place) for place in range(1, len(options) + 1)]
-        return call(
-            "transform", value, exp.Array(expressions=list(options)), exp.Array(expressions=places), constant(0)
-        )
+        places = exp.Array(expressions=[constant(place) for place in range(1, len(options) + 1)])
+        found = call("transform", value, exp.Array(expressions=list(options)), places, constant(0))
+        return sql("nullif($found, 0)", found=found)
 
     def date_part(self, part: str, value: Expr, type_: str) -> Expr:
         moment = self.in_utc(value) if type_.endswith("ZONE") else value
