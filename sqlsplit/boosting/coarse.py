@@ -9,30 +9,34 @@ from dataclasses import dataclass
 
 from sqlsplit.growth.binning.codings import Coding
 
+_BITS = 16
+_ONE = 2**_BITS
+
 
 @dataclass(frozen=True)
 class Coarse(Coding):
-    """Codes for runs of fine codes. Its thresholds are fine codes."""
+    """Codes for runs of a feature's fine codes. Its thresholds are fine codes."""
 
     feature: int = 0
-    bits: int = 0
-    """A run has 2 to this power of them."""
+    slope: int = _ONE
     lead: int = 0
-    """What is added to a fine code, so that the first run has the code 1."""
+    """A code is `slope` times the fine one, plus this, over `_ONE`."""
 
     def sql(self, value: str) -> str:
-        return f"(x{self.feature} + {self.lead}) >> {self.bits}" if self.bits else f"x{self.feature}"
+        fine = f"x{self.feature}"
+        return fine if self.slope == _ONE else f"(CAST({fine} AS BIGINT) * {self.slope} + {self.lead}) >> {_BITS}"
 
     def threshold(self, cut: float, following: float) -> float:
-        return (int(cut + following + 1) << self.bits) // 2 - self.lead - 1
+        return (int(cut + following + 1) * _ONE // 2 - self.lead - 1) // self.slope
 
     def code(self, threshold: float) -> int:
-        return self.size if math.isinf(threshold) else (int(threshold) + self.lead) >> self.bits
+        return self.size if math.isinf(threshold) else (int(threshold) * self.slope + self.lead) >> _BITS
 
 
 def coarsened(feature: int, fine: Coding, most: int, chance: random.Random) -> Coarse:
     """At most `most` bins."""
-    bits = 0 if fine.size <= most else math.ceil(math.log2((fine.size - 1) / (most - 1)))
-    run = 2**bits
-    size = (fine.size + 2 * run - 2) >> bits
-    return Coarse(size, has_missing=fine.has_missing, feature=feature, bits=bits, lead=run - 1 + chance.randrange(run))
+    if fine.size <= most:
+        return Coarse(fine.size, has_missing=fine.has_missing, feature=feature)
+    slope = _ONE * (most - 1) // (fine.size - 1)
+    lead = _ONE - slope + chance.randrange(_ONE)  # The first fine code lands anywhere in the first bin.
+    return Coarse(most, has_missing=fine.has_missing, feature=feature, slope=slope, lead=lead)

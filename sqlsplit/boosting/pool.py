@@ -218,7 +218,7 @@ def _code(layout: Layout, index: int) -> str:
 
 
 def _type(coding: Coding) -> str:
-    return "SMALLINT" if coding.size < 2**13 else "INT"  # A coarse code adds up to twice as much again.
+    return "SMALLINT" if coding.size < 2**15 else "INT"
 
 
 def _value_sql(node: Node) -> str:

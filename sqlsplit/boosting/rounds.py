@@ -23,7 +23,7 @@ from sqlsplit.growth.stopping import Stops
 from sqlsplit.model.tree import Split
 
 _L2 = 3.0
-_BINS = 32
+_BINS = 24
 _POOL = 600_000
 _POOL_PER_TREE = 6_000
 _PATIENCE = 8
@@ -130,5 +130,5 @@ class Booster:
 
 
 def _sample_rows(rows: float) -> float:
-    """All of a tiny table, most of a small one, and from there on the root of the rows."""
-    return 1e30 if rows <= 100 else min(0.6 * rows, 40 * math.sqrt(rows), 60_000)
+    """All of a tiny table and most of a small one. Beyond the limit, more rows would hardly change a shallow tree."""
+    return 1e30 if rows <= 100 else min(0.6 * rows, max(rows / 12, 8_000), 36_000)

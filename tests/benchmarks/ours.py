@@ -1,6 +1,7 @@
 """sqlsplit's side. Each function does its timed work inside `with clock`, and returns its quality or None.
 
-The quality is an accuracy, R² for a numeric target, log loss for boosting, or the information value of all the features together.
+The quality is an accuracy, R² for a numeric target, log loss for boosting, or the information value of all the
+features together.
 """
 
 import subprocess
