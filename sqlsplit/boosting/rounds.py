@@ -33,6 +33,8 @@ _LEAST_GAIN = 1e-4
 
 @dataclass(frozen=True)
 class Settings:
+    rows: float
+    """Of the whole table, to which each tree's counts are scaled up."""
     rate: float
     width: int
     """The trees that a round adds to each score of each part."""
@@ -111,8 +113,9 @@ class Booster:
             Grower(samples, roots, replace(settings.rules, directions=directions), [stops] * len(roots)).grow()
         for root in roots:
             set_values(root.node, directions, self._loss.longest_step, settings.rate)
+            scale = settings.rows / root.node.rows
             for node in root.node.nodes():
-                node.rows = float(round(node.rows))
+                node.rows = float(round(node.rows * scale))
                 if split := node.split:
                     node.split = Split(features[split.feature], split.threshold, missing=split.missing)
         self._rounds.append([Tree(root.node, *wanted[root.id // width][:2]) for root in roots])

@@ -161,6 +161,7 @@ class GradientBoosting(Learner):
             min_decrease=self.min_impurity_decrease / loss.scale**2,
         )
         return Settings(
+            rows=rows,
             rate=rate,
             width=max(1, min(int(_LONGEST_ROUND / rate + 1e-9), width)),
             feature_share=1.0 if count else 0.6,
