@@ -79,10 +79,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """The prediction and then any probabilities, in the order of the rows."""
         check_is_fitted(self)
         rows = self._frame(X, reset=False)
-        rows[f"{_OWN}row"] = range(len(rows))
+        rows[f"{_OWN}order"] = range(len(rows))
         scored = self.model_.predict(rows, prefix=_OWN)
         added = commas(f"#{place + 1}" for place in range(rows.shape[1], len(scored.columns)))
-        return pd.DataFrame(scored.order(f"{_OWN}row").project(added).df())
+        return pd.DataFrame(scored.order(f"{_OWN}order").project(added).df())
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]

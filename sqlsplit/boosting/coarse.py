@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from sqlsplit.growth.binning.codings import Coding
 
 _BITS = 16
-_ONE = 2**_BITS
+_ONE = 1 << _BITS
 
 
 @dataclass(frozen=True)

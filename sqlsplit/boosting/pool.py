@@ -167,7 +167,8 @@ def draw_pool(rows: Rows, parts: Sequence[LevelNode], loss: Loss, most: int, see
         SELECT node, CAST({loss.label} AS DOUBLE) AS label, {commas(layout.words)}, {in_steps} AS weight,
             {"size" if layout.has_size else weight} * {double(ROW_SIZE)} AS size
         FROM {rows.table}"""
-    id_ = _id(["floor(abs(label + 0.3e0) * 1e6)", *layout.words], seed)
+    # With the offset, labels of opposite signs differ.
+    id_ = _id(["floor(least(abs(label + 0.3e0), 1e12) * 1e6)", *layout.words], seed)
 
     def merged(query: str) -> str:
         sums = "sum(weight) AS weight, sum(size) AS size, count(*) AS equals"

@@ -9,6 +9,7 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Self
 
 from sqlsplit import feedback
 from sqlsplit.boosting.coarse import coarsened
@@ -23,10 +24,10 @@ from sqlsplit.growth.stopping import Stops
 from sqlsplit.model.tree import Split
 
 _L2 = 3.0
-_BINS = 24
+_BINS = 24  # Of a feature in one round.
 _POOL = 600_000
 _POOL_PER_TREE = 6_000
-_PATIENCE = 8
+_PATIENCE = 8  # Rounds.
 _LEAST_GAIN = 1e-4
 """The share of the held-out loss that a round must remove to count."""
 
@@ -58,8 +59,11 @@ class Booster:
         self._scored = 0
         """How many of the rounds the pool's scores include."""
 
-    def close(self) -> None:
-        self._pool.table.free()
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        self._pool.table.__exit__(failure)
 
     def add_trees(self, count: int, features: Sequence[int], depth: int) -> None:
         for done in range(0, count, self._settings.width):
@@ -124,7 +128,7 @@ class Booster:
         """Brings the scores up to date. A model of more trees can learn from more rows, so the pool grows with it."""
         grows = self._most < min(self._parts[0].records, len(self._rounds) * self._settings.width * _POOL_PER_TREE)
         if grows or self._scored > len(self._rounds):
-            self.close()
+            self._pool.table.free()
             self._most, self._scored = self._most * (1 + grows), 0
             self._pool = draw_pool(self._rows, self._parts, self._loss, self._most, self._settings.seed)
         self._pool = self._pool.after([tree for trees in self._rounds[self._scored :] for tree in trees])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -29,7 +29,7 @@ from sqlsplit.learners.base import Learner
 from sqlsplit.learners.growing import Grown, check_for_leaks
 from sqlsplit.model.ensemble import Ensemble
 
-_DEEPEST = 20
+_DEEPEST = 20  # A tree is scored by nested CASE, which parsers take only so deep.
 _SMALL, _FEW_CLASSES, _FOLDS = 50_000, 6, 5
 _BLIND_TREES = 30
 _TREES_A_ROUND, _WIDEST_ROUND = 10, 5
@@ -112,7 +112,7 @@ class GradientBoosting(Learner):
                     check_for_leaks(dataset, histogram, roots[0])
             loss = loss_for(criterion, [root.node for root in roots[::2]])
             settings = self._settings(dataset, roots[::2], loss, self._rules(dataset, rows), count)
-            with closing(Booster(rows, roots, loss, settings)) as booster:
+            with Booster(rows, roots, loss, settings) as booster:
                 trees = self._trees(booster, dataset.fields, count)
         model = self._ensemble(Grown(dataset, booster.criterion, ()), [tree.root for tree in trees])
         return replace(
@@ -127,7 +127,8 @@ class GradientBoosting(Learner):
 
     def _trees(self, booster: Booster, fields: Sequence[Field], count: int | None) -> list[Tree]:
         """First those that hold for any day. Then, if days have their own luck, those that learn it."""
-        lasting, depth = [place for place, field in enumerate(fields) if not isinstance(field, Lucky)], self._depth
+        lasting = [place for place, field in enumerate(fields) if not isinstance(field, Lucky)]
+        depth = self.max_depth or _DEEPEST
         if count:
             booster.add_trees(count, lasting, depth)
             return booster.trees()
@@ -141,10 +142,6 @@ class GradientBoosting(Learner):
         trees = booster.trees()
         return trees[:for_any_day] + [for_seen_days(tree, fields) for tree in trees[for_any_day:]]
 
-    @property
-    def _depth(self) -> int:
-        return self.max_depth or _DEEPEST
-
     def _settings(
         self, dataset: Dataset, parts: Sequence[LevelNode], loss: Loss, rules: MonotoneRules, count: int | None
     ) -> Settings:
@@ -156,16 +153,12 @@ class GradientBoosting(Learner):
             rate = float(f"{min(0.3 * rows**0.35 / count, max(0.1, 5 / count), 1):.2g}")
         else:
             rate = float(f"{min(max(0.03 * rows**0.25, 0.15), _LONGEST_ROUND) / width:.2g}")
-        stops = replace(
-            self._stops(dataset, parts[0].node),
-            min_decrease=self.min_impurity_decrease / loss.scale**2,
-        )
         return Settings(
             rows=rows,
             rate=rate,
             width=max(1, min(int(_LONGEST_ROUND / rate + 1e-9), width)),
-            feature_share=1.0 if count else 0.6,
-            stops=stops,
+            feature_share=1.0 if count else 0.6,  # Fewer features learn less noise, but take more trees.
+            stops=replace(self._stops(dataset, parts[0].node), min_decrease=self.min_impurity_decrease / loss.scale**2),
             rules=rules,
             seed=self.seed,
         )

@@ -64,6 +64,7 @@ def test_trees_and_predictions(engine, name, learner):
         ("spark", "penguins", C50(max_depth=2, rules=True)),
         ("spark", "penguins", RandomForest(n_trees=2, max_depth=2)),
         ("postgres", "penguins", GradientBoosting(n_trees=2, learning_rate=0.25, max_depth=2)),
+        ("spark", "penguins", GradientBoosting(n_trees=3, learning_rate=0.25, max_depth=1)),
     ],
     indirect=["database"],
     ids=str,

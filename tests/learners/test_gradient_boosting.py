@@ -8,6 +8,7 @@ import sqlsplit
 from sqlsplit import GradientBoosting, SqlsplitError
 from sqlsplit.boosting import rounds
 from sqlsplit.learners import gradient_boosting
+from tests.backends.databases import Database
 from tests.synthetic import messy, planted, shape
 
 QUICK = {"n_trees": 6, "learning_rate": 0.25, "max_depth": 2}
@@ -207,3 +208,23 @@ def test_a_days_luck_counts_on_that_day_and_not_later(rise, tmp_path, impatient)
     errors = predicted(sqlsplit.load(tmp_path / "model.json"), rows) - lasting
     assert (errors - luck[days])[days < 60].std() < luck.std() / 2
     assert abs(errors[days >= 60].mean()) < 1
+
+
+def test_postgres_stops_at_the_same_model_from_the_same_pool(pg, tmp_path, monkeypatch, impatient):
+    monkeypatch.setattr(rounds, "_POOL", 200)
+    monkeypatch.setattr(rounds, "_POOL_PER_TREE", 0)
+    rows, learner = messy(1, 400), GradientBoosting(max_depth=2, learning_rate=0.5, monotone={"smooth": 1})
+    model = learner.fit(Database("postgres", pg, tmp_path).put(rows), "label", exposure="weight", con=pg)
+    assert len(model._ensemble.trees) > 1
+    np.testing.assert_allclose(predicted(model, rows), predicted(learner.fit(rows, "label", exposure="weight"), rows))
+
+
+def test_scikit_learn_scores_it():
+    rows = planted(0, 300)
+    wrapped = sqlsplit.sklearn.Classifier(GradientBoosting(n_trees=10, max_depth=6))
+    assert wrapped.fit(rows.drop(columns="label"), rows.label).score(rows.drop(columns="label"), rows.label) > 0.8
+
+
+def test_a_held_out_outlier_does_no_harm(impatient):
+    rows = pd.DataFrame({"at": range(200), "x": np.arange(200) % 7, "y": [*np.arange(199) % 7 + 0.5, 1e90]})
+    assert np.isfinite(predicted(GradientBoosting(max_depth=1).fit(rows, "y", time="at"), rows)).all()
