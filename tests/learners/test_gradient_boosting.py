@@ -227,4 +227,4 @@ def test_scikit_learn_scores_it():
 
 def test_a_held_out_outlier_does_no_harm(impatient):
     rows = pd.DataFrame({"at": range(200), "x": np.arange(200) % 7, "y": [*np.arange(199) % 7 + 0.5, 1e90]})
-    assert np.isfinite(predicted(GradientBoosting(max_depth=1).fit(rows, "y", time="at"), rows)).all()
+    assert np.isfinite(predicted(GradientBoosting(max_depth=1, learning_rate=0.5).fit(rows, "y", time="at"), rows)).all()
