@@ -28,8 +28,8 @@ _BINS = 24  # Of a feature in one round.
 _POOL = 600_000
 _POOL_PER_TREE = 6_000
 _PATIENCE = 8  # Rounds.
-_LEAST_GAIN = 1e-4
-"""The share of the held-out loss that a round must remove to count."""
+_LEAST_GAIN = 7e-4
+"""What those must take off the held-out loss, as a share of the geometric mean of that loss and the constant's."""
 
 
 @dataclass(frozen=True)
@@ -72,19 +72,16 @@ class Booster:
 
     def add_while_it_helps(self, features: Sequence[int], depth: int) -> int:
         """Keeps the rounds up to the best on the held-out rows, and at least one in all. Returns the trees so far."""
-        first = best = len(self._rounds)
-        last = first + 10 * self._parts[0].node.rows ** 0.4  # Classes that can be told apart would gain for ever.
-        least = math.inf
+        first, losses = len(self._rounds), list[float]()
         while True:
-            totals, done = self._totals(), len(self._rounds)
-            loss = sum(own.loss for part, own in totals.items() if part % 2)
-            if done and loss < least * (1 - _LEAST_GAIN):
-                best, least = done, loss
-            if done >= min(best + _PATIENCE, last):
+            totals = self._totals()
+            losses.append(sum(own.loss for part, own in totals.items() if part % 2))
+            if self._has_settled(losses):
                 break
-            feedback.progress("Boosting", (done - first) / (done - first + 40))  # The end is not known.
+            feedback.progress("Boosting", len(losses) / (len(losses) + 40))  # The end is not known.
             self._grow(self._settings.width, features, depth, totals)
-        del self._rounds[best:]
+        best = min(range(not first, len(losses)), key=losses.__getitem__)
+        del self._rounds[first + best :]
         return sum(map(len, self._rounds))
 
     def trees(self) -> list[Tree]:
@@ -97,6 +94,12 @@ class Booster:
                 node.split = Split(split.feature, threshold(split.feature, split.threshold), missing=split.missing)
             node.value = (node.value[0] * share,)
         return trees
+
+    def _has_settled(self, losses: Sequence[float]) -> bool:
+        if len(losses) > 10 * self._parts[0].node.rows ** 0.4:  # Classes that can be told apart would gain for ever.
+            return True
+        earlier, least = min(losses[:-_PATIENCE], default=math.inf), min(losses)
+        return earlier - least <= _LEAST_GAIN * math.sqrt(max(least * losses[0], 0))
 
     def _grow(self, width: int, features: Sequence[int], depth: int, totals: Mapping[int, Totals]) -> None:
         settings = self._settings

@@ -18,8 +18,8 @@ QUICK = {"n_trees": 6, "learning_rate": 0.25, "max_depth": 2}
 def impatient(monkeypatch):
     """One set of held-out rows, as a large table has, and few rounds beyond the best."""
     monkeypatch.setattr(gradient_boosting, "_SMALL", 0)
-    monkeypatch.setattr(rounds, "_PATIENCE", 2)
-    monkeypatch.setattr(rounds, "_LEAST_GAIN", 0.02)
+    monkeypatch.setattr(rounds, "_PATIENCE", 3)
+    monkeypatch.setattr(rounds, "_LEAST_GAIN", 0.005)
 
 
 def predicted(model, rows, column="prediction"):
@@ -227,4 +227,6 @@ def test_scikit_learn_scores_it():
 
 def test_a_held_out_outlier_does_no_harm(impatient):
     rows = pd.DataFrame({"at": range(200), "x": np.arange(200) % 7, "y": [*np.arange(199) % 7 + 0.5, 1e90]})
-    assert np.isfinite(predicted(GradientBoosting(max_depth=1, learning_rate=0.5).fit(rows, "y", time="at"), rows)).all()
+    assert np.isfinite(
+        predicted(GradientBoosting(max_depth=1, learning_rate=0.5).fit(rows, "y", time="at"), rows)
+    ).all()
