@@ -1,8 +1,8 @@
 """A large model as tables of tests, branches and leaves, and the formula that leads a row through them.
 
-Nodes are numbered from 1, level by level across all trees, and siblings follow each other. A row gives each feature
-a number, which is its ordered value, and a flag, which says that the value is missing or which category it is. The row
-jumps to a node's first child, and goes one further if its number is above the cut or its flag is in the bit mask.
+Nodes are numbered from 1, level by level across all trees, and siblings follow each other. A test reads the number and
+the flag at one of a row's `Places`. The row jumps to the node's first child, and goes one further if the number is
+above the cut or the flag is in the bit mask.
 
 Any other way is a branch, which is looked up by node and flag: a third child, categories too many for a mask, and the
 parts into which a missing value is spread.
@@ -13,23 +13,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
-from sqlglot import exp
-
-from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Columns, Constants, of_rows
-from sqlsplit.backends.widening import joined
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node, Split
-from sqlsplit.scoring.bits import BITS, code_of
-from sqlsplit.scoring.conditions import is_missing, value_of
-from sqlsplit.sql import Expr, cast, double, named, sql
+from sqlsplit.scoring.bits import BITS
+from sqlsplit.scoring.places import HIGH, MISSING, Places
 
-MISSING = 1
-"""The flag of a missing value. That of an ordered value or an unseen category is 0."""
-
-
-_HIGH = 1e308
-_MISSING_HIGH = f"CASE WHEN {{flag}} = {MISSING} THEN {double(_HIGH)} ELSE {{number}} END"
 _TEST = {"node": "INT", "jump": "INT", "place": "BIGINT", "cut": "DOUBLE", "mask": "BIGINT"}
 
 Test = tuple[int | None, int, int, float, int]
@@ -84,11 +73,7 @@ class Level:
 class Flat:
     def __init__(self, model: Ensemble) -> None:
         self.model = model
-        self.places = {index: place for place, index in enumerate(model.tested, 1)}
-        self._blank = len(self.places) + 1
-        """The place that a leaf reads, where every row has the number 0 and no flag."""
-        self._variants: dict[tuple[int, str], int] = {}
-        """Further places, each by the place that it is made from and a pattern for its number."""
+        self.places = Places(model)
         self.leaves: dict[int, Node] = {}
         self.trees = list(range(len(model.trees)))
         """For each node, the number of its tree."""
@@ -96,20 +81,10 @@ class Flat:
         """For each leaf that was added for unseen categories, the node that answers for them."""
         self.levels: list[Level] = []
         """Without the last, unless that holds the roots: no walk goes on from there."""
-        self._flags = {
-            index: {name: 1 << code if len(codes) <= BITS else 2 * code for name, code in codes.items()}
-            for index, codes in model.category_codes.items()
-        }
-        self._joined = {index: flags for index, flags in self._flags.items() if len(flags) > BITS} | {
-            index: {name: rank for rank, name in enumerate(model.features[index].base.categories, 1)}
-            for index in model.tested
-            if model.features[index].is_rank and len(model.features[index].base.categories) > BITS
-        }
-        """What is looked up by a join: flags that are too many for a bit mask, and as many ranks."""
         self._queue, done = list(model.trees), 0
         while waiting := self._queue[done:]:
             # Each level starts with a spare leaf. Walks that have ended join to it, as an outer join would be slower.
-            self.levels.append(level := Level([(done, 0, self._blank, 0, 0)]))
+            self.levels.append(level := Level([(done, 0, self.places.blank, 0, 0)]))
             level.tests += [
                 self._test(number, node, node.split, level) if node.split else self._leaf(number, node)
                 for number, node in enumerate(waiting, done + 1)
@@ -125,20 +100,16 @@ class Flat:
             {node: text for level in self.levels for node, text in level.texts.items()},
         )
 
-    @cached_property
-    def typed(self) -> list[int]:
-        """The places of the features that have thresholds which a double cannot hold."""
-        return sorted({place for level in self.levels for place in level.typed})
-
     def _leaf(self, number: int, node: Node) -> Test:
         if self.model.kind == "rules" and node.is_empty:
-            return None, 0, self._blank, 0, 0
+            return None, 0, self.places.blank, 0, 0
         self.leaves[number] = self._stops.get(node, node)
-        return number, 0, self._blank, 0, 0
+        return number, 0, self.places.blank, 0, 0
 
     def _test(self, number: int, node: Node, split: Split, level: Level) -> Test:
-        model, below, place = self.model, node.children, self.places[split.feature]
-        flags, missing = self._flags.get(split.feature, {}), None if model.spreads else node.missing_branch
+        model, places, below = self.model, self.places, node.children
+        place = places.of[split.feature]
+        flags, missing = places.flags.get(split.feature, {}), None if model.spreads else node.missing_branch
         cut, mask, first = split.threshold, 0, 0
         if split.groups:  # An unseen category has no flag, so the node that answers for it comes first.
             if model.keeps_unseen(split):
@@ -151,93 +122,41 @@ class Flat:
         self._queue += below
         self.trees += [self.trees[number - 1]] * len(below)
 
-        if len(flags) <= BITS:
+        has_mask = len(flags) <= BITS
+        if has_mask:
             second = (first + 1) % len(below)
             mask = MISSING * (second == missing)
             if second < len(split.groups):
                 mask += sum(map(flags.__getitem__, split.groups[second]))
-        if len(below) > 2 or len(flags) > BITS or model.spreads:
+        if len(below) > 2 or not has_mask or model.spreads:
             level.branches += self._branches(number, node, split, first, len(below))
 
         if split.groups:
             return number, jump, place, 0, mask
         if isinstance(cut, str):
+            places.typed.add(place)
             level.texts[number] = place, model.features[split.feature].spelt(cut)
             return number, jump, place, math.inf, mask
         # A number of its own for missing values spares the mask, and so a third of the work if no test has one.
         if cut is None:
-            return number, jump, self._variant(place, "CAST({flag} AS DOUBLE)") if mask else self._blank, 0, 0
-        if mask and cut < _HIGH:
-            return number, jump, self._variant(place, _MISSING_HIGH), cut, 0
+            return number, jump, places.one_if_missing(place) if mask else places.blank, 0, 0
+        if mask and cut < HIGH:
+            return number, jump, places.high_if_missing(place), cut, 0
         return number, jump, place, cut, mask
-
-    def _variant(self, place: int, number: str) -> int:
-        return self._variants.setdefault((place, number), self._blank + len(self._variants) + 1)
 
     def _branches(self, number: int, node: Node, split: Split, first: int, width: int) -> Iterator[Branch]:
         """The ways from the node that its mask does not hold. The branch `first` leads to the first of its nodes."""
-        flags, missing = self._flags.get(split.feature, {}), None if self.model.spreads else node.missing_branch
+        flags, missing = self.places.flags.get(split.feature, {}), None if self.model.spreads else node.missing_branch
         weight = node.weight
         for branch, child in enumerate(node.children):
             further = (branch - first) % width
             if self.model.spreads and child.weight:
                 yield number, MISSING, further, child.weight / weight
-            if further > (len(flags) <= BITS):
+            if further > 1 or (further and len(flags) > BITS):
                 for name in split.groups[branch] if branch < len(split.groups) else ():
                     yield number, flags[name], further, 1
                 if branch == missing:
                     yield number, MISSING, further, 1
-
-    def with_flags(self, table: Expr, dialect: Dialect) -> Expr:
-        """The table, joined to the long lists of categories."""
-        for index, flags in self._joined.items():
-            feature, name = self.model.features[index].base, exp.column("name")
-            pairs = [(feature.spelt(category), flag) for category, flag in flags.items()]
-            # An engine with coarser types may take two categories for one, which must not double a row.
-            listed = sql(
-                f"""SELECT $name AS sqlsplit_category{index}, min(flag) AS sqlsplit_joined{index}
-                FROM $listed AS listed GROUP BY 1""",
-                name=dialect.exact_text(name) if feature.family == "text" else cast(name, feature.type),
-                listed=dialect.table(of_rows({"name": "TEXT", "flag": "BIGINT"}, pairs)),
-            )
-            on = sql(f"sqlsplit_category{index} = $value", value=value_of(feature, dialect, list(flags)))
-            table = joined(table, listed, f"sqlsplit_flags{index}", on, "LEFT")
-        return table
-
-    def inputs(self, dialect: Dialect) -> list[Expr]:
-        """The named columns that a walk reads of a row of `with_flags`. Numbers and flags are never NULL."""
-        inputs, codes = [], self.model.category_codes
-        for index, place in self.places.items():
-            feature, number, flag = self.model.features[index], "0e0", "0"
-            if feature.derived and feature.is_rank and index in self._joined:
-                value = sql(f"coalesce(sqlsplit_joined{index}, {feature.derived.unlisted})").copy()
-            else:
-                value = value_of(feature, dialect)
-            parts = {"missing": is_missing(feature, dialect), "value": value}
-            if len(codes.get(index, ())) > BITS:
-                flag = f"coalesce(sqlsplit_joined{index}, 0)"
-            elif index in codes:
-                parts["code"] = code_of(self.model, index, codes[index], dialect)
-                flag = "coalesce(CAST(1 AS BIGINT) << $code, 0)"
-            elif feature.is_number:
-                parts["lowest"] = dialect.number(-math.inf)
-                number = "CASE WHEN $missing THEN $lowest ELSE CAST($value AS DOUBLE) END"
-            flag = f"CAST(CAST($missing AS INT) + {flag} AS BIGINT)"
-            inputs.append(named(sql(number, **parts), f"sqlsplit_number{place}"))
-            inputs.append(named(sql(flag, **parts), f"sqlsplit_flag{place}"))
-            if place in self.typed:
-                inputs.append(named(sql("CASE WHEN NOT $missing THEN $value END", **parts), f"sqlsplit_value{place}"))
-        blanks = {"number": "0e0", "flag": "CAST(0 AS BIGINT)"}
-        return inputs + [named(sql(zero).copy(), f"sqlsplit_{kind}{self._blank}") for kind, zero in blanks.items()]
-
-    def input_names(self, kind: str) -> list[str]:
-        """The `number` or the `flag` at each place, in terms of the inputs."""
-        own = [{each: f"sqlsplit_{each}{place}" for each in ("number", "flag")} for place in range(1, self._blank + 1)]
-        varied = [own[place - 1] | {"number": number.format(**own[place - 1])} for place, number in self._variants]
-        return [names[kind] for names in own + varied]
-
-    def typed_cut(self, place: int, text: str, dialect: Dialect) -> str:
-        return dialect.in_order(text, self.model.features[self.model.tested[place - 1]].type)
 
 
 flat_of = lru_cache(maxsize=2)(Flat)

@@ -42,14 +42,14 @@ def loop_query(
         reduce(generate_series(1, {len(flat.levels)}), list_transform({trees}, lambda tree: {start}),
             lambda walks, depth: {_step(flat, dialect)}, lambda walks: walks)"""
     # The two lists are built outside any lambda, as Trino lets one read only so many columns.
-    numbers, flags = (f"[[{commas(flat.input_names(kind))}]]" for kind in ("number", "flag"))
+    numbers, flags = (f"[[{commas(flat.places.each(kind))}]]" for kind in ("number", "flag"))
     walked = f"element_at(zip_with({numbers}, {flags}, lambda numbers, flags: {walked}), 1)"
     ends = named(sql(walked, **arrays), _ENDS)
     answered = [
         [named(sql(value, **arrays), name) for name, value in each.items()] for each in _answered(flat, answers)
     ]
-    steps = [flat.inputs(dialect), *[stored] * bool(stored), [ends], *answered, answers.read(), *layers]
-    return dialect.add_columns(flat.with_flags(table, dialect), steps)
+    steps = [flat.places.columns(dialect), *[stored] * bool(stored), [ends], *answered, answers.read(), *layers]
+    return dialect.add_columns(flat.places.with_long_lists(table, dialect), steps)
 
 
 def _by_node(flat: Flat, by_leaf: Constants) -> Constants:
@@ -75,7 +75,7 @@ def _step(flat: Flat, dialect: Dialect) -> str:
     level = flat.all_levels
 
     def read(name: str) -> str:
-        cuts = {f"cut{p}": flat.typed_cut(p, f"element_at($text{p}, node)", dialect) for p in level.typed}
+        cuts = {f"cut{p}": flat.places.typed_cut(p, f"element_at($text{p}, node)", dialect) for p in level.typed}
         return cuts.get(name, f"element_at(${name}, node)")
 
     place, flag = f"CAST({read('place')} AS INT)", "element_at(flags, place)"

@@ -19,7 +19,7 @@ def walk_query(
 ) -> Expr:
     """As `score`."""
     model, walk = flat.model, _Walk(flat, dialect, counts_if)
-    inputs, recurses = flat.inputs(dialect), len(flat.levels) > dialect.most_joins
+    inputs, recurses = flat.places.columns(dialect), len(flat.levels) > dialect.most_joins
     walked = walk.recursive() if recurses else walk.unrolled()
 
     answers = answers_of(flat, tuple(outputs))
@@ -43,8 +43,8 @@ def walk_query(
         chain(steps, dialect.scored_rows).replace("WITH", "WITH RECURSIVE" if recurses else "WITH", 1),
         table=table,
         features=[value_of(model.features[index].base, dialect) for index in model.tested] or [constant(0.0)],
-        numbered=flat.with_flags(exp.to_table("sqlsplit_numbered"), dialect),
-        unnumbered=flat.with_flags(exp.to_table("sqlsplit_source"), dialect),
+        numbered=flat.places.with_long_lists(exp.to_table("sqlsplit_numbered"), dialect),
+        unnumbered=flat.places.with_long_lists(exp.to_table("sqlsplit_source"), dialect),
         inputs=inputs,
         input_names=[exp.column(column.alias) for column in inputs],
         inputs_match=exp.NullSafeEQ(
@@ -69,8 +69,10 @@ class _Walk:
     def unrolled(self) -> Steps:
         """A join for each level, through which the rows stream with their inputs in a list."""
         flat = self._flat
-        carried = commas([ROW, "sqlsplit_list", *(f"walk.sqlsplit_value{place}" for place in flat.typed)])
-        numbers, flags = flat.input_names("number"), flat.input_names("flag")
+        carried = commas(
+            [ROW, "sqlsplit_list", *(f"walk.sqlsplit_value{place}" for place in sorted(flat.places.typed))]
+        )
+        numbers, flags = flat.places.each("number"), flat.places.each("flag")
         number, flag, listed = "sqlsplit_list[place]", "", commas(numbers)
         if any(level.has_masks or level.branches for level in flat.levels):
             number, flag = f"{number}.number", f"{number}.flag"
@@ -92,7 +94,7 @@ class _Walk:
     def recursive(self) -> Steps:
         model = self._flat.model
         trees = self.table("trees", {"tree": Constants("INT", range(len(model.trees)))})
-        numbers, flags = self._flat.input_names("number"), self._flat.input_names("flag")
+        numbers, flags = self._flat.places.each("number"), self._flat.places.each("flag")
         places = [str(place) for place in range(1, len(numbers))]
         number, flag = bisect_case("place", places, numbers), bisect_case("place", places, flags)
         steps, moved, join = self._step(self._flat.all_levels, "", "child", number, flag)
@@ -137,12 +139,12 @@ class _Walk:
 
     def _step(self, level: Level, suffix: str, child: str, number: str, flag: str) -> tuple[Steps, str, str]:
         """The level's tables, the columns of a walk after it, and the join that finds its branches."""
-        cuts = [f"{self._flat.typed_cut(place, f'text{place}', self._dialect)} AS cut{place}" for place in level.typed]
-        steps = {
-            f"sqlsplit_tests{suffix}": self.by_node(
-                f"tests{suffix}", level.test_columns, ["node + jump AS child", *cuts]
-            )
-        }
+        cuts = [
+            f"{self._flat.places.typed_cut(place, f'text{place}', self._dialect)} AS cut{place}"
+            for place in level.typed
+        ]
+        tests = self.by_node(f"tests{suffix}", level.test_columns, ["node + jump AS child", *cuts])
+        steps = {f"sqlsplit_tests{suffix}": tests}
         node, share, join = f"{child} + {level.side(number, flag)}", "share", ""
         if level.branches:
             branches = self.table(f"branches{suffix}", level.branch_columns)
@@ -152,9 +154,10 @@ class _Walk:
         return steps, f"{node} AS node" + f", {share} AS share" * self._flat.model.spreads, join
 
     def by_node(self, name: str, columns: Columns, more: Sequence[str] = ()) -> str:
-        """A query for a table that is joined to by its `node`."""
+        """A query for a table that is joined to by its `node`, in the order of those."""
         # The remainder changes no node. It tells the planner their range, so that it can look them up in an array.
-        node = f"node % {len(self._flat.trees) + 1} AS node"
+        numbers = [int(number) for number in columns["node"].values if number is not None] or [0]
+        node = f"{numbers[0]} + (node - {numbers[0]}) % {numbers[-1] - numbers[0] + 1} AS node"
         kept = commas([node, *(column for column in columns if column != "node"), *more])
         return f"SELECT {kept} FROM {self.table(name, columns)} AS listed"
 

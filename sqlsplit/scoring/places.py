@@ -1,0 +1,106 @@
+"""What the large scorers read of a row: at each place a number and a flag.
+
+Each tested feature has a place. Its number is the feature's ordered value, and its flag says that the value is missing
+or which category it is.
+"""
+
+import math
+
+from sqlglot import exp
+
+from sqlsplit.backends import Dialect
+from sqlsplit.backends.constants import of_rows
+from sqlsplit.backends.widening import joined
+from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.scoring.bits import BITS, code_of
+from sqlsplit.scoring.conditions import is_missing, value_of
+from sqlsplit.sql import Expr, cast, double, named, sql
+
+MISSING = 1
+"""The flag of a missing value. That of an ordered value or an unseen category is 0."""
+HIGH = 1e308
+
+_HIGH_IF_MISSING = f"CASE WHEN {{flag}} = {MISSING} THEN {double(HIGH)} ELSE {{number}} END"
+
+
+class Places:
+    def __init__(self, model: Ensemble) -> None:
+        self._model = model
+        self.of = {index: place for place, index in enumerate(model.tested, 1)}
+        """By feature. There a missing value has the lowest number."""
+        self.blank = len(self.of) + 1
+        """The place that a leaf reads, where every row has the number 0 and no flag."""
+        self.typed: set[int] = set()
+        """The places whose value is needed in its own type too, for thresholds that a double cannot hold."""
+        self._variants: dict[tuple[int, str], int] = {}
+        """Further places, each by the place that it is made from and a pattern for its number."""
+        self.flags = {
+            index: {name: 1 << code if len(codes) <= BITS else 2 * code for name, code in codes.items()}
+            for index, codes in model.category_codes.items()
+        }
+        self._joined = {index: flags for index, flags in self.flags.items() if len(flags) > BITS} | {
+            index: {name: rank for rank, name in enumerate(model.features[index].base.categories, 1)}
+            for index in model.tested
+            if model.features[index].is_rank and len(model.features[index].base.categories) > BITS
+        }
+        """What is looked up by a join: flags that are too many for a bit mask, and as many ranks."""
+
+    def high_if_missing(self, place: int) -> int:
+        return self._variant(place, _HIGH_IF_MISSING)
+
+    def one_if_missing(self, place: int) -> int:
+        return self._variant(place, "CAST({flag} AS DOUBLE)")
+
+    def _variant(self, place: int, number: str) -> int:
+        return self._variants.setdefault((place, number), self.blank + len(self._variants) + 1)
+
+    def with_long_lists(self, table: Expr, dialect: Dialect) -> Expr:
+        """The table, joined to the long lists of categories."""
+        for index, flags in self._joined.items():
+            feature, name = self._model.features[index].base, exp.column("name")
+            pairs = [(feature.spelt(category), flag) for category, flag in flags.items()]
+            # An engine with coarser types may take two categories for one, which must not double a row.
+            listed = sql(
+                f"""SELECT $name AS sqlsplit_category{index}, min(flag) AS sqlsplit_joined{index}
+                FROM $listed AS listed GROUP BY 1""",
+                name=dialect.exact_text(name) if feature.family == "text" else cast(name, feature.type),
+                listed=dialect.table(of_rows({"name": "TEXT", "flag": "BIGINT"}, pairs)),
+            )
+            on = sql(f"sqlsplit_category{index} = $value", value=value_of(feature, dialect, list(flags)))
+            table = joined(table, listed, f"sqlsplit_flags{index}", on, "LEFT")
+        return table
+
+    def columns(self, dialect: Dialect) -> list[Expr]:
+        """The named columns that a walk reads of a row of `with_long_lists`. Numbers and flags are never NULL."""
+        inputs, codes = [], self._model.category_codes
+        for index, place in self.of.items():
+            feature, number, flag = self._model.features[index], "0e0", "0"
+            if feature.derived and feature.is_rank and index in self._joined:
+                value = sql(f"coalesce(sqlsplit_joined{index}, {feature.derived.unlisted})").copy()
+            else:
+                value = value_of(feature, dialect)
+            parts = {"missing": is_missing(feature, dialect), "value": value}
+            if len(codes.get(index, ())) > BITS:
+                flag = f"coalesce(sqlsplit_joined{index}, 0)"
+            elif index in codes:
+                parts["code"] = code_of(self._model, index, codes[index], dialect)
+                flag = "coalesce(CAST(1 AS BIGINT) << $code, 0)"
+            elif feature.is_number:
+                parts["lowest"] = dialect.number(-math.inf)
+                number = "CASE WHEN $missing THEN $lowest ELSE CAST($value AS DOUBLE) END"
+            flag = f"CAST(CAST($missing AS INT) + {flag} AS BIGINT)"
+            inputs.append(named(sql(number, **parts), f"sqlsplit_number{place}"))
+            inputs.append(named(sql(flag, **parts), f"sqlsplit_flag{place}"))
+            if place in self.typed:
+                inputs.append(named(sql("CASE WHEN NOT $missing THEN $value END", **parts), f"sqlsplit_value{place}"))
+        blanks = {"number": "0e0", "flag": "CAST(0 AS BIGINT)"}
+        return inputs + [named(sql(zero).copy(), f"sqlsplit_{kind}{self.blank}") for kind, zero in blanks.items()]
+
+    def each(self, kind: str) -> list[str]:
+        """The `number` or the `flag` at each place, in terms of the `columns`."""
+        own = [{each: f"sqlsplit_{each}{place}" for each in ("number", "flag")} for place in range(1, self.blank + 1)]
+        varied = [own[place - 1] | {"number": number.format(**own[place - 1])} for place, number in self._variants]
+        return [names[kind] for names in own + varied]
+
+    def typed_cut(self, place: int, text: str, dialect: Dialect) -> str:
+        return dialect.in_order(text, self._model.features[self._model.tested[place - 1]].type)
