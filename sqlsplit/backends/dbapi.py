@@ -11,7 +11,6 @@ from typing import Any, ClassVar
 
 from sqlglot import exp
 
-from sqlsplit.backends import outputs
 from sqlsplit.backends.base import Row, no_such_table
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.duckdb.connection import quoted
@@ -58,13 +57,16 @@ class DBAPI(SelectOnly):
         """No statement sees the same snapshot as the next."""
         folded = tuple(map(self.dialect.table_name, parts))
         for spelling in dict.fromkeys([tuple(parts), folded]):
-            if self._existing(qualified(spelling)):
-                return qualified(spelling), False
+            try:
+                self.columns(table := qualified(spelling))
+                return table, False
+            except SourceError as error:
+                failure = error
         with suppress(EngineError):
             listed = self._execute(_TABLES)
             if not any(entry[-len(parts) :] == folded for entry in listed):
                 raise no_such_table(parts, listed)
-        return qualified(folded), False  # Its first read fails, with the engine's own reason.
+        raise failure
 
     def foreign_table(self, rows: object, name: str) -> tuple[Expr, bool]:
         return as_table(rows, self.title), False
@@ -92,11 +94,8 @@ class DBAPI(SelectOnly):
     def _folded(self, table: exp.Table) -> exp.Table:
         return qualified([self.dialect.table_name(part.name) for part in table.parts])
 
-    def _existing(self, table: exp.Table) -> outputs.Existing | None:
-        with suppress(SourceError):
-            self.columns(table)
-            return outputs.Existing(table, f"exists, and on {self.title} its rows cannot be replaced safely")
-        return None
+    def _existing(self, table: exp.Table) -> None:
+        """Without transactions no rows can be replaced safely, so the engine is left to refuse a name that is taken."""
 
     def _execute(self, statement: str) -> list[Row]:
         return [tuple(float(v) if isinstance(v, Decimal) else v for v in row) for row in self._stream(statement)]

@@ -128,8 +128,8 @@ def line_up(dataset: Dataset, seed: int) -> Table:
             # The engine's own hash parts the rows that differ only beyond the precision of ours.
             finest = commas(["0", *(field.alias for field in dataset.fields if field.feature.ordered)])
             order = f"class, {hashing.shuffled('row_hash')}, hash(hash({finest}), {seed})"
-            count = "sum(copies)" if roles.frequency else "row_number()"
-            more = [f"CAST({count} OVER (ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS upto"]
+            count, frame = ("sum(copies)", "ROWS UNBOUNDED PRECEDING") if roles.frequency else ("row_number()", "")
+            more = [f"CAST({count} OVER (ORDER BY {order} {frame}) AS DOUBLE) AS upto"]
             source = "hashed"
         if roles.time:
             # Rows of one moment stay together; those without one count as the earliest.

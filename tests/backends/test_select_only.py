@@ -201,7 +201,7 @@ def test_a_result_is_lazy_and_can_be_a_source(engine):
 def test_a_warehouse_creates_a_table_and_replaces_none(engine):
     table, model = engine.put(ROWS), TEXTBOOK.fit(ROWS, "y", features=["x"])
     model.predict(table, con=engine.con, into=f"{table}_scored")
-    with pytest.raises(SqlsplitError, match=r"exists.*drop it first"):
+    with pytest.raises(SqlsplitError, match="already exists"):
         model.predict(table, con=engine.con, into=f"{table}_scored")
     assert len(engine.query(f"SELECT prediction FROM {table}_scored")) == len(ROWS)
 

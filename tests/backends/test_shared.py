@@ -131,6 +131,15 @@ def test_the_figures_by_group(engine):
 
 
 @on_quick_engines
+def test_the_measures_that_join_rows_to_rows(engine):
+    table = engine.put(rows := messy(1, 60, classes=2))
+    ours, theirs = (sqlsplit.rank(*a, by="relieff", **k) for a, k in _both(table, rows, engine.con))
+    assert_frame_equal(ours, theirs)
+    model = CART(prune=None, max_depth=1).fit(rows, "label")
+    assert model.permutation_importance(table, con=engine.con).feature[0] == model.nodes().feature[0]
+
+
+@on_quick_engines
 def test_bins_for_classes_and_folds_together(engine, forced_bins):
     rows, learner = messy(3, 400), CART(prune=None, max_depth=3)
     ours, theirs = (

@@ -37,6 +37,14 @@ def _hash(node: Expr) -> Expr:
     return call("toInt64", call("bitShiftRight", call("cityHash64", call("tuple", *node.expressions)), constant(1)))
 
 
+def _with_plain_names(node: exp.Select) -> exp.Select:
+    """A column that two joined tables have would keep its table's name in the result."""
+    for own in list(node.expressions) if node.args.get("joins") else ():
+        if isinstance(own, exp.Column) and own.table and not own.is_star:
+            own.replace(exp.Alias(this=own.copy(), alias=own.this.copy()))
+    return node
+
+
 def _without_hiding(node: exp.Select) -> Expr | None:
     """An alias would hide the column of that name from the rest of its SELECT, so it is given by a query outside."""
     clauses = [*node.expressions, *filter(None, map(node.args.get, ("where", "having", "group")))]
@@ -100,7 +108,7 @@ class ClickHouseDialect(Dialect):
         exp.BitwiseXor: calls("bitXor"),
         exp.Sub: days_between,
         exp.CumeDist: lambda _: call("cume_dist"),
-        exp.Select: _without_hiding,
+        exp.Select: lambda node: _without_hiding(_with_plain_names(node)),
         "hash": _hash,
         "epoch_us": epoch_us(_MICROSECONDS, "clickhouse"),
         exp.Reduce: _fold,

@@ -21,6 +21,17 @@ def _name(node: exp.Identifier) -> Expr | None:
     return spelled and exp.Var(this=f"IDENTIFIER({spelled.name})")
 
 
+def _zip(node: exp.Select) -> None:
+    """Several lists in one SELECT are unnested side by side, where Spark would pair each with each."""
+    lists = [column for column in node.expressions if isinstance(column.this, exp.Explode)]
+    if len(lists) > 1:
+        zipped = exp.Anonymous(this="arrays_zip", expressions=[column.this.this for column in lists])
+        names = [column.args["alias"] for column in lists]
+        lists[0].replace(exp.Aliases(this=exp.Anonymous(this="inline", expressions=[zipped]), expressions=names))
+        for column in lists[1:]:
+            column.pop()
+
+
 def _microseconds(moment: str) -> str:
     """A timestamp without a zone must not pass through the session's, which may have no such time of day."""
     plain = f"CAST(CAST({moment} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01' AS DECIMAL(20, 6)) * 1000000"
@@ -35,6 +46,7 @@ class SparkDialect(Dialect):
     loops_over_arrays = True  # Its recursion stops early, and it would number the rows on one machine.
     rewrites = SERVER_REWRITES | {
         exp.Literal: _text,
+        exp.Select: _zip,
         exp.Identifier: _name,
         # These would give a BIGINT, whose square can overflow.
         exp.Floor: template("CAST($node AS DOUBLE)"),

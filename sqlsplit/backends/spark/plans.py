@@ -50,6 +50,8 @@ FOR_SPEED = {
 def settings_for(largest: int, cores: int) -> dict[str, str]:
     large = largest > SMALL_BYTES
     return {
+        # With as many partitions for each core, none is left to finish a stage alone.
+        "spark.sql.files.minPartitionNum": str(cores * (1 + largest // (cores * _PARTITION_BYTES))),
         "spark.sql.shuffle.partitions": str(max(cores, largest // _PARTITION_BYTES) if large else 1),
         "spark.sql.codegen.wholeStage": str(largest > SMALL_BYTES // 64).lower(),
         "spark.sql.codegen.factoryMode": "FALLBACK" if largest > SMALL_BYTES // 64 else "NO_CODEGEN",
