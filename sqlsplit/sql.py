@@ -108,6 +108,11 @@ def qualified(parts: Sequence[str], *, quoted: bool | None = True) -> exp.Table:
     return exp.Table(**dict(zip(("this", "db", "catalog"), names, strict=False)))
 
 
+def as_written(query: str) -> exp.Table:
+    """A query in an engine's own SQL, as a table that is neither parsed nor translated."""
+    return exp.Table(this=exp.Var(this=f"({query})"))
+
+
 def named(value: Expr, name: str, *, quoted: bool = False) -> Expr:
     return exp.Alias(this=_unattached(value), alias=exp.to_identifier(name, quoted=quoted))
 

@@ -6,12 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from sqlglot import exp
-
 from sqlsplit import feedback
 from sqlsplit.backends.base import Row
 from sqlsplit.errors import SourceError
-from sqlsplit.sql import Expr
+from sqlsplit.sql import Expr, as_written
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,4 +73,4 @@ def as_table(rows: object, engine: str) -> Expr:
         raise SourceError(
             f"{engine} cannot read a {type(rows).__name__}. Name one of its tables or views, or leave out con."
         )
-    return exp.Subquery(this=exp.Var(this=rows.sql_query()))
+    return as_written(rows.sql_query())

@@ -42,7 +42,7 @@ def find_keys(backend: Backend, labelled: Table, fields: Sequence[Field], totals
     unsure = [field for field in suspects if field.feature.family in ("float", "decimal")]
     tests = [f"bool_and({is_whole(_double(field))})" for field in unsure]
     glance = backend.aggregate(tests, f"(SELECT * FROM {labelled} LIMIT {_GLANCE}) AS glance")
-    fractional = {field.alias for field, whole in zip(unsure, glance, strict=True) if whole is False}
+    fractional = {field.alias for field, whole in zip(unsure, glance, strict=True) if whole == 0}
     suspects = [field for field in suspects if field.alias not in fractional]
     # The profile has already shown that whole numbers with a span have room, and how many there are.
     unread = [field for field in suspects if not (field.span and field.present and totals.rows == totals.records)]

@@ -53,15 +53,13 @@ def profile_ordered(backend: Backend, rows: str, columns: Mapping[Column, str], 
         fits, spanned = fits_double(column, alias), column.family in ("integer", "date")
         ends = [f"CASE WHEN {fits} THEN {number(column, f'{end}({alias})')} END" for end in ("min", "max")]
         figures += [f"count({alias})", *(ends if spanned else ["NULL", "NULL"]), fits]
-    found = iter(backend.aggregate(figures, rows))
+    found = iter(backend.aggregate(figures, rows))  # A truth may come as a number, and NULL is not false.
     fields = {}
     for column, alias in columns.items():
         present, least, greatest, fit = islice(found, 4) if column in profiled else (0, None, None, True)
         span = (int(least), int(greatest)) if least is not None and greatest is not None else None
         feature = Feature(column.name, column.type, ordered=True)
-        fields[column] = Field(
-            feature, alias, present < totals.records, span=span, present=present, ranked=fit is False
-        )
+        fields[column] = Field(feature, alias, present < totals.records, span=span, present=present, ranked=fit == 0)
     return fields
 
 

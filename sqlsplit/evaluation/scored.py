@@ -55,7 +55,8 @@ class Scored:
             exposure = "exposure" if self.roles and self.roles.exposure else "1"
             query = sql(
                 f"""
-                SELECT {part}, label * {exposure}, predicted * {exposure}, sum({weight} / {exposure}), sum(copies)
+                SELECT CAST({part} AS INT), label * {exposure}, predicted * {exposure}, sum({weight} / {exposure}),
+                    sum(copies)
                 FROM $predictions AS predictions GROUP BY 1, 2, 3""",
                 predictions=predict_query(model, rows, ["predicted"], dialect, counts_if=counts_if),
             )

@@ -21,7 +21,7 @@ from sqlsplit.io.numeric_text import find_numbers, without_blanks
 from sqlsplit.io.readers import find_files, read_parquet, read_text
 from sqlsplit.schema.columns import Column, Feature, folded
 from sqlsplit.schema.names import listed
-from sqlsplit.sql import Expr, cast, column, named, qualified, sql, text
+from sqlsplit.sql import Expr, as_written, cast, column, named, qualified, sql, text
 
 _QUERY = re.compile(r"\s*(select|with)\s.*\sfrom\s", re.IGNORECASE | re.DOTALL)
 
@@ -165,7 +165,7 @@ def _narrow(base: Expr | None, chosen: Narrowed, dialect: Dialect) -> Expr:
         raise SourceError("The query must be a single SELECT.")
     # As text, they are safe from the rewrites that are meant for our own templates.
     parts = {
-        "rows": exp.Subquery(this=exp.Var(this=rows.sql(dialect.name))),
+        "rows": as_written(rows.sql(dialect.name)),
         "where": exp.Var(this=where.sql(dialect.name)),
     }
     template = "SELECT * FROM $rows AS chosen WHERE $where"

@@ -64,7 +64,8 @@ class Division:
         ends = "SELECT part, CAST(part AS TEXT) AS name, CAST(min(value) AS TEXT), CAST(max(value) AS TEXT) FROM bands"
         rows = self._figures("part", "counts WHERE banded")
         listed = self.dataset.backend.fetch(self._query(f"{ends} GROUP BY part ORDER BY part", self._rows()))
-        return self._frame([(low if low == high else f"{low} to {high}", rows[name]) for _, name, low, high in listed])
+        named = [([end and self.feature.printed(end) for end in ends], rows[name]) for _, name, *ends in listed]
+        return self._frame([(low if low == high else f"{low} to {high}", own) for (low, high), own in named])
 
     def scores(self) -> dict[str, float]:
         [row] = self.dataset.backend.fetch(self.scores_query(self._rows()))

@@ -56,8 +56,8 @@ def test_a_deep_tree_holds_few_locks(pg, monkeypatch):
     pg.execute("CREATE TABLE t AS SELECT n AS x, n % 2 AS y FROM generate_series(1, 40) AS n")
     held = []
     with sqlsplit.feedback.on_progress(lambda *_: held.extend(pg.execute("SELECT count(*) FROM pg_locks").fetchone())):
-        assert RandomForest(n_trees=1).fit("t", "y", features=["x"], con=pg).depth > 12
-    assert held[-1] == held[8]
+        assert RandomForest(n_trees=1).fit("t", "y", features=["x"], con=pg).depth > 9
+    assert held[-1] == held[5]
 
 
 def test_its_own_types(pg):

@@ -217,5 +217,7 @@ def test_the_command_line_takes_a_url(engine, request, tmp_path):
         main, ["fit", table, "-t", "y", "--features", "x,z", "--db", url, "--local", "-o", model]
     )
     assert fitted.exit_code == 0, fitted.output
-    printed = CliRunner().invoke(main, ["predict", model, table, "--db", url, "--where", "x = 0"])
-    assert re.match(r"x,z,y,prediction,.*\n0,0,a,", printed.stdout), printed.output
+    printed = CliRunner().invoke(
+        main, ["predict", model, table, "--db", url, "--where", "x = 0"], catch_exceptions=False
+    )
+    assert re.match(r"x,z,y,prediction,.*\n0,0,a,", printed.stdout), printed.stderr

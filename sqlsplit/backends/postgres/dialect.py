@@ -20,7 +20,8 @@ def _anti_join(node: exp.Select) -> None:
 
 
 def _alias(node: exp.From) -> None:
-    if isinstance(node.this, exp.Subquery) and not node.this.alias:
+    is_query = isinstance(node.this, exp.Subquery) or isinstance(node.this.this, exp.Var)
+    if is_query and not node.this.alias:
         node.this.set("alias", exp.TableAlias(this=exp.to_identifier("unnamed")))
 
 

@@ -32,6 +32,15 @@ def _zip(node: exp.Select) -> None:
             column.pop()
 
 
+def _floor(node: exp.Floor) -> Expr | None:
+    """A user's own number may be too large for a BIGINT, and is then whole already."""
+    value = node.this.this if isinstance(node.this, exp.Cast) else node.this
+    whole = "CAST($node AS DOUBLE)"
+    return template(
+        f"CASE WHEN abs($this) < 9e18 THEN {whole} ELSE $this END" if isinstance(value, exp.Column) else whole
+    )(node)
+
+
 def _microseconds(moment: str) -> str:
     """A timestamp without a zone must not pass through the session's, which may have no such time of day."""
     plain = f"CAST(CAST({moment} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01' AS DECIMAL(20, 6)) * 1000000"
@@ -49,7 +58,7 @@ class SparkDialect(Dialect):
         exp.Select: _zip,
         exp.Identifier: _name,
         # These would give a BIGINT, whose square can overflow.
-        exp.Floor: template("CAST($node AS DOUBLE)"),
+        exp.Floor: _floor,
         exp.Ceil: template("CAST($node AS DOUBLE)"),
         exp.Sub: lambda node: sql("CAST($days AS INT)", days=node) if is_days_between(node) else None,
         "hash": template(f"xxhash64($arguments) & {2**63 - 1}"),
