@@ -61,6 +61,7 @@ class Dialect:
     loops_over_arrays: ClassVar[bool] = False
     """Whether each row should rather walk a large model by itself, in a loop."""
     groups_sets_quickly: ClassVar[bool] = True
+    """Whether GROUPING SETS is quicker than pairing each row with each of the keys."""
     has_median: ClassVar[bool] = True
     """Whether `percentile_disc` is an aggregate."""
     iso_weekday: ClassVar[str] = "isodow"

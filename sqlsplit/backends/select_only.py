@@ -70,7 +70,7 @@ class SelectOnly(Warehouse):
         return self.define(sql("SELECT * FROM $source", source=source), purpose)
 
     def watch_rows(self, table: Table, columns: Sequence[str]) -> None:
-        if self._may_change:
+        if self._may_change and not self._watched:
             # Whole numbers add up to the same in any order.
             parts = (columns[start : start + _HASHED_AT_ONCE] for start in range(0, len(columns), _HASHED_AT_ONCE))
             sums = commas(f"sum(hash(label, {commas(part)}) % {2**23 - 15})" for part in parts)
