@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Z_95 = 1.959963984540054
 """95% of a normal distribution lies within this many standard deviations."""
+_FEWEST_TO_LEAD = 10
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,10 @@ class Segments:
 
         names = ["rows", "share", "mean" if model.is_regression else "rate", "95% interval"]
         cells = [[*names, *["held out"] * bool(held_out), "lift", "capture", "segment"]]
-        for place, s in enumerate(found[:most]):
+        # The very best are often a handful of rows, which is no answer. They are passed over if others can lead.
+        large = [(place, s) for place, s in enumerate(found) if s.rows >= _FEWEST_TO_LEAD]
+        leading = large[:most] if most and len(large) >= most else list(enumerate(found[:most]))
+        for place, s in leading:
             whose = (
                 f"{category(target, target.categories[s.label])}: "
                 if s.label != self.positive and s.label is not None
@@ -109,6 +113,8 @@ class Segments:
             known = ["" if math.isnan(value) else text for text, value in figures]
             cells.append([f"{s.rows:,.0f}", percent(s.share), shown(s.rate), *known, whose + s.text(most and 4)])
         some = f"The top {len(cells) - 1} of {len(found)} segments" if len(found) >= len(cells) else "Segments"
+        if leading and leading[-1][0] >= len(leading):
+            some += f", among those of {_FEWEST_TO_LEAD} rows or more,"
         lines = [
             f"{some} by {subject}, on {self.measured_on}:",
             *aligned(cells, [name == "segment" for name in cells[0]]),

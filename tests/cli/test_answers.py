@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 import sqlsplit
 from sqlsplit.cli import main
+from sqlsplit.evaluation.segments import segments
 
 
 def fit(rows, *options):
@@ -50,3 +51,11 @@ def test_a_rate_is_learned_from_an_exposure(rows):
     plain = sqlsplit.cross_validate(sqlsplit.CART(prune=None), rows, "claims", features="region", task="regression")
     assert plain.r2 < 0.8
     assert f"{plain.r2:.4f}" in fit(rows, *options, "--task", "regression")
+
+
+def test_a_handful_of_outliers_does_not_lead_the_segments():
+    amounts = [row // 20 * 10.0 for row in range(160)] + [900.0] * 2
+    model = sqlsplit.CART(prune=None).fit(pd.DataFrame({"x": range(162), "y": amounts}), "y", task="regression")
+    title, _, first, *_ = segments(model._ensemble).text().splitlines()
+    assert "among those of 10 rows or more" in title
+    assert (first.split()[0], model.segments()["rows"][0]) == ("20", 2)
