@@ -27,9 +27,11 @@ def each_group(dataset: Dataset, columns: Sequence[Column]) -> Iterator[tuple[li
     """Each group's values and rows, in order. A group's rows last until the next is taken."""
     backend, keys = dataset.backend, [dataset.aliases[column] for column in columns]
     kept = commas(["label", "weight", "copies", *keys, *(field.alias for field in dataset.fields)])
-    numbered = f"SELECT {kept}, dense_rank() OVER ({in_order(keys)}) - 1 AS place FROM ({dataset.rows}) AS chosen"
+    numbered = (
+        f"SELECT {kept}, dense_rank() OVER ({in_order(keys)}) - 1 AS group_number FROM ({dataset.rows}) AS chosen"
+    )
     with backend.materialize(numbered, "groups") as rows:
-        names = backend.fetch(f"SELECT DISTINCT place, {as_texts(keys)} FROM {rows} ORDER BY place")
+        names = backend.fetch(f"SELECT DISTINCT group_number, {as_texts(keys)} FROM {rows} ORDER BY 1")
         for (_, *texts), own in zip(names, _divided(dataset, rows, range(len(names))), strict=True):
             yield group_values(columns, texts), _without_keys(_described(dataset, own), own)
 
@@ -41,7 +43,7 @@ def _divided(dataset: Dataset, rows: Table, places: range) -> Iterator[Table]:
         return
     step = -(-len(places) // _COPIES_AT_ONCE)
     for some in (places[start : start + step] for start in range(0, len(places), step)):
-        query = f"SELECT * FROM {rows} WHERE place BETWEEN {some[0]} AND {some[-1]}"
+        query = f"SELECT * FROM {rows} WHERE group_number BETWEEN {some[0]} AND {some[-1]}"
         with dataset.backend.materialize(query, "group") as part:
             yield from _divided(dataset, part, some)
 

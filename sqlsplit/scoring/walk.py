@@ -158,6 +158,7 @@ class _Walk:
         # The remainder changes no node. It tells the planner their range, so that it can look them up in an array.
         numbers = [int(number) for number in columns["node"].values if number is not None] or [0]
         node = f"{numbers[0]} + (node - {numbers[0]}) % {numbers[-1] - numbers[0] + 1} AS node"
+        node = node if self._dialect.most_joins else "node"  # SQLite makes no index on an expression.
         kept = commas([node, *(column for column in columns if column != "node"), *more])
         return f"SELECT {kept} FROM {self.table(name, columns)} AS listed"
 

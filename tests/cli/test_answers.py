@@ -55,7 +55,9 @@ def test_a_rate_is_learned_from_an_exposure(rows):
 
 def test_a_handful_of_outliers_does_not_lead_the_segments():
     amounts = [row // 20 * 10.0 for row in range(160)] + [900.0] * 2
-    model = sqlsplit.CART(prune=None).fit(pd.DataFrame({"x": range(162), "y": amounts}), "y", task="regression")
+    model = sqlsplit.CART(prune=None).fit(
+        pd.DataFrame({"x": range(162), "y": amounts}), "y", features="x", task="regression"
+    )
     title, _, first, *_ = segments(model._ensemble).text().splitlines()
     assert "among those of 10 rows or more" in title
     assert (first.split()[0], model.segments()["rows"][0]) == ("20", 2)

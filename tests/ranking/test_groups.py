@@ -44,7 +44,7 @@ def test_the_source_is_not_read_for_each_group(con):
     for group_by in (["a"], ["b", "a"]):
         with sqlsplit.show_sql(statements := io.StringIO()):
             table = sqlsplit.rank("t", "y", group_by=group_by, features="x", con=con)
-        reads.append([statements.getvalue().count(name) for name in ('"t"', "__sqlsplit_labelled_1")])
+        reads.append([statements.getvalue().count(name) for name in ('"t"', "__sqlsplit_labelled_copy_1")])
     assert reads[0] == reads[1] != [0, 0]
     assert table[["b", "a", "gain"]].round(9).to_numpy().tolist() == [[b, a, 1] for b in range(3) for a in range(3)]
 
