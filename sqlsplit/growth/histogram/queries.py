@@ -7,14 +7,17 @@ from sqlsplit.growth.histogram.schema import among
 from sqlsplit.growth.layout import Layout, Rows
 from sqlsplit.sql import commas, union
 
+_RUN = 128
+
 
 def from_values(rows: Rows, requests: str, *, only_raw: bool = False) -> str:
     """A bin for each value, by pairing the rows with the `(node, LOCATION)` that the query `requests` lists."""
     layout = rows.layout
     # Raw and coded features get a GROUP BY each, so that no row has to be tested for which kind it has.
-    positions = {"raw": layout.raw_sql(layout.raws)} if layout.raws else {}
-    if len(layout.raws) < len(layout.codings) and not only_raw:
-        positions["NOT raw"] = f"CAST(NULLIF({layout.code_sql()}, 0) AS DOUBLE)"
+    coded = [] if only_raw else [index for index in layout.coded if not layout.codings[index].raw]
+    positions = {f"raw AND {_between(some)}": layout.raw_sql(some) for some in _in_runs(layout.raws)}
+    for some in _in_runs(coded):
+        positions[f"NOT raw AND {_between(some)}"] = f"CAST(NULLIF({layout.code_sql(some)}, 0) AS DOUBLE)"
     keys, sums = "node, feature, position", layout.add_up()
     if layout.schema.is_sparse:
         weight = "weight" if layout.has_weight else "1e0"
@@ -32,6 +35,15 @@ def from_values(rows: Rows, requests: str, *, only_raw: bool = False) -> str:
         GROUP BY {keys}"""
         for kind, position in positions.items()
     )
+
+
+def _in_runs(features: Sequence[int]) -> list[Sequence[int]]:
+    """A pair carries every column that its query reads, so thousands of them are read a run at a time."""
+    return [features[start : start + _RUN] for start in range(0, len(features), _RUN)]
+
+
+def _between(features: Sequence[int]) -> str:
+    return f"feature BETWEEN {features[0]} AND {features[-1]}"
 
 
 def by_words(rows: Rows, nodes: Sequence[int]) -> str:
