@@ -26,6 +26,7 @@ def boosting(data, clock, **parameters):
 
 
 def _fitted(data, clock, learner="CART", source="parquet", memory_limit=None, **parameters):
+    task = "classification" if data.classes > 2 else None
     with tempfile.TemporaryDirectory() as spill:
         config = {"temp_directory": spill} | ({"memory_limit": memory_limit} if memory_limit else {})
         con, rows = duckdb.connect(config=config), data.train
