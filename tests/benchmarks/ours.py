@@ -35,7 +35,7 @@ def _fitted(data, clock, learner="CART", source="parquet", memory_limit=None, **
             con.read_parquet(data.train).create(rows := "train")
         with clock:
             rows = pd.read_parquet(rows) if source == "pandas" else rows
-            return getattr(sqlsplit, learner)(**parameters).fit(rows, "y", con=con)
+            return getattr(sqlsplit, learner)(**parameters).fit(rows, "y", task=task, con=con)
 
 
 def fit_classes(data, clock, **parameters):
