@@ -61,9 +61,7 @@ class Evidence:
         assert node.split
         categories = len(node.split.categories)
         search = CATEGORY_PRICE * max(categories - 2, 0) if categories else math.log(1 + math.log(max(node.rows, 1)))
-        profit = self._earned(node) - max(
-            (self._fixed_price(node) + search) * (DISCOUNT if self._is_regression else 1), LEAST_PRICE * self._whole
-        )
+        profit = self._earned(node) - self._price(node, search)
         # Searching on below a split that did not pay is a second chance for noise, so its loss counts double.
         return profit if profit > 0 else 2 * profit
 
@@ -74,9 +72,7 @@ class Evidence:
 
     def least_gain(self, node: Node) -> float:
         """No split pays that takes less than this from the entropy or the variance of an average row."""
-        price = 0.999 * max(
-            self._fixed_price(node) * (DISCOUNT if self._is_regression else 1), LEAST_PRICE * self._whole
-        )
+        price = 0.999 * self._price(node, search=0.0)
         if self._is_regression:
             return -math.expm1(-price / self._information(node)) * node.variance
         return price / (node.rows * self._evenness * math.log(2))
@@ -87,6 +83,10 @@ class Evidence:
         # Each node is judged against its own variance, so outliers elsewhere hide nothing.
         explained = explained_share(node, {each: estimate(each) for each in (node, *node.children)})
         return self._information(node) * min(-math.log1p(-min(explained, 1 - 1e-9)), CLEAREST)
+
+    def _price(self, node: Node, search: float) -> float:
+        discount = DISCOUNT if self._is_regression else 1
+        return max((self._fixed_price(node) + search) * discount, LEAST_PRICE * self._whole)
 
     def _fixed_price(self, node: Node) -> float:
         """As in BIC, half the log of the rows, plus the choice of a feature and half a nat for each further class."""
