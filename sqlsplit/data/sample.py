@@ -16,10 +16,12 @@ def sampled(dataset: Dataset, one_in: int, seed: int) -> Iterator[Dataset]:
     """Whole groups, or else equal rows, are drawn together. If that would say too little, it gives all the rows."""
     if one_in > 1:
         backend, group = dataset.backend, dataset.roles.group
-        drawn_by = [dataset.aliases[group]] if group else [field.alias for field in dataset.fields]
+        unit = f"hash({commas(field.alias for field in dataset.fields)})"
+        if group:  # As in the folds, a row without a group is one by itself.
+            unit = f"CASE WHEN {dataset.aliases[group]} IS NULL THEN {unit} ELSE hash({dataset.aliases[group]}) END"
         query = f"""
             SELECT {commas(carried_columns(dataset))}, copies, draw
-            FROM (SELECT *, hash(hash({commas(drawn_by)}), {seed}) AS draw FROM ({dataset.rows}) AS chosen) AS hashed
+            FROM (SELECT *, hash({unit}, {seed}) AS draw FROM ({dataset.rows}) AS chosen) AS hashed
             WHERE draw % {one_in} = 0"""
         with backend.materialize(query, "sample") as table:
             [(draws,)] = backend.fetch(f"SELECT count(DISTINCT draw) FROM {table}")

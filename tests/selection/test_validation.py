@@ -141,3 +141,12 @@ def test_a_huge_table_is_judged_on_a_sample_unless_a_class_is_too_rare(monkeypat
     assert ("sample" in quality.method) == is_sampled
     assert quality.rows == pytest.approx(6_250 if is_sampled else 25_000, rel=0.05)
     assert quality.accuracy == pytest.approx(1 - rare / 3, abs=0.015)
+
+
+def test_a_sample_has_its_share_of_the_rows_without_a_group():
+    table = pd.DataFrame({"x": np.random.default_rng(0).random(100_000), "g": np.arange(100_000.0)})
+    table = table.assign(y=table.x > 0.5, g=table.g.where(table.g % 2 == 0))
+    with validation.Plan().open([], table, "y", {"group": "g"}) as dataset, validation.sampled(dataset, 2, 0) as part:
+        group = dataset.aliases[dataset.roles.group]
+        found = dataset.backend.fetch(f"SELECT count({group}), count(*) - count({group}) FROM ({part.rows})")
+    assert found[0] == pytest.approx((25_000, 25_000), rel=0.05)
