@@ -56,7 +56,7 @@ def predict(model: Ensemble, source: object, con: Any, request: Request, into: s
             check_length(backend.dialect.render(query), backend.dialect)
         if into is None:
             return backend.lazy(query)
-        backend.write_table(into, stored_name(into), query, names[:1])
+        backend.writer().write(into, stored_name(into), query, names[:1])
     # The written rows are counted, as the source may be a stream. They are safe even if they cannot be read back.
     with suppress(SourceError), connect(con, source) as backend:
         notice_new_categories(backend, *open_inputs(backend, model, into))

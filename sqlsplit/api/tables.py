@@ -67,7 +67,7 @@ def save_table(model: Model, name: str, *, con: Any) -> None:
         raise ParameterError("save_table needs the connection to store the model in, as con.")
     table = stored_name(name)
     with connect(con) as backend:
-        backend.write_constants(name, table, _node_columns(model), ["format_version", "node", "model"])
+        backend.writer().write_constants(name, table, _node_columns(model), ["format_version", "node", "model"])
 
 
 def load_table(source: object, *, con: Any = None) -> Model:

@@ -93,7 +93,7 @@ def _spark(rest: str) -> AbstractContextManager[Any]:
     _require("pyspark", "spark")
     from pyspark.sql import SparkSession
 
-    from sqlsplit.backends.spark.backend import explaining
+    from sqlsplit.backends.spark.errors import explaining
 
     builder = SparkSession.builder.appName("sqlsplit").config("spark.ui.showConsoleProgress", "false")
     if rest:

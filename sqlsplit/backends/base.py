@@ -1,40 +1,27 @@
 """The interface between query builders and a database."""
 
-import threading
-import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
-from typing import Any, ClassVar, Self
-
-from sqlglot import exp
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from sqlsplit import feedback
-from sqlsplit.backends import constants, outputs
+from sqlsplit.backends import constants
 from sqlsplit.backends.dialect import Dialect
 from sqlsplit.backends.table import SCRATCH_PREFIX, Table
 from sqlsplit.backends.temporary import cleaning_up_on_sigterm, new_folder, remove_folder
+from sqlsplit.backends.turns import turn_on
+from sqlsplit.backends.watching import State, Watched
 from sqlsplit.errors import EngineError, SourceError, suggest
 from sqlsplit.sql import Expr, Query, commas, parsed, sql
 
+if TYPE_CHECKING:
+    from sqlsplit.backends.outputs import Writer
+
 Row = tuple[Any, ...]
-
-
-class _Shared:
-    """What the calls on one connection have in common."""
-
-    def __init__(self) -> None:
-        # A connection has one set of temporary tables and one pending result, so threads take turns on it.
-        self.lock = threading.RLock()
-        self.calls: set[int] = set()
-        """A number for each call in progress. There are several when one call is made inside another."""
-
-
-_shared: weakref.WeakValueDictionary[int, _Shared] = weakref.WeakValueDictionary()
-_shared_lock = threading.Lock()
 
 
 class Backend(ABC):
@@ -49,25 +36,19 @@ class Backend(ABC):
     """Whether a tree should rather count the source at each level than a working table."""
     least_branches = 1
     """For an engine that runs grouping sets in one process, but the branches of a UNION in several."""
-    create_as: ClassVar[str] = "CREATE TABLE {} AS {}"
     shows_sql = True
 
     def __init__(self, con: object) -> None:
-        with _shared_lock:
-            self._shared = _shared.setdefault(id(con), _Shared())
+        self.watched = Watched()
+        self._turn = turn_on(con)
         self._call = 0
         self._taken: set[str] = set()
-        self._watched: list[tuple[str, Callable[[], object], object]] = []
-        self._fingerprints: list[tuple[str, Callable[[], object]]] = []
         self._undo = ExitStack()
 
     def __enter__(self) -> Self:
         with ExitStack() as undo:
             undo.enter_context(cleaning_up_on_sigterm())
-            undo.enter_context(self._shared.lock)
-            self._call = next(number for number in count() if number not in self._shared.calls)
-            self._shared.calls.add(self._call)
-            undo.callback(self._shared.calls.discard, self._call)
+            self._call = undo.enter_context(self._turn)
             undo.enter_context(self._working())
             self._undo = undo.pop_all()
         return self
@@ -77,7 +58,7 @@ class Backend(ABC):
         with suppress(*([EngineError] if failure[0] else [])), self._undo:
             # A source that changed explains whatever else went wrong.
             if isinstance(failure[1], Exception | None) and self._responds():
-                self._check_sources()
+                self.watched.check()
 
     @abstractmethod
     def _working(self) -> AbstractContextManager[None]:
@@ -131,6 +112,10 @@ class Backend(ABC):
     def lazy(self, query: Expr) -> Any:
         """A result that is computed when read, after the `with` block. It may read foreign tables only."""
 
+    @abstractmethod
+    def writer(self) -> "Writer":
+        """What writes the user's own tables."""
+
     def parquet_table(self, path: str) -> tuple[Expr, bool]:
         """For an engine other than DuckDB, which reads files of all kinds."""
         raise SourceError(f"This database cannot read the file {path!r}. Name one of its tables, or leave it out.")
@@ -148,28 +133,15 @@ class Backend(ABC):
     def _execute(self, statement: str) -> list[Row]: ...
 
     def fetch(self, query: Query) -> list[Row]:
-        return self._run(self.render(query))
+        return self.run(self.render(query))
 
-    def watch(self, name: str, state: Callable[[], object]) -> None:
+    def watch(self, name: str, state: State) -> None:
         """Have the end of the work compare a source's state with what it is now."""
-        self._take_fingerprints()
-        self._watched.append((name, state, state()))
+        self.watched.add(name, state)
+        self.watched.start()
 
     def watch_rows(self, table: Table, columns: Sequence[str]) -> None:  # noqa: B027
         """The same for the `label` and these columns, on an engine that could not take a `snapshot` of the source."""
-
-    def _take_fingerprints(self) -> None:
-        """Starts to watch the stored sources. Work that reads its source in one statement never gets here."""
-        while self._fingerprints:
-            name, fingerprint = self._fingerprints.pop()
-            self._watched.append((name, fingerprint, fingerprint()))
-
-    def _check_sources(self) -> None:
-        for name, state, before in self._watched:
-            with suppress(SourceError, EngineError):
-                if state() == before:
-                    continue
-            raise changed(name)
 
     def fetch_pairs(self, query: Query) -> dict[Any, Any]:
         return dict(self.fetch(query))
@@ -183,9 +155,10 @@ class Backend(ABC):
 
     def materialize(self, query: Query, purpose: str, *, size: float = 0) -> Table:
         """Store the query's rows. `purpose` goes into the table's name, and `size` is about how many bytes it takes."""
-        return self._stored(query, purpose, size)
+        return self.store(query, purpose, size)
 
-    def _stored(self, query: Query, purpose: str, size: float = 0) -> Table:
+    def store(self, query: Query, purpose: str, size: float = 0) -> Table:
+        """The same, even on an engine that would rather repeat the query."""
         self._store((table := self._new_table(purpose)).name, query, size)
         return table
 
@@ -204,7 +177,7 @@ class Backend(ABC):
         return self.materialize(self.dialect.table(constants.of_rows(types, rows)), purpose)
 
     def insert(self, table: Table, query: Query) -> None:
-        self._run(f"INSERT INTO {self._storage(table.name)} {self.render(query)}")
+        self.run(f"INSERT INTO {self._storage(table.name)} {self.render(query)}")
 
     def update(self, table: Table, clauses: str) -> None:
         """`clauses` is the template from SET on."""
@@ -227,7 +200,7 @@ class Backend(ABC):
         return name
 
     def _new_table(self, purpose: str) -> Table:
-        self._take_fingerprints()
+        self.watched.start()
         # An ExitStack runs its callback once, so a second `free` cannot hit the next table of that name.
         name, once = self._new_name(purpose), ExitStack()
         once.callback(self._free, name)
@@ -244,76 +217,19 @@ class Backend(ABC):
         self._release(name)
         self._taken.discard(name)
 
-    def write_table(self, name: str, table: exp.Table, query: Expr, marks: Sequence[str]) -> None:
-        """Create a table of the user's, or replace the rows of an earlier output, which has the columns `marks`.
-
-        The table gets the rows that `lazy` would give. This is the backend's last work.
-        """
-        self._check_sources()
-        self._fingerprints.clear()
-        with self.user_settings():
-            if existing := self._existing(table):
-                self._replace(name, existing, query, marks)
-            else:
-                self._run(self.create_as.format(self.render(table), self.render(query)))
-        self._watched.clear()
-        self._keep_changes()
-
-    def write_constants(self, name: str, table: exp.Table, columns: constants.Columns, marks: Sequence[str]) -> None:
-        """As `write_table`, for rows from Python."""
-        self.write_table(name, table, self.dialect.table(columns), marks)
-
-    def _replace(self, name: str, existing: outputs.Existing, query: Expr, marks: Sequence[str]) -> None:
-        table = existing.table
-        if existing.obstacle:
-            raise outputs.refused(name, existing.obstacle)
-        if self._reads(query, table):
-            raise outputs.also_an_input(name)
-        outputs.check_is_earlier_output(name, self.columns(table), marks)
-        scans = self._scans(table)
-        with self._stored(query, "output") as rows:
-            if self._scans(table) != scans:
-                raise outputs.also_an_input(name)
-            self._check_sources()
-            self._replace_rows(table, rows)
-
-    @abstractmethod
-    def _existing(self, table: exp.Table) -> outputs.Existing | None:
-        """What the name would mean as a source."""
-
-    # The next three are for an engine on which an existing table may have no obstacle.
-
-    def _reads(self, query: Expr, table: exp.Table) -> bool:
-        """Whether the query's plan reads the table, directly or not."""
-        raise NotImplementedError
-
-    def _scans(self, table: exp.Table) -> int:
-        """How often the table has been read, on an engine that counts. That shows a read that no plan shows."""
-        return 0
-
-    def _replace_rows(self, table: exp.Table, rows: Table) -> None:
-        """Give the table these rows and their columns. After a failure it must have its old ones."""
-        raise NotImplementedError
-
-    def _keep_changes(self) -> None:  # noqa: B027
-        """For an engine that would otherwise roll its work back at the end."""
-
     def render(self, query: Query) -> str:
         # Templates come back at every level of a tree. An expression may be a whole forest, and is not kept.
         render = _render_template if isinstance(query, str) else _render
         return render(query, self.dialect, feedback.showing_sql())
 
-    def _run(self, statement: str) -> list[Row]:
+    def run(self, statement: str) -> list[Row]:
+        """Run a statement that is in the engine's own SQL."""
         return self._execute(self._shown(statement))
 
     def _shown(self, statement: str) -> str:
         if self.shows_sql:
             feedback.statement(statement)
         return statement
-
-
-def changed(name: str) -> SourceError:
-    return SourceError(f"{name} changed or disappeared while it was read. Try again, or use a copy.")
 
 
 def no_such_table(parts: Sequence[str], catalog: Iterable[Sequence[str]]) -> SourceError:

@@ -14,6 +14,7 @@ from sqlglot import exp
 from sqlsplit.backends.base import Row, no_such_table
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.duckdb.connection import quoted
+from sqlsplit.backends.outputs import Writer
 from sqlsplit.backends.relation import Relation, as_table
 from sqlsplit.backends.select_only import SelectOnly
 from sqlsplit.errors import EngineError, ParameterError, SourceError
@@ -74,28 +75,8 @@ class DBAPI(SelectOnly):
     def lazy(self, query: Expr) -> Relation:
         return Relation(self._con, self.render(query), self._result)
 
-    def write_table(self, name: str, table: exp.Table, query: Expr, marks: Sequence[str]) -> None:
-        super().write_table(name, self._folded(table), query, marks)
-
-    def write_constants(self, name: str, table: exp.Table, columns: Columns, marks: Sequence[str]) -> None:
-        """They may not fit into one statement. The table is new, so after a failure it is dropped."""
-        first, *others = self.dialect.table_in_parts(columns)
-        self.write_table(name, table, first, marks)
-        written = self.render(self._folded(table))
-        try:
-            for rows in others:
-                self._run(f"INSERT INTO {written} {self.render(rows)}")
-        except BaseException:
-            with suppress(EngineError):
-                self._run(f"DROP TABLE {written}")
-            raise
-        self._keep_changes()
-
-    def _folded(self, table: exp.Table) -> exp.Table:
-        return qualified([self.dialect.table_name(part.name) for part in table.parts])
-
-    def _existing(self, table: exp.Table) -> None:
-        """Without transactions no rows can be replaced safely, so the engine is left to refuse a name that is taken."""
+    def writer(self) -> Writer:
+        return _NewTables(self)
 
     def _execute(self, statement: str) -> list[Row]:
         return [tuple(float(v) if isinstance(v, Decimal) else v for v in row) for row in self._stream(statement)]
@@ -146,3 +127,27 @@ class DBAPI(SelectOnly):
         except Exception as error:  # The drivers have no class of errors in common, and let the network's through.
             cause = " ".join(str(getattr(error, "message", None) or error).split())
             raise EngineError(f"{self.title} failed: {cause[:500].rstrip('.')}.") from error
+
+
+class _NewTables(Writer):
+    """Without transactions no rows can be replaced safely."""
+
+    def write(self, name: str, table: exp.Table, query: Expr, marks: Sequence[str]) -> None:
+        super().write(name, self._folded(table), query, marks)
+
+    def write_constants(self, name: str, table: exp.Table, columns: Columns, marks: Sequence[str]) -> None:
+        """They may not fit into one statement. The table is new, so after a failure it is dropped."""
+        backend = self._backend
+        first, *others = backend.dialect.table_in_parts(columns)
+        self.write(name, table, first, marks)
+        written = backend.render(self._folded(table))
+        try:
+            for rows in others:
+                backend.run(f"INSERT INTO {written} {backend.render(rows)}")
+        except BaseException:
+            with suppress(EngineError):
+                backend.run(f"DROP TABLE {written}")
+            raise
+
+    def _folded(self, table: exp.Table) -> exp.Table:
+        return qualified([self._backend.dialect.table_name(part.name) for part in table.parts])

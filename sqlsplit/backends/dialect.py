@@ -38,6 +38,7 @@ class Dialect:
     has_macros: ClassVar[bool] = False
     create_view: ClassVar[str] = "CREATE OR REPLACE VIEW"
     create_table: ClassVar[str] = "CREATE TABLE {} ({})"
+    create_as: ClassVar[str] = "CREATE TABLE {} AS {}"
     most_bytes: ClassVar[float] = math.inf
     """The longest statement that it takes with its default settings."""
     beyond_most_bytes: ClassVar[str] = ""

@@ -54,7 +54,7 @@ class SelectOnly(Warehouse):
         return self.define(self.dialect.table(constants.of_rows(types, rows)), purpose)
 
     def materialize(self, query: Query, purpose: str, *, size: float = 0) -> Table:
-        return self._stored(query, purpose, size) if self.stores else self._common_table(query, purpose, "")
+        return self.store(query, purpose, size) if self.stores else self._common_table(query, purpose, "")
 
     def insert(self, table: Table, query: Query) -> None:
         if common := self._common.pop(table.name, None):
@@ -70,7 +70,7 @@ class SelectOnly(Warehouse):
         return self.define(sql("SELECT * FROM $source", source=source), purpose)
 
     def watch_rows(self, table: Table, columns: Sequence[str]) -> None:
-        if self._may_change and not self._watched:
+        if self._may_change and not self.watched:
             # Whole numbers add up to the same in any order.
             parts = (columns[start : start + _HASHED_AT_ONCE] for start in range(0, len(columns), _HASHED_AT_ONCE))
             sums = commas(f"sum(hash(label, {commas(part)}) % {2**23 - 15})" for part in parts)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from sqlsplit.backends import Table
-from sqlsplit.backends.base import changed
 from sqlsplit.backends.batches import in_branches
+from sqlsplit.backends.watching import changed
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.profile import Field
 from sqlsplit.growth.layout import Layout, Rows

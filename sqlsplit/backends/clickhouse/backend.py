@@ -37,10 +37,9 @@ _TYPES = {
 class ClickHouse(DBAPI):
     title = "ClickHouse"
     dialect = ClickHouseDialect()
-    create_as = "CREATE TABLE {} ENGINE = MergeTree ORDER BY tuple() AS {}"
 
     def _types(self, query: Expr) -> dict[str, str]:
-        return {name: _duckdb_type(type_) for name, type_, *_ in self._run(f"DESCRIBE ({self.render(query)})")}
+        return {name: _duckdb_type(type_) for name, type_, *_ in self.run(f"DESCRIBE ({self.render(query)})")}
 
     def _sent(self, found: Column) -> Expr:
         """The drivers would drop a moment's zone, or give it one."""

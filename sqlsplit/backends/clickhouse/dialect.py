@@ -81,6 +81,7 @@ class ClickHouseDialect(Dialect):
     name = "clickhouse"
     loops_over_arrays = True
     create_table = "CREATE TABLE {} ({}) ENGINE = MergeTree ORDER BY tuple()"
+    create_as = "CREATE TABLE {} ENGINE = MergeTree ORDER BY tuple() AS {}"
     has_median = False
     most_bytes = 262_144
     beyond_most_bytes = "It will run only if max_query_size has been raised"

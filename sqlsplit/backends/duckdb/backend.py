@@ -12,15 +12,16 @@ import duckdb
 from sqlglot import exp
 
 from sqlsplit import feedback
-from sqlsplit.backends import constants, outputs
+from sqlsplit.backends import constants
 from sqlsplit.backends.base import Backend, Row, no_such_table
 from sqlsplit.backends.duckdb.catalog import Catalog
 from sqlsplit.backends.duckdb.connection import Connection, cause, explaining, fate, open_database
 from sqlsplit.backends.duckdb.dialect import DuckDBDialect
 from sqlsplit.backends.duckdb.scratch_file import ScratchFile
+from sqlsplit.backends.duckdb.writer import DuckDBWriter
 from sqlsplit.backends.table import Table
 from sqlsplit.backends.temporary import new_folder, remove_folder
-from sqlsplit.errors import EngineError, ParameterError, SourceError
+from sqlsplit.errors import ParameterError, SourceError
 from sqlsplit.sql import Expr, Query, qualified, sql
 
 __all__ = ["DuckDB", "explaining", "open_database"]
@@ -50,7 +51,7 @@ class DuckDB(Backend):
         """What each table of values from Python holds, also after it is freed."""
         self._foreign: dict[str, object] = {}
         self._folders: list[str] = []
-        self._file = ScratchFile(self._run)
+        self._file = ScratchFile(self.run)
         self._worker = ThreadPoolExecutor(1)
         self._connection = Connection(con, self._worker)
         self._catalog = Catalog(self._connection)
@@ -99,11 +100,11 @@ class DuckDB(Backend):
 
     def _create(self, kind: str, name: str, query: Query) -> None:
         self._scratch[name] = kind
-        self._run(f"CREATE OR REPLACE TEMPORARY {kind} {name} AS {self.render(query)}")
+        self.run(f"CREATE OR REPLACE TEMPORARY {kind} {name} AS {self.render(query)}")
 
     def _release(self, name: str) -> None:
         if name not in self._uploads and (kind := self._scratch.get(name)):
-            self._run(f"DROP {kind} IF EXISTS {name}")
+            self.run(f"DROP {kind} IF EXISTS {name}")
             del self._scratch[name]
         self._file.drop(name)
 
@@ -144,7 +145,7 @@ class DuckDB(Backend):
             raise no_such_table(parts, [entry[:3] for entry in self._catalog.entries()])
         # An open transaction sees one snapshot. Outside one, a change can only be noticed in DuckDB's own tables.
         if found.kind == "duckdb" and not self._connection.in_transaction():
-            self._fingerprints.append((repr(".".join(parts)), partial(self._catalog.fingerprint, found)))
+            self.watched.add(repr(".".join(parts)), partial(self._catalog.fingerprint, found))
         return qualified(parts), found.kind == "duckdb"
 
     def foreign_table(self, rows: object, name: str) -> tuple[Expr, bool]:
@@ -176,41 +177,8 @@ class DuckDB(Backend):
                 return self._held(name).query(name, statement)
             return self._con.sql(statement)
 
-    def _existing(self, table: exp.Table) -> outputs.Existing | None:
-        found = self._catalog.find([part.name for part in table.parts])
-        return outputs.Existing(found.table, self._catalog.obstacle(found)) if found else None
-
-    def _reads(self, query: Expr, table: exp.Table) -> bool:
-        return self._catalog.is_read_by(self.render(query), table)
-
-    def _replace_rows(self, table: exp.Table, rows: Table) -> None:
-        draft = exp.table_(rows.name)
-        old, new = self._catalog.declared(table), self._catalog.declared(draft)
-        name = self.render(table)
-        # DuckDB drops or retypes a column only of a table without indexes.
-        indexes = self._catalog.indexes(table) if old.items() - new.items() else []
-        if indexes and self._connection.in_transaction():
-            raise ParameterError(
-                f"{table.name!r} has indexes, so DuckDB cannot change its columns inside a transaction. Commit first."
-            )
-        staying = [index for index in indexes if index.columns <= set(map(str.lower, new))]
-        for index in staying:  # The new rows may break a unique index, which must show while the old rows are there.
-            self._run(index.create_on(draft))
-        try:
-            for index in indexes:
-                self._run(index.drop)
-            with self._connection.atomically():
-                self._run(f"DELETE FROM {name}")
-                for change in outputs.alterations(name, old, new, self.dialect):
-                    self._run(change)
-                self._run(f"INSERT INTO {name} BY NAME FROM {self.render(draft)}")
-            indexes = staying
-        except EngineError as error:
-            remedy = f"{table.name!r} keeps its old rows. If its keys or constraints are in the way, drop it first."
-            raise type(error)(f"{error} {remedy}") from error
-        finally:
-            for index in indexes:
-                self._run(index.create_on(table))
+    def writer(self) -> DuckDBWriter:
+        return DuckDBWriter(self, self._connection)
 
     def _held(self, name: str) -> duckdb.DuckDBPyRelation:
         rows = self._foreign[name]

@@ -7,22 +7,21 @@ checkpoint, which cuts the plan behind it: no plan grows with the depth of the t
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
-from sqlglot import exp
 
-from sqlsplit.backends import constants, outputs
+from sqlsplit.backends import constants
 from sqlsplit.backends.base import Row, no_such_table
 from sqlsplit.backends.duckdb.connection import quoted
 from sqlsplit.backends.spark.dialect import SparkDialect
+from sqlsplit.backends.spark.errors import cause, explaining
 from sqlsplit.backends.spark.plans import (
     FOR_SPEED,
     SMALL_BYTES,
@@ -32,10 +31,10 @@ from sqlsplit.backends.spark.plans import (
     settings_for,
     with_broadcasts,
 )
-from sqlsplit.backends.spark.tables import StoredTable
+from sqlsplit.backends.spark.writer import SparkWriter
 from sqlsplit.backends.table import SCRATCH_PREFIX, Table
 from sqlsplit.backends.warehouse import Warehouse
-from sqlsplit.errors import EngineError, ParameterError, RoomError, SourceError
+from sqlsplit.errors import EngineError, ParameterError, SourceError
 from sqlsplit.sql import Expr, Query, commas, parsed, qualified, sql
 
 _RAW_TEXT = "spark.sql.parser.escapedStringLiterals"
@@ -128,7 +127,7 @@ class Spark(Warehouse):
             frame = rows if isinstance(rows, DataFrame) else self._session.createDataFrame(_typed(rows))
         except (PySparkException, TypeError, ValueError) as error:
             raise SourceError(
-                f"Spark cannot read a source of type {type(rows).__name__}: {_cause(error)} "
+                f"Spark cannot read a source of type {type(rows).__name__}: {cause(error)} "
                 "Pass a table name, a Parquet path or a DataFrame."
             ) from error
         view = f"{SCRATCH_PREFIX}{name}_{uuid.uuid4().hex}"
@@ -153,16 +152,15 @@ class Spark(Warehouse):
         if self._bytes[SOURCE] <= SMALL_BYTES // 8 or re.search(_COSTLY_STEP, optimised.toString(), re.MULTILINE):
             return False
         if stable := bool(optimised.deterministic() and rows.inputFiles()):
-            self._fingerprints.append((repr(name), partial(self._file_stamps, table)))
+            self.watched.add(repr(name), partial(self._file_stamps, table))
         return stable
 
     def _file_stamps(self, table: Expr) -> set[Row]:
         """The size and time of each file behind the table. The files' content is not read."""
         with explaining():
             files = self._frame(f"TABLE {self.render(table)}").inputFiles()
-            paths = [
-                re.sub(r"[][{}*?\\]", r"\\\g<0>", unquote(file)) for file in files
-            ]  # Spark takes them as patterns.
+            # Spark takes a path as a pattern.
+            paths = [re.sub(r"[][{}*?\\]", r"\\\g<0>", unquote(file)) for file in files]
             listed = self._session.read.load(paths, format="binaryFile").select("path", "length", "modificationTime")
             return set(listed.collect())
 
@@ -176,33 +174,8 @@ class Spark(Warehouse):
     def _in_session(self, statement: str) -> DataFrame:
         return self._session.sql(statement)
 
-    def _existing(self, table: exp.Table) -> outputs.Existing | None:
-        with explaining():
-            if not self._session.catalog.tableExists(name := self.render(table)):
-                return None
-            found = self._session.catalog.getTable(name)
-        full = qualified([*filter(None, [found.catalog]), *(found.namespace or ()), found.name])
-        if found.isTemporary or found.tableType == "VIEW":
-            return outputs.Existing(full, outputs.VIEW)
-        return outputs.Existing(full, StoredTable(full, self._run, self.dialect).obstacle())
-
-    def _reads(self, query: Expr, table: exp.Table) -> bool:
-        statement, name = self.render(query), self.render(table)
-        with explaining():
-            if set(self._frame(statement).inputFiles()) & set(self._frame(f"TABLE {name}").inputFiles()):
-                return True
-        # A cached or empty table has no files in the plan, but its name is there.
-        [(plans,)] = self._execute(f"EXPLAIN EXTENDED {statement}")
-        full_name = re.escape(".".join(part.name for part in table.parts))
-        return bool(re.search(rf"Relation {full_name}\[", plans, re.IGNORECASE))
-
-    def _replace_rows(self, table: exp.Table, rows: Table) -> None:
-        try:
-            StoredTable(table, self._run, self.dialect).replace_rows(rows.name)
-        finally:
-            # The caller's session remembers the table's old files.
-            with suppress(PySparkException):
-                self._session.catalog.refreshTable(self.render(table))
+    def writer(self) -> SparkWriter:
+        return SparkWriter(self, self._session, self._frame)
 
     def fetch(self, query: Query) -> list[Row]:
         with explaining():
@@ -243,7 +216,7 @@ class Spark(Warehouse):
 
     def _define(self, name: str, query: Query) -> None:
         self._bytes[name] = largest_read(parsed(query), self._bytes)
-        self._run(f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {self.render(query)}")
+        self.run(f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {self.render(query)}")
 
     def _release(self, name: str) -> None:
         if stored := self._held.pop(name, None):
@@ -274,21 +247,6 @@ class Spark(Warehouse):
     def _execute(self, statement: str) -> list[Row]:
         with explaining():
             return [tuple(row) for row in self._frame(statement).collect()]
-
-
-@contextmanager
-def explaining() -> Iterator[None]:
-    try:
-        yield
-    except (PySparkException, Py4JError) as error:
-        if re.search("OutOfMemory|No space left", str(error)):
-            raise RoomError(f"Spark ran out of room: {_cause(error)} Give it more memory or disk.") from error
-        raise EngineError(f"Spark failed: {_cause(error)}") from error
-
-
-def _cause(error: Exception) -> str:
-    lines = [line for line in str(error).splitlines() if line and not line.startswith("An error occurred while")]
-    return "".join(lines[:1]).strip(":;. ") + "."
 
 
 def _duckdb_type(type_: str) -> str:

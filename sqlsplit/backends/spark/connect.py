@@ -7,7 +7,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql.connect.session import SparkSession
 
 from sqlsplit.backends.select_only import SelectOnly
-from sqlsplit.backends.spark.backend import Spark, explaining
+from sqlsplit.backends.spark.backend import Spark
+from sqlsplit.backends.spark.errors import explaining
 from sqlsplit.backends.spark.plans import STANDARD
 from sqlsplit.sql import Expr, Query
 

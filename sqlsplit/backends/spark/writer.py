@@ -8,22 +8,59 @@ import re
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from functools import cached_property
 
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
 from sqlglot import exp
 
 from sqlsplit.backends import outputs
-from sqlsplit.backends.base import Row
-from sqlsplit.backends.dialect import Dialect
+from sqlsplit.backends.base import Backend
+from sqlsplit.backends.spark.errors import explaining
+from sqlsplit.backends.table import Table
 from sqlsplit.errors import EngineError
-from sqlsplit.sql import column, commas, qualified
+from sqlsplit.sql import Expr, column, commas, qualified
 
 
-class StoredTable:
-    def __init__(self, table: exp.Table, run: Callable[[str], list[Row]], dialect: Dialect) -> None:
-        self._table, self._run, self._dialect = table, run, dialect
-        self._name = dialect.render(table)
+class SparkWriter(outputs.Writer):
+    def __init__(self, backend: Backend, session: SparkSession, frame: Callable[[str], DataFrame]) -> None:
+        super().__init__(backend)
+        self._catalog, self._frame = session.catalog, frame
+
+    def _existing(self, table: exp.Table) -> outputs.Existing | None:
+        with explaining():
+            if not self._catalog.tableExists(name := self._backend.render(table)):
+                return None
+            found = self._catalog.getTable(name)
+        full = qualified([*filter(None, [found.catalog]), *(found.namespace or ()), found.name])
+        is_view = found.isTemporary or found.tableType == "VIEW"
+        return outputs.Existing(full, outputs.VIEW if is_view else _StoredTable(full, self._backend).obstacle())
+
+    def _reads(self, query: Expr, table: exp.Table) -> bool:
+        statement, name = self._backend.render(query), self._backend.render(table)
+        with explaining():
+            if set(self._frame(statement).inputFiles()) & set(self._frame(f"TABLE {name}").inputFiles()):
+                return True
+            # A cached or empty table has no files in the plan, but its name is there.
+            [(plans,)] = self._frame(f"EXPLAIN EXTENDED {statement}").collect()
+        full_name = re.escape(".".join(part.name for part in table.parts))
+        return bool(re.search(rf"Relation {full_name}\[", plans, re.IGNORECASE))
+
+    def _replace_rows(self, table: exp.Table, rows: Table) -> None:
+        try:
+            _StoredTable(table, self._backend).replace_rows(rows.name)
+        finally:
+            # The caller's session remembers the table's old files.
+            with suppress(PySparkException):
+                self._catalog.refreshTable(self._backend.render(table))
+
+
+class _StoredTable:
+    def __init__(self, table: exp.Table, backend: Backend) -> None:
+        self._table, self._run, self._dialect = table, backend.run, backend.dialect
+        self._name = backend.dialect.render(table)
 
     @cached_property
     def _clauses(self) -> str:
