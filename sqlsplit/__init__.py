@@ -15,7 +15,8 @@ from sqlsplit.feedback import show_sql
 from sqlsplit.io.files import File
 from sqlsplit.macros.script import install_macros
 from sqlsplit.ranking.bins import bins
-from sqlsplit.ranking.rank import entropy, gini, rank
+from sqlsplit.ranking.impurity import entropy, gini
+from sqlsplit.ranking.rank import rank
 from sqlsplit.selection.overfitting import overfitting_curve
 from sqlsplit.selection.validation import cross_validate
 

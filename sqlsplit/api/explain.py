@@ -13,7 +13,7 @@ from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.opening import open_dataset
 from sqlsplit.data.options import DataOptions
 from sqlsplit.errors import ParameterError
-from sqlsplit.io.sources import table_named
+from sqlsplit.io.table_names import table_named
 from sqlsplit.model.tree import Split
 from sqlsplit.ranking.at_node import trial_at
 from sqlsplit.ranking.one_feature import Division
@@ -21,8 +21,8 @@ from sqlsplit.ranking.partition import partition
 from sqlsplit.ranking.working import band_lines, chance_lines, quinlan_lines, table_lines, variance_lines, worked_lines
 from sqlsplit.schema.columns import find
 from sqlsplit.scoring.inline import share_reaching
-from sqlsplit.views.conditions import Condition, branch_condition, paths, printable, rule_text
-from sqlsplit.views.console import for_console
+from sqlsplit.views.conditions import Condition, branch_condition, paths, rule_text
+from sqlsplit.views.console import for_console, printable
 
 if TYPE_CHECKING:
     import pandas as pd

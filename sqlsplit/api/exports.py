@@ -7,7 +7,7 @@ from typing import Any
 from sqlsplit.api.model import Model
 from sqlsplit.backends import Dialect
 from sqlsplit.errors import ParameterError
-from sqlsplit.io.sources import new_table
+from sqlsplit.io.table_names import new_table
 from sqlsplit.scoring.engine_limits import check_length
 
 _SEPARATOR = ";\n\n"

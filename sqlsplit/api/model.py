@@ -26,8 +26,8 @@ from sqlsplit.pruning.cost_complexity import pruning_path
 from sqlsplit.report import files, findings, notebook
 from sqlsplit.schema.names import Names
 from sqlsplit.views import tables
-from sqlsplit.views.console import for_console
 from sqlsplit.views.dot import as_dot
+from sqlsplit.views.importance import importances
 from sqlsplit.views.text import as_text
 
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ class Model:
 
     def importance(self) -> pd.DataFrame:
         """Each feature's share of the impurity that the splits remove, greatest first."""
-        return tables.importance_table(self._ensemble)
+        return tables.frame(importances(self._ensemble), ["feature", "importance"])
 
     def permutation_importance(
         self, source: object, *, metric: str | None = None, seed: int = 0, **options: Unpack[RowOptions]
@@ -152,7 +152,7 @@ class Model:
     def to_text(self, max_lines: int | None = 40) -> str:
         """The indented tree, with its smaller subtrees folded to fit. None shows everything."""
         checks.whole("max_lines", max_lines, 1, optional=True)
-        return for_console(as_text(self._ensemble, max_lines))
+        return as_text(self._ensemble, max_lines)
 
     def to_dot(self, tree: int = 0) -> str:
         checks.whole("tree", tree, 0, len(self._ensemble.trees) - 1)

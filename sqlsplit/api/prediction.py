@@ -9,7 +9,7 @@ from sqlsplit import checks, limits
 from sqlsplit.backends import Dialect, connect
 from sqlsplit.errors import SourceError
 from sqlsplit.evaluation.new_categories import notice_new_categories
-from sqlsplit.io.sources import stored_name
+from sqlsplit.io.table_names import stored_name
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.positive import chosen_positive, cutoff_of, focus_of
 from sqlsplit.scoring.engine_limits import check_length, check_model
@@ -20,8 +20,7 @@ from sqlsplit.scoring.reasons import reasons_of
 from sqlsplit.scoring.scorer import Output, lookup_query
 from sqlsplit.sql import Expr, column
 from sqlsplit.views.conditions import paths, rule_text
-from sqlsplit.views.text import types_comment
-from sqlsplit.views.where import fits_a_page, segment_query
+from sqlsplit.views.readable_sql import fits_a_page, segment_query, types_comment
 
 
 @dataclass(frozen=True)

@@ -1,58 +1,17 @@
-"""A model as a table with a row for each node, and back. It holds data only, never SQL.
+"""Keeps a model in a database table."""
 
-Beside what the model's document holds, the rows have what scoring needs worked out in advance, so that the dbt
-package only has to follow them. Loading ignores those columns.
-"""
-
-import json
-import math
-from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from sqlsplit.api.model import Model
-from sqlsplit.backends import Row, connect, constants
+from sqlsplit.api.node_rows import COLUMNS, OPTIONAL, STORED, document_of, rows_of
+from sqlsplit.backends import connect, constants
 from sqlsplit.errors import ModelError, ParameterError
-from sqlsplit.io.sources import open_source, stored_name
-from sqlsplit.model.document import to_document
-from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.io.sources import open_source
+from sqlsplit.io.table_names import stored_name
 from sqlsplit.model.reading import from_document
-from sqlsplit.model.tree import Node
-from sqlsplit.scoring.predict import output_names
 from sqlsplit.sql import column, sql
-
-_STORED = {
-    "format_version": "INTEGER",
-    "tree": "INTEGER",
-    "vote": "DOUBLE",
-    "node": "INTEGER",
-    "parent": "INTEGER",
-    "categories": "VARCHAR[]",
-    "feature": "VARCHAR",
-    "threshold": "DOUBLE",
-    "threshold_text": "VARCHAR",
-    "missing_branch": "INTEGER",
-    "rows": "DOUBLE",
-    "counts": "DOUBLE[]",
-    "model": "VARCHAR",
-}
-_OPTIONAL = {
-    "value": "DOUBLE[]",
-    "variance": "DOUBLE",
-    "unseen_branch": "INTEGER",
-    "mean": "DOUBLE",
-}
-"""Tables of format version 1 lack these."""
-_DERIVED = {
-    "branch": "INTEGER",
-    "missing_share": "DOUBLE",
-    "takes_unseen": "BOOLEAN",
-    "prediction": "VARCHAR",
-    "probabilities": "DOUBLE[]",
-}
-_COLUMNS = _STORED | _DERIVED | _OPTIONAL
 
 
 def to_table(model: Model, *, con: Any = None) -> Any:
@@ -76,7 +35,7 @@ def load_table(source: object, *, con: Any = None) -> Model:
     with connect(con, source) as backend:
         opened = open_source(backend, source)
         types = {found.name: found.type for found in opened.columns}
-        stored = _STORED | {name: type_ for name, type_ in _OPTIONAL.items() if name in types}
+        stored = STORED | {name: type_ for name, type_ in OPTIONAL.items() if name in types}
         for name, type_ in stored.items():
             if types.get(name) != type_:
                 raise ModelError(f"{origin} is not a sqlsplit model, as it has no {type_} column {name!r}.")
@@ -84,7 +43,7 @@ def load_table(source: object, *, con: Any = None) -> Model:
         query = sql("SELECT $columns FROM $nodes ORDER BY node ASC", columns=columns, nodes=opened.table)
         rows = [dict(zip(stored, row, strict=True)) for row in backend.fetch(query)]
     try:
-        document = _document(rows)
+        document = document_of(rows)
     except (msgspec.DecodeError, LookupError, TypeError, ValueError, RecursionError) as error:
         raise ModelError(f"{origin} is damaged: rows are missing or changed. Restore it, or fit it again.") from error
     return Model(from_document(document, origin))
@@ -93,88 +52,4 @@ def load_table(source: object, *, con: Any = None) -> Model:
 def _node_columns(model: Model) -> constants.Columns:
     if not isinstance(model, Model):
         raise ParameterError(f"model must be what a learner's fit returns, not {type(model).__name__}.")
-    return constants.of_rows(_COLUMNS, list(_rows(model._ensemble)))
-
-
-def _rows(model: Ensemble) -> Iterator[Row]:
-    header = to_document(model)
-    version = header.pop("version")
-    nodes = [(tree, node) for tree, root in enumerate(model.trees) for node in root.nodes()]
-    header |= {"trees": len(model.trees), "nodes": len(nodes)}
-    if model.is_additive:
-        header["adds_to"] = model.adds_to
-    header["scoring"] = {
-        "columns": output_names(model, "")[1:],
-        "merits": [model.merit_terms(label) for label in range(len(model.labels))],
-    }
-    # What the link from its parent says of each node that is still to come.
-    links: dict[Node, dict[str, Any]] = {model.trees[0]: {"model": json.dumps(header)}}
-    for number, (tree, node) in enumerate(nodes):
-        row = {"format_version": version, "tree": tree, "vote": model.votes[tree], "node": number}
-        row |= _describe(model, node) | links.pop(node, {})
-        links |= {child: {"parent": number} | link for child, link in _branches(model, node)}
-        yield tuple(row.get(name) for name in _COLUMNS)
-
-
-def _describe(model: Ensemble, node: Node) -> dict[str, Any]:
-    row: dict[str, Any] = {"rows": node.rows, "counts": node.counts, "value": node.value}
-    if model.is_regression:
-        row |= {"mean": node.mean, "variance": node.variance, "prediction": repr(model.mean(node))}
-    elif not model.is_additive:
-        row["prediction"] = model.target.categories[model.prediction(node)]
-        row["probabilities"] = model.probabilities(node)
-    if split := node.split:
-        row |= {
-            "feature": model.features[split.feature].name,
-            "missing_branch": split.missing,
-            "unseen_branch": split.unseen,
-        }
-        row["threshold_text" if isinstance(split.threshold, str) else "threshold"] = split.threshold
-    return row
-
-
-def _branches(model: Ensemble, node: Node) -> Iterator[tuple[Node, dict[str, Any]]]:
-    if not node.split:
-        return
-    groups, missing, unseen = dict(enumerate(node.split.groups)), node.missing_branch, node.default_branch
-    for branch, child in enumerate(node.children):
-        share = child.weight / node.weight if model.spreads else float(branch == missing)
-        takes_unseen = bool(groups) and branch == unseen and not model.keeps_unseen(node.split)
-        link = {"branch": branch, "categories": groups.get(branch)}
-        yield child, link | {"missing_share": share, "takes_unseen": takes_unseen}
-
-
-def _document(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    header: dict[str, Any] = msgspec.json.decode(rows[0]["model"])
-    places = {feature["name"]: place for place, feature in enumerate(header["features"])}
-    children, trees = defaultdict(list), defaultdict(list)
-    for row in rows:
-        children[row["parent"]].append(row)
-        trees[row["tree"]].append(row)
-    if [row["node"] for row in rows] != list(range(len(rows))) or len(rows) != header["nodes"]:
-        raise ValueError("nodes are missing or repeated")
-
-    def entry(row: dict[str, Any]) -> dict[str, Any]:
-        below = children[row["node"]]
-        # BigQuery and ClickHouse store an empty array for NULL. Only the branch of unseen categories may list none.
-        unseen = row.get("unseen_branch")
-        groups = [child["categories"] for place, child in enumerate(below) if child["categories"] or place == unseen]
-        found = {
-            "rows": row["rows"],
-            "counts": row["counts"],
-            "value": row.get("value") or None,
-            "mean": row.get("mean"),
-            "variance": row.get("variance"),
-            "feature": None if row["feature"] is None else places[row["feature"]],
-            "branches": len(below) or None,
-            "threshold": "-inf" if row["threshold"] == -math.inf else row["threshold_text"] or row["threshold"],
-            "groups": groups or None,
-            "missing": row["missing_branch"],
-            "unseen": unseen,
-        }
-        return {key: value for key, value in found.items() if value is not None}
-
-    listed = [{"vote": nodes[0]["vote"], "nodes": list(map(entry, nodes))} for nodes in trees.values()]
-    for tree, score in zip(listed, header.get("adds_to", ()), strict="adds_to" in header):
-        tree["adds_to"] = score
-    return header | {"version": rows[0]["format_version"], "trees": listed}
+    return constants.of_rows(COLUMNS, list(rows_of(model._ensemble)))

@@ -9,7 +9,7 @@ from sqlsplit.backends.temporary import cleaning_up_on_sigterm
 from sqlsplit.cli import learning, using
 from sqlsplit.cli.printing import write_for_programs
 from sqlsplit.errors import SqlsplitError
-from sqlsplit.views.conditions import printable
+from sqlsplit.views.console import printable
 
 
 class _Commands(click.Group):

@@ -24,10 +24,9 @@ from sqlsplit.report.findings import TOO_FEW_ROWS, Findings, study
 from sqlsplit.report.rules import held_out_rates
 from sqlsplit.selection.tune import choose_learner
 from sqlsplit.selection.validation import Plan, cheapest_quality, fit_and_validate, validate
-from sqlsplit.views.conditions import printable
-from sqlsplit.views.console import for_console
-from sqlsplit.views.tables import importances
-from sqlsplit.views.text import percent
+from sqlsplit.views.console import for_console, printable
+from sqlsplit.views.importance import importances
+from sqlsplit.views.wording import percent
 
 _TUNED = "The settings were chosen on the held-out rows that judge them, so the figures may be a little optimistic."
 

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sqlsplit.io.output import defused
-from sqlsplit.views.conditions import figure, printable
-from sqlsplit.views.console import for_console
-from sqlsplit.views.text import aligned
+from sqlsplit.views.console import aligned, for_console, printable
+from sqlsplit.views.wording import figure
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,9 +15,9 @@ from sqlsplit import feedback
 from sqlsplit.backends.addresses import open_address
 from sqlsplit.errors import ParameterError
 from sqlsplit.io import files
-from sqlsplit.io.sources import Narrowed
+from sqlsplit.io.narrowed import Narrowed
 from sqlsplit.schema.names import CommaList
-from sqlsplit.views.conditions import printable
+from sqlsplit.views.console import printable
 
 
 class _Console(logging.Handler):

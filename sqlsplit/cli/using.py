@@ -14,9 +14,8 @@ import sqlsplit
 from sqlsplit.api import exports
 from sqlsplit.backends import DIALECTS, connect
 from sqlsplit.cli import options
-from sqlsplit.cli.download import downloaded
 from sqlsplit.cli.printing import print_json, print_table
-from sqlsplit.cli.results import write_rows
+from sqlsplit.cli.scored_rows import downloaded, write_rows
 from sqlsplit.cli.session import check_not_an_input, session
 from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.new_categories import notice_new_categories
@@ -25,8 +24,7 @@ from sqlsplit.io.output import write_text
 from sqlsplit.macros.script import script
 from sqlsplit.model.positive import positive_class
 from sqlsplit.scoring.inputs import open_inputs
-from sqlsplit.views.conditions import printable
-from sqlsplit.views.console import for_console
+from sqlsplit.views.console import for_console, printable
 from sqlsplit.views.tables import frame
 
 _model = click.argument("model")

@@ -12,10 +12,10 @@ from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.scoring.inputs import open_inputs
 from sqlsplit.scoring.scorer import Output, lookup_query
 from sqlsplit.sql import sql
-from sqlsplit.views.conditions import amount, paths, printable, rule_text
-from sqlsplit.views.console import for_console
+from sqlsplit.views.conditions import paths, rule_text
+from sqlsplit.views.console import aligned, console_text
 from sqlsplit.views.tables import frame
-from sqlsplit.views.text import aligned, percent
+from sqlsplit.views.wording import amount, percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ class Drift:
         lines = [f"Population stability index: {self.psi:.4f}", "", *aligned(cells, [name == "rule" for name in names])]
         if hidden := len(self.leaves) - len(shown):
             lines.append(f"… {amount(hidden, 'more leaf', 'more leaves')}")
-        return for_console("\n".join(map(printable, lines)))
+        return console_text(lines)
 
 
 def drift(model: Ensemble, before: object, after: object, con: Any) -> Drift:

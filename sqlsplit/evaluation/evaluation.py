@@ -8,18 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sqlsplit import feedback
 from sqlsplit.backends import Row
-from sqlsplit.errors import listing
-from sqlsplit.evaluation import curves, residuals
-from sqlsplit.evaluation.figures import FOR_CLASSES, FOR_NUMBERS, Figures, all_labels, figures_by, point_steps
-from sqlsplit.evaluation.scored import Scored
-from sqlsplit.model.positive import focus_of
-from sqlsplit.sql import chain
-from sqlsplit.views.conditions import amount, figure, printable
-from sqlsplit.views.console import for_console
+from sqlsplit.evaluation.figures import FOR_CLASSES, FOR_NUMBERS, Figures
+from sqlsplit.views.console import aligned, console_text
 from sqlsplit.views.tables import frame
-from sqlsplit.views.text import aligned
+from sqlsplit.views.wording import amount, figure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -148,7 +141,7 @@ class Evaluation(Figures):
         if self.ordinary:
             lines += ["", f"These figures hold for {self.holds_for}."]
             lines += [f"For rows like those seen: {self.ordinary._headline} ({self.ordinary.method})."]
-        return for_console("\n".join(map(printable, lines)))
+        return console_text(lines)
 
     def _number_lines(self) -> list[str]:
         r2 = "undefined: the target does not vary" if math.isnan(self.r2) else f"{self.r2:.4f}"
@@ -190,48 +183,3 @@ def _slope(points: Sequence[tuple[float, float]], start: float, end: float) -> f
         return y0 + (y1 - y0) * (x - x0) / (x1 - x0) if x1 > x0 else y1
 
     return (height(end) - height(start)) / (end - start)
-
-
-def evaluate_scored(scored: Scored, positive: object, method: str, folds: Sequence[Any] = ()) -> Evaluation:
-    """Judge all the parts together. `folds` names them, if their own figures are wanted too."""
-    labels, focus = all_labels(scored), focus_of(scored.target.values, positive)
-    pooled = figures_by(scored, labels, focus, "0")[0]
-    if math.isnan(pooled.auc) and not pooled.is_regression:
-        feedback.notice("AUC is undefined, as the rows do not have both the positive class and another.")
-    if unknown := labels[len(scored.target.categories) :]:
-        feedback.notice(f"The model never predicts {listing(unknown)}: those rows count as errors.")
-    by_fold = figures_by(scored, labels, focus, "part") if len(folds) > 1 else dict.fromkeys(range(len(folds)), pooled)
-    roles = {role: getattr(scored.roles, role, None) for role in ("weight", "frequency", "exposure")}
-    return Evaluation(
-        **vars(pooled),
-        target=scored.target.name,
-        classes=[scored.target.parse(label) for label in labels],
-        method=method,
-        cutoff=scored.cutoff.probability if scored.cutoff else None,
-        points=_number_points(scored, pooled) if pooled.is_regression else _class_points(scored, focus),
-        by_fold={folds[part]: figures for part, figures in sorted(by_fold.items())},
-        roles={role: column.name for role, column in roles.items() if column},
-    )
-
-
-def _number_points(scored: Scored, pooled: Figures) -> dict[str, list[Row]]:
-    return {
-        "ranking": scored.backend.fetch(residuals.ranking(scored.table(), pooled.mean)),
-        "residuals": scored.backend.fetch(residuals.histogram(scored.table(), pooled.rmse)),
-    }
-
-
-def _class_points(scored: Scored, focus: int | None) -> dict[str, list[Row]]:
-    backend = scored.backend
-    # On the scale where the average row weighs 1.
-    [(scale,)] = backend.fetch(f"SELECT sum(copies) / sum(weight) FROM {scored.table()}")
-    with backend.materialize(chain(point_steps(scored, focus, "0"), "SELECT * FROM curve"), "curve") as table:
-        steps = dict.fromkeys(["points", "curve"], f"SELECT * FROM {table}")
-        curve, bands, tenths = (
-            backend.fetch(chain(steps, query("class"))) for query in (curves.thinned, curves.calibration, curves.lift)
-        )
-    return {
-        "curve": curve,
-        "calibration": [(label, upto, weight * scale, *rest) for label, upto, weight, *rest in bands],
-        "lift": [(label, decile, weight * scale, hits * scale) for label, decile, weight, hits in tenths],
-    }

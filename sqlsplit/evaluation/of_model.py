@@ -12,9 +12,9 @@ from sqlsplit.backends import Backend, Table
 from sqlsplit.data.labelled import Totals, labelled_rows
 from sqlsplit.data.options import Roles, RowOptions, assign_roles, check_names, role_names
 from sqlsplit.errors import DataError, ParameterError
-from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
-from sqlsplit.evaluation.figures import all_labels, figures_by
+from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.groups import as_texts, group_columns, group_table, in_order
+from sqlsplit.evaluation.measuring import all_labels, evaluate_scored, figures_by
 from sqlsplit.evaluation.new_categories import notice_new_categories
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.io.local import called, connected

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from sqlsplit import checks
 from sqlsplit.data.options import RowOptions
-from sqlsplit.evaluation.figures import METRICS, all_labels, chosen_metric, figures_by
+from sqlsplit.evaluation.figures import METRICS, chosen_metric
+from sqlsplit.evaluation.measuring import all_labels, figures_by
 from sqlsplit.evaluation.of_model import open_labelled
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.model.ensemble import Ensemble

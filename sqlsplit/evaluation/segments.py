@@ -14,10 +14,11 @@ from sqlsplit.evaluation.of_model import open_labelled
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.positive import chosen_positive, focus_of
 from sqlsplit.model.tree import Node
-from sqlsplit.views.conditions import Condition, category, paths, printable, rule_text
+from sqlsplit.views.conditions import Condition, paths, rule_text
+from sqlsplit.views.console import aligned, printable
 from sqlsplit.views.tables import frame
-from sqlsplit.views.text import aligned, percent, quantity
 from sqlsplit.views.where import leaf_conditions
+from sqlsplit.views.wording import category, percent, quantity
 
 if TYPE_CHECKING:
     import pandas as pd

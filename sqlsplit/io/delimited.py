@@ -14,9 +14,9 @@ from sqlglot import exp
 from sqlsplit import feedback
 from sqlsplit.backends import Backend, Row
 from sqlsplit.errors import EngineError, SourceError
-from sqlsplit.io.calls import OPEN_QUOTE, RAGGED, check_width, describe, read_call, struct, unreadable
 from sqlsplit.io.files import File, option
 from sqlsplit.io.output import FORMULA
+from sqlsplit.io.read_calls import OPEN_QUOTE, RAGGED, check_width, describe, read_call, struct, unreadable
 from sqlsplit.sql import Expr, column, sql, text
 
 UNNAMED = "unnamed_"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from sqlsplit.backends import Backend
-from sqlsplit.io.calls import read_call
+from sqlsplit.io.read_calls import read_call
 from sqlsplit.sql import sql
 
 _UNNAMED = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)?|unnamed_1")

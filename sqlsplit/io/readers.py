@@ -8,10 +8,10 @@ from functools import partial
 from sqlsplit.backends import Backend
 from sqlsplit.errors import ParameterError, SourceError, listing
 from sqlsplit.io import copies, files
-from sqlsplit.io.calls import describe, read_call, struct
+from sqlsplit.io.column_types import typed
 from sqlsplit.io.delimited import read_delimited
 from sqlsplit.io.files import File
-from sqlsplit.io.types import typed
+from sqlsplit.io.read_calls import describe, read_call, struct
 from sqlsplit.schema.columns import Column, Feature
 from sqlsplit.sql import Expr, sql
 

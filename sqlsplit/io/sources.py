@@ -1,6 +1,5 @@
 """Turns what users pass as a source into a table that queries can read."""
 
-import csv
 import os
 import re
 import sys
@@ -8,20 +7,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import sqlglot
 from sqlglot import exp
 
-from sqlsplit.backends import Backend, Dialect, connect
-from sqlsplit.errors import ParameterError, SourceError
+from sqlsplit.backends import Backend, connect
+from sqlsplit.errors import SourceError
 from sqlsplit.io import files
-from sqlsplit.io.calls import check_width, explaining
 from sqlsplit.io.files import File
 from sqlsplit.io.index import arrow_index, parquet_index, unnamed_index
+from sqlsplit.io.narrowed import Narrowed, narrowed_table
 from sqlsplit.io.numeric_text import find_numbers, without_blanks
+from sqlsplit.io.read_calls import check_width, explaining
 from sqlsplit.io.readers import find_files, read_parquet, read_text
+from sqlsplit.io.table_names import name_parts
 from sqlsplit.schema.columns import Column, Feature, folded
 from sqlsplit.schema.names import listed
-from sqlsplit.sql import Expr, as_written, cast, column, named, qualified, sql, text
+from sqlsplit.sql import Expr, cast, column, named, sql
 
 _QUERY = re.compile(r"\s*(select|with)\s.*\sfrom\s", re.IGNORECASE | re.DOTALL)
 
@@ -40,15 +40,6 @@ class Source:
     """Whether it is a text file, whose columns got their types from their cells."""
     missing_marks: Sequence[str] = ()
     """The values that were read as missing because the user said so."""
-
-
-@dataclass(frozen=True)
-class Narrowed:
-    """Rows chosen by SQL that the user wrote: a query, which may read the base as `source`, then a condition."""
-
-    base: str | File | None
-    where: str | None
-    query: str | None
 
 
 def open_source(
@@ -146,7 +137,7 @@ def _open_narrowed(backend: Backend, chosen: Narrowed, expected: Sequence[Featur
     # A query may be what turns a column into numbers.
     expected = [feature for feature in expected if feature.family == "text" or not chosen.query]
     base = _open(backend, chosen.base, expected, False, marks) if chosen.base else None
-    opened = _describe(backend, _narrow(base.table if base else None, chosen, backend.dialect), repeatable=False)
+    opened = _describe(backend, narrowed_table(base.table if base else None, chosen, backend.dialect), repeatable=False)
     if not base:
         return opened
     # A column that comes through unchanged is still ambiguous if it was.
@@ -155,59 +146,12 @@ def _open_narrowed(backend: Backend, chosen: Narrowed, expected: Sequence[Featur
     return replace(opened, columns=columns, index=base.index, parsed=base.parsed, missing_marks=base.missing_marks)
 
 
-def _narrow(base: Expr | None, chosen: Narrowed, dialect: Dialect) -> Expr:
-    try:
-        rows = sqlglot.parse_one(chosen.query, read=dialect.name) if chosen.query else sql("SELECT * FROM source")
-        where = sqlglot.parse_one(chosen.where, read=dialect.name, into=exp.Condition) if chosen.where else exp.true()
-    except sqlglot.errors.SqlglotError as error:
-        raise SourceError(f"Cannot read the SQL that chooses the rows: {str(error).splitlines()[0]}") from error
-    if not isinstance(rows, exp.Query):
-        raise SourceError("The query must be a single SELECT.")
-    # As text, they are safe from the rewrites that are meant for our own templates.
-    parts = {
-        "rows": as_written(rows.sql(dialect.name)),
-        "where": exp.Var(this=where.sql(dialect.name)),
-    }
-    template = "SELECT * FROM $rows AS chosen WHERE $where"
-    if base is None:
-        return sql(template, **parts)
-    return sql(f"WITH source AS (SELECT * FROM $base) {template}", base=base, **parts)
-
-
 def kept(backend: Backend, source: Source) -> Source:
     """A copy of the source, unless reading it again is as good."""
     if source.repeatable:
         return source
     copy = backend.snapshot(source.table, "source")
     return replace(source, table=exp.to_table(str(copy)), repeatable=True)
-
-
-def name_parts(name: str) -> list[str]:
-    """`catalog.schema.table` in parts. Double quotes keep a dot inside a part."""
-    parts = next(csv.reader([name.replace("\n", " ").replace("\r", " ")], delimiter="."), [])
-    if not 1 <= len(parts) <= 3 or not all(parts):
-        raise SourceError(f"{name!r} is neither a table name (catalog.schema.table at most) nor a data file.")
-    return parts
-
-
-def table_named(name: str, dialect: Dialect) -> Expr:
-    """A table or data file for SQL that will run elsewhere, so it need not exist here."""
-    if dialect.reads_files and files.is_path(name):
-        return exp.Table(this=text(name))
-    # Each part is quoted, as it may be a reserved word, and so must be in the case that the engine would fold it to.
-    return qualified([part if f'"{part}"' in name else dialect.table_name(part) for part in name_parts(name)])
-
-
-def new_table(name: str, dialect: Dialect) -> Expr:
-    """As `table_named`, for a table, view or macro that the SQL is to make."""
-    table = table_named(name, dialect)
-    if isinstance(table.this, exp.Literal):
-        raise ParameterError(f"{name!r} looks like a file. Choose a name such as schema.scored.")
-    return table
-
-
-def stored_name(name: str) -> exp.Table:
-    return qualified(name_parts(name))
 
 
 def _describe(backend: Backend, table: Expr, repeatable: bool) -> Source:

@@ -8,7 +8,7 @@ from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.folds import Fold, hold_out
 from sqlsplit.data.profile import Field
 from sqlsplit.errors import listing
-from sqlsplit.evaluation.figures import figures_by
+from sqlsplit.evaluation.measuring import figures_by
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.sql import commas

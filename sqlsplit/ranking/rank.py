@@ -8,17 +8,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlsplit import checks, feedback
-from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
-from sqlsplit.criteria.scores import ALWAYS, FOR_NUMBERS, LOWEST_IS_BEST, ON_REQUEST, SCORES, impurity_sql
+from sqlsplit.criteria.scores import ALWAYS, FOR_NUMBERS, LOWEST_IS_BEST, ON_REQUEST, SCORES
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.labelled import labelled_rows
 from sqlsplit.data.leaks import warn_of_leaks
 from sqlsplit.data.opening import open_dataset
-from sqlsplit.data.options import DataOptions, RowOptions, assign_roles, check_names, role_names
+from sqlsplit.data.options import DataOptions
 from sqlsplit.errors import ParameterError, listing
 from sqlsplit.evaluation.groups import group_columns
-from sqlsplit.io.local import called, connected
-from sqlsplit.io.sources import kept, open_source
 from sqlsplit.ranking.bins import information_values, positive_place
 from sqlsplit.ranking.groups import each_group
 from sqlsplit.ranking.partition import Cut, Partition, partition, scoring_steps
@@ -133,26 +129,3 @@ def _threshold(dataset: Dataset, index: int, cuts: Mapping[int, Cut]) -> Any:
         if threshold is None
         else threshold
     )
-
-
-def entropy(source: object, column: str, **options: Unpack[RowOptions]) -> float:
-    """The entropy of a column's values, in bits. Rows where it is missing are skipped."""
-    return _impurity(ENTROPY, source, column, options)
-
-
-def gini(source: object, column: str, **options: Unpack[RowOptions]) -> float:
-    """The Gini impurity of a column's values. Rows where it is missing are skipped."""
-    return _impurity(GINI, source, column, options)
-
-
-def _impurity(impurity: Impurity, given: object, column: str, options: RowOptions) -> float:
-    check_names(options, RowOptions)
-    with connected(given, options, called(column, *role_names(options).values())) as (backend, given):
-        source = kept(backend, open_source(backend, given, keep=True))
-        roles = assign_roles(source.columns, column, options)
-        labelled, totals = labelled_rows(backend, source, roles, {})
-        classes = f"SELECT sum(copies * {totals.importance}) AS weight FROM {labelled} GROUP BY label"
-        [(value,)] = backend.fetch(
-            chain({"classes": classes}, f"SELECT {impurity_sql(impurity, 'weight')} FROM classes")
-        )
-        return float(value)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
-from sqlsplit.views.text import aligned
+from sqlsplit.views.console import aligned
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,7 +13,8 @@ from sqlsplit.data.options import DataOptions, RowOptions, check_names
 from sqlsplit.data.target import TASKS
 from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation
-from sqlsplit.evaluation.figures import Figures, figures_by
+from sqlsplit.evaluation.figures import Figures
+from sqlsplit.evaluation.measuring import figures_by
 from sqlsplit.evaluation.of_model import evaluate_labelled, open_labelled
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.evaluation.segments import Segments, segments
@@ -26,7 +27,7 @@ from sqlsplit.model.positive import chosen_positive
 from sqlsplit.ranking.rank import rank_dataset
 from sqlsplit.selection.overfitting import curve_of
 from sqlsplit.selection.validation import Plan, cheapest_quality
-from sqlsplit.views.conditions import amount
+from sqlsplit.views.wording import amount
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +48,8 @@ class Findings:
     training: Figures | None = None
     """The model's figures on the rows that it learned from, to tell whether it overfits."""
     rows: float | None = None
-    ranking: pd.DataFrame | None = None
+    ranking: tuple[tuple[str, float], ...] = ()
+    """Each feature's adjusted gain, greatest first."""
     curve: pd.DataFrame | None = None
     curve_method: str = ""
     notices: tuple[str, ...] = ()
@@ -104,7 +106,7 @@ def study(model: Ensemble, dataset: Dataset, plan: Plan | None, quality: Evaluat
         positive=dataset.positive_label,
         training=_on_training_rows(model, dataset, quality) if quality and model.kind in ("tree", "rules") else None,
         rows=dataset.totals.rows,
-        ranking=ranking,
+        ranking=tuple(zip(ranking["feature"], ranking["adjusted_gain"], strict=True)),
         curve=curve,
         curve_method=plan.describe(dataset)[0] if plan else "",
         notices=tuple(dataset.notices),

@@ -19,9 +19,10 @@ from sqlsplit.report.drawing import draw
 from sqlsplit.report.findings import Findings, typical_size
 from sqlsplit.report.rules import held_out_rates, listed_rules, listed_segments
 from sqlsplit.report.summary import summary
-from sqlsplit.views.conditions import amount, printable
-from sqlsplit.views.tables import importance_table
+from sqlsplit.views.console import printable
+from sqlsplit.views.importance import importances
 from sqlsplit.views.text import heading, score_text
+from sqlsplit.views.wording import amount
 
 _MOST_SQL_CHARACTERS = 1_000_000
 _MOST_SQL_LEAVES = 20_000  # More would hardly fit, and are slow to write out only to be dropped.
@@ -70,7 +71,7 @@ def _structure(
         "heading": heading(model),
         "adds_to": score_text(model) if model.is_additive else "",
         "drawings": [draw(model, root, most_branches // len(roots)) for root in roots],
-        "importance": importance_table(model).query("importance > 0"),
+        "importance": [(name, share) for name, share in importances(model) if share],
         "segments": found,
         "rules": rules[:most_rules],
         "all_rules": len(found.listed if found else rules),

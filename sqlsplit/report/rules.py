@@ -8,9 +8,10 @@ from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.segments import Segments
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
-from sqlsplit.views.conditions import Condition, category, paths
-from sqlsplit.views.text import addend_text, percent, quantity
+from sqlsplit.views.conditions import Condition, paths
+from sqlsplit.views.text import addend_text
 from sqlsplit.views.where import leaf_conditions
+from sqlsplit.views.wording import category, percent, quantity
 
 _CATEGORIES_AT_FIRST = 6
 _MOST_CATEGORIES = 2_000

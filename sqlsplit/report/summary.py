@@ -1,9 +1,6 @@
 """The few plain sentences that a report opens on."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.figures import Figures
@@ -12,8 +9,7 @@ from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.report.findings import Findings
 from sqlsplit.report.rules import class_of, held_out_rates, value_text
 
-if TYPE_CHECKING:
-    import pandas as pd
+Importances = list[tuple[str, float]]
 
 _TOP = 0.2
 _LEAST_SHARE = 0.02
@@ -23,7 +19,7 @@ _OVERFITS_FROM = 0.15
 """The share of its skill on the training rows that a model loses on held-out ones."""
 
 
-def summary(model: Ensemble, findings: Findings, importance: pd.DataFrame, segments: Segments | None) -> dict[str, str]:
+def summary(model: Ensemble, findings: Findings, importance: Importances, segments: Segments | None) -> dict[str, str]:
     """Answers by their questions. Those that the findings cannot give are left out."""
     quality = findings.quality
     answers = {
@@ -35,14 +31,13 @@ def summary(model: Ensemble, findings: Findings, importance: pd.DataFrame, segme
     return {question: answer for question, answer in answers.items() if answer}
 
 
-def _drivers(model: Ensemble, importance: pd.DataFrame) -> str:
-    if importance.empty:
+def _drivers(model: Ensemble, importance: Importances) -> str:
+    if not importance:
         return f"The model found no feature that tells anything about {model.target.name}."
-    first, *others = importance["feature"][:3]
-    shares = [f"{share:.0%}" for share in importance["importance"][:3]]
-    rest = " and ".join(f"{name} ({share})" for name, share in zip(others, shares[1:], strict=True))
+    (first, most), *others = importance[:3]
+    rest = " and ".join(f"{name} ({share:.0%})" for name, share in others)
     ending = f", followed by {rest}." if rest else "."
-    return f"{first} tells most about {model.target.name}, with {shares[0]} of what the model learned{ending}"
+    return f"{first} tells most about {model.target.name}, with {most:.0%} of what the model learned{ending}"
 
 
 def _best(found: Segments, quality: Evaluation | None) -> str:

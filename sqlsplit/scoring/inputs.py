@@ -10,9 +10,10 @@ from sqlglot import exp
 from sqlsplit.backends import Backend, Dialect
 from sqlsplit.errors import DataError, EngineError, RoomError, SourceError
 from sqlsplit.io import cells
-from sqlsplit.io.calls import struct
 from sqlsplit.io.files import File
-from sqlsplit.io.sources import Source, kept, open_source, table_named
+from sqlsplit.io.read_calls import struct
+from sqlsplit.io.sources import Source, kept, open_source
+from sqlsplit.io.table_names import table_named
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Split
 from sqlsplit.schema.columns import Column, Feature, find

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Columns, Constants
-from sqlsplit.io.sources import new_table
+from sqlsplit.io.table_names import new_table
 from sqlsplit.sql import Expr, column, commas, named, sql
 
 _PLACE = "sqlsplit_place"

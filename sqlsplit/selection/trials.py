@@ -9,7 +9,8 @@ from statistics import fmean, stdev
 from sqlsplit import feedback
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.folds import Fold
-from sqlsplit.evaluation.figures import Figures, figures_by
+from sqlsplit.evaluation.figures import Figures
+from sqlsplit.evaluation.measuring import figures_by
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.learners.base import Learner
 from sqlsplit.model.ensemble import Ensemble

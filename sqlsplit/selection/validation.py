@@ -11,7 +11,8 @@ from sqlsplit.data.folds import Fold, folds_by, hold_out, k_folds
 from sqlsplit.data.options import DataOptions, Roles
 from sqlsplit.data.sample import sampled
 from sqlsplit.errors import DataError, ParameterError
-from sqlsplit.evaluation.evaluation import Evaluation, evaluate_scored
+from sqlsplit.evaluation.evaluation import Evaluation
+from sqlsplit.evaluation.measuring import evaluate_scored
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.features.dependence import cautious
 from sqlsplit.learners.base import Fit, Learner, open_training

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.schema.columns import Feature
+from sqlsplit.views.wording import category, figure
 
 
 @dataclass(frozen=True)
@@ -129,25 +130,8 @@ def rule_text(conditions: list[Condition], most: int | None = None) -> str:
     return " and ".join(parts) or "always"
 
 
-def figure(value: float | str) -> str:
-    """A threshold to six digits, but never so few that its units would be rounded."""
-    if isinstance(value, str):
-        return value
-    return f"{value:.{max(6, len(f'{abs(value):.0f}') + 1) if abs(value) < 1e15 else 6}g}"
-
-
-def category(feature: Feature, name: str) -> str:
-    """Quoted where it would otherwise be invisible, or run into its neighbours."""
-    if name in feature.named_values:
-        return feature.named_values[name]
-    return name if name and name == name.strip() and "," not in name else f'"{name}"'
-
-
-def printable(text: str) -> str:
-    """With control characters spelt out, so that a value cannot steer a terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
-def amount(number: float, noun: str, plural: str = "") -> str:
-    digits = f"{number:,.1f}".removesuffix(".0")
-    return f"{digits} {noun if digits == '1' else plural or noun + 's'}"
+def reached_leaves(model: Ensemble, root: Node, *, exact: bool = False) -> Iterator[tuple[int, Node, list[Condition]]]:
+    """Each leaf that training rows reached, with its number among the nodes and its conditions."""
+    for number, (node, conditions) in enumerate(paths(model, root, exact=exact)):
+        if node.weight and not node.split:
+            yield number, node, conditions

@@ -2,7 +2,8 @@
 
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
-from sqlsplit.views.conditions import branch_condition, printable
+from sqlsplit.views.conditions import branch_condition
+from sqlsplit.views.console import printable
 from sqlsplit.views.text import verdict
 
 

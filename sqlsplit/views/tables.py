@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from sqlsplit.criteria.catalogue import criterion_of
-from sqlsplit.model.ensemble import Ensemble, weigh_classes
+from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.scoring.predict import output_names
-from sqlsplit.views.conditions import branch_condition, paths, rule_text
+from sqlsplit.views.conditions import branch_condition, reached_leaves, rule_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,54 +55,17 @@ def rules_table(model: Ensemble) -> pd.DataFrame:
     by_shares = not (model.is_regression or model.is_additive)
     records = []
     for tree, root in enumerate(model.trees):
-        for number, (node, conditions) in enumerate(paths(model, root, exact=True)):
-            if node.weight and not node.split:
-                rule = "otherwise" if model.kind == "rules" and not conditions else rule_text(conditions)
-                support = node.rows / (root.rows if root.split else model.trees[0].rows)
-                if by_shares:
-                    figures = [model.shares(node)[place] for place in (model.prediction(node), *positive)]
-                else:
-                    figures = _figures(model, node)
-                records.append((tree, number, rule, _prediction(model, node), node.rows, support, *figures))
-    names = ["confidence", *["rate"] * len(positive)] if by_shares else _figure_names(model)
-    return _without_idle_columns(
-        model, frame(records, ["tree", "leaf", "rule", "prediction", "rows", "support", *names])
-    )
-
-
-def importances(model: Ensemble) -> list[tuple[str, float]]:
-    """Each column's share of the loss that a tree's splits remove, averaged over the trees by their votes.
-
-    The trees of an additive model work on one loss, so there the amounts are summed.
-    """
-    loss, totals = criterion_of(model).node_loss, dict.fromkeys(model.columns, 0.0)
-    for root, vote in zip(model.trees, model.votes, strict=True):
-        removed: dict[str, float] = defaultdict(float)
-        for node in weigh_classes(root, model.class_weights).nodes():
-            if not node.split:
-                continue
-            name = model.features[node.split.feature].base.name
-            if model.kind == "rules":  # A rule counts for each column in it, by the rows it covers.
-                removed[name] = sum(leaf.rows for leaf in root.leaves() if leaf.weight)
-            elif model.is_additive:
-                removed[name] += _newton_gain(node)
+        for number, node, conditions in reached_leaves(model, root, exact=True):
+            rule = "otherwise" if model.kind == "rules" and not conditions else rule_text(conditions)
+            support = node.rows / (root.rows if root.split else model.trees[0].rows)
+            if by_shares:
+                figures = [model.shares(node)[place] for place in (model.prediction(node), *positive)]
             else:
-                removed[name] += max(loss(node) - sum(map(loss, node.children)), 0.0)
-        scale = vote if model.kind in ("rules", "additive") else vote / (sum(removed.values()) or 1)
-        for name, part in removed.items():
-            totals[name] += scale * part
-    whole = sum(totals.values()) or 1
-    return sorted(((name, total / whole) for name, total in totals.items()), key=lambda pair: -pair[1])
-
-
-def _newton_gain(node: Node) -> float:
-    """In proportion to the loss that the split removes, as the values are steps and the weights are hessians."""
-    distances = [math.dist(child.value or (), node.value or ()) for child in node.children]
-    return sum(child.weight * distance * distance for child, distance in zip(node.children, distances, strict=True))
-
-
-def importance_table(model: Ensemble) -> pd.DataFrame:
-    return frame(importances(model), ["feature", "importance"])
+                figures = _figures(model, node)
+            records.append((tree, number, rule, _prediction(model, node), node.rows, support, *figures))
+    names = ["confidence", *["rate"] * len(positive)] if by_shares else _figure_names(model)
+    table = frame(records, ["tree", "leaf", "rule", "prediction", "rows", "support", *names])
+    return _without_idle_columns(model, table)
 
 
 def _figure_names(model: Ensemble) -> list[str]:

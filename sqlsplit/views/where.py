@@ -1,27 +1,20 @@
-"""The way to a leaf as SQL for people to read: a WHERE condition, and a scoring query with a line for each leaf."""
+"""The way to a leaf as a WHERE condition, for people to read and to paste."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
 from sqlglot import exp
-from sqlglot.generator import Generator
 
 from sqlsplit.backends import Dialect
-from sqlsplit.backends.constants import of_rows
-from sqlsplit.backends.widening import joined
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.schema.columns import Feature
 from sqlsplit.schema.readings import look_alike, reading_for
 from sqlsplit.scoring.conditions import either, read, threshold_of, value_of
 from sqlsplit.scoring.inputs import tested_columns
-from sqlsplit.scoring.output import Output
-from sqlsplit.sql import Expr, cast, column, constant, sql
+from sqlsplit.sql import Expr, sql
 from sqlsplit.views.conditions import Condition, paths
-
-_MOST_LEAVES = 64
-_MOST_CATEGORIES = 2_000
 
 
 def leaf_conditions(model: Ensemble, dialect: Dialect, *, nan_shows: bool = False) -> dict[Node, Expr]:
@@ -98,49 +91,3 @@ def _limit(feature: Feature, threshold: float | str, dialect: Dialect) -> Expr:
 
 def _all(tests: Sequence[Expr]) -> Expr:
     return reduce(lambda first, second: exp.And(this=first, expression=second), tests or [exp.true()])
-
-
-def fits_a_page(model: Ensemble, dialect: Dialect) -> bool:
-    """Whether `segment_query` suits the model. A list of categories is repeated for each leaf below its test."""
-    if not model.is_plain or model.size > _MOST_LEAVES:
-        return False
-    tests = [test for node, way in paths(model, model.trees[0], exact=True) if not node.split for test in way]
-    return (
-        len(tests) <= dialect.most_tests and sum(len(test.among or test.besides) for test in tests) <= _MOST_CATEGORIES
-    )
-
-
-def segment_query(
-    model: Ensemble, table: Expr, outputs: Sequence[Output], dialect: Dialect, exposure: Expr | None
-) -> Expr:
-    """The table's columns and the outputs, picked by one CASE. The first output is multiplied by the `exposure`."""
-    conditions = leaf_conditions(model, dialect, nan_shows=True)
-    rows = [[output.value(leaf) for output in outputs] for leaf in conditions]
-
-    def exposed(first: Expr, *others: Expr) -> list[Expr]:
-        return [exp.Mul(this=first, expression=cast(exposure.copy(), "DOUBLE")) if exposure else first, *others]
-
-    def case(answers: Sequence[Expr]) -> Expr:
-        """Rendered here, as sqlglot would spread each test over several lines."""
-        tests = [f"WHEN {dialect.render(test)} THEN" for test in conditions.values()]
-        tests[-1] = "ELSE"
-        lines = [f"  {test} {dialect.render(answer)}" for test, answer in zip(tests, answers, strict=True)]
-        # A line break within a value must not be indented.
-        lines = [line.replace("\n", Generator.SENTINEL_LINE_BREAK) for line in lines]
-        return exp.Var(this="\n".join(["CASE", *lines, "END"])) if len(answers) > 1 else answers[0]
-
-    if len(outputs) == 1:
-        added = [outputs[0].column(*exposed(case([constant(value) for (value,) in rows])))]
-    elif dialect.picks_from_lists:
-        picked = case([exp.Tuple(expressions=exposed(*map(constant, row))) for row in rows])
-        fields = [f"{dialect.render(column(each.name))} {each.cast_to or each.listed_as}" for each in outputs]
-        record = exp.Var(this=f"STRUCT({', '.join(fields)})".replace("\n", Generator.SENTINEL_LINE_BREAK))
-        added = [exp.Anonymous(this="UNNEST", expressions=[exp.Cast(this=picked, to=record)])]
-    else:
-        types = {f"sqlsplit_answer{place}": output.listed_as for place, output in enumerate(outputs)}
-        listed = of_rows({"sqlsplit_segment": "INT"} | types, [(n, *row) for n, row in enumerate(rows, 1)])
-        on = sql("segments.sqlsplit_segment = $picked", picked=case([constant(n + 1) for n in range(len(rows))]))
-        table = joined(table, dialect.readable_table(listed), "segments", on)
-        values = exposed(*(output.typed(exp.column(name)) for output, name in zip(outputs, types, strict=True)))
-        added = [output.column(value) for output, value in zip(outputs, values, strict=True)]
-    return sql("SELECT source.*, $added FROM $table AS source", added=added, table=table)

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 import sqlsplit
 from sqlsplit import CART, RandomForest, SqlsplitError
 from sqlsplit.cli import main
-from sqlsplit.cli.download import downloaded
+from sqlsplit.cli.scored_rows import downloaded
 from tests.synthetic import shape
 
 psycopg = pytest.importorskip("psycopg")

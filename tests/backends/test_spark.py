@@ -6,7 +6,7 @@ import pytest
 
 import sqlsplit
 from sqlsplit import CART, SqlsplitError
-from sqlsplit.cli.download import downloaded
+from sqlsplit.cli.scored_rows import downloaded
 from tests.synthetic import planted, shape
 
 pytest.importorskip("pyspark")

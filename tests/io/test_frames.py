@@ -13,7 +13,8 @@ import pytest
 
 import sqlsplit
 from sqlsplit.backends import connect
-from sqlsplit.io.sources import Narrowed, open_source
+from sqlsplit.io.narrowed import Narrowed
+from sqlsplit.io.sources import open_source
 from sqlsplit.schema.names import CommaList
 from sqlsplit.sql import sql
 

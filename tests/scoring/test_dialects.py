@@ -23,7 +23,7 @@ from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring import inline
 from sqlsplit.scoring.predict import output_names, predict_query
 from sqlsplit.sql import column, qualified
-from sqlsplit.views import where
+from sqlsplit.views import readable_sql
 from tests.backends.databases import Database
 from tests.model.by_hand import CLASSIFIERS, NUMBER, REGRESSORS, listing, model_of, stump
 from tests.scoring import oracle
@@ -112,7 +112,7 @@ def check(kind, found):
 def use_scorer(monkeypatch, name):
     """Makes `to_sql` write small models as it does larger ones."""
     if name != "readable":
-        monkeypatch.setattr(where, "_MOST_LEAVES", 0)
+        monkeypatch.setattr(readable_sql, "_MOST_LEAVES", 0)
     if name == "large":
         monkeypatch.setattr(inline, "_MOST_NODES", 0)
 

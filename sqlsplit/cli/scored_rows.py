@@ -1,13 +1,19 @@
 """Writes scored rows to a file, whole or not at all."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import duckdb
 from sqlglot import exp
 
 from sqlsplit.backends import connect
+from sqlsplit.backends.duckdb.connection import open_database
+from sqlsplit.backends.warehouse import Warehouse
 from sqlsplit.errors import ParameterError
 from sqlsplit.io.output import FORMULA, PathLike, defused, replacing
+from sqlsplit.schema.columns import Column
 from sqlsplit.sql import Expr, column, named, sql, text
 
 _FORMATS = {
@@ -38,3 +44,16 @@ def _for_spreadsheets(rows: duckdb.DuckDBPyRelation) -> list[Expr]:
             value = sql("regexp_replace($value, $start, '''\\1')", value=value, start=text(f"^{FORMULA}"))
         columns.append(named(value, defused(name), quoted=True))
     return columns
+
+
+@contextmanager
+def downloaded(rows: Any) -> Iterator[duckdb.DuckDBPyRelation]:
+    """They pass through a file, so that they need not fit in memory."""
+    if isinstance(rows, duckdb.DuckDBPyRelation):
+        yield rows
+        return
+    with connect(None, rows) as backend, open_database() as con:
+        assert isinstance(backend, Warehouse)
+        table, _ = backend.foreign_table(rows, "given")
+        columns = [Column(*found) for found in backend.columns(table).items()]
+        yield con.sql(backend.download(table, columns, backend.scratch_folder() / "rows.parquet").sql("duckdb"))
