@@ -94,7 +94,7 @@ class Model:
 
     @cached_property
     def depth(self) -> int:
-        return max(tree.depth() for tree in self._ensemble.trees)
+        return self._ensemble.depth
 
     def nodes(self) -> pd.DataFrame:
         return tables.nodes_table(self._ensemble)

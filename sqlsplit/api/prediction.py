@@ -12,8 +12,9 @@ from sqlsplit.evaluation.new_categories import notice_new_categories
 from sqlsplit.io.table_names import stored_name
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.positive import chosen_positive, cutoff_of, focus_of
+from sqlsplit.scoring.assumed import assumed_source
 from sqlsplit.scoring.engine_limits import check_length, check_model
-from sqlsplit.scoring.inputs import assumed_source, check_free, open_inputs, with_exposure
+from sqlsplit.scoring.inputs import check_free, open_inputs, with_exposure
 from sqlsplit.scoring.model_table import ModelTable
 from sqlsplit.scoring.predict import leaf_outputs, output_names, predict_query
 from sqlsplit.scoring.reasons import reasons_of

@@ -8,7 +8,6 @@ from sqlsplit.io.sources import Source
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring.conditions import is_missing, value_of
-from sqlsplit.scoring.inputs import tested_columns
 from sqlsplit.sql import Expr, sql
 
 _SAMPLE = "SELECT * FROM $table AS source WHERE random() < 0.01"
@@ -18,7 +17,7 @@ _CLEAR_CASES = 50
 def notice_new_categories(backend: Backend, source: Source, model: Ensemble) -> None:
     """Name each tested column in which most values are new to the model. Takes what `open_inputs` returns."""
     expected = _expected_familiar(model)
-    columns = [column for name, column in tested_columns(model).items() if name in expected and column.categories]
+    columns = [column for name, column in model.tested_columns.items() if name in expected and column.categories]
     # On a large table, one row in a hundred usually shows beyond doubt that there is nothing to tell.
     doubtful = [
         column

@@ -26,7 +26,7 @@ from sqlsplit.schema.columns import Column, Feature, find, folded
 from sqlsplit.schema.names import Names, names_of
 from sqlsplit.scoring.conditions import read
 from sqlsplit.scoring.held_out import recounted_in
-from sqlsplit.scoring.inputs import match_labels, open_inputs, tested_columns
+from sqlsplit.scoring.inputs import match_labels, open_inputs
 from sqlsplit.sql import Expr, cast, commas, sql
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def open_labelled(
 ) -> Iterator[Labelled]:
     check_names(options, RowOptions)
     role_columns = [model.target.name, *role_names(model.roles).values(), *role_names(options).values()]
-    needed = called(*tested_columns(model), *role_columns, *names_of(group_by))
+    needed = called(*model.tested_columns, *role_columns, *names_of(group_by))
     with connected(given, options, needed) as (backend, given):
         names = [feature.base.name for feature in model.features]
         aliases = {name: f"c{place}" for place, name in enumerate(dict.fromkeys(names))}

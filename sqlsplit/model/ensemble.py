@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -93,6 +93,10 @@ class Ensemble:
         """The number of leaves, or of rules."""
         return len(self.trees) - 1 if self.kind == "rules" else len(self.nodes) - len(self.splits)
 
+    @property
+    def depth(self) -> int:
+        return max(tree.depth() for tree in self.trees)
+
     @cached_property
     def tested(self) -> list[int]:
         """The features that some node tests."""
@@ -106,6 +110,21 @@ class Ensemble:
             if split.groups:
                 names[split.feature].update(*split.groups)
         return {index: {name: code for code, name in enumerate(sorted(names[index]), 1)} for index in sorted(names)}
+
+    @property
+    def tested_columns(self) -> dict[str, Feature]:
+        """By name, each with the categories that the tests name, which a saved model holds nowhere else."""
+        found: dict[str, Feature] = {}
+        for index in self.tested:
+            feature, base = self.features[index], self.features[index].base
+            own = base.categories if feature.derived else self.category_codes.get(index, ())
+            earlier = found[base.name].categories if base.name in found else ()
+            found[base.name] = replace(base, categories=tuple(dict.fromkeys([*earlier, *own])))
+        return found
+
+    def thresholds_on(self, name: str) -> list[str]:
+        splits = (split for split in self.splits if self.features[split.feature].name == name)
+        return [str(split.threshold) for split in splits if split.threshold is not None]
 
     def with_features(self, features: Iterable[Feature]) -> "Ensemble":
         """The model under other names or types for its features. What is known of its trees is not worked out again."""
@@ -169,12 +188,7 @@ class Ensemble:
     def merit_terms(self, predicted: int) -> list[tuple[int, float]]:
         """The merit of a prediction is the sum of each of these classes' probability times its factor."""
         if not self.costs:
-            return [
-                (
-                    predicted,
-                    self.class_weights[predicted] / max(self.class_weights) if self.class_weights else 1.0,
-                )
-            ]
+            return [(predicted, self.class_weights[predicted] / max(self.class_weights) if self.class_weights else 1.0)]
         dearest = max(map(max, self.costs)) or 1.0
         return [(actual, -row[predicted] / dearest) for actual, row in enumerate(self.costs)]
 

@@ -57,7 +57,7 @@ def without_nan(value: Expr, feature: Feature, dialect: Dialect) -> Expr:
 
 
 def is_one_of(feature: Feature, split: Split, categories: Sequence[str], dialect: Dialect) -> Expr:
-    value = value_of(feature, dialect, [name for group in split.groups for name in group])
+    value = value_of(feature, dialect, split.categories)
     return dialect.in_lines(dialect.is_among(value, [feature.literal(name) for name in categories]))
 
 

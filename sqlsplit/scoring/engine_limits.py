@@ -6,7 +6,6 @@ from sqlsplit import feedback
 from sqlsplit.backends import Dialect
 from sqlsplit.errors import ParameterError
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.scoring.inputs import splits_on, tested_columns
 
 _USE_A_TABLE = (
     "Keep the nodes in a table: export with model_table (--model-table on the command line), or use save_table and "
@@ -15,10 +14,9 @@ _USE_A_TABLE = (
 
 
 def check_model(model: Ensemble, dialect: Dialect) -> None:
-    for found in [*tested_columns(model).values(), model.target]:
+    for found in [*model.tested_columns.values(), model.target]:
         if found.type in dialect.lacks:
-            thresholds = [str(split.threshold) for split in splits_on(model, found.name) if split.threshold]
-            pattern, values = dialect.lacks[found.type], [*found.categories, *thresholds]
+            pattern, values = dialect.lacks[found.type], [*found.categories, *model.thresholds_on(found.name)]
             if not pattern:
                 lacking = f"is {found.type}, a type that {dialect.name} does not have"
             elif odd := next((value for value in values if re.search(pattern, value)), None):
@@ -26,13 +24,11 @@ def check_model(model: Ensemble, dialect: Dialect) -> None:
             else:
                 continue
             raise ParameterError(f"The model's column {found.name!r} {lacking}. Convert the column, and fit again.")
-    if dialect.most_recursions is not None:
-        deepest = max(depth for tree in model.trees for _, depth in tree.walk())
-        if deepest >= dialect.most_recursions:
-            raise ParameterError(
-                f"The model is {deepest:,} levels deep, and {dialect.name} stops a recursive query after "
-                f"{dialect.most_recursions} steps. Fit it with a smaller max_depth."
-            )
+    if dialect.most_recursions is not None and model.depth >= dialect.most_recursions:
+        raise ParameterError(
+            f"The model is {model.depth:,} levels deep, and {dialect.name} stops a recursive query after "
+            f"{dialect.most_recursions} steps. Fit it with a smaller max_depth."
+        )
 
 
 def check_length(statement: str, dialect: Dialect, *, is_view: bool = False) -> None:

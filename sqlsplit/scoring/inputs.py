@@ -1,30 +1,24 @@
 """Opens a source for scoring, and matches its columns to a model's features."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from sqlglot import exp
 
-from sqlsplit.backends import Backend, Dialect
+from sqlsplit.backends import Backend
 from sqlsplit.errors import DataError, EngineError, RoomError, SourceError
-from sqlsplit.io import cells
-from sqlsplit.io.files import File
-from sqlsplit.io.read_calls import struct
 from sqlsplit.io.sources import Source, kept, open_source
-from sqlsplit.io.table_names import table_named
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.model.tree import Split
 from sqlsplit.schema.columns import Column, Feature, find
 from sqlsplit.schema.readings import REFUSAL, Reading, matching, reading_for
 from sqlsplit.scoring.conditions import either, is_missing, read
-from sqlsplit.sql import Expr, cast, column, named, sql, text
+from sqlsplit.sql import Expr, cast, column, sql, text
 
 
 def open_inputs(backend: Backend, model: Ensemble, given: object, *, labelled: bool = False) -> tuple[Source, Ensemble]:
     """The source, and the model with its features as that source holds them."""
-    tested = tested_columns(model)
+    tested = model.tested_columns
     # A file's times keep the type that they are written in, as reading them as the model's would lose or guess a zone.
     expected = [f for f in [*tested.values(), *[model.target] * labelled] if "TIME" not in f.type or "_NS" in f.type]
     source = open_source(backend, given, expected=expected, keep=labelled, missing_marks=model.missing_marks)
@@ -34,7 +28,7 @@ def open_inputs(backend: Backend, model: Ensemble, given: object, *, labelled: b
         found = find(source.columns, name, "a feature of the model")
         constants = list(feature.categories)
         if feature.ordered and found.family != feature.family:
-            constants = [str(split.threshold) for split in splits_on(model, name) if split.threshold]
+            constants = model.thresholds_on(name)
         value = _match(backend, source, found, feature, constants)
         matched[name] = _in_common_type(replace(feature, name=found.name, read_as=value), found)
     features = list(model.features)
@@ -51,17 +45,6 @@ def open_inputs(backend: Backend, model: Ensemble, given: object, *, labelled: b
 def _with_features(model: Ensemble, features: tuple[Feature, ...]) -> Ensemble:
     """Each batch of rows gets the same object, because scoring caches a model's layout."""
     return model if features == model.features else model.with_features(features)
-
-
-def tested_columns(model: Ensemble) -> dict[str, Feature]:
-    """By name, each with the categories that the model's tests name, which a saved model holds nowhere else."""
-    codes, found = model.category_codes, dict[str, Feature]()
-    for index in model.tested:
-        feature = model.features[index]
-        own = feature.base.categories if feature.derived else codes.get(index, ())
-        earlier = found[feature.base.name].categories if feature.base.name in found else ()
-        found[feature.base.name] = replace(feature.base, categories=tuple(dict.fromkeys([*earlier, *own])))
-    return found
 
 
 def with_exposure(model: Ensemble, source: Source) -> Ensemble:
@@ -85,10 +68,6 @@ def match_labels(backend: Backend, source: Source, target: Feature) -> Feature:
         rounded = sql(f"TRY_CAST($label AS {target.type}) IS DISTINCT FROM $label", label=read(label))
         _refuse_misfits(backend, source, found, target, rounded)
     return label
-
-
-def splits_on(model: Ensemble, name: str) -> list[Split]:
-    return [split for split in model.splits if model.features[split.feature].name == name]
 
 
 def _match(backend: Backend, source: Source, found: Column, learned: Feature, constants: list[str]) -> Expr | None:
@@ -158,40 +137,6 @@ def _refuse_misfits(backend: Backend, source: Source, found: Column, learned: Fe
             f"The source can be read only once, and checking {found.name!r} used it up: it is {found.type}, and was "
             f"{learned.type} in training. Pass a table or a data frame, or convert the column."
         )
-
-
-def assumed_source(model: Ensemble, name: str, dialect: Dialect) -> Expr:
-    """The named table or file, for SQL that runs elsewhere and so must assume the types of training."""
-    table, tested = table_named(name, dialect), list(tested_columns(model).values())
-    if isinstance(table.this, exp.Literal) and re.search(r"\.(csv|tsv|txt)(\.gz)?$", name, re.IGNORECASE):
-        return _typed_csv(name, tested, model.target)
-    return dialect.showing_nan(table, [feature.name for feature in tested if feature.family == "float"])
-
-
-def _typed_csv(path: str, tested: Sequence[Feature], target: Feature) -> Expr:
-    """The file with the tested columns read as in training. DuckDB guesses the other columns' types."""
-    # Left to itself, it would turn the labels yes and no into booleans.
-    guesses = ["BOOLEAN"] * (target.family == "boolean") + ["BIGINT", "DOUBLE", "TIME", "DATE", "TIMESTAMP", "VARCHAR"]
-    options = {"types": struct({feature.name: "VARCHAR" for feature in tested})} if tested else {}
-    options["auto_type_candidates"] = exp.Array(expressions=list(map(text, guesses)))
-    settings = [exp.EQ(this=exp.var(option), expression=value) for option, value in options.items()]
-    return sql(
-        "SELECT $star FROM read_csv($path, header = true, sample_size = -1, $settings)",
-        star=exp.Star(replace=[named(_typed_cell(feature), feature.name, quoted=True) for feature in tested]),
-        path=text(path),
-        settings=settings,
-    )
-
-
-def _typed_cell(feature: Feature) -> Expr:
-    cell = cells.without_marks(cells.tidy(column(feature.name)), [text("")])
-    if feature.family == "text":
-        return cells.spelt_as_learned(column(feature.name), cell, feature.categories)
-    cell = cells.without_missing(cells.bare(cell, File("")))
-    if feature.family == "integer":  # A cast would round a fraction.
-        whole = "CASE WHEN CAST($cell AS DOUBLE) % 1 <> 0 THEN error($complaint) ELSE $cell END"
-        cell = sql(whole, cell=cell, complaint=text(f"{feature.name} holds a fraction, but had none in training."))
-    return cast(cell, feature.type)
 
 
 def check_free(source: Source, names: Sequence[str]) -> None:

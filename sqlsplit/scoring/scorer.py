@@ -6,11 +6,11 @@ from dataclasses import replace
 from sqlsplit.backends import Dialect
 from sqlsplit.backends.widening import Layers
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.scoring.flat import flat_of
 from sqlsplit.scoring.inline import fits_inline, inline_query
-from sqlsplit.scoring.loop import loop_query
+from sqlsplit.scoring.large.flat import flat_of
+from sqlsplit.scoring.large.loop import loop_query
+from sqlsplit.scoring.large.walk import walk_query
 from sqlsplit.scoring.output import Output
-from sqlsplit.scoring.walk import walk_query
 from sqlsplit.sql import Expr
 
 __all__ = ["Output", "lookup_query", "score"]

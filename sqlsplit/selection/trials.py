@@ -69,7 +69,7 @@ def run_trials(learners: Sequence[Learner], dataset: Dataset, folds: Sequence[Fo
                 whole = trial.learner._ensemble(grown, [grown.roots[0].copy()])
                 held = recounted(whole, fold.test)
             splits = sum(bool(node.split) for tree in model.trees for node in tree.nodes())
-            trial.sizes.append((model.size, splits, max(tree.depth() for tree in model.trees)))
+            trial.sizes.append((model.size, splits, model.depth))
             if whole and held and model.is_plain:
                 twins = _twins(model, whole)
                 scored.add_leaves(len(parts), model, {leaf: leaf for leaf in twins})

@@ -10,7 +10,6 @@ from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import of_rows
 from sqlsplit.backends.widening import joined
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.scoring.inputs import tested_columns
 from sqlsplit.scoring.output import Output
 from sqlsplit.sql import Expr, cast, column, constant, sql
 from sqlsplit.views.conditions import paths
@@ -72,5 +71,5 @@ def types_comment(model: Ensemble) -> str:
     def escaped(name: str) -> str:
         return re.sub(r"[^\w ,.()%#-]", lambda found: f"\\u{ord(found[0]):04x}", name)
 
-    lines = [f"   {escaped(name)}: {column.type}\n" for name, column in tested_columns(model).items()]
+    lines = [f"   {escaped(name)}: {column.type}\n" for name, column in model.tested_columns.items()]
     return f"/* This query assumes the types that the columns had in training:\n{''.join(lines)}*/\n" if lines else ""

@@ -13,7 +13,7 @@ _MOST_CATEGORIES = 4
 
 
 def heading(model: Ensemble) -> str:
-    size = f"{amount(model.size, 'leaf', 'leaves')}, depth {max(tree.depth() for tree in model.trees)}"
+    size = f"{amount(model.size, 'leaf', 'leaves')}, depth {model.depth}"
     if model.kind == "rules":
         size = amount(model.size, "rule")
     elif model.kind != "tree":

@@ -12,7 +12,6 @@ from sqlsplit.model.tree import Node
 from sqlsplit.schema.columns import Feature
 from sqlsplit.schema.readings import look_alike, reading_for
 from sqlsplit.scoring.conditions import either, read, threshold_of, value_of
-from sqlsplit.scoring.inputs import tested_columns
 from sqlsplit.sql import Expr, sql
 from sqlsplit.views.conditions import Condition, paths
 
@@ -40,7 +39,7 @@ def _plain_text(model: Ensemble) -> set[str]:
     as_text = sql(reading_for("VARCHAR", "VARCHAR", [], ordered=False).value)
     return {
         name
-        for name, found in tested_columns(model).items()
+        for name, found in model.tested_columns.items()
         if found.family == "text" and found.read_as in (None, as_text)
         if name not in partial and not look_alike(found.categories)
     }

@@ -8,8 +8,8 @@ from sqlglot import exp
 from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Constants
 from sqlsplit.backends.widening import Layers
-from sqlsplit.scoring.flat import Flat
-from sqlsplit.scoring.leaves import Answers, answers_of
+from sqlsplit.scoring.large.flat import Flat
+from sqlsplit.scoring.large.leaves import Answers, answers_of
 from sqlsplit.scoring.output import Output
 from sqlsplit.sql import Expr, commas, named, sql
 

@@ -8,8 +8,8 @@ from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Columns, Constants
 from sqlsplit.backends.widening import ROW, Layers
 from sqlsplit.scoring.conditions import value_of
-from sqlsplit.scoring.flat import Flat, Level
-from sqlsplit.scoring.leaves import Answers, answers_of
+from sqlsplit.scoring.large.flat import Flat, Level
+from sqlsplit.scoring.large.leaves import Answers, answers_of
 from sqlsplit.scoring.output import Output
 from sqlsplit.sql import Expr, Steps, bisect_case, chain, commas, constant, sql
 

@@ -11,7 +11,7 @@ from itertools import islice
 from operator import mul
 
 from sqlsplit.backends.constants import Constants
-from sqlsplit.scoring.flat import Flat
+from sqlsplit.scoring.large.flat import Flat
 from sqlsplit.scoring.output import Output
 from sqlsplit.sql import Expr, double, sql
 

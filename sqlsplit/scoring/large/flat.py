@@ -17,7 +17,7 @@ from sqlsplit.backends.constants import Columns, Constants, of_rows
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node, Split
 from sqlsplit.scoring.bits import BITS
-from sqlsplit.scoring.places import HIGH, MISSING, Places
+from sqlsplit.scoring.large.places import HIGH, MISSING, Places
 
 _TEST = {"node": "INT", "jump": "INT", "place": "BIGINT", "cut": "DOUBLE", "mask": "BIGINT"}
 
