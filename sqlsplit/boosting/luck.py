@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from sqlsplit.boosting.pool import Tree
 from sqlsplit.data.profile import Field
 from sqlsplit.features.clock import Lucky
@@ -24,5 +26,7 @@ def with_each_feature_once(model: Ensemble) -> Ensemble:
     if len(features) < len(model.features):
         places = {name: place for place, name in enumerate(features)}
         for node in (node for tree in model.trees for node in tree.nodes()):
-            node.split = node.split and replace(node.split, feature=places[model.features[node.split.feature].name])
+            node.split = node.split and structs.replace(
+                node.split, feature=places[model.features[node.split.feature].name]
+            )
     return replace(model, features=tuple(features.values()))

@@ -3,6 +3,8 @@
 import math
 from dataclasses import replace
 
+from msgspec import structs
+
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node, Split
@@ -37,13 +39,13 @@ def with_category_sets(model: Ensemble, dataset: Dataset) -> Ensemble:
                 if node.split is not split or not node.split:
                     stack.append((node, reach))
                     continue
-                split, sides = replace(split, missing=1), [max(sides, key=len)]
+                split, sides = structs.replace(split, missing=1), [max(sides, key=len)]
             groups = tuple(rank.base.sort(name for name in side if name is not None) for side in sides)
             unseen = next((branch for branch, side in enumerate(sides) if None in side), None)
             groups = tuple(() if branch == unseen else group for branch, group in enumerate(groups))
             split = Split(split.feature, None, groups, split.missing, unseen)
             below = [reach | {name: side} for side in (*sides, frozenset[str | None]())]
-        node.split = replace(split, feature=places[name])
+        node.split = structs.replace(split, feature=places[name])
         stack += zip(node.children, below, strict=False)
     model = replace(model, features=tuple({feature.name: feature for feature in plain}.values()))
     if needs_recount:
@@ -68,7 +70,7 @@ def _without_empty_side(node: Node, sides: list[Reach]) -> None:
 
 
 def _take_over(node: Node, child: Node) -> None:
-    node.split, node.children, node.value = child.split and replace(child.split), child.children, child.value
+    node.split, node.children, node.value = child.split and structs.replace(child.split), child.children, child.value
 
 
 def _recount(model: Ensemble, dataset: Dataset) -> None:
@@ -92,4 +94,4 @@ def with_whole_thresholds(model: Ensemble, dataset: Dataset) -> None:
         halves = [(node, split, limit) for node, split, limit in own if isinstance(limit, float) and limit % 0.5 == 0]
         if halves and not feature.derived and dataset.is_whole(fields[feature.name]):
             for node, split, limit in halves:
-                node.split = replace(split, threshold=limit // 1)
+                node.split = structs.replace(split, threshold=limit // 1)

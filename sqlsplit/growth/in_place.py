@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+from msgspec import structs
+
 from sqlsplit.backends import Table
 from sqlsplit.backends.batches import in_branches
 from sqlsplit.backends.watching import changed
@@ -94,7 +96,9 @@ class InPlace(Rows):
                 # Where no value is missing, the last branch is the cheapest to give them.
                 missing = split.known_branches - 1 if split.missing is None else split.missing
                 branches = range(max(split.known_branches, missing + 1))
-                nodes[id_] = _node(replace(split, missing=missing), [below.get(each) or _node() for each in branches])
+                nodes[id_] = _node(
+                    structs.replace(split, missing=missing), [below.get(each) or _node() for each in branches]
+                )
         *others, top = (nodes.get(root) or _node() for root in range(self.roots))
         for root, tree in reversed(list(enumerate(others))):
             top = _node(Split(len(self.features) - 1, root + 0.5, missing=1), [tree, top])

@@ -1,7 +1,9 @@
 """What all learners do between their rows and their pruning."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec import structs
 
 from sqlsplit import limits
 from sqlsplit.criteria.criterion import Criterion
@@ -72,4 +74,4 @@ def restore_values(dataset: Dataset, roots: Sequence[Node]) -> None:
             ]
             values = dataset.values_at(index, {threshold for _, _, threshold in tests}) if tests else {}
             for node, split, threshold in tests:
-                node.split = replace(split, threshold=values[threshold])
+                node.split = structs.replace(split, threshold=values[threshold])

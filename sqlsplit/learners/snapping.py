@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+
+from msgspec import structs
 
 from sqlsplit.growth.layout import Rows
 from sqlsplit.growth.search.quinlan import LEAST_GAP, QUINLAN_TIE
@@ -45,7 +46,7 @@ def snap_thresholds(root: Node, rows: Rows, crowded: Collection[int]) -> None:
         }
         values = rows.backend.fetch(chain(steps, "SELECT found FROM running WHERE place >= 0 ORDER BY place"))
     for (node, split), (value,) in zip(tests, values, strict=True):
-        node.split = replace(split, threshold=value)
+        node.split = structs.replace(split, threshold=value)
 
 
 def _distinct_values(rows: Rows, features: Iterable[int]) -> str:

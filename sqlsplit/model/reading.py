@@ -118,7 +118,8 @@ def _read_tree(entries: list[StoredNode], features: Sequence[Feature]) -> Node:
             _require(depth < limits.DEPTH, f"a tree is deeper than {limits.DEPTH:,}")
             _require(node.weight and node.rows, "a node without rows is split")
             node.split = _read_split(entry, features)
-            vacancies += [(node.children, depth + 1)] * entry.branches
+            node.children = children = list[Node]()
+            vacancies += [(children, depth + 1)] * entry.branches
     _require(not vacancies, "a tree is cut short")
     return roots[0]
 

@@ -1,11 +1,15 @@
-"""A tree as plain data. Nothing here recurses, as a tree can be deeper than Python's stack."""
+"""A tree as plain data. Nothing here recurses, as a tree can be deeper than Python's stack.
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+A forest has a million nodes. Structs are several times quicker to make than dataclasses, and as a tree has no cycles,
+the garbage collector need not visit them.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec import Struct
 
 
-@dataclass(frozen=True, slots=True)
-class Split:
+class Split(Struct, frozen=True, gc=False):
     """With neither a threshold nor groups, every known value takes branch 0."""
 
     feature: int
@@ -28,13 +32,12 @@ class Split:
         return len(self.groups) or (1 if self.threshold is None else 2)
 
 
-@dataclass(eq=False, repr=False, slots=True)
-class Node:
+class Node(Struct, eq=False, gc=False):
     counts: tuple[float, ...]
     """The weight of each class, on a scale where the average training row weighs 1."""
     rows: float
     split: Split | None = None
-    children: list["Node"] = field(default_factory=list)
+    children: Sequence["Node"] = ()
     decrease: float = 0.0
     """While growing: the impurity that the split removes, weighted by the node's share of the root."""
     value: tuple[float, ...] | None = None
@@ -47,6 +50,8 @@ class Node:
     """The weighted mean of a numeric target in the training rows, which the value may have been pulled away from."""
     variance: float = 0.0
     """The weighted variance of a numeric target."""
+
+    __repr__ = object.__repr__
 
     @property
     def weight(self) -> float:
@@ -81,11 +86,11 @@ class Node:
         return self.default_branch if self.split.missing is None else self.split.missing
 
     def make_leaf(self) -> None:
-        self.split, self.children = None, []
+        self.split, self.children = None, ()
 
     def as_leaf(self) -> "Node":
         """A copy without the split."""
-        return Node(self.counts, self.rows, value=self.value, mean=self.mean, variance=self.variance)
+        return Node(self.counts, self.rows, None, (), 0.0, self.value, self.mean, self.variance)
 
     def walk(self) -> Iterator[tuple["Node", int]]:
         """Each node and its depth, parents first. A node made a leaf on the way is not descended into."""
@@ -117,6 +122,6 @@ class Node:
             original, twin, depth = stack.pop()
             if original.split and not stop(original, depth):
                 twin.split, twin.decrease = original.split, original.decrease
-                twin.children = [child.as_leaf() for child in original.children]
+                twin.children = tuple(map(Node.as_leaf, original.children))
                 stack += [(a, b, depth + 1) for a, b in zip(original.children, twin.children, strict=True)]
         return root

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.errors import DataError
 from sqlsplit.growth.histogram.counting import histograms
@@ -44,7 +46,7 @@ def trial_at(everything: Dataset, tree: Ensemble, node: Node, index: int) -> Tri
         trial = Node((), 0, best.split, [rows.layout.leaf(sums, root.row_weight) for sums in best.branches])
         restore_values(dataset, [trial])
         if node.split and tree.features[node.split.feature].name == name and _divide_alike(node, trial):
-            trial.split = replace(node.split, feature=index)  # C4.5 moves a threshold once it has chosen it.
+            trial.split = structs.replace(node.split, feature=index)  # C4.5 moves a threshold once it has chosen it.
         return Trial(trial, best.gain, best.merit)
     raise DataError(f"{tree.algorithm}'s rules allow no split on {name!r} at that node.")
 

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import duckdb
 import pandas as pd
 import pytest
+from msgspec import structs
 from sklearn.metrics import roc_auc_score
 
 import sqlsplit
@@ -37,7 +38,7 @@ TESTS = {
     part("hour", Feature("zoned", "TIMESTAMP WITH TIME ZONE", True)): {"threshold": 7.5},
     part("weekday", Feature("day", "DATE", True)): {"groups": (("1", "7"), ()), "unseen": 1},
 }
-STUMPS = [replace(stump(0, 0.0, 2.0**n), split=Split(n, **test)) for n, test in enumerate(TESTS.values())]
+STUMPS = [structs.replace(stump(0, 0.0, 2.0**n), split=Split(n, **test)) for n, test in enumerate(TESTS.values())]
 TWO_CLASSES = Node((12, 1), 13, Split(1, groups=(("v1", "v7"), ("v2",))), [Node((3, 1), 4), Node((9, 0), 9)])
 MODELS = {
     "types": (model_of(*STUMPS, target=NUMBER, features=tuple(TESTS)), {}),

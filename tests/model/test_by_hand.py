@@ -1,9 +1,10 @@
 """What no learner need produce still comes back whole from a file and a table."""
 
 import json
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import pytest
+from msgspec.structs import astuple
 
 import sqlsplit
 from sqlsplit.errors import ModelError

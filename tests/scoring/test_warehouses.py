@@ -7,6 +7,7 @@ from dataclasses import replace
 import duckdb
 import pandas as pd
 import pytest
+from msgspec import structs
 
 import sqlsplit
 from sqlsplit.backends import DIALECTS
@@ -161,7 +162,7 @@ def test_many_features_and_classes(trino):
     """Trino takes 254 elements in an array, 127 arguments in a call, and 64 kB of code in an expression."""
     warehouse, features = Trino(trino), tuple(Feature(f"x{n}", "DOUBLE", True) for n in range(260))
     rows = f"SELECT range AS id, {', '.join(f'(range + {n}) % 3 / 1 AS x{n}' for n in range(260))} FROM range(3)"
-    trees = [replace(stump(0, 0.0, float(n)), split=Split(n, 1.0)) for n in range(260)]
+    trees = [structs.replace(stump(0, 0.0, float(n)), split=Split(n, 1.0)) for n in range(260)]
     check(warehouse, model_of(*trees, target=NUMBER, features=features), rows)
     leaves = [Node(tuple(float(n == label) for n in range(130)), 1) for label in (7, 129)]
     trees = [Node((1,) * 130, 2, Split(0, cut), leaves) for cut in (10.0, 20.0, 30.0)]

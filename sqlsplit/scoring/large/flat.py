@@ -117,7 +117,7 @@ class Flat:
                 self._stops[below[0]] = node
             else:
                 first = node.default_branch
-                below = below[first:] + below[:first]
+                below = [*below[first:], *below[:first]]
         jump = len(self._queue) + 1 - number
         self._queue += below
         self.trees += [self.trees[number - 1]] * len(below)
