@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from sqlsplit import checks
 from sqlsplit.api import prediction
-from sqlsplit.backends import connect, dialect_named
+from sqlsplit.backends import dialect_named
 from sqlsplit.criteria.catalogue import criterion_of
-from sqlsplit.data.options import DataOptions, RowOptions, check_names
+from sqlsplit.data.options import DataOptions, RowOptions
 from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.drift import Drift, drift
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.of_model import evaluate, evaluate_groups
 from sqlsplit.evaluation.permutation import permutation_importance
-from sqlsplit.evaluation.segments import segments, segments_of_source
+from sqlsplit.evaluation.segments import segments_table
 from sqlsplit.io.output import PathLike
 from sqlsplit.learners.base import Fit
 from sqlsplit.model.ensemble import Ensemble, weigh_classes
@@ -32,6 +31,11 @@ from sqlsplit.views.text import as_text
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class _Judging(RowOptions, total=False):
+    positive: object
+    cutoff: float | None
 
 
 class Model:
@@ -92,7 +96,7 @@ class Model:
     def n_splits(self) -> int:
         return len(self._ensemble.splits)
 
-    @cached_property
+    @property
     def depth(self) -> int:
         return self._ensemble.depth
 
@@ -116,17 +120,7 @@ class Model:
         The figures are those of the labelled `source`, or else of the training rows. The conditions are in the
         `dialect`, which by default is that of the connection.
         """
-        model, con = self._ensemble, options.get("con")
-        model.one_tree("segments")
-        check_names(options, RowOptions)
-        if source is None and (unused := [name for name, value in options.items() if value and name != "con"]):
-            raise ParameterError(f"{unused[0]} names a column of the source. Pass a source, or leave it out.")
-        if dialect is None:
-            with connect(con, source) as backend:
-                dialect = backend.dialect.name
-        target = dialect_named(dialect)
-        found = segments(model, positive) if source is None else segments_of_source(model, source, positive, options)
-        return found.table(target)
+        return segments_table(self._ensemble, source, dialect, positive, options)
 
     def importance(self) -> pd.DataFrame:
         """Each feature's share of the impurity that the splits remove, greatest first."""
@@ -207,26 +201,10 @@ class Model:
         return prediction.to_sql(self._ensemble, table, dialect_named(dialect), request, model_table)
 
     @overload
-    def evaluate(
-        self,
-        source: object,
-        *,
-        positive: object = None,
-        cutoff: float | None = None,
-        group_by: None = None,
-        **options: Unpack[RowOptions],
-    ) -> Evaluation: ...
+    def evaluate(self, source: object, *, group_by: None = None, **options: Unpack[_Judging]) -> Evaluation: ...
 
     @overload
-    def evaluate(
-        self,
-        source: object,
-        *,
-        positive: object = None,
-        cutoff: float | None = None,
-        group_by: Names,
-        **options: Unpack[RowOptions],
-    ) -> pd.DataFrame: ...
+    def evaluate(self, source: object, *, group_by: Names, **options: Unpack[_Judging]) -> pd.DataFrame: ...
 
     def evaluate(
         self,
@@ -247,7 +225,6 @@ class Model:
 
     def drift(self, before: object, after: object, *, con: Any = None) -> Drift:
         """How differently two tables' rows fall into the leaves. Neither needs labels."""
-        self._ensemble.one_tree("drift")
         return drift(self._ensemble, before, after, con)
 
     def report(
@@ -276,3 +253,10 @@ class Model:
 def load(path: PathLike) -> Model:
     """Open a model that `Model.save` wrote."""
     return Model(read_model(path))
+
+
+def ensemble_of(model: object) -> Ensemble:
+    """For an argument that must be a model."""
+    if not isinstance(model, Model):
+        raise ParameterError(f"model must be what a learner's fit or load returns, not {type(model).__name__}.")
+    return model._ensemble

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from sqlsplit.api.model import Model
+from sqlsplit.api.model import Model, ensemble_of
 from sqlsplit.api.node_rows import COLUMNS, OPTIONAL, STORED, document_of, rows_of
 from sqlsplit.backends import connect, constants
 from sqlsplit.errors import ModelError, ParameterError
@@ -50,6 +50,4 @@ def load_table(source: object, *, con: Any = None) -> Model:
 
 
 def _node_columns(model: Model) -> constants.Columns:
-    if not isinstance(model, Model):
-        raise ParameterError(f"model must be what a learner's fit returns, not {type(model).__name__}.")
-    return constants.of_rows(COLUMNS, list(rows_of(model._ensemble)))
+    return constants.of_rows(COLUMNS, list(rows_of(ensemble_of(model))))

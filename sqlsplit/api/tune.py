@@ -50,7 +50,8 @@ def tune(
     The `metric` is by default `brier` for classes, `rmse` for numbers, and `deviance` with an exposure.
     """
     plan = Plan(folds, holdout, seed)
-    learners = list(learners) if isinstance(learners, Iterable) else [learners]
+    learners = list(learners) if isinstance(learners, Iterable) and not isinstance(learners, str) else [learners]
     with plan.open(learners, source, target, options, positive) as dataset:
         learner, results = choose_learner(learners, dataset, plan.cautious(dataset), grid, metric, required)
-        return Tuning(Model(**vars(learner._fit(dataset))), learner, results)
+        fit = learner._fit(dataset)
+    return Tuning(Model(fit.ensemble, fit.out_of_bag), learner, results)

@@ -10,27 +10,22 @@ import sqlsplit
 from sqlsplit import feedback
 from sqlsplit.api.model import Model
 from sqlsplit.cli import options
+from sqlsplit.cli.answers import answer
 from sqlsplit.cli.printing import print_table
-from sqlsplit.cli.session import check_not_an_input, session
+from sqlsplit.cli.session import check_output, session
 from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.figures import METRICS
-from sqlsplit.evaluation.segments import segments
-from sqlsplit.learners.catalogue import LEARNERS
 from sqlsplit.learners.forest import RandomForest
 from sqlsplit.ranking.rank import MEASURES
 from sqlsplit.report.files import check_path, write_report
 from sqlsplit.report.findings import TOO_FEW_ROWS, Findings, study
-from sqlsplit.report.rules import held_out_rates
 from sqlsplit.selection.tune import choose_learner
 from sqlsplit.selection.validation import Plan, cheapest_quality, fit_and_validate, validate
-from sqlsplit.views.console import for_console, printable
-from sqlsplit.views.importance import importances
-from sqlsplit.views.wording import percent
+from sqlsplit.views.console import for_console
 
 _TUNED = "The settings were chosen on the held-out rows that judge them, so the figures may be a little optimistic."
 
-_LEADING = 5
 _TOP_OF_A_TREE = 6
 
 _report_output = click.option("--report", metavar="FILE", help="Write a report here, as one offline HTML file.")
@@ -44,6 +39,7 @@ _report_output = click.option("--report", metavar="FILE", help="Write a report h
 @options.positive
 @options.group_by
 @options.output_format
+@options.file_reading
 def rank(
     target: str,
     by: str,
@@ -66,6 +62,7 @@ def rank(
 @click.option("--feature", required=True, metavar="COLUMN", help="The feature to work through.")
 @click.option("--model", metavar="FILE", help="Follow this model's rules.")
 @click.option("--node", type=int, default=0, help="Within this node of the model, as `show --nodes` numbers them.")
+@options.file_reading
 def explain(target: str, feature: str, model: str | None, node: int, **given: Any) -> None:
     """Work out one feature's scores step by step, with their SQL."""
     tree = sqlsplit.load(model) if model else None
@@ -85,6 +82,7 @@ def explain(target: str, feature: str, model: str | None, node: int, **given: An
 @options.positive
 @options.cutoff
 @click.option("--evaluate/--no-evaluate", default=True, help="Whether to measure quality on held-out rows.")
+@options.file_reading
 def fit(
     target: str,
     algorithm: str,
@@ -100,13 +98,15 @@ def fit(
     if cutoff is not None and not evaluate:
         raise ParameterError("--cutoff applies to the held-out figures, which --no-evaluate skips. Leave one out.")
     learner = options.take_learner(algorithm, given)
-    chosen = given["folds"] is not None or given["holdout"] is not None
+    is_stated = given["folds"] is not None or given["holdout"] is not None
     asked = _take_plan(given)
     with session(given) as (source, data), asked.open([learner], source, target, data, positive) as dataset:
-        plan = (asked if chosen else Plan.suited_to(dataset, asked.seed)) if evaluate else None
-        plan = plan and plan.cautious(dataset)
+        plan = None
+        if evaluate:
+            plan = asked.cautious(dataset) if is_stated else Plan.suited_to(dataset, asked.seed)
+        by_out_of_bag = isinstance(learner, RandomForest) and not is_stated and cutoff is None
         quality: Evaluation | None
-        if plan and (chosen or cutoff is not None or not isinstance(learner, RandomForest)):
+        if plan and not by_out_of_bag:
             ensemble, quality = fit_and_validate(learner, dataset, plan, cutoff)
         else:
             with feedback.stage("Fitting", 0, 1):
@@ -118,7 +118,7 @@ def fit(
     model = Model(ensemble)
     # The first of many trees tells little, and would push the quality off the screen.
     shown = model if ensemble.kind in ("tree", "rules") else model.to_text(_TOP_OF_A_TREE)
-    click.echo("\n\n".join(str(part) for part in (for_console(_answer(model, quality)), shown, quality) if part))
+    click.echo("\n\n".join(str(part) for part in (answer(ensemble, quality), shown, quality) if part))
     _save(model, output)
     _report(model, report, replace(findings, why_no_quality=TOO_FEW_ROWS) if evaluate else findings)
 
@@ -127,12 +127,7 @@ def fit(
 @options.source
 @options.data
 @click.option(
-    "--algorithm",
-    "-a",
-    type=options.algorithms,
-    multiple=True,
-    default=["cart"],
-    help="Repeat it to compare.",
+    "--algorithm", "-a", type=options.algorithms, multiple=True, default=["cart"], help="Repeat it to compare."
 )
 @click.option("--grid", multiple=True, metavar="NAME=A,B,...", help="Values to try for a parameter. Default: sizes.")
 @click.option("--metric", type=click.Choice(list(METRICS)), help="Default: brier, rmse, or deviance for a rate.")
@@ -142,6 +137,7 @@ def fit(
 @options.holding_out
 @options.positive
 @options.output_format
+@options.file_reading
 def tune(
     target: str,
     algorithm: tuple[str, ...],
@@ -160,11 +156,12 @@ def tune(
     tried = {
         name: [options.parse_value(value) for value in values.split(",") if value] for name, values in lists.items()
     }
-    learners, plan, findings = [LEARNERS[name]() for name in algorithm], _take_plan(given), Findings()
+    plan, findings = _take_plan(given), Findings()
+    learners = [options.new_learner(name, plan.seed) for name in algorithm]
     with session(given) as (source, data), plan.open(learners, source, target, data, positive) as dataset:
         plan = plan.cautious(dataset)
         learner, results = choose_learner(learners, dataset, plan, tried or None, metric, required)
-        model = Model(**vars(learner._fit(dataset)))
+        model = Model(learner._fit(dataset).ensemble)
         if report:
             quality = validate(learner, dataset, plan)
             findings = study(model._ensemble, dataset, plan, quality).noting(_TUNED)
@@ -175,19 +172,9 @@ def tune(
     _report(model, report, findings)
 
 
-def _answer(model: Model, quality: Evaluation | None) -> str:
-    """A single tree's best segments, and any other model's drivers."""
-    if model._ensemble.kind != "tree":
-        lines = [f"{percent(share):>6}  {name}" for name, share in importances(model._ensemble)[:_LEADING] if share]
-        title = f"Drivers of {model.target}, by their share of what the model learned:"
-        return "\n".join(map(printable, [title, *lines])) if lines else ""
-    found = segments(model._ensemble)
-    return found.text(_LEADING, held_out_rates(found, quality)) if model.n_splits else ""
-
-
 def _check_outputs(output: str | None, report: str | None, given: dict[str, Any]) -> None:
     for path in (output, report):
-        check_not_an_input(path, given["source"], given["db"])
+        check_output(path, given["source"], given["db"])
     if report:
         check_path(report)
         if output and os.path.realpath(output) == os.path.realpath(report):

@@ -30,7 +30,7 @@ def _names(flag: str, purpose: str) -> Decorator:
     return click.option(flag, multiple=True, metavar="COLUMNS", help=f"{purpose} Repeat it, or use commas.")
 
 
-_reading = _all(
+file_reading = _all(
     click.option("--skip", type=int, metavar="N", help="File: skip N lines above the header."),
     click.option("--skip-units", type=int, metavar="N", help="File: skip N rows below the header."),
     click.option("--skip-footer", type=int, metavar="N", help="File: skip the last N rows."),
@@ -58,7 +58,6 @@ source = _all(
     click.option("--where", metavar="CONDITION", help="Use only the rows that meet this SQL condition."),
     click.option("--query", metavar="SELECT", help="Use this query's rows. It may read SOURCE as `source`."),
     click.option("--show-sql", is_flag=True, help="Print each statement to standard error as it runs."),
-    _reading,
 )
 
 weights = _all(
@@ -81,9 +80,7 @@ holding_out = _all(
     click.option("--folds", metavar="N|COLUMN", type=parse_value, help="Cross-validate in N folds, or by a column."),
     click.option("--holdout", metavar="SHARE", type=float, help="Test on this share of the rows instead."),
     click.option(
-        "--group",
-        metavar="COLUMN",
-        help="Hold out rows with the same value together. `none` looks for no key.",
+        "--group", metavar="COLUMN", help="Hold out rows with the same value together. `none` looks for no key."
     ),
     click.option(
         "--time", metavar="COLUMN", help="Test on rows that come later by this column. `none` looks for no date."
@@ -136,5 +133,9 @@ def take_learner(algorithm: str, given: dict[str, Any]) -> Learner:
     texts = {name: given.pop(name, None) for name in _PARAMETERS}
     chosen = {name: parse_value(text) for name, text in texts.items() if text is not None}
     chosen |= {name: True for name in _SWITCHES if given.pop(name)}
+    return new_learner(algorithm, given["seed"], **chosen)
+
+
+def new_learner(algorithm: str, seed: int, **parameters: Any) -> Learner:
     learner = LEARNERS[algorithm]
-    return learner(**chosen, **({"seed": given["seed"]} if hasattr(learner, "seed") else {}))
+    return learner(**(parameters | {"seed": seed} if hasattr(learner, "seed") else parameters))

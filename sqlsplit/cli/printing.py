@@ -32,11 +32,9 @@ def print_table(table: pd.DataFrame, format_: str) -> None:
         # Without `color`, click would take escape codes out of values that go to a file.
         click.echo(safe.to_csv(index=False, lineterminator="\n"), nl=False, color=True)
     else:
-        cells = [
-            [printable(str(name)) for name in table.columns],
-            *([_cell(v) for v in row] for row in table.astype(object).itertuples(index=False)),
-        ]
-        left = [not _is_numeric(table[name]) for name in table.columns]
+        rows = [tuple(table.columns), *table.astype(object).itertuples(index=False)]
+        cells = [list(map(_cell, row)) for row in rows]
+        left = [table[name].dtype.kind not in "fiu" for name in table.columns]
         click.echo(for_console("\n".join(aligned(cells, left))))
 
 
@@ -44,10 +42,6 @@ def _csv_cell(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     return printable(defused(value)) if sys.stdout.isatty() else defused(value)
-
-
-def _is_numeric(column: pd.Series[Any]) -> bool:
-    return column.dtype.kind in "fiu"
 
 
 def _cell(value: object) -> str:

@@ -1,10 +1,15 @@
-"""Writes scored rows to a file, whole or not at all."""
+"""Writes the rows that `predict` scored to a file, whole or not at all, or prints them."""
 
 import os
+import shutil
+import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+import click
 import duckdb
 from sqlglot import exp
 
@@ -15,6 +20,7 @@ from sqlsplit.errors import ParameterError
 from sqlsplit.io.output import FORMULA, PathLike, defused, replacing
 from sqlsplit.schema.columns import Column
 from sqlsplit.sql import Expr, column, named, sql, text
+from sqlsplit.views.console import printable
 
 _FORMATS = {
     ".parquet": "FORMAT parquet",
@@ -48,7 +54,7 @@ def _for_spreadsheets(rows: duckdb.DuckDBPyRelation) -> list[Expr]:
 
 @contextmanager
 def downloaded(rows: Any) -> Iterator[duckdb.DuckDBPyRelation]:
-    """They pass through a file, so that they need not fit in memory."""
+    """A warehouse's rows, brought to this machine. They pass through a file, so that they need not fit in memory."""
     if isinstance(rows, duckdb.DuckDBPyRelation):
         yield rows
         return
@@ -57,3 +63,16 @@ def downloaded(rows: Any) -> Iterator[duckdb.DuckDBPyRelation]:
         table, _ = backend.foreign_table(rows, "given")
         columns = [Column(*found) for found in backend.columns(table).items()]
         yield con.sql(backend.download(table, columns, backend.scratch_folder() / "rows.parquet").sql("duckdb"))
+
+
+def print_rows(rows: duckdb.DuckDBPyRelation) -> None:
+    """As CSV. On a terminal, control characters are spelt out."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_rows(rows, file := Path(folder, "rows.csv"))
+        with file.open("rb") as written:
+            if sys.stdout.isatty():
+                for line in written:
+                    click.echo(printable(line.decode().removesuffix("\n")))
+            else:
+                shutil.copyfileobj(written, sys.stdout.buffer)
+                sys.stdout.flush()

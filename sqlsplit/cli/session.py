@@ -13,7 +13,7 @@ import click
 
 from sqlsplit import feedback
 from sqlsplit.backends.addresses import open_address
-from sqlsplit.errors import ParameterError
+from sqlsplit.errors import ParameterError, SourceError
 from sqlsplit.io import files
 from sqlsplit.io.narrowed import Narrowed
 from sqlsplit.schema.names import CommaList
@@ -56,7 +56,7 @@ class _Console(logging.Handler):
 
 @contextmanager
 def session(given: dict[str, Any], *, writes: bool = False) -> Iterator[tuple[object, Any]]:
-    """Yields the source and the keyword options for it. `given` must hold no options but those for data."""
+    """Yields the source, and the options that are left in `given` as keyword arguments for Python, with `con`."""
     source, db, where, query = (given.pop(name) for name in ("source", "db", "where", "query"))
     if source is None and query is None:
         raise click.UsageError("Name a SOURCE, or give a --query.")
@@ -88,12 +88,17 @@ def _python_form(name: str, value: Any) -> Any:
         return value.split(",")
     if name == "delimiter" and value in ("tab", "\\t"):
         return "\t"
-    return False if name in ("group", "time") and value == "none" else value
+    return False if name in ("group", "time") and value in ("none", "False") else value
 
 
-def check_not_an_input(output: str | None, *inputs: str | None) -> None:
-    """The files that the command's own SQL names count as inputs too."""
-    if not output or not os.path.exists(existing := os.path.expanduser(output)):
+def check_output(output: str | None, *inputs: str | None) -> None:
+    """Before the work starts: its folder must exist, and it must be no input, nor a file that the user's SQL names."""
+    if not output:
+        return
+    existing = os.path.expanduser(output)
+    if not os.path.isdir(folder := os.path.dirname(existing) or "."):
+        raise SourceError(f"Cannot write {output!r}: there is no folder {folder!r}.")
+    if not os.path.exists(existing):
         return
     typed = click.get_current_context().params
     words = re.findall(r"""'([^']*)'|"([^"]*)"|([\w.]+)""", f"{typed.get('query')} {typed.get('where')}")

@@ -1,11 +1,7 @@
 """The commands that use a saved model, and the one that prints the macros."""
 
-import shutil
-import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
@@ -14,9 +10,10 @@ import sqlsplit
 from sqlsplit.api import exports
 from sqlsplit.backends import DIALECTS, connect
 from sqlsplit.cli import options
+from sqlsplit.cli.answers import segments_text
 from sqlsplit.cli.printing import print_json, print_table
-from sqlsplit.cli.scored_rows import downloaded, write_rows
-from sqlsplit.cli.session import check_not_an_input, session
+from sqlsplit.cli.scored_rows import downloaded, print_rows, write_rows
+from sqlsplit.cli.session import check_output, session
 from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.new_categories import notice_new_categories
 from sqlsplit.evaluation.segments import segments
@@ -24,7 +21,6 @@ from sqlsplit.io.output import write_text
 from sqlsplit.macros.script import script
 from sqlsplit.model.positive import positive_class
 from sqlsplit.scoring.inputs import open_inputs
-from sqlsplit.views.console import for_console, printable
 from sqlsplit.views.tables import frame
 
 _model = click.argument("model")
@@ -40,10 +36,7 @@ _reasons = click.option(
 @_model
 @options.source
 @click.option(
-    "--output",
-    "-o",
-    metavar="FILE",
-    help="A .parquet, .csv, .tsv or .jsonl file. Default: CSV on standard output.",
+    "--output", "-o", metavar="FILE", help="A .parquet, .csv, .tsv or .jsonl file. Default: CSV on standard output."
 )
 @click.option("--into", metavar="TABLE", help="Replace this table in --db with the result.")
 @_prefix
@@ -51,9 +44,10 @@ _reasons = click.option(
 @options.positive
 @_leaf
 @_reasons
+@options.file_reading
 def predict(model: str, output: str | None, into: str | None, **given: Any) -> None:
     """Add a prediction to each row, and for classes their probabilities."""
-    check_not_an_input(output, model, given["source"], given["db"])
+    check_output(output, model, given["source"], given["db"])
     if into and (output or not given["db"]):
         raise ParameterError("--into needs --db, and takes the place of --output.")
     fitted = sqlsplit.load(model)
@@ -63,20 +57,11 @@ def predict(model: str, output: str | None, into: str | None, **given: Any) -> N
             return
         with connect(data["con"], source) as backend:
             notice_new_categories(backend, *open_inputs(backend, fitted._ensemble, source))
-        with downloaded(fitted.predict(source, **data)) as rows, tempfile.TemporaryDirectory() as folder:
-            write_rows(rows, output or Path(folder, "rows.csv"))
-            if not output:
-                _print_file(Path(folder, "rows.csv"))
-
-
-def _print_file(file: Path) -> None:
-    with file.open("rb") as written:
-        if sys.stdout.isatty():
-            for line in written:
-                click.echo(printable(line.decode().removesuffix("\n")))
-        else:
-            shutil.copyfileobj(written, sys.stdout.buffer)
-            sys.stdout.flush()
+        with downloaded(fitted.predict(source, **data)) as rows:
+            if output:
+                write_rows(rows, output)
+            else:
+                print_rows(rows)
 
 
 @click.command()
@@ -87,6 +72,7 @@ def _print_file(file: Path) -> None:
 @options.cutoff
 @options.group_by
 @options.output_format
+@options.file_reading
 def evaluate(model: str, format_: str, group_by: tuple[str, ...], **given: Any) -> None:
     """Measure a model's quality on labelled rows that it did not learn from.
 
@@ -127,7 +113,7 @@ def show(model: str, view: str | None, positive: str | None, format_: str) -> No
         fitted = sqlsplit.Model(replace(fitted._ensemble, positive=positive_class(fitted.classes, positive)))
     if view == "segments" and format_ == "table":
         fitted._ensemble.one_tree("--segments")
-        click.echo(for_console(segments(fitted._ensemble).text(None)))
+        click.echo(segments_text(segments(fitted._ensemble)))
     elif view in (None, "full") and format_ == "table":
         click.echo(fitted.to_text(None) if view else fitted)
     else:
@@ -156,7 +142,7 @@ def show(model: str, view: str | None, positive: str | None, format_: str) -> No
 @_reasons
 def export(model: str, format_: str, table: str, name: str, dialect: str, output: str | None, **scoring: Any) -> None:
     """Write a model as a query, a view, a DuckDB macro, a dbt model or a Graphviz drawing."""
-    check_not_an_input(output, model)
+    check_output(output, model)
     fitted = sqlsplit.load(model)
     writers: dict[str, Callable[[], str]] = {
         "sql": lambda: exports.as_query(fitted, table, DIALECTS[dialect], **scoring),

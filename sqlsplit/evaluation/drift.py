@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from sqlsplit.backends import Row, connect
 from sqlsplit.errors import DataError
+from sqlsplit.evaluation.remembered import frequency_in
 from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.schema.columns import find
 from sqlsplit.scoring.inputs import open_inputs
 from sqlsplit.scoring.scorer import Output, lookup_query
-from sqlsplit.sql import sql
+from sqlsplit.sql import column, constant, sql
 from sqlsplit.views.conditions import paths, rule_text
 from sqlsplit.views.console import aligned, console_text
 from sqlsplit.views.tables import frame
@@ -41,7 +43,7 @@ class Drift:
 
 
 def drift(model: Ensemble, before: object, after: object, con: Any) -> Drift:
-    rules = [rule_text(conditions) for _, conditions in paths(model, model.trees[0], exact=True)]
+    rules = [rule_text(conditions) for _, conditions in paths(model, model.one_tree("drift"), exact=True)]
     counts = [_rows_by_leaf(model, source, con) for source in (before, after)]
     totals = [sum(rows.values()) for rows in counts]
     records: list[Row] = []
@@ -54,14 +56,19 @@ def drift(model: Ensemble, before: object, after: object, con: Any) -> Drift:
     return Drift(sum(record[-1] for record in records), frame(records, ["leaf", "rule", "before", "after", "psi"]))
 
 
-def _rows_by_leaf(model: Ensemble, given: object, con: Any) -> dict[int, int]:
+def _rows_by_leaf(model: Ensemble, given: object, con: Any) -> dict[int, float]:
     numbers = {node: number for number, node in enumerate(model.trees[0].nodes())}
     with connect(con, given) as backend:
         source, model = open_inputs(backend, model, given)
-        scored = lookup_query(
-            model, source.table, [Output("sqlsplit_node", numbers.__getitem__, "INTEGER")], backend.dialect
+        frequency = frequency_in(model, source)
+        copies = column(find(source.columns, frequency, "frequency").name) if frequency else constant(1)
+        leaf = Output("sqlsplit_node", numbers.__getitem__, "INTEGER")
+        query = sql(
+            "SELECT sqlsplit_node, sum(CAST($copies AS DOUBLE)) FROM $rows AS scored WHERE $copies > 0 GROUP BY 1",
+            copies=copies,
+            rows=lookup_query(model, source.table, [leaf], backend.dialect),
         )
-        counts = backend.fetch_pairs(sql("SELECT sqlsplit_node, count(*) FROM $rows AS scored GROUP BY 1", rows=scored))
+        counts = backend.fetch_pairs(query)
     if not counts:
         raise DataError("Drift needs rows in both tables, and one has none.")
     return counts

@@ -30,6 +30,7 @@ class Evaluation(Figures):
     """Which rows were judged, in words."""
     cutoff: float | None
     points: Mapping[str, Sequence[Row]]
+    """The rows that the queries in `curves` or `residuals` returned, from which the tables below are made."""
     by_fold: Mapping[Any, Figures] = field(default_factory=dict)
     roles: Mapping[str, str] = field(default_factory=dict)
     """The columns that served as `weight`, `frequency` and `exposure`."""
@@ -148,7 +149,8 @@ class Evaluation(Figures):
         return [
             f"r2         {r2}  (the share of the variance that is explained)",
             f"rmse       {figure(self.rmse)}  (always the mean: {figure(self.baseline_rmse)})",
-            f"mae        {figure(self.mae)}  deviance {figure(self.deviance)}",
+            f"mae        {figure(self.mae)}  (the average miss)",
+            *[f"deviance   {figure(self.deviance)}  (Poisson)"] * self.is_poisson,
         ]
 
     def _class_lines(self) -> list[str]:
@@ -167,6 +169,11 @@ class Evaluation(Figures):
                 for label, row in zip(self.classes, self.matrix, strict=True)
             ]
             lines += ["", *aligned([["actual \\ predicted", *map(str, self.classes)], *rows])]
+        if len(self.classes) == 2 and self.auc > 0.5 and not any(row[self.focus or 0] for row in self.matrix):
+            lines += [
+                "",
+                f"The model predicts {self.positive} for none of these rows. Set a lower cutoff to find some.",
+            ]
         return lines
 
     def _by_class(self, records: Sequence[Row], columns: list[str]) -> pd.DataFrame:
@@ -175,7 +182,10 @@ class Evaluation(Figures):
 
 
 def _slope(points: Sequence[tuple[float, float]], start: float, end: float) -> float:
-    """The mean slope between two places on the line through the points. So tied rows are shared out evenly."""
+    """The mean slope of a running total between two shares of the rows, which is the mean of the rows between them.
+
+    The line is straight from point to point, which shares tied rows out evenly.
+    """
 
     def height(x: float) -> float:
         place = bisect_left(points, (x,), 1, len(points) - 1)

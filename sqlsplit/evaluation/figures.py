@@ -24,7 +24,7 @@ def chosen_metric(given: str | None, *, is_regression: bool, has_exposure: bool)
 
 @dataclass(repr=False, eq=False)
 class Figures:
-    """Those for classes are NaN for a numeric target, and the other way round."""
+    """The figures for classes are NaN for a numeric target, and those for numbers are NaN for classes."""
 
     rows: float
     matrix: list[list[float]] = field(default_factory=list)
@@ -43,6 +43,7 @@ class Figures:
     mae: float = math.nan
     deviance: float = math.nan
     """The mean Poisson deviance for a model grown by that criterion, and otherwise the mean squared error."""
+    is_poisson: bool = False
 
     @property
     def is_regression(self) -> bool:
@@ -120,9 +121,8 @@ class Figures:
         by_class = self.by_class()
         if self.focus is not None:
             return by_class[self.focus][place]
-        return _mean(
-            own[place] for own, predicted in zip(by_class, self._predicted, strict=True) if own[3] or predicted
-        )
+        present = zip(by_class, self._actual, self._predicted, strict=True)
+        return _mean(own[place] for own, actual, predicted in present if actual or predicted)
 
     @property
     def _weight(self) -> float:

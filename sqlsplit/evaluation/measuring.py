@@ -42,7 +42,7 @@ def _point_steps(scored: Scored, focus: int | None, part: str) -> Steps:
 def figures_by(
     scored: Scored, labels: Sequence[str], focus: int | None, part: str, *, ranked: bool = True
 ) -> dict[int, Figures]:
-    """The figures for each value of the expression `part`. Without `ranked`, those that need a sort are NaN."""
+    """The figures for each value of the expression `part`. Without `ranked`, AUC and its like are NaN."""
     if scored.target.ordered:
         return _of_numbers(scored, part)
     probabilities = names("p", len(scored.target.categories))
@@ -86,6 +86,7 @@ def _of_numbers(scored: Scored, part: str) -> dict[int, Figures]:
             rmse=math.sqrt(squared),
             mae=absolute,
             deviance=math.nan if scored.poisson and least < 0 else deviance,
+            is_poisson=scored.poisson,
         )
         for number, rows, least, mean, variance, squared, absolute, deviance in scored.backend.fetch(query)
     }

@@ -26,7 +26,7 @@ from sqlsplit.views.tables import frame
 if TYPE_CHECKING:
     import pandas as pd
 
-_GLANCE = 20_000
+_FIRST_ROWS = 20_000
 
 
 @overload
@@ -97,8 +97,8 @@ class _Scores:
 
     def seldom_tie(self) -> bool:
         """Whether pooling tied rows would leave about as many to sort. A wrong guess costs only time."""
-        first = f"SELECT score FROM {self.labelled} WHERE score IS NOT NULL LIMIT {_GLANCE}"
-        [(different, seen)] = self.fetch(f"SELECT count(DISTINCT score), count(*) FROM ({first}) AS glance")
+        first = f"SELECT score FROM {self.labelled} WHERE score IS NOT NULL LIMIT {_FIRST_ROWS}"
+        [(different, seen)] = self.fetch(f"SELECT count(DISTINCT score), count(*) FROM ({first}) AS first_rows")
         return bool(different >= 0.98 * seen)
 
     def over_curve(self, result: str) -> list[Row]:

@@ -1,6 +1,7 @@
 """Collects predictions beside the truth, in one table.
 
-Its columns are `part`, `weight`, `copies`, `actual` and `predicted`. Rows that agree in all else are summed.
+Its columns are `part`, `weight`, `copies`, `actual` and `predicted`. A part is a set of rows that is judged by itself,
+such as a fold or a group. Rows that agree in all but `weight` and `copies` are summed into one.
 
 For numbers, the last two are amounts of the target itself, also where the model learned a rate. For classes, `actual`
 is the label as text, `label` and `predicted` are places among the model's classes, from 0, and each class has a
@@ -43,16 +44,21 @@ class Scored:
         self._table = self.backend.materialize(self.backend.dialect.table(of_rows(self._types, [])), "scored")
 
     def add(self, part: int, model: Ensemble, rows: Dataset, counts_if: str = "") -> None:
-        self.roles = rows.roles
-        self.add_query(str(part), on_aliases(model, rows), sql(rows.rows), rows.totals, counts_if)
+        self.add_query(str(part), on_aliases(model, rows), sql(rows.rows), rows.totals, rows.roles, counts_if)
 
-    def add_query(self, part: str, model: Ensemble, rows: Expr, totals: Totals, counts_if: str = "") -> None:
-        """`rows` has `label`, `weight` and `copies` beside the features. `part` is an expression on them."""
+    def add_query(
+        self, part: str, model: Ensemble, rows: Expr, totals: Totals, roles: Roles, counts_if: str = ""
+    ) -> None:
+        """`rows` has `label`, `weight` and `copies` beside the features. `part` is an expression on them.
+
+        `counts_if` is a condition on a row and a tree, without which the tree has no say in that row's prediction.
+        """
+        self.roles = roles
         dialect, probabilities = self._source.dialect, commas(self._probabilities)
         weight = f"copies * {totals.importance}"
         if model.is_regression:
             self.poisson |= model.parameters.get("criterion") == "poisson"
-            exposure = "exposure" if self.roles and self.roles.exposure else "1"
+            exposure = "exposure" if roles.exposure else "1"
             query = sql(
                 f"""
                 SELECT CAST({part} AS INT), label * {exposure}, predicted * {exposure}, sum({weight} / {exposure}),
@@ -73,7 +79,10 @@ class Scored:
                 self.backend.insert(self._table, f"SELECT * FROM {counted}")
 
     def add_leaves(self, part: int, model: Ensemble, counted: Mapping[Node, Node]) -> None:
-        """For a tree whose leaves' rows have been counted already. Of numbers, only squared errors come out right."""
+        """Add a tree's rows from their `counted` leaves, with no query.
+
+        For a numeric target, the leaves hold only means and variances, so only squared errors come out right.
+        """
         for leaf in model.trees[0].leaves():
             rows = counted[leaf]
             if model.is_regression and rows.weight:

@@ -8,24 +8,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from sqlsplit.backends import Dialect
-from sqlsplit.data.options import RowOptions
-from sqlsplit.evaluation.of_model import open_labelled
+from sqlsplit.backends import Dialect, connect, dialect_named
+from sqlsplit.data.options import RowOptions, check_names
+from sqlsplit.errors import ParameterError
+from sqlsplit.evaluation.evaluation import Evaluation
+from sqlsplit.evaluation.labelled import open_labelled
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.positive import chosen_positive, focus_of
 from sqlsplit.model.tree import Node
 from sqlsplit.views.conditions import Condition, paths, rule_text
-from sqlsplit.views.console import aligned, printable
 from sqlsplit.views.tables import frame
 from sqlsplit.views.where import leaf_conditions
-from sqlsplit.views.wording import category, percent, quantity
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Z_95 = 1.959963984540054
 """95% of a normal distribution lies within this many standard deviations."""
-_FEWEST_TO_LEAD = 10
+_FEWEST_TO_CHECK = 5
 
 
 @dataclass(frozen=True)
@@ -75,52 +75,21 @@ class Segments:
             table.insert(1, "class", [model.labels[segment.label or 0] for segment in self.listed])
         return table
 
-    def text(self, most: int | None = 5, held_out: Sequence[float] = ()) -> str:
-        """The best few, for a console. The conditions come last, as they differ most in length.
+    def held_out_rates(self, quality: Evaluation | None) -> list[float]:
+        """For each segment of the training rows, the rate of the held-out rows at the same place in the ranking.
 
-        `held_out` has, for each segment, the rate of the held-out rows at its place in the ranking.
+        The tree has seen every row, and a segment that was picked for its high rate is flattered by its own rows. The
+        trees of the folds have other segments, but their best tenth, say, shows what to expect of this one's.
         """
-        model, target = self.model, self.model.target
-        found = [segment for segment in self.listed if segment.rows]
-        if model.is_regression:
-            subject = f"mean {target.name}" + (
-                f" per unit of {model.roles['exposure']}" if "exposure" in model.roles else ""
-            )
-        elif self.positive is None:
-            subject = f"rate of their own {target.name}"
-        else:
-            subject = f"rate of {target.name} = {category(target, target.categories[self.positive])}"
-
-        def shown(value: float) -> str:
-            return quantity(model, value) if model.is_regression else percent(value)
-
-        names = ["rows", "share", "mean" if model.is_regression else "rate", "95% interval"]
-        cells = [[*names, *["held out"] * bool(held_out), "lift", "capture", "segment"]]
-        # The very best are often a handful of rows, which is no answer. They are passed over if others can lead.
-        large = [(place, s) for place, s in enumerate(found) if s.rows >= _FEWEST_TO_LEAD]
-        leading = large[:most] if most and len(large) >= most else list(enumerate(found[:most]))
-        for place, s in leading:
-            whose = (
-                f"{category(target, target.categories[s.label])}: "
-                if s.label != self.positive and s.label is not None
-                else ""
-            )
-            figures = [
-                (f"{shown(s.low)} to {shown(s.high)}", s.low),
-                *((shown(rate), rate) for rate in held_out[place : place + 1]),
-                (f"{s.lift:.2f}", s.lift),
-                (percent(s.capture), s.capture),
-            ]
-            known = ["" if math.isnan(value) else text for text, value in figures]
-            cells.append([f"{s.rows:,.0f}", percent(s.share), shown(s.rate), *known, whose + s.text(most and 4)])
-        some = f"The top {len(cells) - 1} of {len(found)} segments" if len(found) >= len(cells) else "Segments"
-        if leading and leading[-1][0] >= len(leading):
-            some += f", among those of {_FEWEST_TO_LEAD} rows or more,"
-        lines = [
-            f"{some} by {subject}, on {self.measured_on}:",
-            *aligned(cells, [name == "segment" for name in cells[0]]),
-        ]
-        return "\n".join(map(printable, lines))
+        model = self.model
+        if not quality or not quality.by_fold or "exposure" in model.roles or (model.labels and self.positive is None):
+            return []
+        nodes, rates, start = model.trees[0].nodes(), [], 0.0
+        for segment in self.listed:
+            end = start + nodes[segment.leaf].weight / nodes[0].weight
+            rates.append(quality.observed(start, end) if (end - start) * quality.rows >= _FEWEST_TO_CHECK else math.nan)
+            start = end
+        return rates
 
 
 def segments(
@@ -129,7 +98,7 @@ def segments(
     counted: Mapping[Node, Node] | None = None,
     measured_on: str = "training rows",
 ) -> Segments:
-    """`counted` has, for each leaf, the leaf that other rows make. Weight beyond the classes' is that of new labels."""
+    """By the training rows, or by other rows whose counts in each leaf are `counted`."""
     positive = chosen_positive(model, positive)
     place = focus_of(model.labels, positive)
     leaves = [
@@ -152,34 +121,41 @@ def segments(
         leaf, whole = found[node], totals[label] if has_ratios and totals[label] else math.nan
         captured[label] += _total(leaf, label)
         rate = _total(leaf, label) / leaf.weight if leaf.weight else math.nan
-        low, high = _student(leaf) if label is None else _wilson(rate, leaf.rows)
+        low, high = _student_interval(leaf) if label is None else _wilson_interval(rate, leaf.rows)
         low = max(low, 0.0) if model.parameters.get("criterion") == "poisson" else low
-        figures = (
-            leaf.rows,
-            leaf.rows / rows,
-            rate,
-            low,
-            high,
-            rate * weight / whole,
-            min(captured[label] / whole, 1.0),
-        )
-        listed.append(Segment(number, conditions, label, *figures))
+        lift, capture = rate * weight / whole, min(captured[label] / whole, 1.0)
+        listed.append(Segment(number, conditions, label, leaf.rows, leaf.rows / rows, rate, low, high, lift, capture))
     return Segments(model, listed, place, measured_on)
 
 
-def segments_of_source(model: Ensemble, source: object, positive: object, options: RowOptions) -> Segments:
-    """Their conditions read the columns in the types that the source has."""
+def segments_table(
+    model: Ensemble, source: object, dialect: str | None, positive: object, options: RowOptions
+) -> pd.DataFrame:
+    model.one_tree("segments")
+    check_names(options, RowOptions)
+    if source is None and (unused := [name for name, value in options.items() if value and name != "con"]):
+        raise ParameterError(f"{unused[0]} applies to a source. Pass one, or leave {unused[0]} out.")
+    if dialect is None:
+        with connect(options.get("con"), source) as backend:
+            dialect = backend.dialect.name
+    written_in = dialect_named(dialect)
+    if source is None:
+        return segments(model, positive).table(written_in)
     with open_labelled(model, source, options) as labelled:
+        # The conditions keep the columns' own names, but read them in the types that this source has.
         pairs = zip(labelled.model.features, model.features, strict=True)
         features = tuple(read.with_base(replace(read.base, name=own.base.name)) for read, own in pairs)
-        return segments(replace(model, features=features), positive, labelled.recounted(), "given rows")
+        return segments(replace(model, features=features), positive, labelled.recounted(), "given rows").table(
+            written_in
+        )
 
 
 def _total(leaf: Node, label: int | None) -> float:
+    """The weight of a class, or without one the sum of the numeric target."""
     return leaf.weight * leaf.mean if label is None else leaf.counts[label]
 
 
-def _wilson(rate: float, rows: float) -> Sequence[float]:
+def _wilson_interval(rate: float, rows: float) -> Sequence[float]:
     if not rows:
         return math.nan, math.nan
     pull = Z_95**2 / rows
@@ -187,7 +163,7 @@ def _wilson(rate: float, rows: float) -> Sequence[float]:
     return min(max((centre - reach) / (1 + pull), 0.0), rate), max(min((centre + reach) / (1 + pull), 1.0), rate)
 
 
-def _student(leaf: Node) -> Sequence[float]:
+def _student_interval(leaf: Node) -> Sequence[float]:
     if (freedom := leaf.rows - 1) < 1:
         return math.nan, math.nan
     # Fisher's expansion of the quantile of Student's t, which is too far off below 3 degrees of freedom.

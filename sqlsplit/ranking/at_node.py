@@ -1,7 +1,7 @@
 """The split that a model's learner would make on one feature at one of its nodes."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from msgspec import structs
 
@@ -15,22 +15,30 @@ from sqlsplit.learners.catalogue import learner_of
 from sqlsplit.learners.growing import restore_values
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
+from sqlsplit.ranking.one_feature import Division
 from sqlsplit.schema.columns import Column
 from sqlsplit.scoring.held_out import on_aliases
 from sqlsplit.scoring.inline import share_reaching
 from sqlsplit.sql import commas, sql
+from sqlsplit.views.conditions import branch_condition
 
 _SHARE = Column("share", "DOUBLE")
 
 
-@dataclass(frozen=True)
-class Trial:
-    node: Node
-    gain: float
-    merit: float
+def division_at(dataset: Dataset, tree: Ensemble, node: Node, name: str) -> tuple[Division, tuple[float, float]]:
+    """The rows of the node, divided by the named feature, and the learner's gain before and after any penalty."""
+    index = [feature.name for feature in dataset.features].index(name)
+    trial, gains = _best_split(dataset, tree, node, index)
+    named_tree = replace(tree, features=dataset.features)
+    parts = [branch_condition(named_tree, trial, branch).test() for branch in range(len(trial.children))]
+    share = share_reaching(tree, node, dataset.backend.dialect)
+    division = Division(
+        dataset, dataset.features[index], trial.split, parts, share=share, class_weights=tree.class_weights
+    )
+    return division, gains
 
 
-def trial_at(everything: Dataset, tree: Ensemble, node: Node, index: int) -> Trial:
+def _best_split(everything: Dataset, tree: Ensemble, node: Node, index: int) -> tuple[Node, tuple[float, float]]:
     learner, name = learner_of(tree), everything.features[index].name
     dataset = _rows_at(everything, tree, node)
     with learner._encode(dataset, learner._criterion(everything)) as rows:
@@ -47,7 +55,7 @@ def trial_at(everything: Dataset, tree: Ensemble, node: Node, index: int) -> Tri
         restore_values(dataset, [trial])
         if node.split and tree.features[node.split.feature].name == name and _divide_alike(node, trial):
             trial.split = structs.replace(node.split, feature=index)  # C4.5 moves a threshold once it has chosen it.
-        return Trial(trial, best.gain, best.merit)
+        return trial, (best.gain, best.merit)
     raise DataError(f"{tree.algorithm}'s rules allow no split on {name!r} at that node.")
 
 

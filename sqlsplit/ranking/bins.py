@@ -15,8 +15,8 @@ from sqlsplit.data.opening import open_dataset
 from sqlsplit.data.options import DataOptions
 from sqlsplit.errors import DataError, ParameterError, listing
 from sqlsplit.model.positive import positive_class
-from sqlsplit.ranking.evidence import MAX_BINS, MIN_SHARE, Bin, Binning, evidence, merged
 from sqlsplit.ranking.partition import Partition, partition
+from sqlsplit.ranking.weight_of_evidence import MAX_BINS, MIN_SHARE, Bin, Binning, evidence, merged
 from sqlsplit.sql import Query, chain, commas, double, sql
 from sqlsplit.views.conditions import Condition
 from sqlsplit.views.tables import frame

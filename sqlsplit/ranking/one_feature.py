@@ -35,6 +35,8 @@ _BAND = band(
 
 @dataclass(frozen=True)
 class Division:
+    """The rows divided into parts by one feature."""
+
     dataset: Dataset
     feature: Feature
     split: Split | None
@@ -42,8 +44,9 @@ class Division:
     parts: Sequence[Any]
     """Their names. Missing values that take no branch are one more part, named None."""
     cuts: int = 0
+    """How many thresholds were tried. The more there were, the greater the gain by chance."""
     share: Expr | None = None
-    """How much of each row counts."""
+    """At a node of a tree: the share of each row that reaches it."""
     class_weights: Sequence[float] = ()
     has_bands: bool = False
     """Whether `adjusted_gain` also tries bands, as it does for an ordered feature in `rank`."""
@@ -116,7 +119,7 @@ class Division:
         steps = self._count_steps()
         if scored:
             steps |= {"searched": f"SELECT 0 AS feature, {self.cuts} AS cuts"} | scoring_steps(self.dataset)
-        return sql(chain(steps, result), **self._parts(table))
+        return sql(chain(steps, result), **self._placeholders(table))
 
     def _count_steps(self) -> Steps:
         steps, divisions = {"labelled": _ROWS}, {False: "labelled"}
@@ -150,7 +153,7 @@ class Division:
         columns = [named(sql(alias), found.name, quoted=True) for found, alias in self.dataset.aliases.items()]
         return sql(f"SELECT $columns FROM ({self.dataset.rows}) AS chosen", columns=columns)
 
-    def _parts(self, table: Expr) -> dict[str, Expr]:
+    def _placeholders(self, table: Expr) -> dict[str, Expr]:
         roles, target, dialect = self.dataset.roles, self.dataset.target, self.dataset.backend.dialect
         copies, weight = (column(role.name) if role else constant(1.0) for role in (roles.frequency, roles.weight))
         if self.share:

@@ -1,4 +1,8 @@
-"""Divides the rows by each feature, into the contingency tables that the measures read."""
+"""Divides the rows by each feature, into the contingency tables that the measures read.
+
+A categorical feature has a part for each category. An ordered one is divided twice: at its best threshold, and into
+bands of about equal size, which show an effect that rises and falls.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -30,6 +34,7 @@ class Cut:
     threshold: float | str | None
     """None where the feature has fewer than two values."""
     tried: int
+    """The number of thresholds that it was chosen from."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Ranks features, and gives the pieces that the scores are made of."""
+"""Ranks the features by how much each alone tells about the target."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def rank(
     A numeric target has only `gain`, the share of its variance that a feature explains, and `adjusted_gain`.
     With `group_by`, each group of rows is ranked as if it were the whole table.
     """
-    asked = [measures] if isinstance(measures, str) else list(measures or ())
+    asked = names_of(measures)
     checks.one_of("by", by, MEASURES)
     checks.whole("seed", seed, 0, 2**63 - 1)
     for measure in asked:
@@ -112,7 +112,10 @@ def _scores(dataset: Dataset, parts: Partition) -> list[dict[str, float]]:
 
 
 def _leak_counts(parts: Partition, scores: list[dict[str, float]]) -> str:
-    """An ordered feature that explains under a quarter can leak only by being missing, which its bands show as well."""
+    """The counts in which to look for leaks: each feature's values, or its bands where those will do.
+
+    An ordered feature that explains under a quarter of the target can leak only by being missing, which bands show.
+    """
     weak = [index for index in parts.cuts if scores[index]["adjusted_gain"] < scores[index].get("entropy", 1) / 4]
     is_weak = f"feature IN ({commas([-1, *weak])})"
     return f"""
@@ -122,10 +125,6 @@ def _leak_counts(parts: Partition, scores: list[dict[str, float]]) -> str:
 
 def _threshold(dataset: Dataset, index: int, cuts: Mapping[int, Cut]) -> Any:
     threshold = cuts[index].threshold if index in cuts else None
-    return (
-        dataset.features[index].parse(threshold)
-        if isinstance(threshold, str)
-        else math.nan
-        if threshold is None
-        else threshold
-    )
+    if threshold is None:
+        return math.nan
+    return dataset.features[index].parse(threshold) if isinstance(threshold, str) else threshold

@@ -58,9 +58,9 @@ def _weights_query(dataset: Dataset, pool: Table, probe: int) -> str:
             QUALIFY row_number() OVER (PARTITION BY probe, label ORDER BY distance, neighbour) <= {NEIGHBOURS}""",
         "shared": "SELECT probe, neighbour, count(*) OVER (PARTITION BY probe, label) AS found FROM nearest",
     }
-    say = "a.weight / found * CASE WHEN a.label = b.label THEN -1 ELSE other.prior / (1 - own.prior) END"
+    vote = "a.weight / found * CASE WHEN a.label = b.label THEN -1 ELSE other.prior / (1 - own.prior) END"
     result = f"""
-        SELECT {commas(f"sum({difference} * {say}) / (SELECT sum(weight) FROM probes)" for difference in differences)}
+        SELECT {commas(f"sum({difference} * {vote}) / (SELECT sum(weight) FROM probes)" for difference in differences)}
         FROM shared JOIN probes AS a ON a.id = probe JOIN {pool} AS b ON b.id = neighbour
         JOIN priors AS own ON own.label = a.label JOIN priors AS other ON other.label = b.label"""
     return chain(steps, result)

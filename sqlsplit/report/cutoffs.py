@@ -11,6 +11,8 @@ _SHARES = [0.01, 0.025, *(step / 20 for step in range(1, 21))]
 
 @dataclass(frozen=True)
 class Stop:
+    """A place on the slider."""
+
     cutoff: str
     rows: float
     share: float
@@ -21,7 +23,7 @@ class Stop:
 
 
 def stops(quality: Evaluation) -> list[Stop]:
-    """Cutoffs that reach evenly more rows. The chosen one is the evaluation's own, or else has the best F1."""
+    """About one for each 5% of the rows. The slider starts at the evaluation's own cutoff, or else at the best F1."""
     if quality.focus is None or math.isnan(quality.auc):
         return []
     table = quality.cutoffs

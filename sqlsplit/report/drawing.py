@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
+from sqlsplit.report.listing import Wording, class_of, predicted_text, worded
 from sqlsplit.report.palette import DISTINCT
-from sqlsplit.report.rules import Test, class_of, predicted_text, value_text, worded
 from sqlsplit.views.conditions import branch_condition
 from sqlsplit.views.text import unfolded
+from sqlsplit.views.wording import value_text
 
 _BRANCHES_AT_FIRST = 30
 _MOST_DEPTH = 40  # Browsers limit how deeply elements nest.
@@ -15,7 +16,7 @@ _MOST_DEPTH = 40  # Browsers limit how deeply elements nest.
 
 @dataclass(frozen=True)
 class Branch:
-    test: Test
+    test: Wording
     rows: float
     bar: list[tuple[int, float]]
     """The colours and widths of its parts: the commonest classes' shares, or where its value lies among the leaves'."""
@@ -45,7 +46,7 @@ def draw(model: Ensemble, root: Node, most: int) -> Branch:
         present = [(place, share) for place, share in enumerate(model.shares(node)) if share and node.rows]
         return sorted(sorted(present, key=lambda pair: -pair[1])[:DISTINCT])
 
-    def branch(node: Node, test: Test, depth: int) -> Branch:
+    def branch(node: Node, test: Wording, depth: int) -> Branch:
         children = [
             branch(child, worded(branch_condition(model, node, place)), depth + 1)
             for place, child in enumerate(node.children[:most] if node in drawn and depth < _MOST_DEPTH else [])
@@ -62,7 +63,7 @@ def draw(model: Ensemble, root: Node, most: int) -> Branch:
             left_out=sum(len(child.leaves()) for child in node.children[len(children) :]),
         )
 
-    return branch(root, Test("", "all rows", "all rows"), 0)
+    return branch(root, Wording("", "all rows", "all rows"), 0)
 
 
 def _observed(model: Ensemble, node: Node) -> str:

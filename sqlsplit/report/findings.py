@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, cast
 from sqlsplit import feedback
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.options import DataOptions, RowOptions, check_names
-from sqlsplit.data.target import TASKS
 from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.figures import Figures
-from sqlsplit.evaluation.measuring import figures_by
-from sqlsplit.evaluation.of_model import evaluate_labelled, open_labelled
+from sqlsplit.evaluation.labelled import open_labelled
+from sqlsplit.evaluation.measuring import evaluate_scored, figures_by
+from sqlsplit.evaluation.remembered import training_options
 from sqlsplit.evaluation.scored import Scored
 from sqlsplit.evaluation.segments import Segments, segments
 from sqlsplit.learners.base import Fit, Learner, open_training
@@ -67,22 +67,18 @@ def investigate(fit: Fit, source: object, test: object, positive: object, option
     if test is not None:
         if test is source or (isinstance(test, str | os.PathLike) and str(test) == str(source)):
             raise ParameterError("test is the training source, which would flatter the model. Leave test out.")
-        of_rows = cast(
-            RowOptions, {name: value for name, value in options.items() if name in RowOptions.__optional_keys__}
-        )
-        with open_labelled(model, test, of_rows) as labelled:
-            quality = evaluate_labelled(labelled, positive, None, "a separate test table")
+        of_rows = {name: value for name, value in options.items() if name in RowOptions.__optional_keys__}
+        with open_labelled(model, test, cast(RowOptions, of_rows)) as labelled:
+            quality = evaluate_scored(labelled.scored(), positive, "a separate test table")
             if model.kind == "tree":
                 tested = segments(model, positive, labelled.recounted(), "test rows")
     if source is None:
         is_own = positive == chosen_positive(model)
         return Findings(quality or (fit.out_of_bag if is_own else None), positive=positive, tested=tested)
-    with open_training(
-        [learner_of(model)], source, model.target.name, _as_fitted(model) | options, positive
-    ) as dataset:
+    learner = learner_of(model)
+    with open_training([learner], source, model.target.name, training_options(model) | options, positive) as dataset:
         plan = Plan.suited_to(dataset)
-        plan = plan and plan.cautious(dataset)
-        quality = quality or cheapest_quality(learner_of(model), fit, dataset, plan)
+        quality = quality or cheapest_quality(learner, fit, dataset, plan)
         findings = replace(study(model, dataset, plan, quality), tested=tested)
     learned = model.trees[0].rows
     if model.kind == "tree" and not math.isclose(learned, dataset.totals.rows):
@@ -124,20 +120,6 @@ def _on_training_rows(model: Ensemble, dataset: Dataset, quality: Evaluation) ->
 def typical_size(model: Ensemble) -> float:
     """The number of rules, or of leaves in the average tree."""
     return max(1, model.size / (1 if model.kind == "rules" else len(model.trees)))
-
-
-def _as_fitted(model: Ensemble) -> DataOptions:
-    """Only the model's own features, or a column that was excluded from the fit would raise its figures."""
-    categorical = [feature.base.name for feature in model.features if not feature.base.ordered]
-    return cast(
-        DataOptions,
-        {
-            "task": TASKS[model.is_regression],
-            "features": model.columns,
-            "categorical": categorical,
-            **model.roles,
-        },
-    )
 
 
 def _overfitting_curve(model: Ensemble, dataset: Dataset, plan: Plan) -> pd.DataFrame:

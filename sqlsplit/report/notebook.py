@@ -16,5 +16,5 @@ def _evaluation_cell(quality: Evaluation) -> str:
     return pages.evaluation_cell(quality)
 
 
-# The drawing builds on Evaluation, so the class cannot name it itself.
+# `evaluation` may not import `report`, which builds on it, so the method is added from here.
 Evaluation._repr_html_ = _evaluation_cell  # type: ignore[attr-defined]

@@ -17,7 +17,7 @@ from sqlsplit.report import charts, palette
 from sqlsplit.report.cutoffs import stops
 from sqlsplit.report.drawing import draw
 from sqlsplit.report.findings import Findings, typical_size
-from sqlsplit.report.rules import held_out_rates, listed_rules, listed_segments
+from sqlsplit.report.listing import listed_rules, listed_segments
 from sqlsplit.report.summary import summary
 from sqlsplit.views.console import printable
 from sqlsplit.views.importance import importances
@@ -65,7 +65,7 @@ def _structure(
     found = replace(findings.tested or segments(model), model=model) if model.kind == "tree" else None
     rules = listed_rules(model) if model.kind == "rules" else []
     if found:
-        rules = listed_segments(found, held_out_rates(found, findings.quality), most_rules)
+        rules = listed_segments(found, found.held_out_rates(findings.quality), most_rules)
     return {
         "model": model,
         "heading": heading(model),

@@ -7,7 +7,8 @@ from sqlsplit.evaluation.figures import Figures
 from sqlsplit.evaluation.segments import Segments
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.report.findings import Findings
-from sqlsplit.report.rules import class_of, held_out_rates, value_text
+from sqlsplit.report.listing import class_of
+from sqlsplit.views.wording import per_unit, percent, value_text
 
 Importances = list[tuple[str, float]]
 
@@ -41,15 +42,14 @@ def _drivers(model: Ensemble, importance: Importances) -> str:
 
 
 def _best(found: Segments, quality: Evaluation | None) -> str:
-    """The first segment of any size, and how much all those above the average hold."""
-    model, held_out = found.model, held_out_rates(found, quality)
+    """The best segment that is not tiny, and how much all those above the average hold."""
+    model, held_out = found.model, found.held_out_rates(quality)
     place, best = next(((n, s) for n, s in enumerate(found.listed) if s.share >= _LEAST_SHARE), (0, found.listed[0]))
     if not best.conditions or best.lift <= 1:
         return ""
     value = value_text(model, best.rate)
     if model.is_regression:
-        per = f" per unit of {model.roles['exposure']}" if "exposure" in model.roles else ""
-        finding, whole = f"{model.target.name} averages {value}{per}", "the total"
+        finding, whole = f"{model.target.name} averages {value}{per_unit(model)}", "the total"
     else:
         name = class_of(model, model.trees[0].nodes()[best.leaf])[1]
         finding, whole = f"{value} have {model.target.name} = {name}", "all such cases"
@@ -82,8 +82,9 @@ def _skill(model: Ensemble, quality: Evaluation) -> str:
         )
     top, overall = quality.observed(0, _TOP), quality.observed(0, 1)
     return (
-        f"{rows}, {top:.0%} of the fifth that it ranks highest have {quality.target} = {quality.positive}, against "
-        f"{overall:.0%} overall. Acting on that fifth reaches {top * _TOP / overall:.0%} of all such cases."
+        f"{rows}, {percent(top)} of the fifth that it ranks highest have {quality.target} = {quality.positive}, "
+        f"against {percent(overall)} overall. "
+        f"Acting on that fifth reaches {top * _TOP / overall:.0%} of all such cases."
     )
 
 

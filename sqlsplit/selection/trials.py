@@ -1,14 +1,16 @@
 """Tries many configurations on the same folds, growing once for all that differ only in size or pruning."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from statistics import fmean, stdev
+from typing import Any
 
 from sqlsplit import feedback
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.folds import Fold
+from sqlsplit.errors import ParameterError
 from sqlsplit.evaluation.figures import Figures
 from sqlsplit.evaluation.measuring import figures_by
 from sqlsplit.evaluation.scored import Scored
@@ -48,9 +50,9 @@ class Trial:
 
 
 def run_trials(learners: Sequence[Learner], dataset: Dataset, folds: Sequence[Fold], metric: str) -> list[Trial]:
-    """Of the figures, only `error` and the `metric` can be relied on."""
+    """To save queries, only `error` and the `metric` are worked out properly among each trial's figures."""
     # A leaf's count, mean and variance give its squared error, but no other, and none where exposures differ.
-    countable = not dataset.is_regression or (metric in ("error", "rmse", "r2") and not dataset.roles.exposure)
+    leaves_suffice = not dataset.is_regression or (metric in ("error", "rmse", "r2") and not dataset.roles.exposure)
     trials = [Trial(learner) for learner in learners]
     scored = Scored(dataset.backend, dataset.target)
     families = list(_families(trials))
@@ -65,11 +67,10 @@ def run_trials(learners: Sequence[Learner], dataset: Dataset, folds: Sequence[Fo
         whole, held = None, None
         for trial in family:
             model = trial.learner._prune(grown) if grown else trial.learner._fit(fold.train).ensemble
-            if grown and grown.is_final and countable and model.is_plain and not whole:
+            if grown and grown.is_final and leaves_suffice and model.is_plain and not whole:
                 whole = trial.learner._ensemble(grown, [grown.roots[0].copy()])
                 held = recounted(whole, fold.test)
-            splits = sum(bool(node.split) for tree in model.trees for node in tree.nodes())
-            trial.sizes.append((model.size, splits, model.depth))
+            trial.sizes.append((model.size, len(model.splits), model.depth))
             if whole and held and model.is_plain:
                 twins = _twins(model, whole)
                 scored.add_leaves(len(parts), model, {leaf: leaf for leaf in twins})
@@ -107,3 +108,10 @@ def _twins(pruned: Ensemble, whole: Ensemble) -> dict[Node, Node]:
     for node in pruned.trees[0].nodes():
         twins |= zip(node.children, twins[node].children, strict=False)
     return twins
+
+
+def grid_values(name: str, values: object) -> list[Any]:
+    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str | Mapping) else []
+    if not listed:
+        raise ParameterError(f"{name} needs a list of values to try, not {values!r}.")
+    return listed

@@ -17,7 +17,7 @@ from sqlsplit.evaluation.scored import Scored
 from sqlsplit.features.dependence import cautious
 from sqlsplit.learners.base import Fit, Learner, open_training
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.model.positive import cutoff_of
+from sqlsplit.model.positive import cutoff_of, focus_of
 from sqlsplit.schema.columns import find
 
 _MOST_FOLDS = 1_000
@@ -34,9 +34,9 @@ class Plan:
     holdout: float | None = None
     seed: int = 0
     found: Roles | None = None
-    """The roles with the group or time that the rows show, where the user did not name it."""
+    """The roles with a group or a time that sqlsplit found in the rows, where the user named none."""
     one_in: int = 1
-    """Of so many rows, one may be sampled for the folds."""
+    """Above 1, the folds are made from a sample of one row in so many."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.folds, str):
@@ -50,10 +50,11 @@ class Plan:
         if dataset.totals.rows < _FEWEST_ROWS_TO_JUDGE:
             return None
         one_in = dataset.totals.records // _SAMPLE_ROWS if dataset.totals.records >= 3 * _SAMPLE_ROWS else 1
-        return cls(holdout=0.25 if dataset.totals.rows >= _ONE_SPLIT_FROM else None, seed=seed, one_in=one_in)
+        holdout = 0.25 if dataset.totals.rows >= _ONE_SPLIT_FROM else None
+        return cls(holdout=holdout, seed=seed, one_in=one_in).cautious(dataset)
 
     def cautious(self, dataset: Dataset) -> "Plan":
-        """The plan that also keeps apart the entities and the periods that the rows show."""
+        """This plan, also holding rows out by any repeating key or date that is found to matter."""
         by_column = isinstance(self.folds, str) and not self.holdout
         roles = dataset.roles if by_column else cautious(dataset).roles
         return self if roles == dataset.roles else replace(self, found=roles)
@@ -62,14 +63,17 @@ class Plan:
     def open(
         self, learners: Sequence[Learner], source: object, target: str, options: DataOptions, positive: object = None
     ) -> Iterator[Dataset]:
-        """A column of folds is no feature."""
+        """The training rows, in which a column of folds is no feature."""
+        for learner in learners:
+            if not isinstance(learner, Learner):
+                raise ParameterError(f"Expected a learner, such as sqlsplit.CART(), not {learner!r}.")
         folds = self.folds if isinstance(self.folds, str) else None
         with open_training(learners, source, target, options, positive, folds) as dataset:
             yield dataset
 
     @contextmanager
     def divide(self, dataset: Dataset) -> Iterator[list[Fold]]:
-        """Learners get the user's own roles, so that each fold's model is made as the final one is."""
+        """The folds. Their training rows have the user's own roles, so each model is made as the final one is."""
         with (
             sampled(replace(dataset, roles=self.found or dataset.roles), self.one_in, self.seed) as rows,
             self._folds(rows) as folds,
@@ -115,7 +119,6 @@ def cross_validate(
     `folds` is a number or a column. `holdout` makes a single split instead, which tests on that share of the rows.
     """
     plan = Plan(folds, holdout, seed)
-    check_learner(learner)
     with plan.open([learner], source, target, options, positive) as dataset:
         return validate(learner, dataset, plan.cautious(dataset), cutoff)
 
@@ -134,14 +137,18 @@ def fit_and_validate(
 
 
 def cheapest_quality(learner: Learner, fit: Fit, dataset: Dataset, plan: Plan | None) -> Evaluation | None:
-    """A forest's out-of-bag figures cost nothing, but they know nothing of groups or time."""
-    free = fit.out_of_bag
-    focus = 1 if dataset.positive is None and dataset.classes == 2 else dataset.positive
-    if not free or free.focus != focus or dataset.roles.group or dataset.roles.time:
+    """A forest's out-of-bag figures, which cost nothing, or else the plan's. Out of bag ignores groups and time."""
+    out_of_bag = fit.out_of_bag
+    if (
+        not out_of_bag
+        or out_of_bag.focus != focus_of(dataset.target.values, dataset.positive_label)
+        or dataset.roles.group
+        or dataset.roles.time
+    ):
         return validate(learner, dataset, plan) if plan else None
     if not plan or not plan.found:
-        return free
-    with _validation(learner, dataset, plan, None, ordinary=free) as (quality, _):
+        return out_of_bag
+    with _validation(learner, dataset, plan, None, ordinary=out_of_bag) as (quality, _):
         return quality
 
 
@@ -154,7 +161,10 @@ def _validation(
     also: Sequence[Dataset] = (),
     ordinary: Evaluation | None = None,
 ) -> Iterator[tuple[Evaluation, Iterator[Ensemble]]]:
-    """The held-out quality, and the models of the parts that are `also` to be fitted. All grow together."""
+    """The held-out quality, and the models of the parts that are `also` to be fitted. All grow together.
+
+    A plan that found a group or a time is run without them too, unless those `ordinary` figures are known already.
+    """
     chosen = cutoff_of(dataset.target.values, cutoff, dataset.positive_label)
     plans = [plan, replace(plan, found=None)] if plan.found and not ordinary else [plan]
     with ExitStack() as stack:
@@ -171,8 +181,3 @@ def _validation(
             quality = evaluate_scored(scored, dataset.positive_label, method, [fold.name for fold in folds])
             judged.append(replace(quality, holds_for=holds_for))
         yield replace(judged[0], ordinary=judged[1] if judged[1:] else ordinary), models
-
-
-def check_learner(learner: object) -> None:
-    if not isinstance(learner, Learner):
-        raise ParameterError(f"Expected a learner, such as sqlsplit.CART(), not {type(learner).__name__}.")

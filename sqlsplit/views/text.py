@@ -33,7 +33,8 @@ def verdict(model: Ensemble, node: Node) -> str:
 def _size_and_share(model: Ensemble, node: Node) -> str:
     positive = model.focus
     share = percent(model.shares(node)[model.prediction(node) if positive is None else positive])
-    whose = "" if positive is None else f" {class_name(model, positive)}"
+    verb = " are" if model.target.is_number else ""  # "38% 1" would run together.
+    whose = "" if positive is None else f"{verb} {class_name(model, positive)}"
     return f"{amount(node.rows, 'row')}, {share}{whose}"
 
 

@@ -26,7 +26,10 @@ def category(feature: Feature, name: str) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{share:.1%}".replace(".0%", "%")
+    """To one decimal. Close to 0% or 100% it has more, so that a rare event does not read as never."""
+    gap = 100 * min(share, 1 - share)
+    decimals = 1 - math.floor(math.log10(gap)) if 1e-7 < gap < 0.1 else 1
+    return f"{100 * share:.{decimals}f}".rstrip("0").removesuffix(".") + "%"
 
 
 def quantity(model: Ensemble, value: float) -> str:
@@ -45,3 +48,8 @@ def class_name(model: Ensemble, place: int) -> str:
 def per_unit(model: Ensemble) -> str:
     """What follows the target's name where the model's figures are rates."""
     return f" per unit of {model.roles['exposure']}" if "exposure" in model.roles else ""
+
+
+def value_text(model: Ensemble, value: float) -> str:
+    """A value of a numeric target, or a class's share."""
+    return "–" if math.isnan(value) else quantity(model, value) if model.is_regression else percent(value)

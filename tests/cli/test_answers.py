@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 import sqlsplit
 from sqlsplit.cli import main
+from sqlsplit.cli.answers import segments_text
 from sqlsplit.evaluation.segments import segments
 
 
@@ -58,6 +59,27 @@ def test_a_handful_of_outliers_does_not_lead_the_segments():
     model = sqlsplit.CART(prune=None).fit(
         pd.DataFrame({"x": range(162), "y": amounts}), "y", features="x", task="regression"
     )
-    title, _, first, *_ = segments(model._ensemble).text().splitlines()
+    title, _, first, *_ = segments_text(segments(model._ensemble), 5).splitlines()
     assert "among those of 10 rows or more" in title
     assert (first.split()[0], model.segments()["rows"][0]) == ("20", 2)
+
+
+def test_a_rare_outcome_does_not_read_as_never(tmp_path):
+    rows = pd.DataFrame({"x": [0, 0, 1, 1], "y": ["fraud", "genuine"] * 2, "n": [20, 99_980, 30, 9_970]})
+    rows.to_parquet(path := tmp_path / "rows.parquet")
+    shown = fit(path, "-t", "y", "--frequency", "n", "--positive", "fraud", "--report", str(tmp_path / "report.html"))
+    assert "(100,000 rows, 0.02% fraud)" in shown
+    assert "predicts fraud for none of these rows" in shown
+    assert re.search(r"against 0\.04\d% overall", (tmp_path / "report.html").read_text(encoding="utf-8"))
+    shown = fit(path, "-t", "y", "--frequency", "n", "--no-evaluate")
+    assert "(100,000 rows, 99.98% genuine)" in shown
+    assert "To look for the rarer class, pass --positive fraud." in shown
+
+
+def test_the_seed_of_tune_reaches_a_forest(rows):
+    options = ["-t", "left", "-a", "forest", "--grid", "n_trees=2", "--folds", "2", "--seed", "7"]
+    assert "seed=7" in CliRunner().invoke(main, ["tune", str(rows), *options]).stdout
+
+
+def test_a_missing_folder_is_found_before_the_fit(rows, tmp_path):
+    assert fit(rows, "-t", "left", "-o", str(tmp_path / "absent" / "model.json")).startswith("Error: Cannot write")

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from sqlsplit import CART, Model
+from sqlsplit import CART, Model, explain
 from sqlsplit.cli import main
 
 ROWS = pd.DataFrame({"x": [1, 1, 2, 2], "y": ["bad", "good"] * 2, "n": [30, 70, 5, 95], "w": [9.0, 1, 1, 1]})
@@ -59,3 +59,14 @@ def test_the_command_line_can_ignore_the_frequency(model, tmp_path):
     command = ["evaluate", f"{tmp_path}/model.json", f"{tmp_path}/rows.csv"]
     assert "on 200 rows" in CliRunner().invoke(main, command).stdout
     assert "on 4 rows" in CliRunner().invoke(main, [*command, "--frequency", "none"]).stdout
+
+
+def test_a_grouped_table_gives_the_answers_of_its_rows():
+    rows = ROWS.loc[ROWS.index.repeat(ROWS.n)].drop(columns="n")
+    grouped, plain = CART().fit(ROWS, "y", frequency="n", features="x"), CART().fit(rows, "y", features="x")
+    assert grouped.permutation_importance(ROWS).importance[0] == pytest.approx(
+        plain.permutation_importance(rows).importance[0]
+    )
+    assert grouped.drift(ROWS, ROWS[ROWS.y == "bad"]).psi == pytest.approx(plain.drift(rows, rows[rows.y == "bad"]).psi)
+    explained = explain(ROWS, "y", feature="x", model=grouped)
+    assert explained.scores == pytest.approx(explain(rows, "y", feature="x", model=plain).scores)

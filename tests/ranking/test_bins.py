@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import sqlsplit
-from sqlsplit.ranking.evidence import Bin, Binning, merged
+from sqlsplit.ranking.weight_of_evidence import Bin, Binning, merged
 
 # For each value, the good and the bad loans. The first two values have one rate, and so have the next two.
 LOANS = {20: (30, 20), 25: (30, 20), 30: (90, 10), 40: (90, 10), 60: (100, 0), None: (10, 40)}

@@ -15,7 +15,6 @@ from sqlsplit.api.model import Model
 from sqlsplit.evaluation.segments import segments
 from sqlsplit.learners.base import Fit
 from sqlsplit.report.findings import investigate
-from sqlsplit.report.rules import held_out_rates
 
 BUYERS = "warehouse/seeds/buyers.csv"
 ALWAYS = {"summary", "quality", "features", "sql"}
@@ -62,7 +61,7 @@ def test_the_held_out_check_exposes_segments_that_are_noise():
     rows = pd.DataFrame({"x": random.random(600), "y": random.random(600) < 0.3})
     learner = sqlsplit.CART(prune=None, min_samples_leaf=8)
     found = segments(learner.fit(rows, "y")._ensemble)
-    rates = held_out_rates(found, sqlsplit.cross_validate(learner, rows, "y"))
+    rates = found.held_out_rates(sqlsplit.cross_validate(learner, rows, "y"))
     sizes = [segment.rows for segment in found.listed]
     assert np.average([segment.rate for segment in found.listed[:10]], weights=sizes[:10]) > 0.55
     assert np.average(rates[:10], weights=sizes[:10]) < 0.42

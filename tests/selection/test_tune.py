@@ -46,3 +46,29 @@ def test_the_smallest_model_that_reaches_the_requirement():
         tune(CART(max_depth=3), table, "label", metric="auc", required=0.99)
     with pytest.raises(SqlsplitError, match="Did you mean 'max_depth'"):
         tune(CART(), table, "label", grid={"maxdepth": [1]})
+
+
+def test_the_default_sizes_end_where_the_tree_stops_growing():
+    table = planted(1, 1000)
+    sizes = tune(CART(), table, "label", folds=2).results.n_leaves
+    assert sizes.is_unique
+    asked = tune(CART(), table, "label", folds=2, grid={"max_leaf_nodes": [128, 256]}).results.n_leaves
+    assert asked.tolist() == [sizes.max()] * 2
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda table: tune("cart", table, "label"), "Expected a learner"),
+        (lambda table: overfitting_curve(CART(), table, "label", values=3), "list of values"),
+        (lambda table: sqlsplit.rank(table, "label", measures=3), "Each of measures"),
+        (lambda table: sqlsplit.explain(table, "label", feature="a", model="tree.json"), "model must be"),
+        (
+            lambda table: sqlsplit.explain(table, "label", feature="b", model=ID3().fit(table, "label", features="a")),
+            "The model has no feature 'b'",
+        ),
+    ],
+)
+def test_a_wrong_argument_is_named(call, message):
+    with pytest.raises(SqlsplitError, match=message):
+        call(planted(0, 20))

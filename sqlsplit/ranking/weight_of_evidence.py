@@ -48,7 +48,7 @@ def evidence(positives: float, negatives: float, whole: Bin) -> tuple[float, flo
 
 
 Way = tuple[float, tuple[int, ...], float]
-"""Of binning the first so many parts: its score, where its bins start and end, and its last bin's signed rate."""
+"""A way to bin the first few parts: its score, the ends of its bins, and its last bin's rate times the direction."""
 
 
 def _undominated(ways: Iterable[Way]) -> list[Way]:
@@ -129,7 +129,7 @@ class Binning:
         return [merged(band) for band in bands.values()]
 
     def _deviance(self, own: Bin) -> float:
-        """G², of its rate against the whole's."""
+        """The likelihood-ratio statistic (G²) for the difference between a bin's rate and that of all the rows."""
         weight, rate = own.positives + own.negatives, self.whole.rate
         pairs = (own.positives, weight * rate), (own.negatives, weight * (1 - rate))
         return (
