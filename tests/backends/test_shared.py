@@ -137,6 +137,12 @@ def test_the_measures_that_join_rows_to_rows(engine):
     assert_frame_equal(ours, theirs)
     model = CART(prune=None, max_depth=1).fit(rows, "label")
     assert model.permutation_importance(table, con=engine.con).feature[0] == model.nodes().feature[0]
+    grouped = engine.put(rows := pd.DataFrame({"x": [1, 2, 2], "y": ["a", "a", "b"], "n": [900, 10, 90]}))
+    model = CART(prune=None).fit(rows, "y", frequency="n")
+    # Shuffling moves 18% of the rows to the other leaf, which raises the error from 1% to 17.2%.
+    importance = model.permutation_importance(grouped, metric="error", con=engine.con).importance[0]
+    assert importance == pytest.approx(0.162, abs=0.03)
+    assert model.drift(grouped, grouped, con=engine.con).leaves.before.tolist() == [0.9, 0.1]
 
 
 @on_quick_engines
