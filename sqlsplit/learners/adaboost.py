@@ -1,7 +1,7 @@
 """C5.0's boosting: each member is learned with more weight on the rows that the last one got wrong."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
@@ -119,7 +119,7 @@ def _calibrate(model: Ensemble, dataset: Dataset) -> Ensemble:
     return model
 
 
-def _mean(parts: list[tuple[float, list[float]]]) -> tuple[float, ...]:
+def _mean(parts: Sequence[tuple[float, Sequence[float]]]) -> tuple[float, ...]:
     """The weighted mean of lists of amounts by class, each taken as shares of its own sum."""
     scaled = [[weight * amount / (sum(amounts) or 1) for amount in amounts] for weight, amounts in parts]
     totals = [sum(column) for column in zip(*scaled, strict=True)]

@@ -174,12 +174,11 @@ class Ensemble:
         extra, whole = smoothing / len(counts), weight + smoothing if weight else math.inf
         return [(count + extra) / whole for count in counts]
 
-    def probabilities(self, node: Node) -> list[float]:
+    def probabilities(self, node: Node) -> Sequence[float]:
         return self._estimate(node, self.smoothing)
 
-    def _estimate(self, node: Node, smoothing: float = 0.0) -> list[float]:
-        value = self._stand_ins.get(node, node).value
-        return self.shares(node, smoothing) if value is None else list(value)
+    def _estimate(self, node: Node, smoothing: float = 0.0) -> Sequence[float]:
+        return node.value or self._stand_ins.get(node, node).value or self.shares(node, smoothing)
 
     def mean(self, node: Node) -> float:
         """What a node of a regression model predicts. With an exposure it is a rate."""

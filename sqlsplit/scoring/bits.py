@@ -9,21 +9,20 @@ from sqlsplit.scoring.conditions import value_of
 from sqlsplit.sql import Expr, constant, named, sql
 
 BITS = 62
+"""The most categories that a mask holds. A BIGINT's other two bits are its sign, and one for missing values."""
 
 
-def code_of(model: Ensemble, index: int, codes: dict[str, int], dialect: Dialect) -> Expr:
-    feature = model.features[index]
-    value, options = value_of(feature, dialect, list(codes)), list(map(feature.literal, codes))
-    return dialect.in_lines(dialect.place_among(value, options))
+def bit_of(model: Ensemble, index: int, dialect: Dialect) -> Expr:
+    """The bit of a row's category, or NULL if no test names it."""
+    feature, codes = model.features[index], model.category_codes[index]
+    code = dialect.place_among(value_of(feature, dialect, list(codes)), list(map(feature.literal, codes)))
+    return sql("CAST(1 AS BIGINT) << $code", code=dialect.in_lines(code))
 
 
 class Bits:
     def __init__(self, model: Ensemble, dialect: Dialect) -> None:
         self._codes = {index: codes for index, codes in model.category_codes.items() if len(codes) <= BITS}
-        self.columns = [
-            named(sql("CAST(1 AS BIGINT) << $code", code=code_of(model, index, codes, dialect)), _name(index))
-            for index, codes in self._codes.items()
-        ]
+        self.columns = [named(bit_of(model, index, dialect), _name(index)) for index in self._codes]
         """To be added to the rows before they are tested."""
 
     def takes(self, split: Split, branch: int) -> Expr | None:

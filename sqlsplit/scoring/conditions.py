@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlsplit.backends import Dialect
 from sqlsplit.model.tree import Split
 from sqlsplit.schema.columns import Feature
-from sqlsplit.sql import Expr, column, sql, text
+from sqlsplit.sql import Expr, column, double, sql, text
 
 _UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -30,14 +30,19 @@ def value_of(feature: Feature, dialect: Dialect, categories: Sequence[str] = ())
         base = derived.base
         if derived.kind != "rank":
             return dialect.date_part(derived.kind, read(base), base.type)
-        rank = dialect.place_among(value_of(base, dialect, base.categories), base.literals)
-        template = f"CASE WHEN NOT $missing THEN coalesce($rank, {derived.unlisted}) END"
-        return sql(template, missing=is_missing(base, dialect), rank=rank)
+        return rank_from(dialect.place_among(value_of(base, dialect, base.categories), base.literals), feature, dialect)
     value = read(feature)
     if feature.family == "text":
         is_cast = feature.read_as or all(map(_UUID.fullmatch, categories))
         return dialect.exact_text(value) if is_cast else dialect.assumed_text(value, categories)
     return value if feature.is_number else dialect.comparable(value, feature.type, ordered=feature.ordered)
+
+
+def rank_from(place: Expr, feature: Feature, dialect: Dialect) -> Expr:
+    """A category's rank, given its place among those that are listed. NULL if the value is missing."""
+    assert feature.derived
+    template = f"CASE WHEN NOT $missing THEN coalesce($place, {double(feature.derived.unlisted)}) END"
+    return sql(template, missing=is_missing(feature, dialect), place=place)
 
 
 def threshold_of(feature: Feature, threshold: float | str, dialect: Dialect) -> Expr:

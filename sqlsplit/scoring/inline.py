@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import Any
 
 from sqlglot import exp
 
@@ -12,7 +13,7 @@ from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.scoring.bits import Bits
 from sqlsplit.scoring.conditions import either, is_missing, is_one_of, takes
-from sqlsplit.scoring.output import Output
+from sqlsplit.scoring.output import Output, values_at
 from sqlsplit.sql import Expr, constant, named, sql
 
 # Beyond these, a walk over a table of nodes is quicker, or the only form that an engine accepts.
@@ -58,21 +59,22 @@ def inline_query(model: Ensemble, table: Expr, outputs: Sequence[Output], dialec
     readable = len(numbers) <= _READABLE_LEAVES
     bits = Bits(model, dialect) if dialect.picks_from_lists and not readable else None
     leaf = descend(model, model.trees[0], lambda node: constant(numbers[node]), dialect, bits)
+    values = values_at(numbers, outputs)
     if dialect.picks_from_lists:  # Unlike a join, this keeps the rows in order.
         helpers = [bits.columns] if bits and bits.columns else []
-        picks = [_picked(output, list(numbers), dialect) for output in outputs]
+        picks = [_picked(output, own, dialect) for output, own in zip(outputs, values, strict=True)]
         return dialect.add_columns(table, [*helpers, [named(leaf, _LEAF)], picks, *layers])
     types = {f"sqlsplit_answer{place}": output.listed_as for place, output in enumerate(outputs)}
-    rows = [(number, *(output.value(node) for output in outputs)) for node, number in numbers.items()]
+    rows = list(zip(numbers.values(), *values, strict=True))
     answers = (dialect.readable_table if readable else dialect.table)(of_rows({_LEAF: "INT"} | types, rows))
     read = [output.column(output.typed(exp.column(name))) for output, name in zip(outputs, types, strict=True)]
     table = joined(table, answers, "answers", sql(f"answers.{_LEAF} = $leaf", leaf=leaf))
     return dialect.add_columns(table, [read, *layers])
 
 
-def _picked(output: Output, leaves: Sequence[Node], dialect: Dialect) -> Expr:
+def _picked(output: Output, by_leaf: Sequence[Any], dialect: Dialect) -> Expr:
     """The list is cast once, rather than each row's value."""
-    values = dialect.in_lines(exp.Array(expressions=[constant(output.value(leaf)) for leaf in leaves]))
+    values = dialect.in_lines(exp.Array(expressions=list(map(constant, by_leaf))))
     return output.column(sql(f"list_extract($values, {_LEAF})", values=output.typed(values, "[]")))
 
 

@@ -65,7 +65,7 @@ class Reasons:
             raised = sorted((place for place, part in enumerate(found) if part > self._least), key=lambda p: -found[p])
             return [*(self.columns[place] for place in raised), *[None] * len(names)]
 
-        return columns_of(cache(leading), names, listed_as="VARCHAR", cast_to="TEXT")
+        return columns_of(leading, names, listed_as="VARCHAR", cast_to="TEXT")
 
     @property
     def _labels(self) -> Sequence[int]:
@@ -84,12 +84,11 @@ class Reasons:
         names = [f"sqlsplit_credit{label}_{place}" for place in range(len(self.columns))]
         if self._model.link != "softmax":
             return columns_of(partial(self._on_the_way, self._score(label)), names, quoted=False)
-        if label == self._labels[0]:
-            return columns_of(partial(self._on_the_way, self._score(label)), names, quoted=False, trees_of=label)
-        shared = self._sums(self._labels[0])  # The leaves' values are stored once, whichever class's trees are summed.
-        return [
-            Output(name, each.value, quoted=False, trees_of=label) for name, each in zip(names, shared, strict=True)
-        ]
+        return columns_of(self._in_its_tree, names, quoted=False, trees_of=label)
+
+    def _in_its_tree(self, node: Node) -> list[float]:
+        """Where each class has its own trees. All share this function, so that the leaves' values are stored once."""
+        return self._on_the_way(self._score(0), node)
 
     def ranked(self, names: Sequence[str], cutoff: Cutoff | None) -> Layers:
         """Helpers that read `sums` and `combine.tally`, and a last layer with the reasons."""

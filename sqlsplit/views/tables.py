@@ -78,7 +78,7 @@ def _figures(model: Ensemble, node: Node) -> list[Any]:
     if model.is_additive:
         label, value = model.addend(node)
         return [value, *model.labels[label : label + 1]]
-    return [node.mean, math.sqrt(node.variance)] if model.is_regression else model.probabilities(node)
+    return [node.mean, math.sqrt(node.variance)] if model.is_regression else list(model.probabilities(node))
 
 
 def _prediction(model: Ensemble, node: Node) -> Any:

@@ -5,67 +5,88 @@ the flag at one of a row's `Places`. The row jumps to the node's first child, an
 above the cut or the flag is in the bit mask.
 
 Any other way is a branch, which is looked up by node and flag: a third child, categories too many for a mask, and the
-parts into which a missing value is spread.
+parts into which a missing value is spread. A node that has branches is a fork.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from typing import Any
 
-from sqlsplit.backends.constants import Columns, Constants, of_rows
+from sqlsplit.backends.constants import Columns, Constants
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node, Split
 from sqlsplit.scoring.bits import BITS
 from sqlsplit.scoring.large.places import HIGH, MISSING, Places
 
 _TEST = {"node": "INT", "jump": "INT", "place": "BIGINT", "cut": "DOUBLE", "mask": "BIGINT"}
+"""A test's node, how far off the first child is, which of the row's numbers and flags it reads, the cut and the mask.
 
-Test = tuple[int | None, int, int, float, int]
-"""Its `node`, how far off the first child is, which of the row's numbers and flags it reads, the cut and the mask.
-
-A leaf jumps to itself. Where a rule abstains the node is None, so that no join matches and the walk is dropped.
+A leaf jumps to itself. Where a rule abstains the node is NULL, so that no join matches and the walk is dropped.
 """
+_BRANCH = {"parent": "INT", "flag": "BIGINT", "further": "INT", "portion": "DOUBLE"}
+"""A branch's node, the flag that takes it, how many nodes further it leads, and the portion of the row that it gets."""
+_EVERY_FLAG = -1
 
-Branch = tuple[int, int, int, float]
-"""Its node, the flag that takes it, how many nodes further it leads, and the portion of the row that goes there."""
+Cells = list[Any]
+"""The values of one row after another. A tuple for each row would set off Python's slowest garbage collection."""
+
+
+def _columns(types: Mapping[str, str], cells: Cells) -> dict[str, Constants]:
+    return {name: Constants(type_, cells[place :: len(types)]) for place, (name, type_) in enumerate(types.items())}
 
 
 @dataclass
 class Level:
-    tests: list[Test] = field(default_factory=list)
-    branches: list[Branch] = field(default_factory=list)
-    texts: dict[int | None, tuple[int, str]] = field(default_factory=dict)
+    tests: Cells = field(default_factory=list)
+    branches: Cells = field(default_factory=list)
+    forks: dict[int, int] = field(default_factory=dict)
+    """For each fork, a bit mask that holds its branches' flags."""
+    texts: dict[int, tuple[int, str]] = field(default_factory=dict)
     """By node, the place and the threshold of each test whose threshold a double cannot hold."""
 
     @cached_property
     def test_columns(self) -> Columns:
         """Each feature with such thresholds gets a column `text<place>`."""
-        columns = dict(of_rows(_TEST, self.tests))
+        columns = _columns(_TEST, self.tests)
+        if not any(columns["mask"].values):
+            del columns["mask"]
         for place in self.typed:
             own = {node: text for node, (at, text) in self.texts.items() if at == place}
-            columns[f"text{place}"] = Constants("TEXT", [own.get(node) for node, *_ in self.tests])
+            columns[f"text{place}"] = Constants("TEXT", list(map(own.get, self.nodes)))
         return columns
 
     @cached_property
+    def fork_column(self) -> Constants:
+        return Constants("BIGINT", [self.forks.get(node, 0) for node in self.nodes])
+
+    @cached_property
     def branch_columns(self) -> Columns:
-        return of_rows({"parent": "INT", "flag": "BIGINT", "further": "INT", "portion": "DOUBLE"}, self.branches)
+        """Each fork also gets a branch with the flag 0, which leads no further. Node 0 stands for all other nodes."""
+        return _columns(_BRANCH, self.branches + [cell for node in [0, *self.forks] for cell in (node, 0, 0, 1)])
+
+    @cached_property
+    def each_branch(self) -> list[Cells]:
+        return [self.branches[start : start + len(_BRANCH)] for start in range(0, len(self.branches), len(_BRANCH))]
+
+    @property
+    def nodes(self) -> Cells:
+        return self.tests[:: len(_TEST)]
 
     @cached_property
     def typed(self) -> list[int]:
         return sorted({place for place, _ in self.texts.values()})
 
-    @cached_property
-    def has_masks(self) -> bool:
-        return any(self.test_columns["mask"].values)
-
-    def next_node(self, node: str, number: str, flag: str, read: Callable[[str], str] = str) -> str:
-        """Where a test leads, before any branch leads further. `read` gives its columns."""
-        return f"{node} + {read('jump')} + {self.side(number, flag, read)}"
+    @property
+    def reads_flags(self) -> bool:
+        return "mask" in self.test_columns or bool(self.forks)
 
     def side(self, number: str, flag: str, read: Callable[[str], str] = str) -> str:
-        """0 for a test's first child, and 1 for its second."""
-        tests = [f"{number} > {read('cut')}", *[f"({flag} & {read('mask')}) <> 0"] * self.has_masks]
+        """0 for a test's first child, and 1 for its second. `read` gives the test's columns."""
+        tests = [f"{number} > {read('cut')}"]
+        if "mask" in self.test_columns:
+            tests.append(f"({flag} & {read('mask')}) <> 0")
         tests += [f"coalesce(sqlsplit_value{place} > {read(f'cut{place}')}, false)" for place in self.typed]
         return f"CAST({' OR '.join(tests)} AS INT)"
 
@@ -75,88 +96,93 @@ class Flat:
         self.model = model
         self.places = Places(model)
         self.leaves: dict[int, Node] = {}
+        """By number, the node that answers there."""
         self.trees = list(range(len(model.trees)))
         """For each node, the number of its tree."""
-        self._stops: dict[Node, Node] = {}
-        """For each leaf that was added for unseen categories, the node that answers for them."""
         self.levels: list[Level] = []
         """Without the last, unless that holds the roots: no walk goes on from there."""
+        self._stops: dict[Node, Node] = {}
+        """For each leaf that was added for unseen categories, the node that answers for them."""
         self._queue, done = list(model.trees), 0
         while waiting := self._queue[done:]:
-            # Each level starts with a spare leaf. Walks that have ended join to it, as an outer join would be slower.
-            self.levels.append(level := Level([(done, 0, self.places.blank, 0, 0)]))
-            level.tests += [
-                self._test(number, node, node.split, level) if node.split else self._leaf(number, node)
-                for number, node in enumerate(waiting, done + 1)
-            ]
+            self.levels.append(self._level(waiting, done))
             done += len(waiting)
         self.levels = self.levels[:-1] or self.levels
 
     @cached_property
     def all_levels(self) -> Level:
-        return Level(
-            [test for level in self.levels for test in level.tests[1:]],
-            [branch for level in self.levels for branch in level.branches],
-            {node: text for level in self.levels for node, text in level.texts.items()},
-        )
+        whole = Level()
+        for level in self.levels:
+            whole.tests += level.tests[len(_TEST) :]
+            whole.branches += level.branches
+            whole.forks |= level.forks
+            whole.texts |= level.texts
+        return whole
 
-    def _leaf(self, number: int, node: Node) -> Test:
-        if self.model.kind == "rules" and node.is_empty:
-            return None, 0, self.places.blank, 0, 0
-        self.leaves[number] = self._stops.get(node, node)
-        return number, 0, self.places.blank, 0, 0
+    def _level(self, nodes: list[Node], before: int) -> Level:
+        """It starts with a spare leaf. Walks that have ended join to that, as an outer join would be slower."""
+        blank, may_abstain = self.places.blank, self.model.kind == "rules"
+        level = Level([before, 0, blank, 0, 0])
+        for number, node in enumerate(nodes, before + 1):
+            if node.split:
+                level.tests += number, len(self._queue) + 1 - number, *self._test(number, node, node.split, level)
+            elif may_abstain and node.is_empty:
+                level.tests += None, 0, blank, 0, 0
+            else:
+                level.tests += number, 0, blank, 0, 0
+                self.leaves[number] = self._stops.get(node, node)
+        return level
 
-    def _test(self, number: int, node: Node, split: Split, level: Level) -> Test:
-        model, places, below = self.model, self.places, node.children
-        place = places.of[split.feature]
-        flags, missing = places.flags.get(split.feature, {}), None if model.spreads else node.missing_branch
-        cut, mask, first = split.threshold, 0, 0
+    def _test(self, number: int, node: Node, split: Split, level: Level) -> tuple[int, float, int]:
+        """Queues the node's children, and returns its place, cut and mask."""
+        places, below, first = self.places, node.children, 0
         if split.groups:  # An unseen category has no flag, so the node that answers for it comes first.
-            if model.keeps_unseen(split):
+            if self.model.keeps_unseen(split):
                 below, first = [node.as_leaf(), *below], -1
                 self._stops[below[0]] = node
-            else:
-                first = node.default_branch
+            elif first := node.default_branch:
                 below = [*below[first:], *below[:first]]
-        jump = len(self._queue) + 1 - number
         self._queue += below
         self.trees += [self.trees[number - 1]] * len(below)
 
-        has_mask = len(flags) <= BITS
-        if has_mask:
+        place, cut, flags = places.of[split.feature], split.threshold, places.flags.get(split.feature, {})
+        missing = None if self.model.spreads else node.missing_branch
+        mask = 0
+        if len(flags) <= BITS:
             second = (first + 1) % len(below)
             mask = MISSING * (second == missing)
             if second < len(split.groups):
                 mask += sum(map(flags.__getitem__, split.groups[second]))
-        if len(below) > 2 or not has_mask or model.spreads:
-            level.branches += self._branches(number, node, split, first, len(below))
+        if len(below) > 2 or len(flags) > BITS or missing is None:
+            self._fork(number, node, split, first, len(below), level)
 
         if split.groups:
-            return number, jump, place, 0, mask
+            return place, 0, mask
         if isinstance(cut, str):
             places.typed.add(place)
-            level.texts[number] = place, model.features[split.feature].spelt(cut)
-            return number, jump, place, math.inf, mask
+            level.texts[number] = place, self.model.features[split.feature].spelt(cut)
+            return place, math.inf, mask
         # A number of its own for missing values spares the mask, and so a third of the work if no test has one.
         if cut is None:
-            return number, jump, places.one_if_missing(place) if mask else places.blank, 0, 0
+            return places.one_if_missing(place) if mask else places.blank, 0, 0
         if mask and cut < HIGH:
-            return number, jump, places.high_if_missing(place), cut, 0
-        return number, jump, place, cut, mask
+            return places.high_if_missing(place), cut, 0
+        return place, cut, mask
 
-    def _branches(self, number: int, node: Node, split: Split, first: int, width: int) -> Iterator[Branch]:
-        """The ways from the node that its mask does not hold. The branch `first` leads to the first of its nodes."""
+    def _fork(self, number: int, node: Node, split: Split, first: int, width: int, level: Level) -> None:
+        """Adds the ways from the node that its mask does not hold. The child `first` is first of `width` nodes."""
         flags, missing = self.places.flags.get(split.feature, {}), None if self.model.spreads else node.missing_branch
-        weight = node.weight
+        has_mask, weight, start = len(flags) <= BITS, node.weight, len(level.branches)
         for branch, child in enumerate(node.children):
             further = (branch - first) % width
-            if self.model.spreads and child.weight:
-                yield number, MISSING, further, child.weight / weight
-            if further > 1 or (further and len(flags) > BITS):
+            if missing is None and (portion := child.weight / weight):
+                level.branches += number, MISSING, further, portion
+            if further > (1 if has_mask else 0):
                 for name in split.groups[branch] if branch < len(split.groups) else ():
-                    yield number, flags[name], further, 1
+                    level.branches += number, flags[name], further, 1
                 if branch == missing:
-                    yield number, MISSING, further, 1
+                    level.branches += number, MISSING, further, 1
+        level.forks[number] = sum(set(level.branches[start + 1 :: len(_BRANCH)])) if has_mask else _EVERY_FLAG
 
 
 flat_of = lru_cache(maxsize=2)(Flat)

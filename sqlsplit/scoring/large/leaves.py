@@ -12,7 +12,7 @@ from operator import mul
 
 from sqlsplit.backends.constants import Constants
 from sqlsplit.scoring.large.flat import Flat
-from sqlsplit.scoring.output import Output
+from sqlsplit.scoring.output import Output, values_at
 from sqlsplit.sql import Expr, double, sql
 
 _EXACT_BITS = 52
@@ -40,27 +40,25 @@ class Answers:
 @lru_cache(maxsize=2)
 def answers_of(flat: Flat, outputs: tuple[Output, ...]) -> Answers:
     model, answers = flat.model, Answers(outputs)
-    votes = [model.votes[flat.trees[number - 1]] for number in flat.leaves]
-    functions = list(dict.fromkeys(output.value for output in outputs))
-    by_leaf = [value(node) for node in flat.leaves.values() for value in functions]
     if model.is_plain:
-        for place, output in enumerate(outputs):
-            values = by_leaf[functions.index(output.value) :: len(functions)]
+        for place, (output, values) in enumerate(zip(outputs, values_at(flat.leaves.values(), outputs), strict=True)):
             answers.columns[f"sqlsplit_part{place}"] = Constants(output.listed_as, values)
             answers.sums[f"sqlsplit_answer{place}"] = f"sqlsplit_part{place}", None
         answers.formulas.extend(answers.sums)
         return answers
 
-    units: dict[object, dict[str, float]] = {value: {} for value in functions}
-    for place, value in enumerate(functions):
-        parts = _whole_parts(list(map(mul, votes, by_leaf[place :: len(functions)])), len(model.trees))
+    votes = [model.votes[flat.trees[number - 1]] for number in flat.leaves]
+    distinct = {(output.of_node, output.place): output for output in outputs}  # Some differ only in their trees.
+    units: dict[object, dict[str, float]] = {key: {} for key in distinct}
+    for key, values in zip(distinct, values_at(flat.leaves.values(), list(distinct.values())), strict=True):
+        parts = _whole_parts(list(map(mul, votes, values)), len(model.trees))
         # One part has 13 digits or so. That is enough for a probability, but numbers may be of very different sizes.
         for wholes, unit in islice(parts, None if model.is_regression else 1):
             answers.columns[column := f"sqlsplit_part{len(answers.columns)}"] = Constants("DOUBLE", wholes)
-            units[value][column] = unit
+            units[key][column] = unit
     for output in outputs:
         terms = []
-        for column, unit in units[output.value].items():
+        for column, unit in units[output.of_node, output.place].items():
             answers.sums[name := f"sqlsplit_answer{len(answers.sums)}"] = column, output.trees_of
             terms.append(f"{name} * {double(unit)}")
         answers.formulas.append(" + ".join(terms))

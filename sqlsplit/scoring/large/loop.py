@@ -61,13 +61,13 @@ def _buckets(flat: Flat) -> Constants:
     """The branches as a hash table, since an engine may search a map from end to end."""
     # The last is for rows without a flag. Its way, which is no node's, shows the array's type if no other does.
     buckets: list[Any] = [*([] for _ in range(_bucket_count(flat))), [[0, 0, 0, 1]]]
-    for node, flag, *way in flat.all_levels.branches:
+    for node, flag, *way in flat.all_levels.each_branch:
         buckets[(node * _PRIME + flag) % _bucket_count(flat)].append([node, flag, *way])
     return Constants("DOUBLE[][]", buckets)
 
 
 def _bucket_count(flat: Flat) -> int:
-    return len(flat.all_levels.branches) | 1
+    return len(flat.all_levels.each_branch) | 1
 
 
 def _step(flat: Flat, dialect: Dialect) -> str:
@@ -79,7 +79,7 @@ def _step(flat: Flat, dialect: Dialect) -> str:
         return cuts.get(name, f"element_at(${name}, node)")
 
     place, flag = f"CAST({read('place')} AS INT)", "element_at(flags, place)"
-    moved = level.next_node("node", "element_at(numbers, place)", flag, read)
+    moved = f"node + {read('jump')} + {level.side('element_at(numbers, place)', flag, read)}"
     slot = f"CAST((CAST(node AS BIGINT) * {_PRIME} + {flag}) % {_bucket_count(flat)} AS INT) + 1"
     matches = f"element_at(way, 1) = node AND element_at(way, 2) = {flag}"
     slot = f"CASE WHEN {flag} <> 0 THEN {slot} ELSE {_bucket_count(flat) + 1} END"

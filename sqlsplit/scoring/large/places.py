@@ -12,9 +12,9 @@ from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import of_rows
 from sqlsplit.backends.widening import joined
 from sqlsplit.model.ensemble import Ensemble
-from sqlsplit.scoring.bits import BITS, code_of
-from sqlsplit.scoring.conditions import is_missing, value_of
-from sqlsplit.sql import Expr, cast, double, named, sql
+from sqlsplit.scoring.bits import BITS, bit_of
+from sqlsplit.scoring.conditions import is_missing, rank_from, value_of, without_nan
+from sqlsplit.sql import Expr, cast, constant, double, named, sql
 
 MISSING = 1
 """The flag of a missing value. That of an ordered value or an unseen category is 0."""
@@ -72,29 +72,34 @@ class Places:
 
     def columns(self, dialect: Dialect) -> list[Expr]:
         """The named columns that a walk reads of a row of `with_long_lists`. Numbers and flags are never NULL."""
-        inputs, codes = [], self._model.category_codes
+        inputs = []
         for index, place in self.of.items():
-            feature, number, flag = self._model.features[index], "0e0", "0"
-            if feature.derived and feature.is_rank and index in self._joined:
-                value = sql(f"coalesce(sqlsplit_joined{index}, {feature.derived.unlisted})").copy()
-            else:
-                value = value_of(feature, dialect)
-            parts = {"missing": is_missing(feature, dialect), "value": value}
-            if len(codes.get(index, ())) > BITS:
-                flag = f"coalesce(sqlsplit_joined{index}, 0)"
-            elif index in codes:
-                parts["code"] = code_of(self._model, index, codes[index], dialect)
-                flag = "coalesce(CAST(1 AS BIGINT) << $code, 0)"
-            elif feature.is_number:
-                parts["lowest"] = dialect.number(-math.inf)
-                number = "CASE WHEN $missing THEN $lowest ELSE CAST($value AS DOUBLE) END"
-            flag = f"CAST(CAST($missing AS INT) + {flag} AS BIGINT)"
-            inputs.append(named(sql(number, **parts), f"sqlsplit_number{place}"))
-            inputs.append(named(sql(flag, **parts), f"sqlsplit_flag{place}"))
+            feature = self._model.features[index]
+            missing, number = is_missing(feature, dialect), self._number(index, dialect)
+            flag = sql("CAST(CAST($missing AS INT) + $own AS BIGINT)", missing=missing, own=self._flag(index, dialect))
+            inputs += [named(number, f"sqlsplit_number{place}"), named(flag, f"sqlsplit_flag{place}")]
             if place in self.typed:
-                inputs.append(named(sql("CASE WHEN NOT $missing THEN $value END", **parts), f"sqlsplit_value{place}"))
+                known = sql("CASE WHEN NOT $missing THEN $value END", missing=missing, value=value_of(feature, dialect))
+                inputs.append(named(known, f"sqlsplit_value{place}"))
         blanks = {"number": "0e0", "flag": "CAST(0 AS BIGINT)"}
         return inputs + [named(sql(zero).copy(), f"sqlsplit_{kind}{self.blank}") for kind, zero in blanks.items()]
+
+    def _number(self, index: int, dialect: Dialect) -> Expr:
+        feature = self._model.features[index]
+        if not (feature.ordered and feature.is_number):
+            return sql("0e0").copy()
+        if index in self._joined:
+            value = rank_from(exp.column(f"sqlsplit_joined{index}"), feature, dialect)
+        else:
+            value = without_nan(value_of(feature, dialect), feature, dialect)
+        return sql("coalesce(CAST($value AS DOUBLE), $lowest)", value=value, lowest=dialect.number(-math.inf))
+
+    def _flag(self, index: int, dialect: Dialect) -> Expr:
+        """Of a category that the tests name, and otherwise 0."""
+        if not (codes := self._model.category_codes.get(index)):
+            return constant(0)
+        flag = bit_of(self._model, index, dialect) if len(codes) <= BITS else exp.column(f"sqlsplit_joined{index}")
+        return sql("coalesce($flag, 0)", flag=flag)
 
     def each(self, kind: str) -> list[str]:
         """The `number` or the `flag` at each place, in terms of the `columns`."""

@@ -23,7 +23,7 @@ def walk_query(
     walked = walk.recursive() if recurses else walk.unrolled()
 
     answers = answers_of(flat, tuple(outputs))
-    answered = walk.answered(list(walked)[-1], answers)
+    answered = walk.answered(answers)
     *helpers, added = [answers.read(), *layers]
     layered = {
         f"sqlsplit_layer{n + 1}": f"SELECT source.*, $layer{n} FROM sqlsplit_layer{n} AS source {dialect.fence}"
@@ -58,7 +58,7 @@ def walk_query(
 
 
 class _Walk:
-    """Steps whose last holds each walk's `ROW`, the `node` that it reached, and the `share` of the row that it has."""
+    """Steps that lead to `sqlsplit_ends`: each walk's `ROW`, the `node` that it reached, and its `share` of the row."""
 
     def __init__(self, flat: Flat, dialect: Dialect, counts_if: str) -> None:
         self._flat = flat
@@ -74,30 +74,36 @@ class _Walk:
         )
         numbers, flags = flat.places.each("number"), flat.places.each("flag")
         number, flag, listed = "sqlsplit_list[place]", "", commas(numbers)
-        if any(level.has_masks or level.branches for level in flat.levels):
+        if any(level.reads_flags for level in flat.levels):
             number, flag = f"{number}.number", f"{number}.flag"
             listed = commas(f"{{'number': {n}, 'flag': {f}}}" for n, f in zip(numbers, flags, strict=True))
         rows = f"(SELECT *, [{listed}] AS sqlsplit_list FROM sqlsplit_inputs)"
         # Unlike a listed table, a range tells the planner its size, which keeps the walks on the streaming side.
         steps = {"sqlsplit_level0": self._start(carried, rows, f"range({len(flat.model.trees)}) AS trees (tree)")}
-        for depth, level in enumerate(flat.levels):
-            spare, at, child = level.tests[0][0] or 0, "walk.node", "child"
-            if next(iter(flat.leaves)) <= spare:  # Some walks have ended. GREATEST would hide the nodes' range.
-                at, child = f"CASE WHEN walk.node > {spare} THEN walk.node ELSE {spare} END", "walk.node + jump"
-            tables, moved, join = self._step(level, str(depth), child, number, flag)
+        spares, leaf = [level.tests[0] for level in flat.levels], "0"
+        for depth, (level, spare, next_spare) in enumerate(zip(flat.levels, spares, [*spares[1:], 0], strict=True)):
+            # A walk that ends keeps its leaf apart, and goes on from one level's spare to the next.
+            more = [
+                f"CASE WHEN jump = 0 THEN {next_spare} ELSE node + jump END AS child",
+                f"CASE WHEN jump = 0 AND node > {spare} THEN node ELSE 0 END AS leaf",
+            ]
+            if next(iter(flat.leaves)) < spare + len(level.nodes):
+                leaf = "tests.leaf" if leaf == "0" else "walk.leaf | tests.leaf"
+            tables, moved, join = self._step(level, str(depth), more, number, flag)
             steps |= tables
             steps[f"sqlsplit_level{depth + 1}"] = f"""
-                SELECT {carried}, {moved} FROM sqlsplit_level{depth} AS walk
-                JOIN sqlsplit_tests{depth} AS tests ON tests.node = {at} {join}"""
-        return steps
+                SELECT {carried}, {moved}, {leaf} AS leaf FROM sqlsplit_level{depth} AS walk
+                JOIN sqlsplit_tests{depth} AS tests ON tests.node = walk.node {join}"""
+        share = ", share" * flat.model.spreads
+        return steps | {"sqlsplit_ends": f"SELECT {ROW}, node | leaf AS node{share} FROM {list(steps)[-1]}"}
 
     def recursive(self) -> Steps:
         model = self._flat.model
-        trees = self.table("trees", {"tree": Constants("INT", range(len(model.trees)))})
+        trees = self._table("trees", {"tree": Constants("INT", range(len(model.trees)))})
         numbers, flags = self._flat.places.each("number"), self._flat.places.each("flag")
         places = [str(place) for place in range(1, len(numbers))]
         number, flag = bisect_case("place", places, numbers), bisect_case("place", places, flags)
-        steps, moved, join = self._step(self._flat.all_levels, "", "child", number, flag)
+        steps, moved, join = self._step(self._flat.all_levels, "", ["node + jump AS child"], number, flag)
         # Snowflake wants the columns of a recursive table named.
         steps[f"sqlsplit_walk ({ROW}, node{', share' * model.spreads})"] = f"""
             {self._start(ROW, "sqlsplit_inputs", f"{trees} AS trees")}
@@ -107,13 +113,13 @@ class _Walk:
             JOIN sqlsplit_inputs AS inputs ON inputs.{ROW} = walk.{ROW} {join}"""
         return steps | {"sqlsplit_ends": "SELECT * FROM sqlsplit_walk"}
 
-    def answered(self, ends: str, answers: Answers) -> str:
+    def answered(self, answers: Answers) -> str:
         """A query for each `ROW` and its sums."""
         flat, model = self._flat, self._flat.model
         columns = {"node": Constants("INT", list(flat.leaves)), **answers.columns}
         if answers.is_by_class:
             columns["label"] = Constants("INT", [model.adds_to[flat.trees[number - 1]] for number in flat.leaves])
-        rows = f"{ends} JOIN ({self.by_node('leaves', columns)}) AS leaves USING (node)"
+        rows = f"sqlsplit_ends JOIN ({self._by_node('leaves', columns)}) AS leaves USING (node)"
         if answers.is_by_class:
             return self._by_class(rows, answers)
         total = "{}" if model.is_plain else "sum(round(share * {}))" if model.spreads else "sum({})"
@@ -137,31 +143,37 @@ class _Walk:
         start = f"SELECT {carried}, CAST(tree + 1 AS INT) AS node{share}"
         return f"{start} FROM {rows} AS walk CROSS JOIN {trees} {self._counted}"
 
-    def _step(self, level: Level, suffix: str, child: str, number: str, flag: str) -> tuple[Steps, str, str]:
-        """The level's tables, the columns of a walk after it, and the join that finds its branches."""
-        cuts = [
-            f"{self._flat.places.typed_cut(place, f'text{place}', self._dialect)} AS cut{place}"
-            for place in level.typed
-        ]
-        tests = self.by_node(f"tests{suffix}", level.test_columns, ["node + jump AS child", *cuts])
-        steps = {f"sqlsplit_tests{suffix}": tests}
-        node, share, join = f"{child} + {level.side(number, flag)}", "share", ""
-        if level.branches:
-            branches = self.table(f"branches{suffix}", level.branch_columns)
+    def _step(self, level: Level, suffix: str, more: Sequence[str], number: str, flag: str) -> tuple[Steps, str, str]:
+        """The level's tables, the columns of a walk after it, and the join that finds its branches.
+
+        The tests get `more` columns, among which is their first `child`.
+        """
+        places, columns, steps = self._flat.places, level.test_columns, {}
+        more = [*more, *(f"{places.typed_cut(p, f'text{p}', self._dialect)} AS cut{p}" for p in level.typed)]
+        node, share, join = f"child + {level.side(number, flag)}", "share", ""
+        if level.forks:
+            columns = {**columns, "fork": level.fork_column}
+            more.append("CASE WHEN fork = 0 THEN 0 ELSE node END AS parent")
+            branches = self._table(f"branches{suffix}", level.branch_columns)
             steps[f"sqlsplit_branches{suffix}"] = f"SELECT * FROM {branches} AS listed"
-            join = f"LEFT JOIN sqlsplit_branches{suffix} AS branches ON parent = walk.node AND branches.flag = {flag}"
+            # Nearly every walk finds a branch. DuckDB passes on those that find none apart, in ever smaller batches.
+            join = f"""
+                LEFT JOIN sqlsplit_branches{suffix} AS branches
+                ON branches.parent = tests.parent AND branches.flag = ({flag} & fork)"""
             node, share = f"{node} + coalesce(further, 0)", "share * coalesce(portion, 1)"
+        steps[f"sqlsplit_tests{suffix}"] = self._by_node(f"tests{suffix}", columns, more)
         return steps, f"{node} AS node" + f", {share} AS share" * self._flat.model.spreads, join
 
-    def by_node(self, name: str, columns: Columns, more: Sequence[str] = ()) -> str:
+    def _by_node(self, name: str, columns: Columns, more: Sequence[str] = ()) -> str:
         """A query for a table that is joined to by its `node`, in the order of those."""
         # The remainder changes no node. It tells the planner their range, so that it can look them up in an array.
-        numbers = [int(number) for number in columns["node"].values if number is not None] or [0]
-        node = f"{numbers[0]} + (node - {numbers[0]}) % {numbers[-1] - numbers[0] + 1} AS node"
+        values = columns["node"].values
+        first, last = (int(next((n for n in each if n is not None), 0)) for each in (values, reversed(values)))
+        node = f"{first} + (node - {first}) % {last - first + 1} AS node"
         node = node if self._dialect.most_joins else "node"  # SQLite makes no index on an expression.
         kept = commas([node, *(column for column in columns if column != "node"), *more])
-        return f"SELECT {kept} FROM {self.table(name, columns)} AS listed"
+        return f"SELECT {kept} FROM {self._table(name, columns)} AS listed"
 
-    def table(self, name: str, columns: Columns) -> str:
+    def _table(self, name: str, columns: Columns) -> str:
         self.tables[name] = self._dialect.table(columns)
         return f"${name}"
