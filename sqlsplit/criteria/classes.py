@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlsplit.criteria.criterion import MOST_ORDERINGS, Criterion, Sums
+from sqlsplit.criteria.criterion import Criterion, Sums
 from sqlsplit.criteria.formula import Formula, Number, total
 from sqlsplit.criteria.impurity import Impurity
 from sqlsplit.model.tree import Node
@@ -71,16 +71,10 @@ class Classes(Criterion):
             prices.append(weight * Formula(f"least({to_left}, {to_right})"))
         return columns, self.over_classes(prices) / moved
 
-    def orderings(self, sums: Sequence[float]) -> list[int]:
-        """By the share of one of two classes, or else by that of each of the commonest."""
-        if self.count <= 2:
-            return [self.count - 1]
-        present = sorted((label for label, weight in enumerate(sums) if weight), key=lambda label: -sums[label])
-        return present[: MOST_ORDERINGS if len(present) > 2 else 1]
-
     def order_key(self, sums: Sums, ordering: Formula) -> Number:
+        """The share of one class."""
         cases = " ".join(f"WHEN {label} THEN {weight}" for label, weight in enumerate(sums))
-        return Formula(f"CASE {ordering} {cases} END") / self.weight(sums)
+        return (Formula(f"CASE {ordering} {cases} END") if self.has_orderings else sums[-1]) / self.weight(sums)
 
     def chance_gain(self, leaf: Node) -> float:
         return self.impurity.noise([count / leaf.weight for count in leaf.counts])

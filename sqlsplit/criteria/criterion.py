@@ -91,13 +91,14 @@ class Criterion(ABC):
         The tighter it is, the fewer raw values an exact search has to read.
         """
 
-    @abstractmethod
-    def orderings(self, sums: Sequence[float]) -> list[int]:
-        """The ways to order a node's categories, as numbers for `order_key`. A lone one finds the best subset."""
+    @property
+    def has_orderings(self) -> bool:
+        """Whether categories can be sorted in several ways. Otherwise the best subset is a prefix of the only one."""
+        return self.strata > 2
 
     @abstractmethod
     def order_key(self, sums: Sums, ordering: Formula) -> Number:
-        """What a category with these sums is sorted by."""
+        """What a category with these sums is sorted by. If there are several orderings, each is named by a stratum."""
 
     @abstractmethod
     def chance_gain(self, leaf: Node) -> float:

@@ -48,9 +48,6 @@ class Gradients(Criterion):
         """The sums say nothing of how the residuals lie within a bin, so no bin can be ruled out."""
         return {}, formula(float("-inf"))
 
-    def orderings(self, sums: Sequence[float]) -> list[int]:
-        return [0]
-
     def order_key(self, sums: Sums, ordering: Formula) -> Number:
         return self.value(sums)
 

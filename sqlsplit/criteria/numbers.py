@@ -125,9 +125,6 @@ class Numbers(Criterion):
         at_corners = f"CASE WHEN {' AND '.join(possible)} THEN least({commas(corners)}) ELSE {apart} END"
         return columns, Formula(f"greatest({apart}, {at_corners})")
 
-    def orderings(self, sums: Sequence[float]) -> list[int]:
-        return [0]
-
     def order_key(self, sums: Sums, ordering: Formula) -> Number:
         return self.total(sums) / self.weight(sums)
 

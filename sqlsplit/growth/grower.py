@@ -1,8 +1,9 @@
 """Grows any number of trees breadth-first, a whole level in each pass over the rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from itertools import count
+
+from msgspec.structs import replace
 
 from sqlsplit import feedback
 from sqlsplit.growth.histogram.counting import Histogram, histograms
@@ -108,7 +109,7 @@ class Grower:
 
     def _children(self, parent: LevelNode, best: BestSplit) -> list[LevelNode]:
         parent.node.split = best.split
-        parent.node.children = [self._rows.layout.leaf(sums, parent.row_weight) for sums in best.branches]
+        parent.node.children = tuple([self._rows.layout.leaf(sums, parent.row_weight) for sums in best.branches])
         weak_above = parent.weak_above + 1 if self._stops[parent.tree].weak(parent.node) else 0
         children = [
             LevelNode(

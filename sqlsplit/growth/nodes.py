@@ -1,14 +1,14 @@
 """The nodes of the level that is being grown."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sqlsplit.growth.layout import Rows
 from sqlsplit.model.tree import Node
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
-class LevelNode:
+class LevelNode(Struct, eq=False, gc=False, kw_only=True):
     id: int
     """Its rows have this as their `node`."""
     node: Node

@@ -6,8 +6,9 @@ category. A row finds its outcome by arithmetic, and its child by a join.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import accumulate
+
+from msgspec import Struct
 
 from sqlsplit.backends import Table
 from sqlsplit.growth.in_place import InPlace
@@ -16,11 +17,10 @@ from sqlsplit.model.tree import Split
 from sqlsplit.sql import commas
 
 
-@dataclass(slots=True)
-class Move:
+class Move(Struct, gc=False):
     node: int
     split: Split
-    children: Mapping[int, int] = field(default_factory=dict)
+    children: Mapping[int, int] = {}
     """By branch, the ids of those whose rows are still needed."""
     shares: Sequence[float] = ()
     """Each branch's share of a missing value, where those are spread."""

@@ -1,7 +1,7 @@
 """Gives each feature's values small integer codes, from 1. A missing value has the code 0."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -32,6 +32,10 @@ class Coding:
     @cached_property
     def category_codes(self) -> dict[str, int]:
         return {category: code for code, category in enumerate(self.categories, 1)}
+
+    def named(self, codes: Iterable[int]) -> tuple[str, ...]:
+        """The categories that have these codes, in order."""
+        return tuple([self.categories[code - 1] for code in sorted(codes) if code])
 
     def sql(self, value: str) -> str:
         if self.bins:

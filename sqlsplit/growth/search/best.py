@@ -1,5 +1,6 @@
 """Runs the split search on a histogram."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlsplit.backends import Table
@@ -53,9 +54,15 @@ def _node_totals(histogram: Histogram, rules: Rules, rows: Rows) -> Table:
     if rules.chance:
         figures["chance"] = [rules.chance * criterion.chance_gain(each.node) / each.node.rows for each in nodes]
     counters = {"node": [each.id for each in nodes]}
-    if schema.categorical:
-        orderings = [criterion.orderings(each.sums[: schema.width]) for each in nodes]
+    if schema.categorical and criterion.has_orderings:
+        orderings = [_orderings(each.sums[: schema.width]) for each in nodes]
         counters["orderings"] = [len(own) for own in orderings]
         counters |= {f"ordering{k}": [own[k % len(own)] for own in orderings] for k in range(MOST_ORDERINGS)}
     types = dict.fromkeys(counters, "INT") | dict.fromkeys(figures, "DOUBLE")
     return rows.backend.local.upload(types, list(zip(*counters.values(), *figures.values(), strict=True)), "totals")
+
+
+def _orderings(weights: Sequence[float]) -> list[int]:
+    """The classes by whose share a node's categories are sorted: each of the commonest, or one of two."""
+    present = sorted((label for label, weight in enumerate(weights) if weight), key=lambda label: -weights[label])
+    return present[: MOST_ORDERINGS if len(present) > 2 else 1]

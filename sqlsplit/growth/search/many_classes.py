@@ -173,14 +173,18 @@ def _as_dense(found: Sequence[Row], schema: Schema) -> list[Row]:
 
     for winner, members in winners.items():
         _, _, variant, cut, *_ = winner
-        if any(place for place, _ in members):
+        sides: list[list[int]] = [[], []]
+        for place, position in members:
+            if place:
+                sides[place > cut].append(int(position or 0))
+        if any(sides):
             on_the_left = [key for key in members if key[0] and key[0] <= cut]
         else:
             on_the_left = [(None, 0), *[(None, None)] * (variant == MISSING_LEFT)]
-        left = added_up([cell for key in on_the_left for cell in members.get(key, ())])
-        rows.append((*winner, None, None, *left))
-        for (place, position), cells in members.items():
-            rows += [(*winner, place, position)] * bool(place)
-            if position is None or variant == BY_VALUE:
-                rows.append((*winner, 0, position, *left, *added_up(cells)))
+        bins = [
+            [position or 0, *added_up(cells)]
+            for (_, position), cells in members.items()
+            if position is None or variant == BY_VALUE
+        ]
+        rows.append((*winner, *sides, bins, *added_up([cell for key in on_the_left for cell in members.get(key, ())])))
     return rows

@@ -17,40 +17,45 @@ def subset_steps(schema: Schema, rules: Rules, histogram: str) -> tuple[Steps, l
     The categories are sorted in each of the node's `orderings`, and every prefix is a candidate.
     """
     sums, left = schema.sums("sum"), schema.sums("left")
-    node, feature = schema.key("node"), schema.key("node, feature")
+    node, feature, criterion = schema.key("node"), schema.key("node, feature"), schema.criterion
     # Where missing values take a side, they are one more category.
     wanted = schema.categorical + " AND position IS NOT NULL" * rules.sets_missing_aside
-    key = schema.criterion.order_key(sums[: schema.width], Formula("ordering"))
-    arranged = f"""
-        SELECT {feature}, variant, categories, smallest, position, {commas(sums)},
-            row_number() OVER so_far AS place, {schema.running_sums()}
-        FROM {histogram} JOIN options USING ({feature}) JOIN ({orderings_query(schema)}) AS ways USING ({node})
-        WHERE {wanted}
-        WINDOW so_far AS (
-            PARTITION BY {feature}, variant ORDER BY {key}, coalesce(position, 0) ROWS UNBOUNDED PRECEDING
-        )"""
-    can_be_leaf = schema.criterion.can_be_leaf(sums)
+    ways, variant, way = "", "0 AS variant", feature
+    if criterion.has_orderings:
+        ways, variant, way = (
+            f"JOIN ({orderings_query(schema)}) AS ways USING ({node})",
+            "variant",
+            f"{feature}, variant",
+        )
+    can_be_leaf = criterion.can_be_leaf(sums)
+    # A single ordering holds the best subset, unless a size limit rules that out or a ratio judges otherwise.
+    in_doubt = criterion.has_orderings or rules.min_leaf > 1 or rules.ratio or bool(can_be_leaf)
+    # With very many classes, every subset would be too much to add up.
+    tries_all = in_doubt and criterion.strata <= sizes.MANY_CLASSES
     size = f"CASE WHEN {can_be_leaf} THEN {schema.size(sums)} ELSE 0e0 END" if can_be_leaf else schema.size(sums)
+    columns = [feature, variant, "position, count(*) OVER whole AS categories, row_number() OVER so_far AS place"]
+    columns += [schema.running_sums(), *[f"{commas(sums)}, min({size}) OVER whole AS smallest"] * tries_all]
+    key = criterion.order_key(sums[: schema.width], Formula("ordering"))
+    in_order = f"PARTITION BY {way} ORDER BY {key}, coalesce(position, 0)"
     steps = {
-        "options": f"""
-            SELECT {feature}, count(*) AS categories, min({size}) AS smallest
-            FROM {histogram} WHERE {wanted} GROUP BY {feature} HAVING count(*) > 1""",
-        "arranged": arranged,
+        "arranged": f"""
+            SELECT {commas(columns)} FROM {histogram} {ways} WHERE {wanted}
+            WINDOW so_far AS ({in_order} ROWS UNBOUNDED PRECEDING),
+                whole AS ({in_order} ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)""",
         "prefixes": f"""
             SELECT {feature}, variant, CAST(place AS DOUBLE) AS cut, categories, {commas(left)}
             FROM arranged WHERE place < categories""",
     }
-    if schema.criterion.strata > sizes.MANY_CLASSES:  # Every subset of every class would be too much to add up.
+    if not tries_all:
         return steps, ["prefixes"]
-    # A single ordering holds the best subset, unless a size limit rules that out or a ratio judges otherwise.
-    if schema.criterion.strata <= 2 and rules.min_leaf <= 1 and not (rules.ratio or can_be_leaf):
-        return steps, ["prefixes"]
-    worthwhile = "true" if rules.ratio else f"(orderings > 1 OR smallest < {rules.least_size(schema)})"
+    doubts = [f"smallest < {rules.least_size(schema)}", *["orderings > 1"] * criterion.has_orderings]
+    worthwhile = "true" if rules.ratio else f"({' OR '.join(doubts)})"
+    nodes = f"JOIN nodes USING ({node})" * criterion.has_orderings
     goes_left = "((mask >> CAST(place - 1 AS INT)) & 1)"
     steps["masked"] = f"""
         SELECT {feature}, {MASK} AS variant, CAST(mask AS DOUBLE) AS cut, categories,
             {commas(f"sum({own} * {goes_left}) AS {name}" for own, name in zip(sums, left, strict=True))}
-        FROM arranged JOIN nodes USING ({node}) JOIN ({_masks()}) AS masks USING (categories)
+        FROM arranged {nodes} JOIN ({_masks()}) AS masks USING (categories)
         WHERE variant = 0 AND {worthwhile}
         GROUP BY {feature}, categories, mask"""
     return steps, ["prefixes", "masked"]
@@ -60,7 +65,7 @@ def orderings_query(schema: Schema) -> str:
     """Each node's `variant`s, with the `ordering` that each stands for."""
     return union(
         f"SELECT {schema.key('node')}, {k} AS variant, ordering{k} AS ordering FROM nodes WHERE orderings > {k}"
-        for k in range(MOST_ORDERINGS if schema.criterion.strata > 2 else 1)
+        for k in range(MOST_ORDERINGS)
     )
 
 
