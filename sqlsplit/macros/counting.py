@@ -3,7 +3,7 @@
 from sqlsplit import limits
 from sqlsplit.data.keys import KEY_NAME, nearly_all_differ
 from sqlsplit.macros.dialect import HAS_ORDER, SOURCE, Dialect
-from sqlsplit.macros.target import target_steps
+from sqlsplit.macros.target import target_steps, with_labels
 from sqlsplit.macros.thresholds import BOTH_DIVISIONS, threshold_steps
 from sqlsplit.sql import Steps
 
@@ -16,6 +16,7 @@ def count_steps(dialect: Dialect) -> Steps:
         **target_steps(dialect),
         "features": features_step(dialect),
         **dialect.category_steps(),
+        "by_category": with_labels("tallies"),
         **threshold_steps(dialect),
         **_keeping_steps(dialect),
         "present": """

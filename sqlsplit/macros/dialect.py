@@ -16,10 +16,11 @@ IS_NUMBER, HAS_ORDER = f"family IN {NUMBERS}", "family NOT IN ('boolean', 'text'
 SOURCE = {"sqlsplit_source": "SELECT * FROM $source"}
 """It comes first, so that no step can hide a table of the same name."""
 
-WITH_SCALES = "sqlsplit_rows JOIN sqlsplit_scales USING (sqlsplit_segment)"
-"""The labelled rows, with what the next two read."""
-CLASS = "CASE WHEN sqlsplit_spread IS NULL THEN sqlsplit_label ELSE '' END"
-"""With a numeric target, all rows are of one class."""
+WITH_KINDS = """sqlsplit_rows LEFT JOIN sqlsplit_classes USING (sqlsplit_segment, sqlsplit_label)
+                        LEFT JOIN sqlsplit_scales USING (sqlsplit_segment)"""
+"""The labelled rows, with what the next two read. One of the joined tables is empty, as the target has it."""
+KIND = "coalesce(sqlsplit_class, sqlsplit_whole)"
+"""A number for a row's segment and class, which groups twice as fast as those. A numeric target has one class."""
 AMOUNT = "(sqlsplit_number - sqlsplit_mean) / sqlsplit_spread"
 """A numeric target in standard deviations from its mean, and NULL for classes. Its sums are called `total`."""
 
@@ -88,11 +89,11 @@ class Dialect(ABC):
 
     @abstractmethod
     def category_steps(self) -> Steps:
-        """They end in `by_category (segment, feature, part, label, weight, total)`, without the missing values."""
+        """They end in `tallies (kind, feature, part, weight, total)`, without the missing values."""
 
     @abstractmethod
-    def value_steps(self) -> Steps:
-        """They end in `ordered_values (segment, feature, label, amount, number, exact)`.
+    def ordered_values(self) -> str:
+        """A query for `(kind, feature, amount, number, exact)`.
 
         `number` is a double that never reverses the order of two values, and NULL for a missing one. `exact` is the
         value as text, only where `number` may take it for its neighbour or cannot be undone.

@@ -3,14 +3,13 @@
 from sqlsplit import limits
 from sqlsplit.data.target import MOST_CLASSES_UNASKED, TASKS
 from sqlsplit.macros.dialect import HAS_ORDER, IS_NUMBER, Dialect
-from sqlsplit.sql import Steps, double
+from sqlsplit.sql import Steps, commas, double
 
 _TASK = "CAST($task AS VARCHAR)"
 
 
 def target_steps(dialect: Dialect, segment: str = "sqlsplit_segment") -> Steps:
-    """They define `checks (passed, is_regression)`, `segments`, `sqlsplit_scales`, and the classes' `labels`."""
-    scale = ["sqlsplit_segment", "sqlsplit_mean", "sqlsplit_spread"]
+    """They define `checks (passed, is_regression)`, `segments`, the classes' `labels`, and what `WITH_KINDS` joins."""
     return {
         "target_values": f"""
             SELECT {segment} AS segment, sqlsplit_label AS label, min(sqlsplit_number) AS number,
@@ -44,13 +43,31 @@ def target_steps(dialect: Dialect, segment: str = "sqlsplit_segment") -> Steps:
         "segments": """
             SELECT *, sign(deviation) AS variance, CASE WHEN deviation = 0 THEN 1 ELSE deviation END AS spread
             FROM moments""",
-        "sqlsplit_scales": dialect.small(
-            scale, f"(SELECT segment, mean, spread FROM segments) AS renamed ({', '.join(scale)})"
-        ),
         "labels": """
-            SELECT segment, label, weight, CAST(NULL AS DOUBLE) AS total FROM amounts WHERE number IS NULL
-            UNION ALL SELECT segment, '', all_rows, excess / spread FROM segments WHERE spread IS NOT NULL""",
+            SELECT *, CAST(row_number() OVER (ORDER BY segment, label) AS INT) AS kind FROM (
+                SELECT segment, label, weight, CAST(NULL AS DOUBLE) AS total FROM amounts WHERE number IS NULL
+                UNION ALL SELECT segment, '', all_rows, excess / spread FROM segments WHERE spread IS NOT NULL
+            ) AS unnumbered""",
+        "sqlsplit_classes": _to_join(dialect, "labels WHERE total IS NULL", label="label", kind="class"),
+        "sqlsplit_scales": _to_join(
+            dialect,
+            "labels JOIN segments USING (segment) WHERE total IS NOT NULL",
+            kind="whole",
+            mean="mean",
+            spread="spread",
+        ),
     }
+
+
+def with_labels(sums: str) -> str:
+    """A query that names the segment and the class of each `kind`."""
+    return f"SELECT * FROM {sums} LEFT JOIN (SELECT kind, segment, label FROM labels) AS named USING (kind)"
+
+
+def _to_join(dialect: Dialect, rows: str, **names: str) -> str:
+    """The segment and these columns, under names that no column of the user's has."""
+    renamed = [f"sqlsplit_{name}" for name in ("segment", *names.values())]
+    return dialect.small(renamed, f"(SELECT segment, {commas(names)} FROM {rows}) AS renamed ({commas(renamed)})")
 
 
 def named_positive(dialect: Dialect, answer: str, type_: str) -> str:

@@ -2,7 +2,7 @@
 
 They build two histograms for the search that grows trees: one of bins, and one in which the bins that could hold a
 better cut are opened into their values. To the search, each feature of each segment is a node. The bins
-in which one band ends and the next begins are opened too.
+in which one band ends and the next begins are opened too. Each run of bins between these becomes one.
 
 Most left joins here always find a match. As inner joins on several columns, PostgreSQL would expect them to give a
 single row, and go on in nested loops.
@@ -23,6 +23,7 @@ from sqlsplit.growth.search.rules import Rules
 from sqlsplit.growth.search.winners import winner_steps
 from sqlsplit.macros.dialect import IS_NUMBER, Dialect
 from sqlsplit.macros.long_form import LongClasses, LongSchema
+from sqlsplit.macros.target import with_labels
 from sqlsplit.sql import Steps, chain, double, union
 
 BOTH_DIVISIONS = "(VALUES (false), (true)) AS both_ways (banded)"
@@ -44,12 +45,12 @@ def threshold_steps(dialect: Dialect) -> Steps:
     promising = (contenders_query(search, refinable="true") for search in _searches("bin"))
     best = (chain(winner_steps(search), "SELECT DISTINCT node, cut FROM winners") for search in _searches("value"))
     return {
-        **dialect.value_steps(),
+        "ordered_values": dialect.ordered_values(),
         **_binning(dialect),
         **_histogram("binned", "bin", "bin", "bin"),
         "promising": union(f"({query})" for query in promising),
         **_opening(dialect),
-        **_histogram("refined", "value", "bin, low, exact", dialect.in_order("low", "exact")),
+        **_histogram("refined", "value", "number, exact", dialect.in_order("number", "exact")),
         "best_cuts": union(f"({query})" for query in best),
         **_thresholds(dialect),
     }
@@ -91,14 +92,15 @@ def _binning(dialect: Dialect) -> Steps:
     return {
         **centre_steps(dialect, f"SELECT feature, number FROM ordered_values LIMIT {SAMPLE}", _FINENESS),
         "observations": f"""
-            SELECT {_KEY}, label, amount, number, exact, {BIN} AS bin
+            SELECT kind, feature, amount, number, exact, {BIN} AS bin
             FROM ordered_values JOIN centres USING (feature) WHERE number IS NOT NULL""",
-        "binned": f"""
-            SELECT {_KEY}, bin, min(exact) AS exact, label, {_SUMS},
-                min(number) AS low, max(number) AS high
-            FROM observations GROUP BY {_KEY}, bin, label""",
+        "bin_sums": f"""
+            SELECT kind, feature, bin, count(exact) AS texts, {_SUMS}, min(number) AS low, max(number) AS high
+            FROM observations GROUP BY kind, feature, bin""",
+        "binned": with_labels("bin_sums"),
         "known": f"""
-            SELECT {_KEY}, label, {_NODE} AS node, sum(weight) AS class_rows, sum(total) AS total
+            SELECT {_KEY}, label, {_NODE} AS node, sum(weight) AS class_rows, sum(total) AS total,
+                sum(texts) AS texts
             FROM binned GROUP BY {_KEY}, label""",
     }
 
@@ -110,7 +112,7 @@ def _histogram(counts: str, unit: str, place: str, order: str) -> Steps:
             SELECT *, {_NODE} AS node, row_number() OVER in_order AS place, lead(low) OVER in_order AS next,
                 sum(size) OVER in_order AS upto, sum(size) OVER (PARTITION BY {_KEY}) AS known
             FROM (
-                SELECT {_KEY}, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
+                SELECT {_KEY}, {place}, min(low) AS low, max(high) AS high,
                     sum(weight) AS size, sum(total) AS total, sum(squares) AS squares,
                     array_agg(label) AS labels, array_agg(weight) AS weights
                 FROM {counts} GROUP BY {_KEY}, {place}
@@ -128,7 +130,7 @@ def _opening(dialect: Dialect) -> Steps:
     sliced = f"CASE WHEN suspect_rows > 0 THEN {keys.in_slice('number', 'suspect_rows')} END"
     return {
         "surveyed": f"""
-            SELECT {_KEY}, bin, low < high AS mixed, count(exact) OVER whole > 0 AS ranked,
+            SELECT {_KEY}, bin, low < high AS mixed, node IN (SELECT node FROM known WHERE texts > 0) AS ranked,
                 count(*) OVER whole <= {MANY_CUTS} OR may_win IS TRUE
                     OR {has_band_edge("upto", "size", "known")} AS promising, known,
                 CASE WHEN bool_and({keys.is_whole("low")} AND {keys.is_whole("high")}) OVER whole
@@ -139,27 +141,32 @@ def _opening(dialect: Dialect) -> Steps:
         # The same read takes a slice of each feature that may be a key.
         "judged": f"""
             SELECT {_KEY}, bin, ranked, ranked OR mixed AND promising AS is_open,
+                2 * count(CASE WHEN promising THEN 1 END) OVER so_far - CAST(promising AS INT) AS run,
                 CASE WHEN may_be_key AND {IS_NUMBER} AND roomy THEN known END AS suspect_rows
-            FROM surveyed LEFT JOIN features USING (feature)""",
+            FROM surveyed LEFT JOIN features USING (feature)
+            WINDOW so_far AS (PARTITION BY {_KEY} ORDER BY bin ROWS UNBOUNDED PRECEDING)""",
         "wanted": dialect.small(
-            ["segment", "feature", "bin", "is_open", "suspect_rows"], "judged WHERE is_open OR suspect_rows > 0"
+            ["kind", "feature", "bin", "is_open", "suspect_rows"],
+            "judged JOIN labels USING (segment) WHERE is_open OR suspect_rows > 0",
         ),
-        "raw_values": f"""
-            SELECT {_KEY}, bin, exact, label, {_SUMS}, number, is_open, {sliced} AS is_sliced
-            FROM observations JOIN wanted USING ({_KEY}, bin) WHERE is_open OR {sliced}
-            GROUP BY {_KEY}, bin, exact, label, number, is_open, suspect_rows""",
+        "value_sums": f"""
+            SELECT kind, feature, exact, {_SUMS}, number, is_open, {sliced} AS is_sliced
+            FROM observations JOIN wanted USING (kind, feature, bin) WHERE is_open OR {sliced}
+            GROUP BY kind, feature, exact, number, is_open, suspect_rows""",
+        "raw_values": with_labels("value_sums"),
         "numeric_keys": keys.numeric_keys(
             f"""SELECT {_KEY}, is_named, number, sum(weight) AS size FROM raw_values LEFT JOIN features USING (feature)
             WHERE is_sliced GROUP BY {_KEY}, is_named, number, exact""",
             _KEY,
         ),
-        # A bin that stays closed is one row of the histogram, so its classes get the same lower end.
+        # A run of closed bins is one row of the histogram, so its classes get the same lower end.
         "refined": f"""
-            SELECT {_KEY}, bin, exact, label, weight, total, squares, number AS low, number AS high
+            SELECT {_KEY}, number, exact, label, weight, total, squares, number AS low, number AS high
             FROM raw_values WHERE is_open
             UNION ALL
-            SELECT {_KEY}, bin, exact, label, weight, total, squares, min(low) OVER (PARTITION BY {_KEY}, bin), high
-            FROM binned LEFT JOIN wanted USING ({_KEY}, bin) WHERE is_open IS NOT TRUE""",
+            SELECT {_KEY}, min(min(low)) OVER (PARTITION BY {_KEY}, run), NULL, label,
+                sum(weight), sum(total), sum(squares), min(low), max(high)
+            FROM binned LEFT JOIN judged USING ({_KEY}, bin) WHERE is_open IS NOT TRUE GROUP BY {_KEY}, run, label""",
     }
 
 
@@ -174,8 +181,10 @@ def midpoint(dialect: Dialect, low: str, high: str) -> str:
 def _thresholds(dialect: Dialect) -> Steps:
     return {
         "verdicts": f"""
-            SELECT {_KEY}, node, count(*) - 1 AS cuts, bool_or(ranked) AS ranked
-            FROM value_places LEFT JOIN judged USING ({_KEY}, bin) GROUP BY {_KEY}, node""",
+            SELECT {_KEY}, node, greatest(places, bins) - 1 AS cuts, ranked
+            FROM (SELECT {_KEY}, node, count(*) AS places FROM value_places GROUP BY {_KEY}, node) AS opened
+            LEFT JOIN (SELECT {_KEY}, count(*) AS bins, bool_or(ranked) AS ranked FROM judged GROUP BY {_KEY}) AS closed
+                USING ({_KEY})""",
         "chosen_places": """
             SELECT node, place AS cut, exact, high, next
             FROM (SELECT node, cut AS place FROM best_cuts) AS cuts LEFT JOIN value_places USING (node, place)""",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlsplit.macros.dialect import AMOUNT, CLASS, NUMBERS, WITH_SCALES, Dialect
+from sqlsplit.macros.dialect import AMOUNT, KIND, NUMBERS, WITH_KINDS, Dialect
 from sqlsplit.macros.duck import values
 from sqlsplit.macros.duck.columns import EACH, UNFORESEEN_ONE, among, for_each, is_of, is_text
 from sqlsplit.schema.columns import FAMILIES
@@ -31,9 +31,8 @@ class DuckDB(Dialect):
         return is_of(f"typeof({value})", *NUMBERS)
 
     def as_number(self, value: str) -> str:
-        return (
-            f"CASE WHEN {self.is_number(value)} AND {self.is_nan(value)} = false THEN TRY_CAST({value} AS DOUBLE) END"
-        )
+        is_nan = f"{is_of(f'typeof({value})', 'float')} AND {self.is_nan(value)}"
+        return f"CASE WHEN {is_nan} THEN NULL WHEN {self.is_number(value)} THEN TRY_CAST({value} AS DOUBLE) END"
 
     def is_nan(self, number: str) -> str:
         return values.is_nan(number)
@@ -81,52 +80,30 @@ class DuckDB(Dialect):
 
     def category_steps(self) -> Steps:
         category = self._category()
-        rows = f"{WITH_SCALES} JOIN kinds ON sqlsplit_segment = sqlsplit_own AND {CLASS} = sqlsplit_class"
         slots, beyond = commas(f"c{slot}" for slot in _SLOTS), _SLOTS.stop
         sums = "count(*) AS weight, sum(amount) AS total"
         tallies = [f"SELECT kind, {n}, c{n}, {sums} FROM slots WHERE c{n} IS NOT NULL GROUP BY ALL" for n in _SLOTS]
         rest = f"SELECT kind, feature, part, {sums} FROM beyond_slots WHERE part IS NOT NULL GROUP BY ALL"
-        kind = ["sqlsplit_own", "sqlsplit_class", "sqlsplit_kind"]
         return {
-            # Grouping by a small number takes half the time of grouping by text.
-            "numbered": "SELECT segment, label, CAST(row_number() OVER () AS INT) AS kind FROM labels",
-            "kinds": self.small(kind, f"numbered AS renamed ({commas(kind)})"),
             # The `| 0` gathers the joined numbers once, rather than once for each column.
             "slots": f"""
                 SELECT kind, amount, {slots}
-                FROM (SELECT sqlsplit_kind | 0, {AMOUNT}, {category}, {commas(["NULL"] * len(_SLOTS))} FROM {rows})
-                    AS padded (kind, amount, {slots})""",
+                FROM (SELECT {KIND} | 0, {AMOUNT}, {category}, {commas(["CAST(NULL AS TEXT)"] * len(_SLOTS))}
+                    FROM {WITH_KINDS}) AS padded (kind, amount, {slots})""",
             "beyond_slots": f"""
                 SELECT kind, amount, unnest(range({beyond}, len(parts) + 1)) AS feature,
                     unnest(parts[{beyond}:]) AS part
-                FROM (SELECT sqlsplit_kind AS kind, {AMOUNT} AS amount, {for_each(category)} AS parts
-                    FROM {rows}
+                FROM (SELECT {KIND} AS kind, {AMOUNT} AS amount, {for_each(category)} AS parts
+                    FROM {WITH_KINDS}
                     WHERE (SELECT max(feature) FROM features WHERE NOT ordered) >= {beyond})""",
             "tallies": "\nUNION ALL ".join([rest, *tallies]),
-            "by_category": """
-                SELECT segment, feature, part, label, weight, total FROM tallies JOIN numbered USING (kind)""",
         }
 
-    def value_steps(self) -> Steps:
-        return {
-            "ordered_values": f"""
-                SELECT segment, generate_subscripts(numbers, 1) AS feature, label, amount,
-                    unnest(numbers) AS number, unnest(texts) AS exact
-                FROM (SELECT sqlsplit_segment AS segment, {CLASS} AS label, {AMOUNT} AS amount,
-                    {for_each(values.number(EACH, "sqlsplit_one"))} AS numbers,
-                    {for_each(values.exact_text(EACH))} AS texts
-                    FROM {WITH_SCALES},
-                        (SELECT {UNFORESEEN_ONE} AS sqlsplit_one FROM features HAVING bool_or(ordered)))"""
-        }
+    def ordered_values(self) -> str:
+        return _unnested({"kind": KIND, "amount": AMOUNT}, values.exact_text(EACH), WITH_KINDS, "bool_or(ordered)")
 
     def cells(self) -> str:
-        return f"""
-            SELECT id, unnest(places) AS feature, unnest(numbers) AS number, unnest(texts) AS exact
-            FROM (SELECT sqlsplit_segment AS id, sqlsplit_places AS places,
-                {for_each(values.number(EACH, "sqlsplit_one"))} AS numbers,
-                {for_each(self._category(f" ELSE {values.exact_text(EACH)}"))} AS texts
-                FROM sqlsplit_rows, (SELECT {UNFORESEEN_ONE} AS sqlsplit_one,
-                    list(CAST(feature AS SMALLINT) ORDER BY feature) AS sqlsplit_places FROM features))"""
+        return _unnested({"id": "sqlsplit_segment"}, self._category(f" ELSE {values.exact_text(EACH)}"))
 
     def stored_type(self) -> str:
         return "CASE WHEN family = 'text' THEN 'VARCHAR' ELSE type END"
@@ -140,3 +117,19 @@ class DuckDB(Dialect):
 
     def value_at(self, type_: str, number: str) -> str:
         return values.value_at(type_, number)
+
+
+def _unnested(columns: dict[str, str], text: str, rows: str = "sqlsplit_rows", needed: str = "true") -> str:
+    """A row for each cell, with these columns of its row. The table is read only if the `features` show it `needed`."""
+    return f"""
+        SELECT {commas(columns)}, unnest(places) AS feature, unnest(numbers) AS number, unnest(texts) AS exact
+        FROM (
+            SELECT {commas(f"{value} AS {name}" for name, value in columns.items())}, sqlsplit_places AS places,
+                {for_each(values.number(EACH, "sqlsplit_one"))} AS numbers,
+                {for_each(text)} AS texts
+            FROM {rows}, (
+                SELECT {UNFORESEEN_ONE} AS sqlsplit_one,
+                    list(CAST(feature AS SMALLINT) ORDER BY feature) AS sqlsplit_places
+                FROM features HAVING {needed}
+            )
+        )"""

@@ -7,7 +7,7 @@ columns or grouping sets comes into play.
 import re
 from collections.abc import Sequence
 
-from sqlsplit.macros.dialect import AMOUNT, CLASS, HAS_ORDER, NUMBERS, WITH_SCALES, Dialect
+from sqlsplit.macros.dialect import AMOUNT, HAS_ORDER, KIND, NUMBERS, WITH_KINDS, Dialect
 from sqlsplit.macros.postgres import values
 from sqlsplit.macros.postgres.values import canonical, is_of, type_of
 from sqlsplit.sql import Steps
@@ -27,9 +27,9 @@ def _unnested(ordered: bool) -> str:
     """
     wanted = "ordered" if ordered else "NOT ordered"
     return f"""(
-                    SELECT sqlsplit_segment AS segment, {CLASS} AS label, {AMOUNT} AS amount,
+                    SELECT {KIND} AS kind, {AMOUNT} AS amount,
                         unnest(sqlsplit_values) AS value, generate_series(1, {{{{ chosen | length }}}}) AS feature
-                    FROM {WITH_SCALES} WHERE (SELECT bool_or({wanted}) FROM features)
+                    FROM {WITH_KINDS} WHERE (SELECT bool_or({wanted}) FROM features)
                 ) AS cells LEFT JOIN features USING (feature) WHERE coalesce({wanted}, false) AND value IS NOT NULL"""
 
 
@@ -101,25 +101,22 @@ class Postgres(Dialect):
 
     def category_steps(self) -> Steps:
         return {
-            "tallies": f"""
-                SELECT segment, feature, value, label, CAST(count(*) AS DOUBLE) AS weight, sum(amount) AS total
+            "spellings": f"""
+                SELECT kind, feature, value, CAST(count(*) AS DOUBLE) AS weight, sum(amount) AS total
                 FROM {_unnested(ordered=False)}
-                GROUP BY segment, feature, value, label""",
-            "by_category": f"""
-                SELECT segment, feature, part, label, sum(weight) AS weight, sum(total) AS total FROM (
-                    SELECT *, {canonical("value", "type")} AS part FROM tallies JOIN features USING (feature)
-                ) AS named WHERE part IS NOT NULL GROUP BY segment, feature, part, label""",
+                GROUP BY kind, feature, value""",
+            "tallies": f"""
+                SELECT kind, feature, part, sum(weight) AS weight, sum(total) AS total FROM (
+                    SELECT *, {canonical("value", "type")} AS part FROM spellings JOIN features USING (feature)
+                ) AS named WHERE part IS NOT NULL GROUP BY kind, feature, part""",
         }
 
-    def value_steps(self) -> Steps:
-        return {
-            # OFFSET keeps the later steps from parsing a value anew each time they use it.
-            "ordered_values": f"""
-                SELECT segment, feature, label, amount,
-                    {values.number("value", "type")} AS number,
-                    {values.exact_text("value", "type")} AS exact
-                FROM {_unnested(ordered=True)} AND value <> 'NaN' OFFSET 0"""
-        }
+    def ordered_values(self) -> str:
+        # OFFSET keeps the later steps from parsing a value anew each time they use it.
+        return f"""
+            SELECT kind, feature, amount, {values.number("value", "type")} AS number,
+                {values.exact_text("value", "type")} AS exact
+            FROM {_unnested(ordered=True)} AND value <> 'NaN' OFFSET 0"""
 
     def cells(self) -> str:
         return f"""

@@ -11,7 +11,7 @@ sqlsplit_rows AS NOT MATERIALIZED (
     WHEN regexp_full_match(typeof(COLUMNS([{{ given.target }}])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([{{ given.target }}]) AS DOUBLE) * sign(1 + random())) THEN NULL
     WHEN regexp_full_match(typeof(COLUMNS([{{ given.target }}])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([{{ given.target }}]) AS DOUBLE) = 0 THEN '0.0'
     ELSE CAST(COLUMNS([{{ given.target }}]) AS VARCHAR) COLLATE "binary" END AS sqlsplit_label,
-            CASE WHEN regexp_full_match(typeof(COLUMNS([{{ given.target }}])), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') AND isnan(TRY_CAST(COLUMNS([{{ given.target }}]) AS DOUBLE) * sign(1 + random())) = false THEN TRY_CAST(COLUMNS([{{ given.target }}]) AS DOUBLE) END AS sqlsplit_number,
+            CASE WHEN regexp_full_match(typeof(COLUMNS([{{ given.target }}])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([{{ given.target }}]) AS DOUBLE) * sign(1 + random())) THEN NULL WHEN regexp_full_match(typeof(COLUMNS([{{ given.target }}])), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN TRY_CAST(COLUMNS([{{ given.target }}]) AS DOUBLE) END AS sqlsplit_number,
             COLUMNS(lambda name: lower(name) = lower({{ given.target }})
                 OR NOT list_contains([lower(given) FOR given IN CAST([] AS VARCHAR[])], lower(name)) AND ([{{ given.feature }}] IS NULL OR list_contains([lower(given) FOR given IN CAST([{{ given.feature }}] AS VARCHAR[])], lower(name))))
         FROM sqlsplit_source
@@ -70,12 +70,17 @@ segments AS (
     SELECT *, sign(deviation) AS variance, CASE WHEN deviation = 0 THEN 1 ELSE deviation END AS spread
     FROM moments
 ),
-sqlsplit_scales AS (
-    SELECT unnest(list(struct_pack(sqlsplit_segment, sqlsplit_mean, sqlsplit_spread)), max_depth := 2) FROM (SELECT segment, mean, spread FROM segments) AS renamed (sqlsplit_segment, sqlsplit_mean, sqlsplit_spread)
-),
 labels AS (
-    SELECT segment, label, weight, CAST(NULL AS DOUBLE) AS total FROM amounts WHERE number IS NULL
-    UNION ALL SELECT segment, '', all_rows, excess / spread FROM segments WHERE spread IS NOT NULL
+    SELECT *, CAST(row_number() OVER (ORDER BY segment, label) AS INT) AS kind FROM (
+        SELECT segment, label, weight, CAST(NULL AS DOUBLE) AS total FROM amounts WHERE number IS NULL
+        UNION ALL SELECT segment, '', all_rows, excess / spread FROM segments WHERE spread IS NOT NULL
+    ) AS unnumbered
+),
+sqlsplit_classes AS (
+    SELECT unnest(list(struct_pack(sqlsplit_segment, sqlsplit_label, sqlsplit_class)), max_depth := 2) FROM (SELECT segment, label, kind FROM labels WHERE total IS NULL) AS renamed (sqlsplit_segment, sqlsplit_label, sqlsplit_class)
+),
+sqlsplit_scales AS (
+    SELECT unnest(list(struct_pack(sqlsplit_segment, sqlsplit_whole, sqlsplit_mean, sqlsplit_spread)), max_depth := 2) FROM (SELECT segment, kind, mean, spread FROM labels JOIN segments USING (segment) WHERE total IS NOT NULL) AS renamed (sqlsplit_segment, sqlsplit_whole, sqlsplit_mean, sqlsplit_spread)
 ),
 features AS (
     SELECT feature, name, type, family, [{{ given.feature }}] IS NULL AND NOT is_declared AS may_be_key,
@@ -85,28 +90,24 @@ features AS (
             WHEN [{{ given.feature }}] IS NOT NULL THEN error('sqlsplit: ' || 'Cannot rank ' || name || ', which is ' || type || '. Unnest or cast it.') END AS ordered
     FROM described WHERE (SELECT passed FROM checks)
 ),
-numbered AS (
-    SELECT segment, label, CAST(row_number() OVER () AS INT) AS kind FROM labels
-),
-kinds AS (
-    SELECT unnest(list(struct_pack(sqlsplit_own, sqlsplit_class, sqlsplit_kind)), max_depth := 2) FROM numbered AS renamed (sqlsplit_own, sqlsplit_class, sqlsplit_kind)
-),
 slots AS (
     SELECT kind, amount, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18, c19, c20, c21, c22, c23, c24, c25, c26, c27, c28, c29, c30, c31, c32
-    FROM (SELECT sqlsplit_kind | 0, (sqlsplit_number - sqlsplit_mean) / sqlsplit_spread, CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'BOOLEAN' OR len({{ given.categorical }}) > 0 AND list_contains([lower(given) FOR given IN CAST({{ given.categorical }} AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))))) THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) % 86400000000) AS VARCHAR)
+    FROM (SELECT coalesce(sqlsplit_class, sqlsplit_whole) | 0, (sqlsplit_number - sqlsplit_mean) / sqlsplit_spread, CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'BOOLEAN' OR len({{ given.categorical }}) > 0 AND list_contains([lower(given) FOR given IN CAST({{ given.categorical }} AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))))) THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) % 86400000000) AS VARCHAR)
     WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) * sign(1 + random())) THEN NULL
     WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) = 0 THEN '0.0'
-    ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) COLLATE "binary" END END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM sqlsplit_rows JOIN sqlsplit_scales USING (sqlsplit_segment) JOIN kinds ON sqlsplit_segment = sqlsplit_own AND CASE WHEN sqlsplit_spread IS NULL THEN sqlsplit_label ELSE '' END = sqlsplit_class)
-        AS padded (kind, amount, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18, c19, c20, c21, c22, c23, c24, c25, c26, c27, c28, c29, c30, c31, c32)
+    ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) COLLATE "binary" END END, CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT), CAST(NULL AS TEXT)
+        FROM sqlsplit_rows LEFT JOIN sqlsplit_classes USING (sqlsplit_segment, sqlsplit_label)
+            LEFT JOIN sqlsplit_scales USING (sqlsplit_segment)) AS padded (kind, amount, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18, c19, c20, c21, c22, c23, c24, c25, c26, c27, c28, c29, c30, c31, c32)
 ),
 beyond_slots AS (
     SELECT kind, amount, unnest(range(33, len(parts) + 1)) AS feature,
         unnest(parts[33:]) AS part
-    FROM (SELECT sqlsplit_kind AS kind, (sqlsplit_number - sqlsplit_mean) / sqlsplit_spread AS amount, list_value(UNPACK(CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'BOOLEAN' OR len({{ given.categorical }}) > 0 AND list_contains([lower(given) FOR given IN CAST({{ given.categorical }} AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))))) THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) % 86400000000) AS VARCHAR)
+    FROM (SELECT coalesce(sqlsplit_class, sqlsplit_whole) AS kind, (sqlsplit_number - sqlsplit_mean) / sqlsplit_spread AS amount, list_value(UNPACK(CASE WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'VARCHAR|ENUM\(.*\)|UUID|VARCHAR COLLATE .*|"?NULL"?', 's') OR typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'BOOLEAN' OR len({{ given.categorical }}) > 0 AND list_contains([lower(given) FOR given IN CAST({{ given.categorical }} AS VARCHAR[])], lower(alias(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))))) THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) % 86400000000) AS VARCHAR)
     WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) * sign(1 + random())) THEN NULL
     WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) = 0 THEN '0.0'
     ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) COLLATE "binary" END END)) AS parts
-        FROM sqlsplit_rows JOIN sqlsplit_scales USING (sqlsplit_segment) JOIN kinds ON sqlsplit_segment = sqlsplit_own AND CASE WHEN sqlsplit_spread IS NULL THEN sqlsplit_label ELSE '' END = sqlsplit_class
+        FROM sqlsplit_rows LEFT JOIN sqlsplit_classes USING (sqlsplit_segment, sqlsplit_label)
+            LEFT JOIN sqlsplit_scales USING (sqlsplit_segment)
         WHERE (SELECT max(feature) FROM features WHERE NOT ordered) >= 33)
 ),
 tallies AS (
@@ -145,33 +146,38 @@ tallies AS (
     UNION ALL SELECT kind, 32, c32, count(*) AS weight, sum(amount) AS total FROM slots WHERE c32 IS NOT NULL GROUP BY ALL
 ),
 by_category AS (
-    SELECT segment, feature, part, label, weight, total FROM tallies JOIN numbered USING (kind)
+    SELECT * FROM tallies LEFT JOIN (SELECT kind, segment, label FROM labels) AS named USING (kind)
 ),
 ordered_values AS NOT MATERIALIZED (
-    SELECT segment, generate_subscripts(numbers, 1) AS feature, label, amount,
-        unnest(numbers) AS number, unnest(texts) AS exact
-    FROM (SELECT sqlsplit_segment AS segment, CASE WHEN sqlsplit_spread IS NULL THEN sqlsplit_label ELSE '' END AS label, (sqlsplit_number - sqlsplit_mean) / sqlsplit_spread AS amount,
-        list_value(UNPACK(CASE
-    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) * sqlsplit_one, CAST('NaN' AS DOUBLE))
-    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'TIMESTAMP_NS'
-        THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) AS DOUBLE))
-    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'TIMESTAMP WITH TIME ZONE'
-        THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) AS DOUBLE))
-    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
-        THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) AS DOUBLE))
-    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMETZ))
-    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIME))
-    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) END)) AS numbers,
-        list_value(UNPACK(CASE WHEN CASE
-    WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMP_NS)) % 1000 <> 0 THEN true
-    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) BETWEEN -4503599627370496 AND 4503599627370496) = false WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'DATE') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS date) BETWEEN DATE '0001-01-01' AND DATE '9999-12-31') = false WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS timestamp) BETWEEN TIMESTAMP '1830-01-01' AND TIMESTAMP '2110-01-01') = false
-    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), ',(\d+)', 1) AS INT))
-    ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) <> 'TIME' END THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) % 86400000000) AS VARCHAR)
-    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) * sign(1 + random())) THEN NULL
-    WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) = 0 THEN '0.0'
-    ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) COLLATE "binary" END END)) AS texts
-        FROM sqlsplit_rows JOIN sqlsplit_scales USING (sqlsplit_segment),
-            (SELECT sign(1 + random()) AS sqlsplit_one FROM features HAVING bool_or(ordered)))
+    SELECT kind, amount, unnest(places) AS feature, unnest(numbers) AS number, unnest(texts) AS exact
+    FROM (
+        SELECT coalesce(sqlsplit_class, sqlsplit_whole) AS kind, (sqlsplit_number - sqlsplit_mean) / sqlsplit_spread AS amount, sqlsplit_places AS places,
+            list_value(UNPACK(CASE
+            WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|FLOAT|DOUBLE|DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN nullif(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) * sqlsplit_one, CAST('NaN' AS DOUBLE))
+            WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'TIMESTAMP_NS'
+                THEN coalesce(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMP_NS)) // 1000 - CAST(epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMP_NS)) % 1000 < 0 AS INT), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) AS DOUBLE))
+            WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'TIMESTAMP WITH TIME ZONE'
+                THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMPTZ)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) AS DOUBLE))
+            WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'DATE|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?')
+                THEN coalesce(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMP)), TRY_CAST(CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) AS DOUBLE))
+            WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'TIME WITH TIME ZONE' THEN timetz_byte_comparable(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMETZ))
+            WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'TIME(_NS| WITH TIME ZONE)?') THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIME))
+            WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'INTERVAL' THEN epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) END)) AS numbers,
+            list_value(UNPACK(CASE WHEN CASE
+            WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'TIMESTAMP_NS' AND epoch_ns(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS TIMESTAMP_NS)) % 1000 <> 0 THEN true
+            WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) BETWEEN -4503599627370496 AND 4503599627370496) = false WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'DATE') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS date) BETWEEN DATE '0001-01-01' AND DATE '9999-12-31') = false WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?') THEN (TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS timestamp) BETWEEN TIMESTAMP '1830-01-01' AND TIMESTAMP '2110-01-01') = false
+            WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'DECIMAL\([0-9]{1,2},[0-9]{1,2}\)') THEN abs(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE)) > power(10, 14 - TRY_CAST(regexp_extract(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), ',(\d+)', 1) AS INT))
+            ELSE regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'TIME(_NS| WITH TIME ZONE)?|INTERVAL') AND typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) <> 'TIME' END THEN CASE WHEN typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS INTERVAL)) % 86400000000) AS VARCHAR)
+            WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) * sign(1 + random())) THEN NULL
+            WHEN regexp_full_match(typeof(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number))), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS DOUBLE) = 0 THEN '0.0'
+            ELSE CAST(COLUMNS(sqlsplit_rows.* EXCLUDE (sqlsplit_segment, sqlsplit_label, sqlsplit_number)) AS VARCHAR) COLLATE "binary" END END)) AS texts
+        FROM sqlsplit_rows LEFT JOIN sqlsplit_classes USING (sqlsplit_segment, sqlsplit_label)
+                    LEFT JOIN sqlsplit_scales USING (sqlsplit_segment), (
+            SELECT sign(1 + random()) AS sqlsplit_one,
+                list(CAST(feature AS SMALLINT) ORDER BY feature) AS sqlsplit_places
+            FROM features HAVING bool_or(ordered)
+        )
+    )
 ),
 sample AS (
     SELECT feature, percentile_disc(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY number) AS usual
@@ -187,23 +193,26 @@ centres AS (
     SELECT unnest(list(struct_pack(feature, centre, spread, ln_spread, fineness)), max_depth := 2) FROM (SELECT *, ln(spread) AS ln_spread, (SELECT 4 * sqrt(max(all_rows)) FROM segments) AS fineness FROM spreads) AS scaled
 ),
 observations AS NOT MATERIALIZED (
-    SELECT segment, feature, label, amount, number, exact, sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) AS bin
+    SELECT kind, feature, amount, number, exact, sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) AS bin
     FROM ordered_values JOIN centres USING (feature) WHERE number IS NOT NULL
 ),
+bin_sums AS (
+    SELECT kind, feature, bin, count(exact) AS texts, CAST(count(*) AS DOUBLE) AS weight, sum(amount) AS total, sum(amount * amount) AS squares, min(number) AS low, max(number) AS high
+    FROM observations GROUP BY kind, feature, bin
+),
 binned AS (
-    SELECT segment, feature, bin, min(exact) AS exact, label, CAST(count(*) AS DOUBLE) AS weight, sum(amount) AS total, sum(amount * amount) AS squares,
-        min(number) AS low, max(number) AS high
-    FROM observations GROUP BY segment, feature, bin, label
+    SELECT * FROM bin_sums LEFT JOIN (SELECT kind, segment, label FROM labels) AS named USING (kind)
 ),
 known AS (
-    SELECT segment, feature, label, dense_rank() OVER (ORDER BY segment, feature) AS node, sum(weight) AS class_rows, sum(total) AS total
+    SELECT segment, feature, label, dense_rank() OVER (ORDER BY segment, feature) AS node, sum(weight) AS class_rows, sum(total) AS total,
+        sum(texts) AS texts
     FROM binned GROUP BY segment, feature, label
 ),
 bin_places AS (
     SELECT *, dense_rank() OVER (ORDER BY segment, feature) AS node, row_number() OVER in_order AS place, lead(low) OVER in_order AS next,
         sum(size) OVER in_order AS upto, sum(size) OVER (PARTITION BY segment, feature) AS known
     FROM (
-        SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
+        SELECT segment, feature, bin, min(low) AS low, max(high) AS high,
             sum(weight) AS size, sum(total) AS total, sum(squares) AS squares,
             array_agg(label) AS labels, array_agg(weight) AS weights
         FROM binned GROUP BY segment, feature, bin
@@ -323,7 +332,7 @@ promising AS (
     WHERE NOT true AND score >= best - (abs(best) * 1e-10))
 ),
 surveyed AS (
-    SELECT segment, feature, bin, low < high AS mixed, count(exact) OVER whole > 0 AS ranked,
+    SELECT segment, feature, bin, low < high AS mixed, node IN (SELECT node FROM known WHERE texts > 0) AS ranked,
         count(*) OVER whole <= 32 OR may_win IS TRUE
             OR floor(least(64, floor(sqrt(known))) * (2 * upto - 0) / (2 * known)) > floor(least(64, floor(sqrt(known))) * (2 * upto - 2 * size) / (2 * known)) AS promising, known,
         CASE WHEN bool_and((low = floor(low) AND abs(low) < 1e39) AND (high = floor(high) AND abs(high) < 1e39)) OVER whole
@@ -334,16 +343,21 @@ surveyed AS (
 ),
 judged AS (
     SELECT segment, feature, bin, ranked, ranked OR mixed AND promising AS is_open,
+        2 * count(CASE WHEN promising THEN 1 END) OVER so_far - CAST(promising AS INT) AS run,
         CASE WHEN may_be_key AND family IN ('integer', 'float', 'decimal') AND roomy THEN known END AS suspect_rows
     FROM surveyed LEFT JOIN features USING (feature)
+    WINDOW so_far AS (PARTITION BY segment, feature ORDER BY bin ROWS UNBOUNDED PRECEDING)
 ),
 wanted AS (
-    SELECT unnest(list(struct_pack(segment, feature, bin, is_open, suspect_rows)), max_depth := 2) FROM judged WHERE is_open OR suspect_rows > 0
+    SELECT unnest(list(struct_pack(kind, feature, bin, is_open, suspect_rows)), max_depth := 2) FROM judged JOIN labels USING (segment) WHERE is_open OR suspect_rows > 0
+),
+value_sums AS (
+    SELECT kind, feature, exact, CAST(count(*) AS DOUBLE) AS weight, sum(amount) AS total, sum(amount * amount) AS squares, number, is_open, CASE WHEN suspect_rows > 0 THEN floor(number / 4096) = greatest(1, floor(suspect_rows / 100000)) * floor(number / (4096 * greatest(1, floor(suspect_rows / 100000)))) END AS is_sliced
+    FROM observations JOIN wanted USING (kind, feature, bin) WHERE is_open OR CASE WHEN suspect_rows > 0 THEN floor(number / 4096) = greatest(1, floor(suspect_rows / 100000)) * floor(number / (4096 * greatest(1, floor(suspect_rows / 100000)))) END
+    GROUP BY kind, feature, exact, number, is_open, suspect_rows
 ),
 raw_values AS (
-    SELECT segment, feature, bin, exact, label, CAST(count(*) AS DOUBLE) AS weight, sum(amount) AS total, sum(amount * amount) AS squares, number, is_open, CASE WHEN suspect_rows > 0 THEN floor(number / 4096) = greatest(1, floor(suspect_rows / 100000)) * floor(number / (4096 * greatest(1, floor(suspect_rows / 100000)))) END AS is_sliced
-    FROM observations JOIN wanted USING (segment, feature, bin) WHERE is_open OR CASE WHEN suspect_rows > 0 THEN floor(number / 4096) = greatest(1, floor(suspect_rows / 100000)) * floor(number / (4096 * greatest(1, floor(suspect_rows / 100000)))) END
-    GROUP BY segment, feature, bin, exact, label, number, is_open, suspect_rows
+    SELECT * FROM value_sums LEFT JOIN (SELECT kind, segment, label FROM labels) AS named USING (kind)
 ),
 numeric_keys AS (
     WITH listed AS (
@@ -374,21 +388,22 @@ numeric_keys AS (
     WHERE is_named OR gap <= 1000 AND different / (3 * gap) >= greatest(10, 4 * repeated)
 ),
 refined AS (
-    SELECT segment, feature, bin, exact, label, weight, total, squares, number AS low, number AS high
+    SELECT segment, feature, number, exact, label, weight, total, squares, number AS low, number AS high
     FROM raw_values WHERE is_open
     UNION ALL
-    SELECT segment, feature, bin, exact, label, weight, total, squares, min(low) OVER (PARTITION BY segment, feature, bin), high
-    FROM binned LEFT JOIN wanted USING (segment, feature, bin) WHERE is_open IS NOT TRUE
+    SELECT segment, feature, min(min(low)) OVER (PARTITION BY segment, feature, run), NULL, label,
+        sum(weight), sum(total), sum(squares), min(low), max(high)
+    FROM binned LEFT JOIN judged USING (segment, feature, bin) WHERE is_open IS NOT TRUE GROUP BY segment, feature, run, label
 ),
 value_places AS (
     SELECT *, dense_rank() OVER (ORDER BY segment, feature) AS node, row_number() OVER in_order AS place, lead(low) OVER in_order AS next,
         sum(size) OVER in_order AS upto, sum(size) OVER (PARTITION BY segment, feature) AS known
     FROM (
-        SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
+        SELECT segment, feature, number, exact, min(low) AS low, max(high) AS high,
             sum(weight) AS size, sum(total) AS total, sum(squares) AS squares,
             array_agg(label) AS labels, array_agg(weight) AS weights
-        FROM refined GROUP BY segment, feature, bin, low, exact
-    ) AS pooled WINDOW in_order AS (PARTITION BY segment, feature ORDER BY low, TRY_CAST(replace(exact, '.', '') AS HUGEINT) NULLS FIRST, exact NULLS FIRST)
+        FROM refined GROUP BY segment, feature, number, exact
+    ) AS pooled WINDOW in_order AS (PARTITION BY segment, feature ORDER BY number, TRY_CAST(replace(exact, '.', '') AS HUGEINT) NULLS FIRST, exact NULLS FIRST)
 ),
 value_histogram AS (
     SELECT node, 0 AS feature, place AS position, label AS stratum,
@@ -490,8 +505,10 @@ best_cuts AS (
     SELECT DISTINCT node, cut FROM winners)
 ),
 verdicts AS (
-    SELECT segment, feature, node, count(*) - 1 AS cuts, bool_or(ranked) AS ranked
-    FROM value_places LEFT JOIN judged USING (segment, feature, bin) GROUP BY segment, feature, node
+    SELECT segment, feature, node, greatest(places, bins) - 1 AS cuts, ranked
+    FROM (SELECT segment, feature, node, count(*) AS places FROM value_places GROUP BY segment, feature, node) AS opened
+    LEFT JOIN (SELECT segment, feature, count(*) AS bins, bool_or(ranked) AS ranked FROM judged GROUP BY segment, feature) AS closed
+        USING (segment, feature)
 ),
 chosen_places AS (
     SELECT node, place AS cut, exact, high, next

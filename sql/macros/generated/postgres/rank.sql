@@ -77,12 +77,17 @@ segments AS MATERIALIZED (
     SELECT *, sign(deviation) AS variance, CASE WHEN deviation = 0 THEN 1 ELSE deviation END AS spread
     FROM moments
 ),
-sqlsplit_scales AS MATERIALIZED (
-    SELECT sqlsplit_segment, sqlsplit_mean, sqlsplit_spread FROM (SELECT segment, mean, spread FROM segments) AS renamed (sqlsplit_segment, sqlsplit_mean, sqlsplit_spread)
-),
 labels AS MATERIALIZED (
-    SELECT segment, label, weight, CAST(NULL AS float8) AS total FROM amounts WHERE number IS NULL
-    UNION ALL SELECT segment, '', all_rows, excess / spread FROM segments WHERE spread IS NOT NULL
+    SELECT *, CAST(row_number() OVER (ORDER BY segment, label) AS INT) AS kind FROM (
+        SELECT segment, label, weight, CAST(NULL AS float8) AS total FROM amounts WHERE number IS NULL
+        UNION ALL SELECT segment, '', all_rows, excess / spread FROM segments WHERE spread IS NOT NULL
+    ) AS unnumbered
+),
+sqlsplit_classes AS MATERIALIZED (
+    SELECT sqlsplit_segment, sqlsplit_label, sqlsplit_class FROM (SELECT segment, label, kind FROM labels WHERE total IS NULL) AS renamed (sqlsplit_segment, sqlsplit_label, sqlsplit_class)
+),
+sqlsplit_scales AS MATERIALIZED (
+    SELECT sqlsplit_segment, sqlsplit_whole, sqlsplit_mean, sqlsplit_spread FROM (SELECT segment, kind, mean, spread FROM labels JOIN segments USING (segment) WHERE total IS NOT NULL) AS renamed (sqlsplit_segment, sqlsplit_whole, sqlsplit_mean, sqlsplit_spread)
 ),
 features AS MATERIALIZED (
     SELECT feature, name, type, family, {{ given.features }} IS NULL AND NOT is_declared AS may_be_key,
@@ -92,46 +97,50 @@ features AS MATERIALIZED (
             WHEN {{ given.features }} IS NOT NULL THEN CAST(CAST((SELECT 'sqlsplit: ') || 'Cannot rank ' || name || ', which is ' || type || '. Unnest or cast it.' AS int) AS BOOLEAN) END AS ordered
     FROM described WHERE (SELECT passed FROM checks)
 ),
-tallies AS MATERIALIZED (
-    SELECT segment, feature, value, label, CAST(count(*) AS float8) AS weight, sum(amount) AS total
+spellings AS MATERIALIZED (
+    SELECT kind, feature, value, CAST(count(*) AS float8) AS weight, sum(amount) AS total
     FROM (
-        SELECT sqlsplit_segment AS segment, CASE WHEN sqlsplit_spread IS NULL THEN sqlsplit_label ELSE '' END AS label, (sqlsplit_number - sqlsplit_mean) / sqlsplit_spread AS amount,
+        SELECT coalesce(sqlsplit_class, sqlsplit_whole) AS kind, (sqlsplit_number - sqlsplit_mean) / sqlsplit_spread AS amount,
             unnest(sqlsplit_values) AS value, generate_series(1, {{ chosen | length }}) AS feature
-        FROM sqlsplit_rows JOIN sqlsplit_scales USING (sqlsplit_segment) WHERE (SELECT bool_or(NOT ordered) FROM features)
+        FROM sqlsplit_rows LEFT JOIN sqlsplit_classes USING (sqlsplit_segment, sqlsplit_label)
+            LEFT JOIN sqlsplit_scales USING (sqlsplit_segment) WHERE (SELECT bool_or(NOT ordered) FROM features)
     ) AS cells LEFT JOIN features USING (feature) WHERE coalesce(NOT ordered, false) AND value IS NOT NULL
-    GROUP BY segment, feature, value, label
+    GROUP BY kind, feature, value
 ),
-by_category AS MATERIALIZED (
-    SELECT segment, feature, part, label, sum(weight) AS weight, sum(total) AS total FROM (
+tallies AS MATERIALIZED (
+    SELECT kind, feature, part, sum(weight) AS weight, sum(total) AS total FROM (
         SELECT *, CASE WHEN value IN ('NaN', '-0') AND type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN nullif(ltrim(value, '-'), 'NaN')
         WHEN type IN ('numeric'::regtype) THEN CAST(trim_scale(CAST(value AS numeric)) AS text)
         WHEN type IN ('interval'::regtype) THEN CAST(justify_interval(CAST(value AS interval)) AS text)
-        ELSE value END COLLATE "C" AS part FROM tallies JOIN features USING (feature)
-    ) AS named WHERE part IS NOT NULL GROUP BY segment, feature, part, label
+        ELSE value END COLLATE "C" AS part FROM spellings JOIN features USING (feature)
+    ) AS named WHERE part IS NOT NULL GROUP BY kind, feature, part
+),
+by_category AS MATERIALIZED (
+    SELECT * FROM tallies LEFT JOIN (SELECT kind, segment, label FROM labels) AS named USING (kind)
 ),
 ordered_values AS NOT MATERIALIZED (
-    SELECT segment, feature, label, amount,
-        CASE WHEN type IN ('float4'::regtype) THEN CAST(CAST(value AS real) AS float8)
-        WHEN type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN CAST(value AS float8)
-        WHEN type IN ('date'::regtype, 'timestamp'::regtype) THEN CAST(extract(epoch FROM CAST(value AS timestamp)) * 1000000 AS float8)
-        WHEN type IN ('timestamptz'::regtype) THEN CAST(extract(epoch FROM CAST(value AS timestamptz)) * 1000000 AS float8)
-        WHEN type IN ('time'::regtype) THEN CAST(extract(epoch FROM CAST(value AS time)) * 1000000 AS float8)
-        WHEN type IN ('timetz'::regtype) THEN CAST(extract(epoch FROM CAST(value AS timetz)) * 1000000 AS float8)
-        ELSE CAST(extract(epoch FROM CAST(value AS interval)) * 1000000 AS float8) - extract(year FROM CAST(value AS interval)) * 453600000000 END AS number,
+    SELECT kind, feature, amount, CASE WHEN type IN ('float4'::regtype) THEN CAST(CAST(value AS real) AS float8)
+            WHEN type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN CAST(value AS float8)
+            WHEN type IN ('date'::regtype, 'timestamp'::regtype) THEN CAST(extract(epoch FROM CAST(value AS timestamp)) * 1000000 AS float8)
+            WHEN type IN ('timestamptz'::regtype) THEN CAST(extract(epoch FROM CAST(value AS timestamptz)) * 1000000 AS float8)
+            WHEN type IN ('time'::regtype) THEN CAST(extract(epoch FROM CAST(value AS time)) * 1000000 AS float8)
+            WHEN type IN ('timetz'::regtype) THEN CAST(extract(epoch FROM CAST(value AS timetz)) * 1000000 AS float8)
+            ELSE CAST(extract(epoch FROM CAST(value AS interval)) * 1000000 AS float8) - extract(year FROM CAST(value AS interval)) * 453600000000 END AS number,
         CASE WHEN CASE WHEN type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) THEN CAST(value AS bigint) NOT BETWEEN -4503599627370496 AND 4503599627370496 WHEN type IN ('date'::regtype) THEN CAST(value AS date) NOT BETWEEN DATE '0001-01-01' AND DATE '9999-12-31' WHEN type IN ('timestamp'::regtype, 'timestamptz'::regtype) THEN CAST(value AS timestamp) NOT BETWEEN TIMESTAMP '1830-01-01' AND TIMESTAMP '2110-01-01'
-        WHEN type IN ('numeric'::regtype) THEN length(ltrim(replace(CASE WHEN value IN ('NaN', '-0') AND type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN nullif(ltrim(value, '-'), 'NaN')
-        WHEN type IN ('numeric'::regtype) THEN CAST(trim_scale(CAST(value AS numeric)) AS text)
-        WHEN type IN ('interval'::regtype) THEN CAST(justify_interval(CAST(value AS interval)) AS text)
-        ELSE value END COLLATE "C", '.', ''), '-0')) > 14
-        ELSE type IN ('interval'::regtype, 'timetz'::regtype) END THEN CASE WHEN value IN ('NaN', '-0') AND type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN nullif(ltrim(value, '-'), 'NaN')
-        WHEN type IN ('numeric'::regtype) THEN CAST(trim_scale(CAST(value AS numeric)) AS text)
-        WHEN type IN ('interval'::regtype) THEN CAST(justify_interval(CAST(value AS interval)) AS text)
-        ELSE value END COLLATE "C" END AS exact
+            WHEN type IN ('numeric'::regtype) THEN length(ltrim(replace(CASE WHEN value IN ('NaN', '-0') AND type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN nullif(ltrim(value, '-'), 'NaN')
+            WHEN type IN ('numeric'::regtype) THEN CAST(trim_scale(CAST(value AS numeric)) AS text)
+            WHEN type IN ('interval'::regtype) THEN CAST(justify_interval(CAST(value AS interval)) AS text)
+            ELSE value END COLLATE "C", '.', ''), '-0')) > 14
+            ELSE type IN ('interval'::regtype, 'timetz'::regtype) END THEN CASE WHEN value IN ('NaN', '-0') AND type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN nullif(ltrim(value, '-'), 'NaN')
+            WHEN type IN ('numeric'::regtype) THEN CAST(trim_scale(CAST(value AS numeric)) AS text)
+            WHEN type IN ('interval'::regtype) THEN CAST(justify_interval(CAST(value AS interval)) AS text)
+            ELSE value END COLLATE "C" END AS exact
     FROM (
-        SELECT sqlsplit_segment AS segment, CASE WHEN sqlsplit_spread IS NULL THEN sqlsplit_label ELSE '' END AS label, (sqlsplit_number - sqlsplit_mean) / sqlsplit_spread AS amount,
-            unnest(sqlsplit_values) AS value, generate_series(1, {{ chosen | length }}) AS feature
-        FROM sqlsplit_rows JOIN sqlsplit_scales USING (sqlsplit_segment) WHERE (SELECT bool_or(ordered) FROM features)
-    ) AS cells LEFT JOIN features USING (feature) WHERE coalesce(ordered, false) AND value IS NOT NULL AND value <> 'NaN' OFFSET 0
+            SELECT coalesce(sqlsplit_class, sqlsplit_whole) AS kind, (sqlsplit_number - sqlsplit_mean) / sqlsplit_spread AS amount,
+                unnest(sqlsplit_values) AS value, generate_series(1, {{ chosen | length }}) AS feature
+            FROM sqlsplit_rows LEFT JOIN sqlsplit_classes USING (sqlsplit_segment, sqlsplit_label)
+                LEFT JOIN sqlsplit_scales USING (sqlsplit_segment) WHERE (SELECT bool_or(ordered) FROM features)
+        ) AS cells LEFT JOIN features USING (feature) WHERE coalesce(ordered, false) AND value IS NOT NULL AND value <> 'NaN' OFFSET 0
 ),
 sample AS MATERIALIZED (
     SELECT feature, percentile_disc(ARRAY[0.1, 0.5, 0.9]) WITHIN GROUP (ORDER BY number) AS usual
@@ -147,23 +156,26 @@ centres AS MATERIALIZED (
     SELECT feature, centre, spread, ln_spread, fineness FROM (SELECT *, ln(spread) AS ln_spread, (SELECT 4 * sqrt(max(all_rows)) FROM segments) AS fineness FROM spreads) AS scaled
 ),
 observations AS NOT MATERIALIZED (
-    SELECT segment, feature, label, amount, number, exact, sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) AS bin
+    SELECT kind, feature, amount, number, exact, sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) AS bin
     FROM ordered_values JOIN centres USING (feature) WHERE number IS NOT NULL
 ),
+bin_sums AS MATERIALIZED (
+    SELECT kind, feature, bin, count(exact) AS texts, CAST(count(*) AS float8) AS weight, sum(amount) AS total, sum(amount * amount) AS squares, min(number) AS low, max(number) AS high
+    FROM observations GROUP BY kind, feature, bin
+),
 binned AS MATERIALIZED (
-    SELECT segment, feature, bin, min(exact) AS exact, label, CAST(count(*) AS float8) AS weight, sum(amount) AS total, sum(amount * amount) AS squares,
-        min(number) AS low, max(number) AS high
-    FROM observations GROUP BY segment, feature, bin, label
+    SELECT * FROM bin_sums LEFT JOIN (SELECT kind, segment, label FROM labels) AS named USING (kind)
 ),
 known AS MATERIALIZED (
-    SELECT segment, feature, label, dense_rank() OVER (ORDER BY segment, feature) AS node, sum(weight) AS class_rows, sum(total) AS total
+    SELECT segment, feature, label, dense_rank() OVER (ORDER BY segment, feature) AS node, sum(weight) AS class_rows, sum(total) AS total,
+        sum(texts) AS texts
     FROM binned GROUP BY segment, feature, label
 ),
 bin_places AS MATERIALIZED (
     SELECT *, dense_rank() OVER (ORDER BY segment, feature) AS node, row_number() OVER in_order AS place, lead(low) OVER in_order AS next,
         sum(size) OVER in_order AS upto, sum(size) OVER (PARTITION BY segment, feature) AS known
     FROM (
-        SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
+        SELECT segment, feature, bin, min(low) AS low, max(high) AS high,
             sum(weight) AS size, sum(total) AS total, sum(squares) AS squares,
             array_agg(label) AS labels, array_agg(weight) AS weights
         FROM binned GROUP BY segment, feature, bin
@@ -283,7 +295,7 @@ promising AS MATERIALIZED (
     WHERE NOT true AND score >= best - (abs(best) * 1e-10::float8))
 ),
 surveyed AS MATERIALIZED (
-    SELECT segment, feature, bin, low < high AS mixed, count(exact) OVER whole > 0 AS ranked,
+    SELECT segment, feature, bin, low < high AS mixed, node IN (SELECT node FROM known WHERE texts > 0) AS ranked,
         count(*) OVER whole <= 32 OR may_win IS TRUE
             OR floor(least(64, floor(sqrt(known))) * (2 * upto - 0) / (2 * known)) > floor(least(64, floor(sqrt(known))) * (2 * upto - 2 * size) / (2 * known)) AS promising, known,
         CASE WHEN bool_and((low = floor(low) AND abs(low) < 1e39::float8) AND (high = floor(high) AND abs(high) < 1e39::float8)) OVER whole
@@ -294,16 +306,21 @@ surveyed AS MATERIALIZED (
 ),
 judged AS MATERIALIZED (
     SELECT segment, feature, bin, ranked, ranked OR mixed AND promising AS is_open,
+        2 * count(CASE WHEN promising THEN 1 END) OVER so_far - CAST(promising AS INT) AS run,
         CASE WHEN may_be_key AND family IN ('integer', 'float', 'decimal') AND roomy THEN known END AS suspect_rows
     FROM surveyed LEFT JOIN features USING (feature)
+    WINDOW so_far AS (PARTITION BY segment, feature ORDER BY bin ROWS UNBOUNDED PRECEDING)
 ),
 wanted AS MATERIALIZED (
-    SELECT segment, feature, bin, is_open, suspect_rows FROM judged WHERE is_open OR suspect_rows > 0
+    SELECT kind, feature, bin, is_open, suspect_rows FROM judged JOIN labels USING (segment) WHERE is_open OR suspect_rows > 0
+),
+value_sums AS MATERIALIZED (
+    SELECT kind, feature, exact, CAST(count(*) AS float8) AS weight, sum(amount) AS total, sum(amount * amount) AS squares, number, is_open, CASE WHEN suspect_rows > 0 THEN floor(number / 4096) = greatest(1, floor(suspect_rows / 100000)) * floor(number / (4096 * greatest(1, floor(suspect_rows / 100000)))) END AS is_sliced
+    FROM observations JOIN wanted USING (kind, feature, bin) WHERE is_open OR CASE WHEN suspect_rows > 0 THEN floor(number / 4096) = greatest(1, floor(suspect_rows / 100000)) * floor(number / (4096 * greatest(1, floor(suspect_rows / 100000)))) END
+    GROUP BY kind, feature, exact, number, is_open, suspect_rows
 ),
 raw_values AS MATERIALIZED (
-    SELECT segment, feature, bin, exact, label, CAST(count(*) AS float8) AS weight, sum(amount) AS total, sum(amount * amount) AS squares, number, is_open, CASE WHEN suspect_rows > 0 THEN floor(number / 4096) = greatest(1, floor(suspect_rows / 100000)) * floor(number / (4096 * greatest(1, floor(suspect_rows / 100000)))) END AS is_sliced
-    FROM observations JOIN wanted USING (segment, feature, bin) WHERE is_open OR CASE WHEN suspect_rows > 0 THEN floor(number / 4096) = greatest(1, floor(suspect_rows / 100000)) * floor(number / (4096 * greatest(1, floor(suspect_rows / 100000)))) END
-    GROUP BY segment, feature, bin, exact, label, number, is_open, suspect_rows
+    SELECT * FROM value_sums LEFT JOIN (SELECT kind, segment, label FROM labels) AS named USING (kind)
 ),
 numeric_keys AS MATERIALIZED (
     WITH listed AS (
@@ -334,21 +351,22 @@ numeric_keys AS MATERIALIZED (
     WHERE is_named OR gap <= 1000 AND different / (3 * gap) >= greatest(10, 4 * repeated)
 ),
 refined AS MATERIALIZED (
-    SELECT segment, feature, bin, exact, label, weight, total, squares, number AS low, number AS high
+    SELECT segment, feature, number, exact, label, weight, total, squares, number AS low, number AS high
     FROM raw_values WHERE is_open
     UNION ALL
-    SELECT segment, feature, bin, exact, label, weight, total, squares, min(low) OVER (PARTITION BY segment, feature, bin), high
-    FROM binned LEFT JOIN wanted USING (segment, feature, bin) WHERE is_open IS NOT TRUE
+    SELECT segment, feature, min(min(low)) OVER (PARTITION BY segment, feature, run), NULL, label,
+        sum(weight), sum(total), sum(squares), min(low), max(high)
+    FROM binned LEFT JOIN judged USING (segment, feature, bin) WHERE is_open IS NOT TRUE GROUP BY segment, feature, run, label
 ),
 value_places AS MATERIALIZED (
     SELECT *, dense_rank() OVER (ORDER BY segment, feature) AS node, row_number() OVER in_order AS place, lead(low) OVER in_order AS next,
         sum(size) OVER in_order AS upto, sum(size) OVER (PARTITION BY segment, feature) AS known
     FROM (
-        SELECT segment, feature, bin, min(exact) AS exact, min(low) AS low, max(high) AS high,
+        SELECT segment, feature, number, exact, min(low) AS low, max(high) AS high,
             sum(weight) AS size, sum(total) AS total, sum(squares) AS squares,
             array_agg(label) AS labels, array_agg(weight) AS weights
-        FROM refined GROUP BY segment, feature, bin, low, exact
-    ) AS pooled WINDOW in_order AS (PARTITION BY segment, feature ORDER BY low, CASE WHEN exact IS NULL THEN CAST(low AS numeric) WHEN exact ~ '^-?[0-9]+(?:[.][0-9]+)?$' THEN CAST(exact AS numeric) END, exact)
+        FROM refined GROUP BY segment, feature, number, exact
+    ) AS pooled WINDOW in_order AS (PARTITION BY segment, feature ORDER BY number, CASE WHEN exact IS NULL THEN CAST(number AS numeric) WHEN exact ~ '^-?[0-9]+(?:[.][0-9]+)?$' THEN CAST(exact AS numeric) END, exact)
 ),
 value_histogram AS MATERIALIZED (
     SELECT node, 0 AS feature, place AS position, label AS stratum,
@@ -450,8 +468,10 @@ best_cuts AS MATERIALIZED (
     SELECT DISTINCT node, cut FROM winners)
 ),
 verdicts AS MATERIALIZED (
-    SELECT segment, feature, node, count(*) - 1 AS cuts, bool_or(ranked) AS ranked
-    FROM value_places LEFT JOIN judged USING (segment, feature, bin) GROUP BY segment, feature, node
+    SELECT segment, feature, node, greatest(places, bins) - 1 AS cuts, ranked
+    FROM (SELECT segment, feature, node, count(*) AS places FROM value_places GROUP BY segment, feature, node) AS opened
+    LEFT JOIN (SELECT segment, feature, count(*) AS bins, bool_or(ranked) AS ranked FROM judged GROUP BY segment, feature) AS closed
+        USING (segment, feature)
 ),
 chosen_places AS MATERIALIZED (
     SELECT node, place AS cut, exact, high, next
