@@ -87,7 +87,7 @@ def _tree(dialect: Dialect) -> Macro:
         coding_steps(dialect) | growth_steps(dialect) | pruning_steps() | table_steps(dialect),
         MODEL_TABLE,
         {"segment": "CAST(row_number() OVER () AS INT)"},
-        streamed=("sqlsplit_source", "raw_cells", "keyed_cells"),
+        streamed=("sqlsplit_source", "raw_cells"),
     )
 
 

@@ -11,11 +11,7 @@ from sqlsplit.sql import Steps
 
 RARE = "0.5e0"
 """The position that the rare categories of a many-valued column share, so that none is learned by heart."""
-
-
-def is_kept(condition: str) -> str:
-    """Whether `feature` is a kept one that meets the condition. For IN, DuckDB might hash the larger side."""
-    return f"(array_position((SELECT array_agg(feature) FROM kept WHERE {condition}), feature) IS NOT NULL)"
+_SPELLING = "coalesce(exact, CAST(number AS VARCHAR))"
 
 
 def coding_steps(dialect: Dialect) -> Steps:
@@ -52,14 +48,22 @@ def coding_steps(dialect: Dialect) -> Steps:
                     ELSE row_number() OVER (PARTITION BY feature ORDER BY {dialect.in_order("number", "exact")})
                 END AS position
             FROM listed JOIN kept USING (feature) WHERE is_coded""",
+        "readings": dialect.small(
+            ["feature", "is_coded", "centre", "spread", "ln_spread", "fineness"],
+            "kept LEFT JOIN centres USING (feature)",
+        ),
         "code_list": dialect.small(["feature", "spelling", "position"], "codes"),
+        # Each kind of feature has its own read, as a needless look-up costs more than unnesting the rows again.
         "cells": f"""
-            SELECT id, CAST(feature AS SMALLINT) AS feature, CAST(coalesce(floor(position), bin) AS INT) AS bin,
-                coalesce(position, number) AS position
+            SELECT id, CAST(feature AS SMALLINT) AS feature, CAST(floor(position) AS INT) AS bin, position
             FROM (
-                SELECT id, feature, spelling, number, CASE WHEN NOT is_coded THEN {BIN} END AS narrow_bin
-                FROM keyed_cells LEFT JOIN centres USING (feature) WHERE {is_kept("true")}
-            ) AS usable LEFT JOIN code_list USING (feature, spelling) LEFT JOIN bin_list USING (feature, narrow_bin)""",
+                SELECT id, feature, {_SPELLING} AS spelling FROM raw_cells JOIN readings USING (feature) WHERE is_coded
+            ) AS spelt LEFT JOIN code_list USING (feature, spelling)
+            UNION ALL SELECT id, CAST(feature AS SMALLINT), CAST(bin AS INT), number
+            FROM (
+                SELECT id, feature, number, {BIN} AS narrow_bin
+                FROM raw_cells JOIN readings USING (feature) WHERE NOT is_coded
+            ) AS measured LEFT JOIN bin_list USING (feature, narrow_bin)""",
     }
 
 
@@ -75,14 +79,13 @@ def _survey_steps(dialect: Dialect) -> Steps:
             SELECT *,
                 CASE WHEN {suspect} THEN is_named OR {keys.has_room("lowest", "highest", "known")} END AS is_suspect
             FROM features JOIN figures USING (feature) WHERE ordered IS NOT NULL""",
-        "survey": dialect.small(["feature", "known", "is_coded", "is_suspect"], "surveyed"),
-        "keyed_cells": """
-            SELECT *, CASE WHEN is_coded THEN coalesce(exact, CAST(number AS VARCHAR)) END AS spelling
-            FROM raw_cells JOIN survey USING (feature)""",
+        "survey": dialect.small(["feature", "known", "is_coded"], "surveyed WHERE is_coded OR is_suspect"),
         "listed": f"""
-            SELECT feature, spelling, number, exact, count(*) AS size FROM keyed_cells
-            WHERE spelling IS NOT NULL OR CASE WHEN is_suspect THEN {keys.in_slice("number", "known")} END
-            GROUP BY feature, spelling, number, exact""",
+            SELECT feature, {_SPELLING} AS spelling, number, exact, size FROM (
+                SELECT feature, number, exact, count(*) AS size FROM raw_cells JOIN survey USING (feature)
+                WHERE CASE WHEN is_coded THEN true ELSE {keys.in_slice("number", "known")} END
+                GROUP BY feature, number, exact
+            ) AS counted WHERE number IS NOT NULL OR exact IS NOT NULL""",
     }
 
 

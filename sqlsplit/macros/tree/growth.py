@@ -17,15 +17,19 @@ from sqlsplit.growth.search.winners import winner_steps
 from sqlsplit.macros.dialect import Dialect
 from sqlsplit.macros.long_form import LongClasses, LongSchema
 from sqlsplit.macros.thresholds import STANDARDISED
-from sqlsplit.macros.tree.coding import is_kept
 from sqlsplit.macros.tree.options import MAX_DEPTH, MIN_LEAF, PRUNES
 from sqlsplit.sql import Steps, chain, commas
 
 IS_REGRESSION = "(SELECT is_regression FROM checks)"
 _VARIANTS = range(MOST_ORDERINGS)
-_FIGURES = """array_agg(id) AS ids, CAST(count(*) AS DOUBLE) AS size,
+_FIGURES = """CAST(count(*) AS DOUBLE) AS size,
     CASE WHEN min(y) = max(y) THEN min(y) ELSE avg(y) END AS mean,
     CASE WHEN min(y) = max(y) THEN 0 ELSE var_pop(y) END AS variance"""
+
+
+def _is_kept(condition: str) -> str:
+    """Whether `feature` is a kept one that meets the condition. For IN, DuckDB might hash the larger side."""
+    return f"(array_position((SELECT array_agg(feature) FROM kept WHERE {condition}), feature) IS NOT NULL)"
 
 
 def _either(entropy: Number, gini: Number) -> Formula:
@@ -80,37 +84,46 @@ _SCHEMA = LongSchema(_AnyTarget(_IMPURITY), ordered="true", with_missing="true",
 
 
 def growth_steps(dialect: Dialect) -> Steps:
-    """`grown` has a row for each node, with the `ids` of its rows, and its parent's test.
+    """`grown` has a row for each node, with its parent's test. `summaries` adds one for each `stratum` of a node.
 
     The test is a `feature`, with the `low` and `high` position among the node's rows, or its categories' `positions`.
     """
-    schema = replace(_SCHEMA, ordered=is_kept("ordered"), categorical=is_kept("NOT ordered"))
+    schema = replace(_SCHEMA, ordered=_is_kept("ordered"), categorical=_is_kept("NOT ordered"))
     search = Candidates(schema, _GivenRules("side", subsets=True, chance=1), "histogram", "strata")
+    # The rows go along, each with its `id`. In arrays they would be few, and DuckDB would use one thread for them.
+    unsummed = commas(["NULL"] * 9)
     children = f"""
-        SELECT 2 * node + branch, depth + 1, CAST(feature AS INT), low, high, positions, has_missing,
-            ids, size, mean, variance
+        SELECT 2 * node + branch, stratum, CAST(NULL AS INT), CAST(NULL AS DOUBLE), depth + 1, CAST(feature AS INT),
+            low, high, positions, has_missing, size, mean, variance
         FROM (
-            SELECT node, branch, min(position) AS low, max(position) AS high, bool_or(position IS NULL) AS has_missing,
-                {_FIGURES}
-            FROM routed GROUP BY node, branch
+            SELECT node, branch, stratum, min(position) AS low, max(position) AS high,
+                bool_or(position IS NULL) AS has_missing, {_FIGURES}
+            FROM routed GROUP BY node, branch, ROLLUP (stratum)
         ) AS children JOIN tests USING (node) JOIN (SELECT node, depth FROM level) AS parents USING (node)
         LEFT JOIN (
             SELECT node, branch, array_agg(position) AS positions FROM subsets WHERE position > 0 GROUP BY node, branch
-        ) AS lists USING (node, branch)"""
+        ) AS lists USING (node, branch)
+        UNION ALL SELECT 2 * node + branch, stratum, id, y, {unsummed}
+        FROM routed WHERE (SELECT max(depth) + 1 < {MAX_DEPTH} FROM level)"""
     level = chain(
         _node_steps(dialect) | _histogram_steps(dialect) | winner_steps(search) | _routing_steps(dialect), children
     )
     return {
-        "grown": f"""
+        "summaries": f"""
 WITH RECURSIVE growing AS (
-    SELECT 1 AS node, 0 AS depth, 0 AS feature, 0e0 AS low, 0e0 AS high, CAST(NULL AS float8[]) AS positions,
-        false AS has_missing, {_FIGURES}
-    FROM examples
-    UNION ALL (
+    (
+        SELECT 1 AS node, stratum, CAST(NULL AS INT) AS id, CAST(NULL AS DOUBLE) AS y, 0 AS depth, 0 AS feature,
+            0e0 AS low, 0e0 AS high, CAST(NULL AS float8[]) AS positions, false AS has_missing, {_FIGURES}
+        FROM examples GROUP BY ROLLUP (stratum)
+        UNION ALL SELECT 1, stratum, id, y, {unsummed} FROM examples
+    ) UNION ALL (
 {level}
     )
 )
-SELECT * FROM growing"""
+SELECT * FROM growing WHERE id IS NULL""",
+        "grown": """
+            SELECT node, depth, feature, low, high, positions, has_missing, size, mean, variance
+            FROM summaries WHERE stratum IS NULL""",
     }
 
 
@@ -124,11 +137,14 @@ def _node_steps(dialect: Dialect) -> Steps:
     # As `chance_gain` of entropy, and of squared error at a variance of 1.
     chance = f"CASE WHEN NOT {PRUNES} THEN 0e0 WHEN {IS_REGRESSION} THEN 2 * ln(2e0) ELSE 1e0 END"
     return {
-        "level": f"SELECT * FROM growing WHERE depth < {MAX_DEPTH} AND variance > 0 AND size >= 2 * {MIN_LEAF}",
+        "frontier": "SELECT node, stratum, id, y, depth, size, mean, variance FROM growing",
+        "level": f"""
+            SELECT node, depth, mean, variance FROM frontier
+            WHERE stratum IS NULL AND depth < {MAX_DEPTH} AND variance > 0 AND size >= 2 * {MIN_LEAF}""",
         "placed": f"""
             SELECT id, node, stratum, y,
-                CASE WHEN {IS_REGRESSION} THEN (y - mean) / sqrt(variance) ELSE 1e0 END AS amount
-            FROM (SELECT node, mean, variance, unnest(ids) AS id FROM level) AS held JOIN examples USING (id)""",
+                CASE WHEN {IS_REGRESSION} THEN (y - level.mean) / sqrt(level.variance) ELSE 1e0 END AS amount
+            FROM frontier JOIN level USING (node) WHERE id IS NOT NULL""",
         "members": dialect.small(["id", "node", "stratum", "y", "amount"], "placed"),
         "strata": f"""
             SELECT node, stratum, sum(size) OVER ranked AS total0, total1, 0e0 AS total2,
@@ -154,7 +170,7 @@ def _histogram_steps(dialect: Dialect) -> Steps:
                 FROM cells JOIN members USING (id)
             ) AS at_nodes"""
     sums = "CAST(count(*) AS DOUBLE) AS size, sum(amount) AS total, sum(amount * amount) AS squares"
-    refinable = f"$max_bins IS NULL AND {is_kept('ordered AND NOT is_coded')}"
+    refinable = f"$max_bins IS NULL AND {_is_kept('ordered AND NOT is_coded')}"
     coarse = Candidates(_SCHEMA, _GivenRules("side"), "by_bin", "strata")
     return {
         "tallies": f"""
@@ -197,11 +213,11 @@ def _routing_steps(dialect: Dialect) -> Steps:
             SELECT node, position,
                 CAST(is_left <> bool_or(is_left AND position > 0) OVER (PARTITION BY node) AS INT) AS branch
             FROM divided""",
-        "moving": dialect.small(["id", "node", "y", "feature", "variant", "cut"], "members JOIN tests USING (node)"),
+        "moving": dialect.small(["id", "node", "stratum", "y", "feature", "variant", "cut"], "members JOIN tests USING (node)"),
         # Few features are tested, and their cells are cheaper to pick out than to look up among all the rows.
         "tested_features": dialect.small(["feature"], "(SELECT DISTINCT feature FROM tests) AS features"),
         "routed": f"""
-            SELECT id, tested.node, y, tested.position,
+            SELECT id, tested.node, stratum, y, tested.position,
                 coalesce(branch, CAST(coalesce(tested.position > cut, variant <> {MISSING_LEFT}) AS INT)) AS branch
             FROM (
                 SELECT * FROM (

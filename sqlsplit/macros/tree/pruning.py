@@ -12,9 +12,7 @@ from sqlsplit.sql import Steps, double
 def pruning_steps() -> Steps:
     """They end in `estimates (node, stratum, weight, value)`, which has the nodes that stay."""
     return {
-        "node_counts": """
-            SELECT node, stratum, CAST(count(*) AS DOUBLE) AS weight
-            FROM (SELECT node, unnest(ids) AS id FROM grown) AS held JOIN examples USING (id) GROUP BY node, stratum""",
+        "node_counts": "SELECT node, stratum, size AS weight FROM summaries WHERE stratum IS NOT NULL",
         "own_estimates": f"""
             SELECT node, node >> 1 AS parent, stratum, size, variance, coalesce(weight, 0) AS weight,
                 CASE WHEN {IS_REGRESSION} THEN mean ELSE coalesce(weight, 0) / size END AS own

@@ -119,16 +119,14 @@ surveyed AS (
     FROM features JOIN figures USING (feature) WHERE ordered IS NOT NULL
 ),
 survey AS (
-    SELECT unnest(list(struct_pack(feature, known, is_coded, is_suspect)), max_depth := 2) FROM surveyed
-),
-keyed_cells AS NOT MATERIALIZED (
-    SELECT *, CASE WHEN is_coded THEN coalesce(exact, CAST(number AS VARCHAR)) END AS spelling
-    FROM raw_cells JOIN survey USING (feature)
+    SELECT unnest(list(struct_pack(feature, known, is_coded)), max_depth := 2) FROM surveyed WHERE is_coded OR is_suspect
 ),
 listed AS (
-    SELECT feature, spelling, number, exact, count(*) AS size FROM keyed_cells
-    WHERE spelling IS NOT NULL OR CASE WHEN is_suspect THEN floor(number / 4096) = greatest(1, floor(known / 100000)) * floor(number / (4096 * greatest(1, floor(known / 100000)))) END
-    GROUP BY feature, spelling, number, exact
+    SELECT feature, coalesce(exact, CAST(number AS VARCHAR)) AS spelling, number, exact, size FROM (
+        SELECT feature, number, exact, count(*) AS size FROM raw_cells JOIN survey USING (feature)
+        WHERE CASE WHEN is_coded THEN true ELSE floor(number / 4096) = greatest(1, floor(known / 100000)) * floor(number / (4096 * greatest(1, floor(known / 100000)))) END
+        GROUP BY feature, number, exact
+    ) AS counted WHERE number IS NOT NULL OR exact IS NOT NULL
 ),
 numeric_keys AS (
     WITH listed AS (
@@ -203,32 +201,44 @@ codes AS (
         END AS position
     FROM listed JOIN kept USING (feature) WHERE is_coded
 ),
+readings AS (
+    SELECT unnest(list(struct_pack(feature, is_coded, centre, spread, ln_spread, fineness)), max_depth := 2) FROM kept LEFT JOIN centres USING (feature)
+),
 code_list AS (
     SELECT unnest(list(struct_pack(feature, spelling, position)), max_depth := 2) FROM codes
 ),
 cells AS (
-    SELECT id, CAST(feature AS SMALLINT) AS feature, CAST(coalesce(floor(position), bin) AS INT) AS bin,
-        coalesce(position, number) AS position
+    SELECT id, CAST(feature AS SMALLINT) AS feature, CAST(floor(position) AS INT) AS bin, position
     FROM (
-        SELECT id, feature, spelling, number, CASE WHEN NOT is_coded THEN sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) END AS narrow_bin
-        FROM keyed_cells LEFT JOIN centres USING (feature) WHERE (array_position((SELECT array_agg(feature) FROM kept WHERE true), feature) IS NOT NULL)
-    ) AS usable LEFT JOIN code_list USING (feature, spelling) LEFT JOIN bin_list USING (feature, narrow_bin)
+        SELECT id, feature, coalesce(exact, CAST(number AS VARCHAR)) AS spelling FROM raw_cells JOIN readings USING (feature) WHERE is_coded
+    ) AS spelt LEFT JOIN code_list USING (feature, spelling)
+    UNION ALL SELECT id, CAST(feature AS SMALLINT), CAST(bin AS INT), number
+    FROM (
+        SELECT id, feature, number, sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) AS narrow_bin
+        FROM raw_cells JOIN readings USING (feature) WHERE NOT is_coded
+    ) AS measured LEFT JOIN bin_list USING (feature, narrow_bin)
 ),
-grown AS (
+summaries AS (
     WITH RECURSIVE growing AS (
-        SELECT 1 AS node, 0 AS depth, 0 AS feature, 0e0 AS low, 0e0 AS high, CAST(NULL AS float8[]) AS positions,
-            false AS has_missing, array_agg(id) AS ids, CAST(count(*) AS DOUBLE) AS size,
+        (
+            SELECT 1 AS node, stratum, CAST(NULL AS INT) AS id, CAST(NULL AS DOUBLE) AS y, 0 AS depth, 0 AS feature,
+                0e0 AS low, 0e0 AS high, CAST(NULL AS float8[]) AS positions, false AS has_missing, CAST(count(*) AS DOUBLE) AS size,
         CASE WHEN min(y) = max(y) THEN min(y) ELSE avg(y) END AS mean,
         CASE WHEN min(y) = max(y) THEN 0 ELSE var_pop(y) END AS variance
-        FROM examples
-        UNION ALL (
-    WITH level AS (
-        SELECT * FROM growing WHERE depth < CAST({{ given.max_depth }} AS DOUBLE) AND variance > 0 AND size >= 2 * CAST({{ given.min_samples_leaf }} AS DOUBLE)
+            FROM examples GROUP BY ROLLUP (stratum)
+            UNION ALL SELECT 1, stratum, id, y, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM examples
+        ) UNION ALL (
+    WITH frontier AS (
+        SELECT node, stratum, id, y, depth, size, mean, variance FROM growing
+    ),
+    level AS (
+        SELECT node, depth, mean, variance FROM frontier
+        WHERE stratum IS NULL AND depth < CAST({{ given.max_depth }} AS DOUBLE) AND variance > 0 AND size >= 2 * CAST({{ given.min_samples_leaf }} AS DOUBLE)
     ),
     placed AS (
         SELECT id, node, stratum, y,
-        CASE WHEN (SELECT is_regression FROM checks) THEN (y - mean) / sqrt(variance) ELSE 1e0 END AS amount
-        FROM (SELECT node, mean, variance, unnest(ids) AS id FROM level) AS held JOIN examples USING (id)
+        CASE WHEN (SELECT is_regression FROM checks) THEN (y - level.mean) / sqrt(level.variance) ELSE 1e0 END AS amount
+        FROM frontier JOIN level USING (node) WHERE id IS NOT NULL
     ),
     members AS (
         SELECT unnest(list(struct_pack(id, node, stratum, y, amount)), max_depth := 2) FROM placed
@@ -417,13 +427,13 @@ grown AS (
         FROM divided
     ),
     moving AS (
-        SELECT unnest(list(struct_pack(id, node, y, feature, variant, cut)), max_depth := 2) FROM members JOIN tests USING (node)
+        SELECT unnest(list(struct_pack(id, node, stratum, y, feature, variant, cut)), max_depth := 2) FROM members JOIN tests USING (node)
     ),
     tested_features AS (
         SELECT unnest(list(struct_pack(feature)), max_depth := 2) FROM (SELECT DISTINCT feature FROM tests) AS features
     ),
     routed AS (
-        SELECT id, tested.node, y, tested.position,
+        SELECT id, tested.node, stratum, y, tested.position,
         coalesce(branch, CAST(coalesce(tested.position > cut, variant <> 1) AS INT)) AS branch
         FROM (
         SELECT * FROM (
@@ -433,25 +443,30 @@ grown AS (
         ) AS tested
         LEFT JOIN subsets ON subsets.node = tested.node AND subsets.position = coalesce(tested.position, 0)
     )
-    SELECT 2 * node + branch, depth + 1, CAST(feature AS INT), low, high, positions, has_missing,
-    ids, size, mean, variance
+    SELECT 2 * node + branch, stratum, CAST(NULL AS INT), CAST(NULL AS DOUBLE), depth + 1, CAST(feature AS INT),
+    low, high, positions, has_missing, size, mean, variance
     FROM (
-    SELECT node, branch, min(position) AS low, max(position) AS high, bool_or(position IS NULL) AS has_missing,
-    array_agg(id) AS ids, CAST(count(*) AS DOUBLE) AS size,
+    SELECT node, branch, stratum, min(position) AS low, max(position) AS high,
+    bool_or(position IS NULL) AS has_missing, CAST(count(*) AS DOUBLE) AS size,
     CASE WHEN min(y) = max(y) THEN min(y) ELSE avg(y) END AS mean,
     CASE WHEN min(y) = max(y) THEN 0 ELSE var_pop(y) END AS variance
-    FROM routed GROUP BY node, branch
+    FROM routed GROUP BY node, branch, ROLLUP (stratum)
     ) AS children JOIN tests USING (node) JOIN (SELECT node, depth FROM level) AS parents USING (node)
     LEFT JOIN (
     SELECT node, branch, array_agg(position) AS positions FROM subsets WHERE position > 0 GROUP BY node, branch
     ) AS lists USING (node, branch)
+    UNION ALL SELECT 2 * node + branch, stratum, id, y, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    FROM routed WHERE (SELECT max(depth) + 1 < CAST({{ given.max_depth }} AS DOUBLE) FROM level)
         )
     )
-    SELECT * FROM growing
+    SELECT * FROM growing WHERE id IS NULL
+),
+grown AS (
+    SELECT node, depth, feature, low, high, positions, has_missing, size, mean, variance
+    FROM summaries WHERE stratum IS NULL
 ),
 node_counts AS (
-    SELECT node, stratum, CAST(count(*) AS DOUBLE) AS weight
-    FROM (SELECT node, unnest(ids) AS id FROM grown) AS held JOIN examples USING (id) GROUP BY node, stratum
+    SELECT node, stratum, size AS weight FROM summaries WHERE stratum IS NOT NULL
 ),
 own_estimates AS (
     SELECT node, node >> 1 AS parent, stratum, size, variance, coalesce(weight, 0) AS weight,

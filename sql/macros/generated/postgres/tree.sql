@@ -121,16 +121,14 @@ surveyed AS MATERIALIZED (
     FROM features JOIN figures USING (feature) WHERE ordered IS NOT NULL
 ),
 survey AS MATERIALIZED (
-    SELECT feature, known, is_coded, is_suspect FROM surveyed
-),
-keyed_cells AS NOT MATERIALIZED (
-    SELECT *, CASE WHEN is_coded THEN coalesce(exact, CAST(number AS VARCHAR)) END AS spelling
-    FROM raw_cells JOIN survey USING (feature)
+    SELECT feature, known, is_coded FROM surveyed WHERE is_coded OR is_suspect
 ),
 listed AS MATERIALIZED (
-    SELECT feature, spelling, number, exact, count(*) AS size FROM keyed_cells
-    WHERE spelling IS NOT NULL OR CASE WHEN is_suspect THEN floor(number / 4096) = greatest(1, floor(known / 100000)) * floor(number / (4096 * greatest(1, floor(known / 100000)))) END
-    GROUP BY feature, spelling, number, exact
+    SELECT feature, coalesce(exact, CAST(number AS VARCHAR)) AS spelling, number, exact, size FROM (
+        SELECT feature, number, exact, count(*) AS size FROM raw_cells JOIN survey USING (feature)
+        WHERE CASE WHEN is_coded THEN true ELSE floor(number / 4096) = greatest(1, floor(known / 100000)) * floor(number / (4096 * greatest(1, floor(known / 100000)))) END
+        GROUP BY feature, number, exact
+    ) AS counted WHERE number IS NOT NULL OR exact IS NOT NULL
 ),
 numeric_keys AS MATERIALIZED (
     WITH listed AS (
@@ -205,32 +203,44 @@ codes AS MATERIALIZED (
         END AS position
     FROM listed JOIN kept USING (feature) WHERE is_coded
 ),
+readings AS MATERIALIZED (
+    SELECT feature, is_coded, centre, spread, ln_spread, fineness FROM kept LEFT JOIN centres USING (feature)
+),
 code_list AS MATERIALIZED (
     SELECT feature, spelling, position FROM codes
 ),
 cells AS MATERIALIZED (
-    SELECT id, CAST(feature AS SMALLINT) AS feature, CAST(coalesce(floor(position), bin) AS INT) AS bin,
-        coalesce(position, number) AS position
+    SELECT id, CAST(feature AS SMALLINT) AS feature, CAST(floor(position) AS INT) AS bin, position
     FROM (
-        SELECT id, feature, spelling, number, CASE WHEN NOT is_coded THEN sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) END AS narrow_bin
-        FROM keyed_cells LEFT JOIN centres USING (feature) WHERE (array_position((SELECT array_agg(feature) FROM kept WHERE true), feature) IS NOT NULL)
-    ) AS usable LEFT JOIN code_list USING (feature, spelling) LEFT JOIN bin_list USING (feature, narrow_bin)
+        SELECT id, feature, coalesce(exact, CAST(number AS VARCHAR)) AS spelling FROM raw_cells JOIN readings USING (feature) WHERE is_coded
+    ) AS spelt LEFT JOIN code_list USING (feature, spelling)
+    UNION ALL SELECT id, CAST(feature AS SMALLINT), CAST(bin AS INT), number
+    FROM (
+        SELECT id, feature, number, sign(number - centre) * floor((ln(spread + abs(number - centre)) - ln_spread) * fineness) AS narrow_bin
+        FROM raw_cells JOIN readings USING (feature) WHERE NOT is_coded
+    ) AS measured LEFT JOIN bin_list USING (feature, narrow_bin)
 ),
-grown AS MATERIALIZED (
+summaries AS MATERIALIZED (
     WITH RECURSIVE growing AS (
-        SELECT 1 AS node, 0 AS depth, 0 AS feature, 0e0::float8 AS low, 0e0::float8 AS high, CAST(NULL AS float8[]) AS positions,
-            false AS has_missing, array_agg(id) AS ids, CAST(count(*) AS float8) AS size,
+        (
+            SELECT 1 AS node, stratum, CAST(NULL AS INT) AS id, CAST(NULL AS float8) AS y, 0 AS depth, 0 AS feature,
+                0e0::float8 AS low, 0e0::float8 AS high, CAST(NULL AS float8[]) AS positions, false AS has_missing, CAST(count(*) AS float8) AS size,
         CASE WHEN min(y) = max(y) THEN min(y) ELSE avg(y) END AS mean,
         CASE WHEN min(y) = max(y) THEN 0 ELSE var_pop(y) END AS variance
-        FROM examples
-        UNION ALL (
-    WITH level AS (
-        SELECT * FROM growing WHERE depth < CAST({{ given.max_depth }} AS float8) AND variance > 0 AND size >= 2 * CAST({{ given.min_samples_leaf }} AS float8)
+            FROM examples GROUP BY ROLLUP (stratum)
+            UNION ALL SELECT 1, stratum, id, y, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM examples
+        ) UNION ALL (
+    WITH frontier AS (
+        SELECT node, stratum, id, y, depth, size, mean, variance FROM growing
+    ),
+    level AS (
+        SELECT node, depth, mean, variance FROM frontier
+        WHERE stratum IS NULL AND depth < CAST({{ given.max_depth }} AS float8) AND variance > 0 AND size >= 2 * CAST({{ given.min_samples_leaf }} AS float8)
     ),
     placed AS (
         SELECT id, node, stratum, y,
-        CASE WHEN (SELECT is_regression FROM checks) THEN (y - mean) / sqrt(variance) ELSE 1e0::float8 END AS amount
-        FROM (SELECT node, mean, variance, unnest(ids) AS id FROM level) AS held JOIN examples USING (id)
+        CASE WHEN (SELECT is_regression FROM checks) THEN (y - level.mean) / sqrt(level.variance) ELSE 1e0::float8 END AS amount
+        FROM frontier JOIN level USING (node) WHERE id IS NOT NULL
     ),
     members AS (
         SELECT id, node, stratum, y, amount FROM placed
@@ -419,13 +429,13 @@ grown AS MATERIALIZED (
         FROM divided
     ),
     moving AS (
-        SELECT id, node, y, feature, variant, cut FROM members JOIN tests USING (node)
+        SELECT id, node, stratum, y, feature, variant, cut FROM members JOIN tests USING (node)
     ),
     tested_features AS (
         SELECT feature FROM (SELECT DISTINCT feature FROM tests) AS features
     ),
     routed AS (
-        SELECT id, tested.node, y, tested.position,
+        SELECT id, tested.node, stratum, y, tested.position,
         coalesce(branch, CAST(coalesce(tested.position > cut, variant <> 1) AS INT)) AS branch
         FROM (
         SELECT * FROM (
@@ -435,25 +445,30 @@ grown AS MATERIALIZED (
         ) AS tested
         LEFT JOIN subsets ON subsets.node = tested.node AND subsets.position = coalesce(tested.position, 0)
     )
-    SELECT 2 * node + branch, depth + 1, CAST(feature AS INT), low, high, positions, has_missing,
-    ids, size, mean, variance
+    SELECT 2 * node + branch, stratum, CAST(NULL AS INT), CAST(NULL AS float8), depth + 1, CAST(feature AS INT),
+    low, high, positions, has_missing, size, mean, variance
     FROM (
-    SELECT node, branch, min(position) AS low, max(position) AS high, bool_or(position IS NULL) AS has_missing,
-    array_agg(id) AS ids, CAST(count(*) AS float8) AS size,
+    SELECT node, branch, stratum, min(position) AS low, max(position) AS high,
+    bool_or(position IS NULL) AS has_missing, CAST(count(*) AS float8) AS size,
     CASE WHEN min(y) = max(y) THEN min(y) ELSE avg(y) END AS mean,
     CASE WHEN min(y) = max(y) THEN 0 ELSE var_pop(y) END AS variance
-    FROM routed GROUP BY node, branch
+    FROM routed GROUP BY node, branch, ROLLUP (stratum)
     ) AS children JOIN tests USING (node) JOIN (SELECT node, depth FROM level) AS parents USING (node)
     LEFT JOIN (
     SELECT node, branch, array_agg(position) AS positions FROM subsets WHERE position > 0 GROUP BY node, branch
     ) AS lists USING (node, branch)
+    UNION ALL SELECT 2 * node + branch, stratum, id, y, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    FROM routed WHERE (SELECT max(depth) + 1 < CAST({{ given.max_depth }} AS float8) FROM level)
         )
     )
-    SELECT * FROM growing
+    SELECT * FROM growing WHERE id IS NULL
+),
+grown AS MATERIALIZED (
+    SELECT node, depth, feature, low, high, positions, has_missing, size, mean, variance
+    FROM summaries WHERE stratum IS NULL
 ),
 node_counts AS MATERIALIZED (
-    SELECT node, stratum, CAST(count(*) AS float8) AS weight
-    FROM (SELECT node, unnest(ids) AS id FROM grown) AS held JOIN examples USING (id) GROUP BY node, stratum
+    SELECT node, stratum, size AS weight FROM summaries WHERE stratum IS NOT NULL
 ),
 own_estimates AS MATERIALIZED (
     SELECT node, node >> 1 AS parent, stratum, size, variance, coalesce(weight, 0) AS weight,
