@@ -674,56 +674,6 @@ ORDER BY measured.segment, round(adjusted_gain * 1e12) DESC, measured.feature;
 CREATE OR REPLACE TEMPORARY MACRO sqlsplit_rank(source, target, "features" := NULL, "exclude" := [], "categorical" := [], "task" := NULL) AS TABLE
 FROM __sqlsplit_rank("source", "target", "features", "exclude", "categorical", "task");
 
-CREATE OR REPLACE TEMPORARY MACRO __sqlsplit_entropy(sqlsplit_given_source, sqlsplit_given_column_name) AS TABLE
-WITH sqlsplit_source AS NOT MATERIALIZED (
-    SELECT * FROM query_table(sqlsplit_given_source)
-),
-sqlsplit_rows AS NOT MATERIALIZED (
-    SELECT * FROM (
-        SELECT false, COLUMNS([sqlsplit_given_column_name]), CASE WHEN typeof(COLUMNS([sqlsplit_given_column_name])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) % 86400000000) AS VARCHAR)
-        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) * sign(1 + random())) THEN NULL
-        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) = 0 THEN '0.0'
-        ELSE CAST(COLUMNS([sqlsplit_given_column_name]) AS VARCHAR) COLLATE "binary" END
-        FROM sqlsplit_source
-    ) AS chosen (segment, actual, label) WHERE label IS NOT NULL
-),
-classes AS (
-    SELECT segment, CAST(count(*) AS DOUBLE) AS weight FROM sqlsplit_rows GROUP BY segment, label
-),
-impurities AS (
-    SELECT segment, CASE WHEN (sum(weight) * ln(sum(weight) + 1e-300) - sum(weight * ln(weight + 1e-300))) / 0.6931471805599453e0 / sum(weight) > 1e-12 THEN (sum(weight) * ln(sum(weight) + 1e-300) - sum(weight * ln(weight + 1e-300))) / 0.6931471805599453e0 / sum(weight) ELSE 0e0 END AS entropy FROM classes GROUP BY segment
-)
-SELECT entropy FROM impurities ORDER BY impurities.segment;
-
--- The entropy, in bits, of a column's values. Rows where it is missing are skipped.
-CREATE OR REPLACE TEMPORARY MACRO sqlsplit_entropy(source, column_name) AS TABLE
-FROM __sqlsplit_entropy("source", "column_name");
-
-CREATE OR REPLACE TEMPORARY MACRO __sqlsplit_gini(sqlsplit_given_source, sqlsplit_given_column_name) AS TABLE
-WITH sqlsplit_source AS NOT MATERIALIZED (
-    SELECT * FROM query_table(sqlsplit_given_source)
-),
-sqlsplit_rows AS NOT MATERIALIZED (
-    SELECT * FROM (
-        SELECT false, COLUMNS([sqlsplit_given_column_name]), CASE WHEN typeof(COLUMNS([sqlsplit_given_column_name])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) % 86400000000) AS VARCHAR)
-        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) * sign(1 + random())) THEN NULL
-        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) = 0 THEN '0.0'
-        ELSE CAST(COLUMNS([sqlsplit_given_column_name]) AS VARCHAR) COLLATE "binary" END
-        FROM sqlsplit_source
-    ) AS chosen (segment, actual, label) WHERE label IS NOT NULL
-),
-classes AS (
-    SELECT segment, CAST(count(*) AS DOUBLE) AS weight FROM sqlsplit_rows GROUP BY segment, label
-),
-impurities AS (
-    SELECT segment, CASE WHEN (sum(weight) - sum(weight * weight) / (sum(weight) + 1e-300)) / sum(weight) > 1e-12 THEN (sum(weight) - sum(weight * weight) / (sum(weight) + 1e-300)) / sum(weight) ELSE 0e0 END AS gini FROM classes GROUP BY segment
-)
-SELECT gini FROM impurities ORDER BY impurities.segment;
-
--- The Gini impurity of a column's values. Rows where it is missing are skipped.
-CREATE OR REPLACE TEMPORARY MACRO sqlsplit_gini(source, column_name) AS TABLE
-FROM __sqlsplit_gini("source", "column_name");
-
 CREATE OR REPLACE TEMPORARY MACRO __sqlsplit_tree(sqlsplit_given_source, sqlsplit_given_target, sqlsplit_given_max_depth, sqlsplit_given_min_samples_leaf, sqlsplit_given_prune, sqlsplit_given_max_bins, sqlsplit_given_features, sqlsplit_given_exclude, sqlsplit_given_categorical, sqlsplit_given_task) AS TABLE
 WITH sqlsplit_source AS NOT MATERIALIZED (
     SELECT * FROM query_table(sqlsplit_given_source)
@@ -2139,6 +2089,56 @@ ORDER BY counts.segment, part NULLS LAST, original;
 -- The rows of each class, or a numeric target's mean, in each of the parts that rank divides a feature into.
 CREATE OR REPLACE TEMPORARY MACRO sqlsplit_contingency(source, target, feature, "categorical" := [], "task" := NULL) AS TABLE
 FROM __sqlsplit_contingency("source", "target", "feature", "categorical", "task");
+
+CREATE OR REPLACE TEMPORARY MACRO __sqlsplit_entropy(sqlsplit_given_source, sqlsplit_given_column_name) AS TABLE
+WITH sqlsplit_source AS NOT MATERIALIZED (
+    SELECT * FROM query_table(sqlsplit_given_source)
+),
+sqlsplit_rows AS NOT MATERIALIZED (
+    SELECT * FROM (
+        SELECT false, COLUMNS([sqlsplit_given_column_name]), CASE WHEN typeof(COLUMNS([sqlsplit_given_column_name])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(COLUMNS([sqlsplit_given_column_name]) AS VARCHAR) COLLATE "binary" END
+        FROM sqlsplit_source
+    ) AS chosen (segment, actual, label) WHERE label IS NOT NULL
+),
+classes AS (
+    SELECT segment, CAST(count(*) AS DOUBLE) AS weight FROM sqlsplit_rows GROUP BY segment, label
+),
+impurities AS (
+    SELECT segment, CASE WHEN (sum(weight) * ln(sum(weight) + 1e-300) - sum(weight * ln(weight + 1e-300))) / 0.6931471805599453e0 / sum(weight) > 1e-12 THEN (sum(weight) * ln(sum(weight) + 1e-300) - sum(weight * ln(weight + 1e-300))) / 0.6931471805599453e0 / sum(weight) ELSE 0e0 END AS entropy FROM classes GROUP BY segment
+)
+SELECT entropy FROM impurities ORDER BY impurities.segment;
+
+-- The entropy, in bits, of a column's values. Rows where it is missing are skipped.
+CREATE OR REPLACE TEMPORARY MACRO sqlsplit_entropy(source, column_name) AS TABLE
+FROM __sqlsplit_entropy("source", "column_name");
+
+CREATE OR REPLACE TEMPORARY MACRO __sqlsplit_gini(sqlsplit_given_source, sqlsplit_given_column_name) AS TABLE
+WITH sqlsplit_source AS NOT MATERIALIZED (
+    SELECT * FROM query_table(sqlsplit_given_source)
+),
+sqlsplit_rows AS NOT MATERIALIZED (
+    SELECT * FROM (
+        SELECT false, COLUMNS([sqlsplit_given_column_name]), CASE WHEN typeof(COLUMNS([sqlsplit_given_column_name])) = 'INTERVAL' THEN CAST(to_months(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) // 2592000000000) + to_days(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) // 86400000000 % 30) + to_microseconds(epoch_us(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS INTERVAL)) % 86400000000) AS VARCHAR)
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND isnan(TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) * sign(1 + random())) THEN NULL
+        WHEN regexp_full_match(typeof(COLUMNS([sqlsplit_given_column_name])), 'FLOAT|DOUBLE') AND TRY_CAST(COLUMNS([sqlsplit_given_column_name]) AS DOUBLE) = 0 THEN '0.0'
+        ELSE CAST(COLUMNS([sqlsplit_given_column_name]) AS VARCHAR) COLLATE "binary" END
+        FROM sqlsplit_source
+    ) AS chosen (segment, actual, label) WHERE label IS NOT NULL
+),
+classes AS (
+    SELECT segment, CAST(count(*) AS DOUBLE) AS weight FROM sqlsplit_rows GROUP BY segment, label
+),
+impurities AS (
+    SELECT segment, CASE WHEN (sum(weight) - sum(weight * weight) / (sum(weight) + 1e-300)) / sum(weight) > 1e-12 THEN (sum(weight) - sum(weight * weight) / (sum(weight) + 1e-300)) / sum(weight) ELSE 0e0 END AS gini FROM classes GROUP BY segment
+)
+SELECT gini FROM impurities ORDER BY impurities.segment;
+
+-- The Gini impurity of a column's values. Rows where it is missing are skipped.
+CREATE OR REPLACE TEMPORARY MACRO sqlsplit_gini(source, column_name) AS TABLE
+FROM __sqlsplit_gini("source", "column_name");
 
 CREATE OR REPLACE TEMPORARY MACRO __sqlsplit_confusion(sqlsplit_given_source, sqlsplit_given_actual, sqlsplit_given_predicted) AS TABLE
 WITH sqlsplit_source AS NOT MATERIALIZED (

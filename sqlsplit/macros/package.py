@@ -4,9 +4,10 @@ from dataclasses import asdict
 
 from sqlsplit.backends import dialect_named
 from sqlsplit.backends.bigquery.dialect import NOT_IN_NAMES
-from sqlsplit.macros.catalogue import Macro, macros
+from sqlsplit.macros.catalogue import macros
 from sqlsplit.macros.dialect import Dialect
 from sqlsplit.macros.duck.dialect import DuckDB
+from sqlsplit.macros.macro import Macro
 from sqlsplit.macros.portable import ADAPTERS, engine_facts
 from sqlsplit.macros.postgres.dialect import Postgres
 from sqlsplit.macros.script import script

@@ -5,9 +5,10 @@ from typing import Any
 from sqlsplit.backends import connect
 from sqlsplit.backends.duckdb.backend import explaining
 from sqlsplit.errors import ParameterError
-from sqlsplit.macros.catalogue import Macro, macros
+from sqlsplit.macros.catalogue import macros
 from sqlsplit.macros.duck.dialect import DuckDB
 from sqlsplit.macros.duck.predict import PREDICTIONS, predict_steps
+from sqlsplit.macros.macro import Macro
 from sqlsplit.sql import commas
 
 _HEADER = """\

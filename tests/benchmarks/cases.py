@@ -18,6 +18,7 @@ def fit(label="sqlsplit", **parameters):
 
 
 DEPTH_8 = {"prune": None, "max_depth": 8}
+SHALLOW = {"max_depth": 4, "min_samples_leaf": 20}
 BINS = {"max_bins": 255}
 EXACT, BINNED = fit("exact", **DEPTH_8), fit("max_bins=255", max_bins=255, **DEPTH_8)
 SCIKIT_LEARN = "scikit-learn", "peers.scikit_learn", {"max_depth": 8}
@@ -56,6 +57,10 @@ CASES = [
     Case("c45", MIXED.of(MILLION), [fit(learner="C45")], [("Weka J48", "peers.weka", {})]),
     Case("rank", CATEGORICAL, RANKS, [("scikit-learn", "peers.mutual_information", {})]),
     Case("rank-mixed", MIXED, RANKS, []),
+    *(
+        Case(name, MIXED.of(MILLION), [("sqlsplit_tree", "ours.tree_macro", options)], [fit("Python", **options)])
+        for name, options in (("tree-macro", SHALLOW), ("tree-macro-binned", SHALLOW | BINS))
+    ),
     Case(
         "information-value",
         MIXED.of(300_000),

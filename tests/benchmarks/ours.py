@@ -71,6 +71,16 @@ def rank_macro(data, clock):
         con.sql(f"FROM sqlsplit_rank('{data.train}', 'y')").df()
 
 
+def tree_macro(data, clock, **parameters):
+    con = duckdb.connect()
+    con.execute("SET enable_progress_bar = false")
+    sqlsplit.install_macros(con)
+    options = "".join(f", {name} := {value}" for name, value in parameters.items())
+    with clock:
+        con.execute(f"CREATE TABLE model AS FROM sqlsplit_tree('{data.train}', 'y'{options})")
+    return accuracy(data, sqlsplit.load_table("model", con=con))
+
+
 def rank_dbt(data, clock):
     """The model's own time, without dbt's start-up."""
     with tempfile.TemporaryDirectory() as name:

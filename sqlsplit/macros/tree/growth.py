@@ -213,7 +213,9 @@ def _routing_steps(dialect: Dialect) -> Steps:
             SELECT node, position,
                 CAST(is_left <> bool_or(is_left AND position > 0) OVER (PARTITION BY node) AS INT) AS branch
             FROM divided""",
-        "moving": dialect.small(["id", "node", "stratum", "y", "feature", "variant", "cut"], "members JOIN tests USING (node)"),
+        "moving": dialect.small(
+            ["id", "node", "stratum", "y", "feature", "variant", "cut"], "members JOIN tests USING (node)"
+        ),
         # Few features are tested, and their cells are cheaper to pick out than to look up among all the rows.
         "tested_features": dialect.small(["feature"], "(SELECT DISTINCT feature FROM tests) AS features"),
         "routed": f"""
