@@ -32,8 +32,6 @@ class Backend(ABC):
     """Whether changing one column of a table is cheaper than writing the table again."""
     stores = True
     """Whether it can keep scratch tables."""
-    counts_in_place = False
-    """Whether a tree should rather count the source at each level than a working table."""
     least_branches = 1
     """For an engine that runs grouping sets in one process, but the branches of a UNION in several."""
     shows_sql = True
@@ -82,6 +80,10 @@ class Backend(ABC):
         DuckDB runs no statement for this, so the tables that the query reads must outlast the result.
         """
         return Table(f"(SELECT * FROM ({self.render(query)}) AS collected ({commas(types)}))", lambda: None)
+
+    def counts_in_place(self, size: float) -> bool:
+        """Whether a tree should rather count the source at each level than a working table of so many bytes."""
+        return False
 
     def known_place(self, value: Expr, options: Sequence[Expr]) -> Expr:
         """As the dialect's, for an engine that can do better by asking its server."""

@@ -31,7 +31,6 @@ class _Common:
 
 
 class SelectOnly(Warehouse):
-    counts_in_place = True
     stores = False
     unstored: ClassVar[str] = ""
     """What tells the engine not to store a common table that is read twice."""
@@ -46,6 +45,9 @@ class SelectOnly(Warehouse):
     @property
     def memory(self) -> int:
         return 2**32  # A warehouse does not tell, and spills in good order.
+
+    def counts_in_place(self, size: float) -> bool:
+        return True
 
     def define(self, query: Query, purpose: str) -> Table:
         return self._common_table(query, purpose, self.unstored)

@@ -30,7 +30,7 @@ class Warehouse(Backend):
 
     def collect(self, query: Query, types: Mapping[str, str]) -> Table:
         try:
-            return self.local.materialize(self._download(query, types, self._transit), "collected")
+            return self.local.materialize(self._download_sums(query, types, self._transit), "collected")
         finally:
             self._transit.unlink(missing_ok=True)
 
@@ -63,6 +63,15 @@ class Warehouse(Backend):
     @abstractmethod
     def _download(self, query: Query, types: Mapping[str, str], file: Path) -> str:
         """Writes the query's rows to the file, a few at a time. Returns DuckDB's query for them."""
+
+    def _download_sums(self, query: Query, types: Mapping[str, str], file: Path) -> str:
+        """The same for plain types and rows that fit in memory, which an engine may have a quicker way for."""
+        return self._download(query, types, file)
+
+
+def from_parquet(file: Path, types: Mapping[str, str]) -> str:
+    columns = commas(f"CAST({name} AS {type_}) AS {name}" for name, type_ in types.items())
+    return f"SELECT {columns} FROM read_parquet({quoted(str(file))}) AS sums ({commas(types)})"
 
 
 def _restored(alias: str, found: Column) -> Expr:

@@ -59,7 +59,8 @@ def encode(dataset: Dataset, criterion: Criterion, encoding: Encoding) -> Rows:
         weight = f"greatest(round({dataset.totals.importance} * factor * {double(unit)}), 1)" if weighted else size
         amounts = {"weight": weight, "size": size} | layout.criterion.amounts(weight)
         summed = [f"CAST(copies * ({amounts[name]}) AS DOUBLE) AS {name}" for name in layout.amounts]
-        if encoding.only_counted and backend.counts_in_place:
+        table_bytes = dataset.totals.records * layout.row_bytes
+        if encoding.only_counted and backend.counts_in_place(table_bytes):
             return in_place(dataset, layout, summed, [share for _, share in shares])
         columns = [
             "node",
@@ -73,7 +74,7 @@ def encode(dataset: Dataset, criterion: Criterion, encoding: Encoding) -> Rows:
         # The join also frees DuckDB from the source's row order. Keeping that order leaves half-empty row groups,
         # which the first UPDATE would stop to merge.
         query = f"SELECT {commas(columns)} FROM {numbers} JOIN {strata} ON stratum = {criterion.stratum}"
-        table = backend.materialize(query, "rows", size=dataset.totals.records * layout.row_bytes)
+        table = backend.materialize(query, "rows", size=table_bytes)
     return _with_missing_floats_found(dataset, Rows(backend, table, layout))
 
 

@@ -61,7 +61,23 @@ def test_a_read_only_transaction_is_enough(postgres_reader):
         assert shape(CART().fit(table, "label", con=con)) == shape(CART().fit(rows, "label"))
 
 
-def test_clickhouse_needs_no_setting(clickhouse):
+@pytest.fixture
+def stored_if_small(monkeypatch):
+    monkeypatch.setattr("sqlsplit.backends.clickhouse.backend._STORED_BYTES", range(1, 2**30))
+
+
+@pytest.mark.parametrize(("engine", "label"), [("clickhouse", "label"), ("chdb", "smooth")], indirect=["engine"])
+def test_clickhouse_stores_a_working_table_and_drops_it(engine, label, stored_if_small, forced_bins):
+    table = engine.put(rows := messy(3))
+    with statements() as run:
+        model = TEXTBOOK.fit(table, label, con=engine.con)
+    assert shape(model) == shape(TEXTBOOK.fit(rows, label))
+    made, dropped = (re.findall(rf"{verb} TEMPORARY TABLE (\w+)", ";".join(run)) for verb in ("CREATE", "DROP"))
+    assert "__sqlsplit_rows_2" in made
+    assert sorted(made) == sorted(dropped)
+
+
+def test_clickhouse_needs_no_setting(clickhouse, stored_if_small):
     import clickhouse_connect
 
     clickhouse.command("CREATE TABLE few ENGINE = Memory AS SELECT number % 9 AS x, x > 4 AS y FROM numbers(90)")

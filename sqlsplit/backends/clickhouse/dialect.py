@@ -163,3 +163,23 @@ class ClickHouseDialect(Dialect):
     def table(self, columns: Columns) -> Expr:
         arrays = commas(f"{self.array(listed).name} AS {self.render(column(name))}" for name, listed in columns.items())
         return exp.select(*map(column, columns)).from_(exp.Var(this=f"(SELECT 1) AS one ARRAY JOIN {arrays}"))
+
+    def group_by_each(
+        self, rows: str, codes: Mapping[int, tuple[str, int]], sums: Mapping[str, str], slots: int
+    ) -> str:
+        """Keys of 16 bits are counted in an array, five times as fast. So a key does not say which code it holds."""
+        keys, whose, sizes = [], [], []
+        for key, (code, bits) in codes.items():
+            narrowed = "toUInt16" if slots << bits <= 2**16 else "toInt64"
+            keys.append(f"{narrowed}(assumeNotNull(slot * {2**bits} + {code})) AS key{key}")
+            whose.append(f"WHEN grouping(key{key}) = 0 THEN {key}")
+            sizes.append(f"WHEN grouping(key{key}) = 0 THEN {2**bits}")
+        return f"""
+            SELECT intDiv(dense, codes) AS slot, key, dense % codes AS code, {commas(sums)}
+            FROM (
+                SELECT CASE {" ".join(whose)} END AS key, CASE {" ".join(sizes)} END AS codes,
+                    {" + ".join(f"coalesce(key{key}, 0)" for key in codes)} AS dense,
+                    {commas(f"{total} AS {name}" for name, total in sums.items())}
+                FROM (SELECT slotted.*, {commas(keys)} FROM ({rows}) AS slotted) AS keyed
+                GROUP BY GROUPING SETS ({commas(f"(key{key})" for key in codes)})
+            ) AS grouped"""

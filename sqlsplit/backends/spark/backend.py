@@ -33,7 +33,7 @@ from sqlsplit.backends.spark.plans import (
 )
 from sqlsplit.backends.spark.writer import SparkWriter
 from sqlsplit.backends.table import SCRATCH_PREFIX, Table
-from sqlsplit.backends.warehouse import Warehouse
+from sqlsplit.backends.warehouse import Warehouse, from_parquet
 from sqlsplit.errors import EngineError, ParameterError, SourceError
 from sqlsplit.sql import Expr, Query, commas, parsed, qualified, sql
 
@@ -181,12 +181,11 @@ class Spark(Warehouse):
         with explaining():
             return [tuple(row) for row in self._planned(query).collect()]
 
-    def collect(self, query: Query, types: Mapping[str, str]) -> Table:
+    def _download_sums(self, query: Query, types: Mapping[str, str], file: Path) -> str:
         with explaining():
             rows = self._planned(query).toDF(*types).toArrow()
-        import_module("pyarrow.parquet").write_table(rows, self._transit, compression="none")
-        columns = commas(f"CAST({name} AS {type_}) AS {name}" for name, type_ in types.items())
-        return self.local.materialize(f"SELECT {columns} FROM read_parquet({quoted(str(self._transit))})", "collected")
+        import_module("pyarrow.parquet").write_table(rows, file, compression="none")
+        return from_parquet(file, types)
 
     def _download(self, query: Query, types: Mapping[str, str], file: Path) -> str:
         """Spark writes each row as JSON, and sends a partition at a time."""
