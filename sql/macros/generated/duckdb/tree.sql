@@ -354,21 +354,13 @@ summaries AS (
         FROM histogram WHERE (array_position((SELECT array_agg(feature) FROM kept WHERE ordered), feature) IS NOT NULL) AND position IS NOT NULL
         WINDOW so_far AS (PARTITION BY node, feature, stratum ORDER BY position ROWS UNBOUNDED PRECEDING)
     ),
-    options AS (
-        SELECT node, feature, stratum, count(*) AS categories, min(sum0) AS smallest
-        FROM histogram WHERE (array_position((SELECT array_agg(feature) FROM kept WHERE NOT ordered), feature) IS NOT NULL) GROUP BY node, feature, stratum HAVING count(*) > 1
-    ),
     arranged AS (
-        SELECT node, feature, stratum, variant, categories, smallest, position, sum0, sum1, sum2,
-        row_number() OVER so_far AS place, sum(sum0) OVER so_far AS left0, sum(sum1) OVER so_far AS left1, sum(sum2) OVER so_far AS left2
-        FROM histogram JOIN options USING (node, feature, stratum) JOIN (SELECT node, stratum, 0 AS variant, ordering0 AS ordering FROM nodes WHERE orderings > 0
+        SELECT node, feature, stratum, variant, position, count(*) OVER whole AS categories, row_number() OVER so_far AS place, sum(sum0) OVER so_far AS left0, sum(sum1) OVER so_far AS left1, sum(sum2) OVER so_far AS left2, sum0, sum1, sum2, min(sum0) OVER whole AS smallest FROM histogram JOIN (SELECT node, stratum, 0 AS variant, ordering0 AS ordering FROM nodes WHERE orderings > 0
         UNION ALL SELECT node, stratum, 1 AS variant, ordering1 AS ordering FROM nodes WHERE orderings > 1
         UNION ALL SELECT node, stratum, 2 AS variant, ordering2 AS ordering FROM nodes WHERE orderings > 2
-        UNION ALL SELECT node, stratum, 3 AS variant, ordering3 AS ordering FROM nodes WHERE orderings > 3) AS ways USING (node, stratum)
-        WHERE (array_position((SELECT array_agg(feature) FROM kept WHERE NOT ordered), feature) IS NOT NULL)
-        WINDOW so_far AS (
-        PARTITION BY node, feature, stratum, variant ORDER BY round(CASE variant WHEN 0 THEN key0 WHEN 1 THEN key1 WHEN 2 THEN key2 WHEN 3 THEN key3 END / sum0 * 1e12), coalesce(position, 0) ROWS UNBOUNDED PRECEDING
-        )
+        UNION ALL SELECT node, stratum, 3 AS variant, ordering3 AS ordering FROM nodes WHERE orderings > 3) AS ways USING (node, stratum) WHERE (array_position((SELECT array_agg(feature) FROM kept WHERE NOT ordered), feature) IS NOT NULL)
+        WINDOW so_far AS (PARTITION BY node, feature, stratum, variant ORDER BY round(CASE variant WHEN 0 THEN key0 WHEN 1 THEN key1 WHEN 2 THEN key2 WHEN 3 THEN key3 END / sum0 * 1e12), coalesce(position, 0) ROWS UNBOUNDED PRECEDING),
+        whole AS (PARTITION BY node, feature, stratum, variant ORDER BY round(CASE variant WHEN 0 THEN key0 WHEN 1 THEN key1 WHEN 2 THEN key2 WHEN 3 THEN key3 END / sum0 * 1e12), coalesce(position, 0) ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
     ),
     prefixes AS (
         SELECT node, feature, stratum, variant, CAST(place AS DOUBLE) AS cut, categories, left0, left1, left2
@@ -382,7 +374,7 @@ summaries AS (
         FROM (SELECT unnest(ARRAY[3, 4, 5, 6, 7, 8]) AS categories) AS sizes
         JOIN (SELECT unnest(ARRAY[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127]) AS mask) AS bits
         ON (mask >> (categories - 1)) = 0) AS masks USING (categories)
-        WHERE variant = 0 AND (orderings > 1 OR smallest < CAST({{ given.min_samples_leaf }} AS DOUBLE))
+        WHERE variant = 0 AND (smallest < CAST({{ given.min_samples_leaf }} AS DOUBLE) OR orderings > 1)
         GROUP BY node, feature, stratum, categories, mask
     ),
     cuts AS (
