@@ -25,11 +25,13 @@ _SPARE = "sqlsplit_spare"
 
 def read_delimited(backend: Backend, paths: Sequence[str], file: File) -> tuple[Expr, dict[str, str], File]:
     """The table, its columns' types, and the options with the first file's CSV dialect filled in."""
-    alike = defaultdict(list)
+    alike, parallel = defaultdict(list), True
     for path in paths:
+        settled, names, in_parallel = _layout(backend, path, file)
         # A file whose first or last rows are skipped is read on its own.
-        alike[*_layout(backend, path, file), path if file.skip_units or file.skip_footer else None].append(path)
-    parts = [_rows(group, names, settled) for (settled, names, _), group in alike.items()]
+        alike[settled, names, path if file.skip_units or file.skip_footer else None].append(path)
+        parallel &= in_parallel
+    parts = [_rows(group, names, settled, parallel=parallel) for (settled, names, _), group in alike.items()]
     table = reduce(lambda first, second: exp.Union(this=first, expression=second, distinct=False, by_name=True), parts)
     settled, names, _ = next(iter(alike))
     # Only several headers or Hive partitions can add columns.
@@ -41,7 +43,6 @@ def _fields(paths: Sequence[str], names: Sequence[str], file: File, **changes: o
     """DuckDB is left nothing to guess, as its guesses can drop rows. An empty field is '', and an absent one NULL."""
     dialect = {"delim": file.delimiter, "skip": file.skip, "quote": file.quote, "escape": file.quote, "comment": ""}
     fixed = {"auto_detect": False, "header": False, "strict_mode": False, "hive_types_autocast": False}
-    # Padding cannot run in parallel once a quoted field holds a line break.
     padding = {"null_padding": True, "parallel": False, "nullstr": "\n", "allow_quoted_nulls": False}
     columns = struct(dict.fromkeys(names, "VARCHAR"))
     return read_call("read_csv", paths, columns=columns, **{**dialect, **fixed, **padding, **changes})
@@ -52,8 +53,8 @@ def _first_rows(backend: Backend, path: str, names: Sequence[str], file: File, *
     return backend.fetch_apart(sql("SELECT * FROM $fields LIMIT 100", fields=fields))
 
 
-def _layout(backend: Backend, path: str, file: File) -> tuple[File, tuple[str, ...]]:
-    """The options with the delimiter and the header's place filled in, and the column names."""
+def _layout(backend: Backend, path: str, file: File) -> tuple[File, tuple[str, ...], bool]:
+    """The options with the delimiter and the header's place filled in, the column names, and `_verify`'s answer."""
     whole_lines = replace(file, delimiter="\x01", quote="")
     lines = [line or "" for (line,) in _first_rows(backend, path, ["line"], whole_lines, nullstr="")]
     # Excel takes a first line such as `sep=;` to name the delimiter.
@@ -65,11 +66,11 @@ def _layout(backend: Backend, path: str, file: File) -> tuple[File, tuple[str, .
     delimiter = file.delimiter or (stated[1] if stated else max("\t;|,", key=lambda mark: _fit(mark, header, others)))
     check_width(width := header.count(delimiter) + 1)
     file, places = replace(file, skip=file.skip + start, delimiter=delimiter), [f"c{n}" for n in range(width + 1)]
-    _check_quotes(backend, path, places, file)
+    in_parallel = _verify(backend, path, places, file)
     first, *rest = _first_rows(backend, path, places, file)
     if file.names and file.header is None:
         _check_is_header(first, rest, file)
-    return file, _names([cell for cell in first[:width] if cell is not None], file)
+    return file, _names([cell for cell in first[:width] if cell is not None], file), in_parallel
 
 
 def _without_quoted(lines: str, file: File) -> str:
@@ -79,7 +80,7 @@ def _without_quoted(lines: str, file: File) -> str:
 
 
 def _fit(mark: str, header: str, others: Sequence[str]) -> tuple[bool, int, int]:
-    """The best delimiter is in the header, is as frequent in the most other lines, and gives the most columns."""
+    """How well a mark serves as the delimiter: whether the header has it, how many lines have as many, and how many."""
     count = header.rstrip(mark).count(mark)
     return count > 0, sum(line.count(mark) >= max(count, 1) for line in others), count
 
@@ -93,21 +94,28 @@ def _check_is_header(first: Row, rest: Sequence[Row], file: File) -> None:
     feedback.notice(f"The given names replace the first line of {os.fspath(file)!r}. {remedy}.")
 
 
-def _check_quotes(backend: Backend, path: str, names: Sequence[str], file: File) -> None:
-    """After a stray quote, DuckDB's lenient mode may join rows and its strict mode may drop them: both must agree."""
+def _verify(backend: Backend, path: str, names: Sequence[str], file: File) -> bool:
+    """Checks that no row is lost to a stray quote, and says whether several threads can read the file.
 
-    def agree(**line_ends: str) -> bool:
+    After such a quote, DuckDB's lenient mode may join rows and its strict mode may drop them, so both must agree.
+    """
+
+    def agree(parallel: bool, **line_ends: str) -> bool:
         sizes = "count(*), sum(strlen(COLUMNS(*)))"
         query = f"SELECT {sizes} FROM $lenient EXCEPT SELECT {sizes} FROM $strict"
+        lenient = _fields([path], names, file, parallel=parallel)
         strict = _fields([path], names, file, strict_mode=True, **line_ends)
-        return not backend.fetch_apart(sql(query, lenient=_fields([path], names, file), strict=strict))
+        return not backend.fetch_apart(sql(query, lenient=lenient, strict=strict))
 
-    with suppress(EngineError):
-        if agree():
-            return
+    # DuckDB refuses to pad rows in parallel once a quoted field holds a line break.
+    for parallel in (True, False):
+        with suppress(EngineError):
+            if agree(parallel):
+                return parallel
     # Strict mode allows one kind of line end, but passes over a CR that is declared to start a comment.
-    if not agree(new_line=r"\n", comment="\r"):
+    if not agree(False, new_line=r"\n", comment="\r"):
         raise unreadable(file, OPEN_QUOTE)
+    return False
 
 
 def _names(cells: Sequence[str], file: File) -> tuple[str, ...]:
@@ -125,12 +133,13 @@ def _names(cells: Sequence[str], file: File) -> tuple[str, ...]:
     return tuple(name or f"{UNNAMED}{place + 1}" for place, name in enumerate(names))
 
 
-def _rows(paths: Sequence[str], names: Sequence[str], file: File) -> Expr:
+def _rows(paths: Sequence[str], names: Sequence[str], file: File, *, parallel: bool) -> Expr:
     """A short row has NULL in its last column, and a long one has a value in the spare column after that."""
-    cells = _fields(paths, [*names, _SPARE], file, header=file.header is not False)
+    is_cut = bool(file.skip_units or file.skip_footer)  # The rows must then be numbered in the file's order.
+    cells = _fields(paths, [*names, _SPARE], file, header=file.header is not False, parallel=parallel and not is_cut)
     row = [column(name) for name in (*names, _SPARE)]
     empty = sql("CASE WHEN $first >= '!' THEN false ELSE trim(concat($row)) = '' END", first=row[0], row=row)
-    if file.skip_units or file.skip_footer:
+    if is_cut:
         kept = f"row_number() OVER () BETWEEN {file.skip_units + 1} AND count(*) OVER () - {file.skip_footer}"
         cells = sql(f"SELECT * FROM $cells WHERE NOT $empty QUALIFY {kept}", cells=cells, empty=empty)
     last = next((name for name in reversed(names) if not name.startswith(UNNAMED)), names[0])

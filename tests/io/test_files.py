@@ -183,6 +183,14 @@ def test_no_broken_row_is_dropped(row, before, end, write, stump):
         stump.predict(path)
 
 
+@pytest.mark.parametrize("late", ["b", '"b\n7,c"'])
+def test_a_file_that_threads_share_keeps_its_rows_in_order(late, write, stump, con):
+    con.execute("SET threads = 2")
+    rows = [f"{n},{late if n == 9_000 else 'a' * 1_000}\n" for n in range(10_000)]
+    scored = stump.predict(write("x,y\n" + "".join(rows)), con=con)
+    assert [x for (x,) in scored.select("x").fetchall()] == list(range(10_000))
+
+
 @pytest.mark.parametrize("row", STRAY_QUOTES)
 @pytest.mark.parametrize("options", [{"pad_rows": True}, {"skip_footer": 1}], ids=str)
 def test_no_option_hides_a_stray_quote(row, options, write, stump):
