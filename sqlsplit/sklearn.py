@@ -25,7 +25,7 @@ except ImportError as error:
     raise ImportError("sqlsplit.sklearn needs scikit-learn 1.6 or later: pip install 'sqlsplit[sklearn]'") from error
 
 _NESTED = "learner__"
-_OWN = "sqlsplit_"  # Starts the names of the columns that are added to the user's.
+_OWN = "sqlsplit_"  # The prefix of the columns that are added to the user's.
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]

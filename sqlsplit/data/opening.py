@@ -14,8 +14,8 @@ from sqlsplit.data.options import DataOptions, Roles, assign_roles, check_names,
 from sqlsplit.data.profile import near_twins, profile_categories, profile_ordered
 from sqlsplit.data.target import check_classes, measure_scale, stated_task, task_by_values
 from sqlsplit.errors import DataError, ParameterError, listing
-from sqlsplit.io.local import called, connected
-from sqlsplit.io.sources import Source, kept, open_source
+from sqlsplit.io.local import columns_named, connected
+from sqlsplit.io.sources import Source, made_repeatable, open_source
 from sqlsplit.schema.columns import Column, Feature
 from sqlsplit.schema.names import find_all, names_of
 from sqlsplit.sql import commas
@@ -43,7 +43,7 @@ def open_dataset(
 
     def needed(columns: Sequence[Column]) -> set[Column]:
         chosen, _ = _choose(columns, (), assign_roles(columns, target, options), options, group_by)
-        return {*chosen, *called(target, *role_names(options).values(), *group_by, folds)(columns)}
+        return {*chosen, *columns_named(target, *role_names(options).values(), *group_by, folds)(columns)}
 
     with connected(source, options, needed) as (backend, source):
         if stored_by and not backend.stores:
@@ -74,7 +74,7 @@ def _labelled(
 ) -> tuple[Dataset, Table]:
     """The rows that have a label, as yet without features or classes."""
     task = stated_task(roles.target, options, declared_categorical=roles.target in categorical)
-    source, names = kept(backend, source), aliases(source)
+    source, names = made_repeatable(backend, source), aliases(source)
     labelled, totals = labelled_rows(backend, source, roles, names, used)
     target, scale = Feature(roles.target.name, roles.target.type, ordered=False), None
     if (task or task_by_values(backend, labelled, roles.target)) == "regression":

@@ -13,7 +13,7 @@ from sqlsplit.evaluation.groups import group_columns
 from sqlsplit.evaluation.new_categories import notice_new_categories
 from sqlsplit.evaluation.remembered import evaluation_options
 from sqlsplit.evaluation.scored import Scored
-from sqlsplit.io.local import called, connected
+from sqlsplit.io.local import columns_named, connected
 from sqlsplit.io.sources import Source
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.positive import Cutoff
@@ -55,7 +55,7 @@ def open_labelled(
 ) -> Iterator[Labelled]:
     check_names(options, RowOptions)
     role_columns = [model.target.name, *role_names(model.roles).values(), *role_names(options).values()]
-    needed = called(*model.tested_columns, *role_columns, *names_of(group_by))
+    needed = columns_named(*model.tested_columns, *role_columns, *names_of(group_by))
     with connected(given, options, needed) as (backend, given):
         names = [feature.base.name for feature in model.features]
         aliases = {name: f"c{place}" for place, name in enumerate(dict.fromkeys(names))}

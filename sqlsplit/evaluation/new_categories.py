@@ -15,7 +15,7 @@ _CLEAR_CASES = 50
 
 
 def notice_new_categories(backend: Backend, source: Source, model: Ensemble) -> None:
-    """Name each tested column in which most values are new to the model. Takes what `open_inputs` returns."""
+    """Name each tested column in which most values are new. `source` and `model` are what `open_inputs` returns."""
     expected = _expected_familiar(model)
     columns = [column for name, column in model.tested_columns.items() if name in expected and column.categories]
     # On a large table, one row in a hundred usually shows beyond doubt that there is nothing to tell.

@@ -15,8 +15,8 @@ from sqlsplit.data.options import RowOptions, assign_roles, check_names, role_na
 from sqlsplit.errors import DataError, ParameterError, listing
 from sqlsplit.evaluation import curves
 from sqlsplit.evaluation.groups import as_texts, group_columns, group_table, in_order
-from sqlsplit.io.local import called, connected
-from sqlsplit.io.sources import kept, open_source
+from sqlsplit.io.local import columns_named, connected
+from sqlsplit.io.sources import made_repeatable, open_source
 from sqlsplit.model.positive import positive_class
 from sqlsplit.schema.columns import Column, find
 from sqlsplit.schema.names import Names, names_of
@@ -116,9 +116,9 @@ def _open_scores(
     given: object, actual: str, score: str, positive: object, options: RowOptions, group_by: Names | None = None
 ) -> Iterator[_Scores]:
     check_names(options, RowOptions)
-    needed = called(actual, score, *role_names(options).values(), *names_of(group_by))
+    needed = columns_named(actual, score, *role_names(options).values(), *names_of(group_by))
     with connected(given, options, needed) as (backend, given):
-        source = kept(backend, open_source(backend, given, keep=True))
+        source = made_repeatable(backend, open_source(backend, given, keep=True))
         roles, scores = assign_roles(source.columns, actual, options), find(source.columns, score, "score")
         if not scores.is_number:
             raise DataError(f"The score column {scores.name!r} must hold numbers, not {scores.type}.")

@@ -1,1 +1,1 @@
-"""Reads data files. DuckDB splits them into cells, and this folder decides what the cells are."""
+"""Files, frames and tables in, and files out. DuckDB splits a text file into cells, and this folder types them."""

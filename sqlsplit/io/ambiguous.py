@@ -1,4 +1,7 @@
-"""Ambiguous values: tells words from numbers or dates that cannot be read, and names the option that reads them."""
+"""A column whose cells share no type may be text, or numbers or dates in a spelling that needs an option.
+
+This tells the two apart, and words the advice on which option to use.
+"""
 
 import datetime as dt
 import re
@@ -23,6 +26,7 @@ _FEW = 12
 
 def ambiguity(name: str, formats: Formats) -> str:
     """Why the column, whose cells share no type, should not be taken for text. Empty if it should."""
+    # The formats in which a cell is probably meant as a number or a date. All others count as words.
     meant = {*NUMBERS, *MOMENTS, "other number", "other date", "month", "other time", "grouped or decimal"}
     for form in formats.keys() & {"with unit", "accounting"}:
         if formats[form].distinct > min(_FEW, max(2, formats[form].rows / 2)):
@@ -36,7 +40,7 @@ def ambiguity(name: str, formats: Formats) -> str:
 
 
 def complaint(name: str, formats: Formats, meant: Collection[str]) -> str:
-    """The cell that keeps the column from being of the formats meant, and the option that settles it."""
+    """Names a cell that is in none of the formats `meant`, and the option that would read it or skip it."""
     for form, explain in _SPELLINGS.items():
         if form in formats:
             return f"{name!r} holds {formats[form].example!r}, {explain(formats[form].bare_example)}."

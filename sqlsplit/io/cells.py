@@ -83,7 +83,10 @@ def converted(cell: Expr, to: Column, file: File) -> Expr:
 
 
 def spelt_as_learned(raw: Expr, cleaned: Expr, categories: Sequence[str]) -> Expr:
-    """A model that learned from a table may know its categories with the spaces or accents that reading tidies."""
+    """The cell as the model spells that category.
+
+    A model that learned from a table may know a category with the very spaces or accents that `tidy` changes.
+    """
     tidied = {name: unicodedata.normalize("NFC", name).strip(" \t") for name in categories}
     odd = [name for name in categories if tidied[name] != name]
     cases = [exp.If(this=text(tidied[name]), true=text(name)) for name in odd if tidied[name] not in tidied]

@@ -28,7 +28,7 @@ def typed(
     as_text = find_all(raw, file.text, "text")
     _check_header(raw, file)
     _check_footer(backend, table, {c.name: surveyed.get(c.name, {}) for c in raw if c not in as_text}, file)
-    points = any("DOUBLE" in formats for formats in surveyed.values())
+    has_points = any("DOUBLE" in formats for formats in surveyed.values())
     wanted = {folded(feature.name): feature for feature in expected}
     columns, outputs = [], []
     for source in raw:
@@ -36,7 +36,7 @@ def typed(
             found, value = _from_json(source, file, source in as_text)
         else:
             feature = wanted.get(folded(source.name))
-            found = source if source in as_text else _decide(source.name, formats, feature, points)
+            found = source if source in as_text else _decide(source.name, formats, feature, has_points)
             value = _from_text(found, formats, feature, file)
         columns.append(found)
         outputs.append(named(value, source.name, quoted=True))
@@ -71,10 +71,10 @@ def _shared_type(formats: Formats) -> str | None:
     return None
 
 
-def _decide(name: str, formats: Formats, feature: Feature | None, points: bool) -> Column:
-    """`points` says that the file has decimal points elsewhere, which settles what 1.200 means."""
+def _decide(name: str, formats: Formats, feature: Feature | None, has_points: bool) -> Column:
+    """`has_points` says that the file has decimal points elsewhere, which settles what 1.200 means."""
     present = {
-        "DOUBLE" if points and form == "grouped or decimal" else form: seen
+        "DOUBLE" if has_points and form == "grouped or decimal" else form: seen
         for form, seen in formats.items()
         if form not in ("blank", "missing")
     }
@@ -104,7 +104,7 @@ def _as_expected(name: str, formats: Formats, feature: Feature) -> Column:
 
 def _check_header(columns: Sequence[Column], file: File) -> None:
     """A first column without a name is a saved index. Any other suggests that the line is a title."""
-    if sum(found.name.startswith(UNNAMED) for found in columns[1:]) or not columns:
+    if any(found.name.startswith(UNNAMED) for found in columns[1:]) or not columns:
         raise SourceError(
             f"The first line of {os.fspath(file)!r} does not name every column. If a title or other lines come "
             f"before the header, use {option('skip', ...)}; else name the columns with {option('names', ...)}."

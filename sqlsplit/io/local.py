@@ -34,8 +34,8 @@ def connected(source: object, options: Mapping[str, Any], needed: Choice) -> Ite
             opened = open_source(backend, source)
             chosen = needed(opened.columns)
             brought = [column for column in opened.columns if column in chosen and column.family]
-            # If no column is of use, the call fails later, and names the one that it misses.
             file = embedded.scratch_folder() / "rows.parquet"
+            # With no column to bring, the call goes on, to fail with the name of the one that is missing.
             table = backend.download(opened.table, brought, file) if brought else sql("SELECT 1")
         # The other columns keep their names, for the options that name them, and get a type that nothing reads.
         others = {c: Column(c.name, _LEFT_BEHIND) if c.family else c for c in opened.columns if c not in brought}
@@ -45,8 +45,8 @@ def connected(source: object, options: Mapping[str, Any], needed: Choice) -> Ite
         yield embedded, replace(opened, table=table, columns=columns, repeatable=True)
 
 
-def called(*names: object) -> Choice:
-    """The columns that have these names. Whatever is no name is passed over."""
+def columns_named(*names: object) -> Choice:
+    """Chooses the columns that have these names. Options that are not set, such as None or False, are passed over."""
 
     def choice(columns: Sequence[Column]) -> set[Column]:
         wanted = {folded(name) for name in listed(columns, names) if isinstance(name, str)}

@@ -51,16 +51,18 @@ def open_source(
     categorical: Sequence[object] | None = None,
     missing_marks: Sequence[str] = (),
 ) -> Source:
-    """`expected` gives the types to read a text file's columns as. `keep` is for rows that are read many times.
+    """Open a table's name, a path, a `File`, a frame, a relation or `Narrowed` rows.
 
-    `categorical` is for learning: it names the columns, such as the target, whose text is never read as numbers.
-    `missing_marks` serve for a text file that names none of its own.
+    For scoring, `expected` has the model's features, whose types a text file's columns are read as, and
+    `missing_marks` are the model's, for a file that names none of its own.
+    For learning, `categorical` names the columns, such as the target, whose text is never read as numbers.
+    With `keep`, the rows will be read often: a text file is loaded once, and a table is watched for changes.
     """
     opened = _open(backend, source, expected, keep, missing_marks)
     names = [column.name for column in opened.columns]
     opened = replace(opened, index=opened.index.intersection(names) | unnamed_index(names))
     if opened.parsed:
-        return kept(backend, opened) if keep else opened
+        return made_repeatable(backend, opened) if keep else opened
     texts = [column for column in opened.columns if column.family == "text"]
     if categorical is None:
         numbers = {folded(feature.name) for feature in expected if feature.is_number}
@@ -116,7 +118,7 @@ def _open_file(backend: Backend, file: File, expected: Sequence[Feature], marks:
 
 def _with_numbers(backend: Backend, source: Source, texts: Sequence[str]) -> Source:
     """The source with those of the text columns that hold numbers read as numbers."""
-    source = kept(backend, source) if texts else source
+    source = made_repeatable(backend, source) if texts else source
     names = find_numbers(backend, source.table, texts)
     values = {name: without_blanks(name, backend.dialect) for name in names}
     return replace(_with_values(source, values, dict.fromkeys(names, "DOUBLE")), from_text=frozenset(names))
@@ -146,7 +148,7 @@ def _open_narrowed(backend: Backend, chosen: Narrowed, expected: Sequence[Featur
     return replace(opened, columns=columns, index=base.index, parsed=base.parsed, missing_marks=base.missing_marks)
 
 
-def kept(backend: Backend, source: Source) -> Source:
+def made_repeatable(backend: Backend, source: Source) -> Source:
     """A copy of the source, unless reading it again is as good."""
     if source.repeatable:
         return source

@@ -8,8 +8,8 @@ from sqlsplit.criteria.impurity import ENTROPY, GINI, Impurity
 from sqlsplit.criteria.scores import impurity_sql
 from sqlsplit.data.labelled import labelled_rows
 from sqlsplit.data.options import RowOptions, assign_roles, check_names, role_names
-from sqlsplit.io.local import called, connected
-from sqlsplit.io.sources import kept, open_source
+from sqlsplit.io.local import columns_named, connected
+from sqlsplit.io.sources import made_repeatable, open_source
 from sqlsplit.sql import chain
 
 
@@ -25,8 +25,8 @@ def gini(source: object, column: str, **options: Unpack[RowOptions]) -> float:
 
 def _impurity(impurity: Impurity, given: object, column: str, options: RowOptions) -> float:
     check_names(options, RowOptions)
-    with connected(given, options, called(column, *role_names(options).values())) as (backend, given):
-        source = kept(backend, open_source(backend, given, keep=True))
+    with connected(given, options, columns_named(column, *role_names(options).values())) as (backend, given):
+        source = made_repeatable(backend, open_source(backend, given, keep=True))
         roles = assign_roles(source.columns, column, options)
         labelled, totals = labelled_rows(backend, source, roles, {})
         classes = f"SELECT sum(copies * {totals.importance}) AS weight FROM {labelled} GROUP BY label"

@@ -34,6 +34,7 @@ def generalise(model: Ensemble, rows: Dataset, rules: Sequence[Rule], confidence
             return 1 - right / (covered + 2)
         return estimated_errors(Node((right, covered - right), covered), confidence) / covered
 
+    # For each rule, a mask with a bit for each clause that it still has.
     kept = [2 ** len(rule.clauses) - 1 for rule in rules]
     changing = list(range(len(rules)))
     while changing := [number for number in changing if kept[number].bit_count() > 1]:

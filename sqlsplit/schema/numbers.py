@@ -1,4 +1,4 @@
-"""The split search sees every ordered value as a double. These are each type's rules for that, also for the macros."""
+"""How the values of each ordered type become the doubles that the split search sees, and turn back again."""
 
 import datetime as dt
 import math

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from sqlsplit.backends import Backend
 from sqlsplit.errors import DataError, EngineError, RoomError, SourceError
-from sqlsplit.io.sources import Source, kept, open_source
+from sqlsplit.io.sources import Source, made_repeatable, open_source
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.schema.columns import Column, Feature, find
 from sqlsplit.schema.readings import REFUSAL, Reading, matching, reading_for
@@ -22,7 +22,7 @@ def open_inputs(backend: Backend, model: Ensemble, given: object, *, labelled: b
     # A file's times keep the type that they are written in, as reading them as the model's would lose or guess a zone.
     expected = [f for f in [*tested.values(), *[model.target] * labelled] if "TIME" not in f.type or "_NS" in f.type]
     source = open_source(backend, given, expected=expected, keep=labelled, missing_marks=model.missing_marks)
-    source = kept(backend, source) if labelled else source
+    source = made_repeatable(backend, source) if labelled else source
     matched = {}
     for name, feature in tested.items():
         found = find(source.columns, name, "a feature of the model")

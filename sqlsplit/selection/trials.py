@@ -64,7 +64,7 @@ def run_trials(learners: Sequence[Learner], dataset: Dataset, folds: Sequence[Fo
     )
     for (family, fold), grown in zip(steps, feedback.in_stages("Trying", growths, len(steps)), strict=True):
         # Where each row reaches one leaf, one count of the whole tree serves every cut of it.
-        whole, held = None, None
+        whole, held = None, None  # The unpruned tree, and the test rows' counts in its nodes.
         for trial in family:
             model = trial.learner._prune(grown) if grown else trial.learner._fit(fold.train).ensemble
             if grown and grown.is_final and leaves_suffice and model.is_plain and not whole:

@@ -30,7 +30,10 @@ def leaf_conditions(model: Ensemble, dialect: Dialect, *, nan_shows: bool = Fals
 
 
 def _plain_text(model: Ensemble) -> set[str]:
-    """The text columns whose training values no collation confuses: the tests list them all, and no two look alike."""
+    """The text columns that a plain `=` or IN compares rightly under any collation, which keeps the SQL readable.
+
+    They are those whose training values the tests list in full, and of which no two look alike.
+    """
     partial = {
         model.features[split.feature].base.name
         for split in model.splits
@@ -46,6 +49,7 @@ def _plain_text(model: Ensemble) -> set[str]:
 
 
 def _met(condition: Condition, dialect: Dialect, is_plain: bool, nan_shows: bool) -> Expr:
+    """A test that is true of exactly the values that meet the condition. NaN counts as missing."""
     feature, listed = condition.feature, condition.besides if condition.among is None else condition.among
     feature = replace(feature, read_as=None) if is_plain else feature
     value = read(feature) if is_plain else value_of(feature, dialect, listed)
