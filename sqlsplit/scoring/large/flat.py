@@ -27,7 +27,8 @@ A leaf jumps to itself. Where a rule abstains the node is NULL, so that no join 
 """
 _BRANCH = {"parent": "INT", "flag": "BIGINT", "further": "INT", "portion": "DOUBLE"}
 """A branch's node, the flag that takes it, how many nodes further it leads, and the portion of the row that it gets."""
-_EVERY_FLAG = -1
+EVERY_FLAG = -1
+"""The mask of a fork on too many categories for a true one. Only there may a walk find no branch."""
 
 Cells = list[Any]
 """The values of one row after another. A tuple for each row would set off Python's slowest garbage collection."""
@@ -182,7 +183,7 @@ class Flat:
                     level.branches += number, flags[name], further, 1
                 if branch == missing:
                     level.branches += number, MISSING, further, 1
-        level.forks[number] = sum(set(level.branches[start + 1 :: len(_BRANCH)])) if has_mask else _EVERY_FLAG
+        level.forks[number] = sum(set(level.branches[start + 1 :: len(_BRANCH)])) if has_mask else EVERY_FLAG
 
 
 flat_of = lru_cache(maxsize=2)(Flat)

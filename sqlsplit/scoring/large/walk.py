@@ -8,7 +8,7 @@ from sqlsplit.backends import Dialect
 from sqlsplit.backends.constants import Columns, Constants
 from sqlsplit.backends.widening import ROW, Layers
 from sqlsplit.scoring.conditions import value_of
-from sqlsplit.scoring.large.flat import Flat, Level
+from sqlsplit.scoring.large.flat import EVERY_FLAG, Flat, Level
 from sqlsplit.scoring.large.leaves import Answers, answers_of
 from sqlsplit.scoring.output import Output
 from sqlsplit.sql import Expr, Steps, bisect_case, chain, commas, constant, sql
@@ -67,17 +67,12 @@ class _Walk:
         self.tables: dict[str, Expr] = {}
 
     def unrolled(self) -> Steps:
-        """A join for each level, through which the rows stream with their inputs in a list."""
+        """A join for each level, through which the rows stream with their inputs in lists."""
         flat = self._flat
-        carried = commas(
-            [ROW, "sqlsplit_list", *(f"walk.sqlsplit_value{place}" for place in sorted(flat.places.typed))]
-        )
-        numbers, flags = flat.places.each("number"), flat.places.each("flag")
-        number, flag, listed = "sqlsplit_list[place]", "", commas(numbers)
-        if any(level.reads_flags for level in flat.levels):
-            number, flag = f"{number}.number", f"{number}.flag"
-            listed = commas(f"{{'number': {n}, 'flag': {f}}}" for n, f in zip(numbers, flags, strict=True))
-        rows = f"(SELECT *, [{listed}] AS sqlsplit_list FROM sqlsplit_inputs)"
+        lists, number, flag = self._lists()
+        carried = commas([ROW, *lists, *(f"walk.sqlsplit_value{place}" for place in sorted(flat.places.typed))])
+        listed = commas(f"[{commas(items)}] AS {name}" for name, items in lists.items())
+        rows = f"(SELECT *, {listed} FROM sqlsplit_inputs)"
         # Unlike a listed table, a range tells the planner its size, which keeps the walks on the streaming side.
         steps = {"sqlsplit_level0": self._start(carried, rows, f"range({len(flat.model.trees)}) AS trees (tree)")}
         spares, leaf = [level.tests[0] for level in flat.levels], "0"
@@ -96,6 +91,19 @@ class _Walk:
                 JOIN sqlsplit_tests{depth} AS tests ON tests.node = walk.node {join}"""
         share = ", share" * flat.model.spreads
         return steps | {"sqlsplit_ends": f"SELECT {ROW}, node | leaf AS node{share} FROM {list(steps)[-1]}"}
+
+    def _lists(self) -> tuple[dict[str, list[str]], str, str]:
+        """A row's inputs as named lists, and how a test reads its number and its flag there."""
+        flat = self._flat
+        numbers, flags = flat.places.each("number"), flat.places.each("flag")
+        if not any(level.reads_flags for level in flat.levels):
+            return {"sqlsplit_numbers": numbers}, "sqlsplit_numbers[place]", ""
+        if len(flat.model.trees) == 1:
+            lists = {"sqlsplit_numbers": numbers, "sqlsplit_flags": flags}
+            return lists, "sqlsplit_numbers[place]", "sqlsplit_flags[place]"
+        # Pairs take longer to build, but one look-up reads both.
+        pairs = [f"{{'number': {number}, 'flag': {flag}}}" for number, flag in zip(numbers, flags, strict=True)]
+        return {"sqlsplit_pairs": pairs}, "sqlsplit_pairs[place].number", "sqlsplit_pairs[place].flag"
 
     def recursive(self) -> Steps:
         model = self._flat.model
@@ -156,11 +164,12 @@ class _Walk:
             more.append("CASE WHEN fork = 0 THEN 0 ELSE node END AS parent")
             branches = self._table(f"branches{suffix}", level.branch_columns)
             steps[f"sqlsplit_branches{suffix}"] = f"SELECT * FROM {branches} AS listed"
-            # Nearly every walk finds a branch. DuckDB passes on those that find none apart, in ever smaller batches.
+            # The mask lets every walk find a branch. DuckDB would pass on the others apart, in ever smaller batches.
             join = f"""
                 LEFT JOIN sqlsplit_branches{suffix} AS branches
                 ON branches.parent = tests.parent AND branches.flag = ({flag} & fork)"""
-            node, share = f"{node} + coalesce(further, 0)", "share * coalesce(portion, 1)"
+            found = "coalesce({}, {})" if EVERY_FLAG in level.forks.values() else "{}"
+            node, share = f"{node} + {found.format('further', 0)}", f"share * {found.format('portion', 1)}"
         steps[f"sqlsplit_tests{suffix}"] = self._by_node(f"tests{suffix}", columns, more)
         return steps, f"{node} AS node" + f", {share} AS share" * self._flat.model.spreads, join
 
