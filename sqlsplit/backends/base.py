@@ -236,7 +236,7 @@ class Backend(ABC):
 
 def no_such_table(parts: Sequence[str], catalog: Iterable[Sequence[str]]) -> SourceError:
     known = [".".join(entry[-len(parts) :]) for entry in catalog]
-    remedy = suggest(".".join(parts), known) if known else "Pass the connection that holds it, as con."
+    remedy = suggest(".".join(parts), known) if known else "Pass the connection that holds it, as con or --db."
     return SourceError(f"There is no table or view {'.'.join(parts)!r}. {remedy}")
 
 
