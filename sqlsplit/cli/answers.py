@@ -24,18 +24,15 @@ def answer(model: Ensemble, quality: Evaluation | None) -> str:
     if not model.splits:
         return ""
     found = segments(model)
-    text = segments_text(found, _SHOWN, found.held_out_rates(quality))
-    # The default positive class is the last in the alphabet, and "good" comes after "bad".
-    if (
-        model.positive is None
-        and model.focus
-        and model.target.family == "text"
-        and model.shares(model.trees[0])[1] > 0.5
-    ):
-        return text + console_text(
-            ["", f"To look for the rarer class, pass --positive {shlex.quote(model.labels[0])}."]
-        )
-    return text
+    return segments_text(found, _SHOWN, found.held_out_rates(quality)) + _positive_hint(model)
+
+
+def _positive_hint(model: Ensemble) -> str:
+    """The default positive class is the last in the alphabet, and "good" comes after "bad"."""
+    by_default = model.positive is None and len(model.labels) == 2 and model.target.family == "text"
+    if not by_default or model.shares(model.trees[0])[1] <= 0.5:
+        return ""
+    return console_text(["", f"To look for the rarer class, pass --positive {shlex.quote(model.labels[0])}."])
 
 
 def segments_text(found: Segments, most: int | None = None, held_out: Sequence[float] = ()) -> str:
