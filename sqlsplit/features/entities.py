@@ -131,15 +131,17 @@ def _has_traits(dataset: Dataset, column: Column) -> bool:
             {_sample(dataset, f"({dataset.rows}) AS chosen", column)} HAVING sum(copies) > 1""",
         "neighbours": f"SELECT *, {before} FROM entities",
     }
-    figures = commas(
-        f"""count(DISTINCT low{n}), count(CASE WHEN low{n} <> high{n} THEN 1 END),
-        least(count(CASE WHEN low{n} > before{n} THEN 1 END), count(CASE WHEN low{n} < before{n} THEN 1 END))"""
-        for n in range(len(values))
-    )
-    [(entities, *found)] = dataset.backend.fetch(chain(steps, f"SELECT count(*), {figures} FROM neighbours"))
-    kinds = [
-        kinds
-        for kinds, varying, turns in zip(*[iter(found)] * 3, strict=True)
-        if turns > max(10 * varying, entities / 10)
-    ]
+    with dataset.backend.materialize(chain(steps, "SELECT * FROM neighbours"), "entities") as table:
+        figures = [
+            f"count(CASE WHEN low{place} {test}{place} THEN 1 END)"
+            for place in range(len(values))
+            for test in ("<> high", "> before", "< before")
+        ]
+        entities, *found = dataset.backend.aggregate(["count(*)", *figures], str(table))
+        traits = [
+            place
+            for place, (varying, rises, falls) in enumerate(zip(*[iter(found)] * 3, strict=True))
+            if min(rises, falls) > max(10 * varying, entities / 10)
+        ]
+        kinds = dataset.backend.aggregate([f"count(DISTINCT low{place})" for place in traits], str(table))
     return bool(kinds) and bool(math.prod(kinds) >= entities / 2)

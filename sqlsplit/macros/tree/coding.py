@@ -1,7 +1,8 @@
 """Steps that choose a tree's features, and turn the table into numbers: a row for each of its cells."""
 
 from sqlsplit.data import keys
-from sqlsplit.features.many_valued import FEW_VALUES, FEWEST_ROWS
+from sqlsplit.features.many_valued import FEW_VALUES
+from sqlsplit.features.out_of_fold import FEWEST_ROWS
 from sqlsplit.macros.counting import features_step, keeps_categories
 from sqlsplit.macros.dialect import IS_NUMBER, SOURCE, Dialect
 from sqlsplit.macros.target import target_steps
