@@ -25,7 +25,7 @@ from sqlsplit.growth.search.rules import Rules
 from sqlsplit.learners.base import Fit, Learner
 from sqlsplit.learners.growing import Grown, check_for_leaks
 from sqlsplit.learners.parameters import is_share
-from sqlsplit.model.ensemble import Ensemble
+from sqlsplit.model.ensemble import Ensemble, weigh_classes
 from sqlsplit.model.tree import Node
 from sqlsplit.pruning.shrinkage import shrink
 
@@ -95,13 +95,12 @@ class RandomForest(Learner):
                 draw = self._draw(dataset, trees)
                 with feedback.stage("Growing", start // step, math.ceil(self.n_trees / step)):
                     forest += Grower(samples, roots, self._rules(dataset, rows), stops, draw).grow()
+        for tree in forest:
+            _steady(tree, criterion.stratum_weights)
         return Grown(dataset, criterion, forest)
 
     def _prune(self, grown: Grown) -> Ensemble:
-        forest = replace(super()._prune(grown), kind="forest")
-        for root in forest.trees:
-            shrink(root, _MOST_PULL, keep_class=False)
-        return forest
+        return replace(super()._prune(grown), kind="forest")
 
     def _criterion_name(self, dataset: Dataset) -> str:
         return self.criterion or (for_numbers(dataset) if dataset.is_regression else "gini")
@@ -152,6 +151,13 @@ class RandomForest(Learner):
         if not scored.backend.fetch(f"SELECT 1 FROM {scored.table()} LIMIT 1"):
             return None
         return evaluate_scored(scored, dataset.positive_label, "out of bag")
+
+
+def _steady(root: Node, class_weights: Sequence[float]) -> None:
+    """Gives the nodes their values, by the rows as they are. Cutting the tree back later changes none of them."""
+    shrink(unweighted := weigh_classes(root, [1 / factor for factor in class_weights]), _MOST_PULL, keep_class=False)
+    for node, twin in zip(root.nodes(), unweighted.nodes(), strict=True) if class_weights else ():
+        node.value = twin.value
 
 
 def _trees_per_pass(numbered: Dataset, layout: Layout) -> int:

@@ -16,7 +16,7 @@ from sqlsplit.growth.layout import Rows
 from sqlsplit.growth.nodes import LevelNode, root_nodes
 from sqlsplit.growth.search.rules import Rules
 from sqlsplit.growth.stopping import Stops
-from sqlsplit.model.tree import Node
+from sqlsplit.model.tree import Node, Split
 from sqlsplit.sql import double
 
 
@@ -64,14 +64,16 @@ def check_for_leaks(dataset: Dataset, histogram: Histogram, root: LevelNode) -> 
 
 def restore_values(dataset: Dataset, roots: Sequence[Node]) -> None:
     """Turn the thresholds of features that are not plain numbers, such as dates, back into their own values."""
-    for index, field in enumerate(dataset.fields):
-        if field.feature.ordered and (field.stands_for or field.ranked or not field.feature.is_number):
-            tests = [
-                (node, split, float(split.threshold))
-                for root in roots
-                for node in root.nodes()
-                if (split := node.split) and split.feature == index and split.threshold is not None
-            ]
-            values = dataset.values_at(index, {threshold for _, _, threshold in tests}) if tests else {}
-            for node, split, threshold in tests:
-                node.split = structs.replace(split, threshold=values[threshold])
+    tests: dict[int, list[tuple[Node, Split, float]]] = {
+        index: []
+        for index, field in enumerate(dataset.fields)
+        if field.feature.ordered and (field.stands_for or field.ranked or not field.feature.is_number)
+    }
+    for root in roots if tests else ():
+        for node in root.nodes():
+            if (split := node.split) and split.feature in tests and split.threshold is not None:
+                tests[split.feature].append((node, split, float(split.threshold)))
+    for index, own in tests.items():
+        values = dataset.values_at(index, {threshold for _, _, threshold in own}) if own else {}
+        for node, split, threshold in own:
+            node.split = structs.replace(split, threshold=values[threshold])

@@ -11,7 +11,7 @@ from sqlsplit.criteria.impurity import ENTROPY
 from sqlsplit.model.tree import Node
 from sqlsplit.pruning.cost_complexity import pruning_path
 from sqlsplit.pruning.penalised import prune_unprofitable
-from sqlsplit.pruning.shrinkage import estimate, explained_share
+from sqlsplit.pruning.shrinkage import estimate, estimates, explained_share
 
 CATEGORY_PRICE = 0.6  # In nats, for each category of a subset beyond the first two.
 
@@ -81,7 +81,7 @@ class Evidence:
         if not self._is_regression:
             return self._information(node) - sum(map(self._information, node.children))
         # Each node is judged against its own variance, so outliers elsewhere hide nothing.
-        explained = explained_share(node, {each: estimate(each) for each in (node, *node.children)})
+        explained = explained_share(node, estimate(node), estimates(node.children))
         return self._information(node) * min(-math.log1p(-min(explained, 1 - 1e-9)), CLEAREST)
 
     def _price(self, node: Node, search: float) -> float:
