@@ -16,6 +16,7 @@ from sqlsplit.schema.columns import Column, Feature
 from sqlsplit.sql import Expr, chain, commas, double, named, sql
 
 _MOST_PIECES = 100
+_HASHED_FIELDS = 200  # Planning a hash takes the square of its columns.
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def with_fold_numbers(dataset: Dataset, count: int) -> Iterator[str]:
 def line_up(dataset: Dataset, seed: int) -> Table:
     """The rows with `upto`, the last of their places in the line."""
     roles = dataset.roles
-    with with_row_hash(dataset, seed) as hashed:
+    with _with_row_hash(dataset, seed) as hashed:
         steps = {"hashed": f"SELECT * FROM {hashed}"}
         if roles.group:
             # Whole groups take one place each. A row without a group is one by itself.
@@ -125,8 +126,9 @@ def line_up(dataset: Dataset, seed: int) -> Table:
                 FROM keyed GROUP BY entity"""
             more, source = ["upto"], "keyed JOIN entities USING (entity)"
         else:
-            # The engine's own hash parts the rows that differ only beyond the precision of ours.
-            finest = commas(["0", *(field.alias for field in dataset.fields if field.feature.ordered)])
+            # The engine's own hash parts the rows that differ only beyond the precision or the columns of ours.
+            unsettled = [f for place, f in enumerate(dataset.fields) if f.feature.ordered or place >= _HASHED_FIELDS]
+            finest = commas(["0", *(field.alias for field in unsettled)])
             order = f"class, {hashing.shuffled('row_hash')}, hash(hash({finest}), {seed})"
             count, frame = ("sum(copies)", "ROWS UNBOUNDED PRECEDING") if roles.frequency else ("row_number()", "")
             more = [f"CAST({count} OVER (ORDER BY {order} {frame}) AS DOUBLE) AS upto"]
@@ -140,19 +142,25 @@ def line_up(dataset: Dataset, seed: int) -> Table:
         return dataset.backend.materialize(chain(steps, result), "lined_up")
 
 
-def with_row_hash(dataset: Dataset, seed: int) -> Table:
+@contextmanager
+def _with_row_hash(dataset: Dataset, seed: int) -> Iterator[Table]:
     """A view of the rows, each with its label as the number `class`, and a `row_hash` of its features and weight."""
     dialect = dataset.backend.dialect
     places, numbers = [named(dataset.label, "class")], []
-    for field in dataset.fields:
+    for field in dataset.fields[:_HASHED_FIELDS]:
         if not field.feature.ordered:
             numbers.append(f"{field.alias}_place")
             places.append(named(place_of(field.feature, field.alias, dialect), numbers[-1]))
         else:
             numbers.append(field.number)
     row_hash = hashing.by_contents([f"round({dataset.totals.importance} * 1e9)", *numbers], seed)
-    query = f"SELECT *, {row_hash} AS row_hash FROM (SELECT *, $places FROM $rows AS chosen) AS placed"
-    return dataset.backend.define(sql(query, places=places, rows=_compacted(dataset)), "hashed")
+    query = sql("SELECT *, $places FROM $rows AS chosen", places=places, rows=_compacted(dataset))
+    # In a view of its own, the long hash is a template without placeholders, which DuckDB takes unparsed.
+    with (
+        dataset.backend.define(query, "placed") as placed,
+        dataset.backend.define(f"SELECT *, {row_hash} AS row_hash FROM {placed}", "hashed") as hashed,
+    ):
+        yield hashed
 
 
 def _fold(dataset: Dataset, line: Table, name: object, share: _Share) -> Fold:
