@@ -64,7 +64,7 @@ class Grower:
         parents = self.histogram if self.histogram and self.histogram.subtractable and not self._spreads else None
         self._keep(parents)
         for node in level:
-            if node.open and node.weak_above == (stops := self._stops[node.tree]).patience:
+            if node.open and node.weak_above == (stops := self._stops[node.tree]).patience(node.node):
                 node.least_gain = stops.least_gain(node.node)
         found = []
         for histogram in histograms(self._rows, level, parents):
@@ -136,7 +136,7 @@ class Grower:
         return (
             each.node.rows >= stops.min_split - slack
             and each.depth < stops.max_depth
-            and each.weak_above <= stops.patience
+            and each.weak_above <= stops.patience(each.node)
             and not self._rows.layout.criterion.is_pure(each.node, slack)
             and not stops.hopeless(each.node)
         )

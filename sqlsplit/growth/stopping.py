@@ -21,8 +21,8 @@ class Stops:
     """Whether the node's split does not pay for itself."""
     least_gain: Callable[[Node], float] = lambda node: 0.0
     """A split of the node that gains less is sure to be weak."""
-    patience: int = 0
-    """How many weak splits in a row may still lead to a good one."""
+    patience: Callable[[Node], int] = lambda node: 0
+    """How many weak splits in a row may lead to the node, for it still to be searched."""
 
 
 def keep_best_first(root: Node, max_leaves: int) -> set[Node]:

@@ -27,8 +27,6 @@ from sqlsplit.pruning.held_out import choose_alpha
 from sqlsplit.pruning.penalised import prune_by_description_length
 from sqlsplit.pruning.shrinkage import CLASS_PULL, NUMBER_PULL, shrink
 
-_FEW_FEATURES = 10
-
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class CART(Learner):
@@ -129,12 +127,7 @@ class CART(Learner):
         evidence = self._evidence(dataset, root)
         if self._criterion_name(dataset) in ("entropy", "squared_error") and not self.class_weight:
             stops = replace(stops, least_gain=evidence.least_gain)  # The evidence is then measured as the gain is.
-        # Looking past weak splits finds features that only matter together. Among many features, two weak splits in a
-        # row are too unlikely to hit on the right ones to be worth a pass over the rows.
-        patience = 2 if len(dataset.fields) <= _FEW_FEATURES else 1
-        return replace(
-            stops, hopeless=evidence.hopeless, weak=lambda node: evidence.profit(node) <= 0, patience=patience
-        )
+        return replace(stops, hopeless=evidence.hopeless, weak=evidence.is_weak, patience=evidence.patience)
 
     def _evidence(self, dataset: Dataset, root: Node) -> Evidence:
         return Evidence(root, len(dataset.fields), dataset.totals.evenness, self._class_weights(dataset))

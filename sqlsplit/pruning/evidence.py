@@ -22,6 +22,9 @@ MOST_PRICE = 0.15
 _PRICE_OF_DOUBLING = 0.005
 """What twice the leaves must add, in a tree of many more leaves than a person takes in at a glance."""
 _AT_A_GLANCE = 16
+_SMALL_NODE = 0.01
+
+_FEW_FEATURES = 10
 
 # For a numeric target.
 DISCOUNT = 0.75  # A wrong split costs less than with classes, as the pull toward the parent undoes most of it.
@@ -34,7 +37,7 @@ class Evidence:
         self._is_regression = root.value is not None  # A tree of classes gets values only after it is pruned.
         self._evenness = evenness
         self._class_weights = class_weights or [1.0] * len(root.counts)
-        self._naming_a_feature = math.log(features)
+        self._features = features
         self._whole = self._information(root)
 
     def prune(self, root: Node) -> Node:
@@ -65,6 +68,20 @@ class Evidence:
         # Searching on below a split that did not pay is a second chance for noise, so its loss counts double.
         return profit if profit > 0 else 2 * profit
 
+    def is_weak(self, node: Node) -> bool:
+        return self.profit(node) <= 0
+
+    def patience(self, node: Node) -> int:
+        """Looking past weak splits finds features that only matter together.
+
+        Among many features, two weak splits in a row are too unlikely to hit on the right ones to be worth a pass over
+        the rows. In a huge table, where a split has to be worth reading, a small node seldom hides that much.
+        """
+        is_huge = LEAST_PRICE * self._whole > self._fixed_price(node)
+        if is_huge and self._information(node) < _SMALL_NODE * self._whole:
+            return 0
+        return 2 if self._features <= _FEW_FEATURES else 1
+
     def hopeless(self, node: Node) -> bool:
         """Whether even a split into pure parts would not pay."""
         most = self._information(node) * (CLEAREST if self._is_regression else 1)
@@ -91,7 +108,9 @@ class Evidence:
     def _fixed_price(self, node: Node) -> float:
         """As in BIC, half the log of the rows, plus the choice of a feature and half a nat for each further class."""
         more_classes = max(sum(count > 0 for count in node.counts) - 2, 0)
-        return min(self._naming_a_feature + (math.log(max(node.rows, 1)) + more_classes) / 2, MOST_PRICE * self._whole)
+        return min(
+            math.log(self._features) + (math.log(max(node.rows, 1)) + more_classes) / 2, MOST_PRICE * self._whole
+        )
 
     def _information(self, node: Node) -> float:
         """Of the rows as they are, rather than as class weights make them.
