@@ -99,8 +99,8 @@ class Pool:
             )
         return source
 
-    def totals(self, *, with_loss: bool) -> dict[int, Totals]:
-        loss, figures = self.loss, [self.loss.of_row if with_loss else "0"]
+    def totals(self) -> dict[int, Totals]:
+        loss, figures = self.loss, [self.loss.of_row]
         figures += [f"abs({loss.residual(str(score), f'fit{score}')})" for score in loss.scores]
         figures += [loss.hessian(f"fit{score}") for score in loss.scores]
         sums = commas(f"sum(weight * ({figure}))" for figure in figures)

@@ -27,6 +27,7 @@ _L2 = 3.0
 _BINS = 24  # Of a feature in one round.
 _POOL = 600_000
 _POOL_PER_TREE = 6_000
+_SLIGHT_GAIN = 0.04  # Of the loss, in one round.
 _PATIENCE = 8  # Rounds.
 _LEAST_GAIN = 7e-4
 """What those must take off the held-out loss, as a share of the geometric mean of that loss and the constant's."""
@@ -39,6 +40,8 @@ class Settings:
     rate: float
     width: int
     """The trees that a round adds to each score of each part."""
+    widest: int
+    """The same once the loss falls slowly, if the number of trees is given."""
     feature_share: float
     """Of the features, those that a round may use."""
     stops: Stops
@@ -66,9 +69,16 @@ class Booster:
         self._pool.table.__exit__(failure)
 
     def add_trees(self, count: int, features: Sequence[int], depth: int) -> None:
-        for done in range(0, count, self._settings.width):
+        """A round that would hardly change the errors may as well be wide, as its last trees miss nothing new."""
+        settings, done, width, earlier = self._settings, 0, 1, math.inf
+        while done < count:
             feedback.progress("Boosting", done / count)
-            self._grow(min(self._settings.width, count - done), features, depth, self._totals())
+            totals = self._totals()
+            loss = sum(own.loss for own in totals.values())
+            is_slow = (earlier - loss) / width * settings.widest < _SLIGHT_GAIN * loss
+            width = min(settings.widest if is_slow else settings.width, count - done)
+            self._grow(width, features, depth, totals)
+            done, earlier = done + width, loss
 
     def add_while_it_helps(self, features: Sequence[int], depth: int) -> int:
         """Keeps the rounds up to the best on the held-out rows, and at least one in all. Returns the trees so far."""
@@ -129,14 +139,15 @@ class Booster:
 
     def _totals(self) -> dict[int, Totals]:
         """Brings the scores up to date. A model of more trees can learn from more rows, so the pool grows with it."""
-        grows = self._most < min(self._parts[0].records, len(self._rounds) * self._settings.width * _POOL_PER_TREE)
+        per_score = sum(map(len, self._rounds)) / len(self._parts[::2]) / len(self._loss.scores)
+        grows = self._most < min(self._parts[0].records, per_score * _POOL_PER_TREE)
         if grows or self._scored > len(self._rounds):
             self._pool.table.free()
             self._most, self._scored = self._most * (1 + grows), 0
             self._pool = draw_pool(self._rows, self._parts, self._loss, self._most, self._settings.seed)
         self._pool = self._pool.after([tree for trees in self._rounds[self._scored :] for tree in trees])
         self._scored = len(self._rounds)
-        return self._pool.totals(with_loss=len(self._parts) > 1)
+        return self._pool.totals()
 
 
 def _sample_rows(rows: float) -> float:

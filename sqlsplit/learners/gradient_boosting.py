@@ -153,10 +153,12 @@ class GradientBoosting(Learner):
             rate = float(f"{min(0.3 * rows**0.35 / count, max(0.1, 5 / count), 1):.2g}")
         else:
             rate = float(f"{min(max(0.03 * rows**0.25, 0.15), _LONGEST_ROUND) / width:.2g}")
+        narrow = max(1, min(int(_LONGEST_ROUND / rate + 1e-9), width))
         return Settings(
             rows=rows,
             rate=rate,
-            width=max(1, min(int(_LONGEST_ROUND / rate + 1e-9), width)),
+            width=narrow,
+            widest=2 * narrow if rate <= _LONGEST_ROUND else narrow,
             feature_share=1.0 if count else 0.6,  # Fewer features learn less noise, but take more trees.
             stops=replace(self._stops(dataset, parts[0].node), min_decrease=self.min_impurity_decrease / loss.scale**2),
             rules=rules,
