@@ -13,9 +13,10 @@ from typing import Self
 
 from sqlsplit import feedback
 from sqlsplit.boosting.coarse import coarsened
+from sqlsplit.boosting.draw import draw_pool, steps_for
 from sqlsplit.boosting.losses import Loss
 from sqlsplit.boosting.monotone import MonotoneRules, set_values
-from sqlsplit.boosting.pool import ROW_SIZE, Totals, Tree, draw_pool, steps_for
+from sqlsplit.boosting.pool import ROW_SIZE, Totals, Tree
 from sqlsplit.criteria.gradients import Gradients
 from sqlsplit.growth.grower import Grower
 from sqlsplit.growth.layout import Layout, Rows
@@ -27,7 +28,7 @@ _L2 = 3.0
 _BINS = 24  # Of a feature in one round.
 _POOL = 600_000
 _POOL_PER_TREE = 6_000
-_SLIGHT_GAIN = 0.04  # Of the loss, in one round.
+_SLIGHT_GAIN = 0.04  # A wide round is expected to take less than this share off the loss.
 _PATIENCE = 8  # Rounds.
 _LEAST_GAIN = 7e-4
 """What those must take off the held-out loss, as a share of the geometric mean of that loss and the constant's."""
@@ -69,7 +70,7 @@ class Booster:
         self._pool.table.__exit__(failure)
 
     def add_trees(self, count: int, features: Sequence[int], depth: int) -> None:
-        """A round that would hardly change the errors may as well be wide, as its last trees miss nothing new."""
+        """A round that will hardly change the errors may be wide: its trees would learn little from each other."""
         settings, done, width, earlier = self._settings, 0, 1, math.inf
         while done < count:
             feedback.progress("Boosting", done / count)

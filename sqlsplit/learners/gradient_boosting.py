@@ -34,7 +34,7 @@ _SMALL, _FEW_CLASSES, _FOLDS = 50_000, 6, 5
 _BLIND_TREES = 30
 _TREES_A_ROUND, _WIDEST_ROUND = 10, 5
 _LONGEST_ROUND = 0.5
-"""The trees of a round correct the same errors, so their rates must not add up to more than this."""
+"""The trees of a round correct the same errors, so their rates add up to at most this, or twice it in a wide round."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -5,7 +5,7 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 import sqlsplit
-from sqlsplit import GradientBoosting, SqlsplitError
+from sqlsplit import GradientBoosting, SqlsplitError, feedback
 from sqlsplit.boosting import rounds
 from sqlsplit.learners import gradient_boosting
 from tests.backends.databases import Database
@@ -157,6 +157,16 @@ def test_monotone_predictions(seed, positive):
 def test_monotone_is_checked(monotone, classes, message):
     with pytest.raises(SqlsplitError, match=message):
         GradientBoosting(monotone=monotone).fit(messy(0, 60, classes=classes), "label", categorical="count")
+
+
+@pytest.mark.parametrize(("signal", "widths"), [(0, [2, 4, 1]), (100, [2, 2, 2, 1])])
+def test_rounds_widen_only_once_the_loss_falls_slowly(signal, widths):
+    x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    begun = []
+    with feedback.on_progress(lambda stage, share: begun.append(round(7 * share)) if stage == "Boosting" else None):
+        learner = GradientBoosting(n_trees=7, learning_rate=0.25, max_depth=1)
+        model = learner.fit(pd.DataFrame({"x": x, "y": signal * x + noise}), "y")
+    assert np.diff([*begun, len(model._ensemble.trees)]).tolist() == widths
 
 
 def test_noise_stops_it_early():
