@@ -1,6 +1,6 @@
 """Divides work that is too wide for one statement, or for one branch of it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from sqlsplit.backends.base import Backend
@@ -24,14 +24,3 @@ def materialize_all(backend: Backend, queries: Iterable[Query], purpose: str) ->
     for query in remaining:
         backend.insert(table, query)
     return table
-
-
-def collect_all(backend: Backend, queries: Iterable[Query], types: Mapping[str, str], purpose: str) -> Table:
-    """The same as a table of `backend.local`."""
-
-    def collected() -> Iterator[str]:
-        for query in queries:
-            with backend.collect(query, types) as rows:
-                yield f"SELECT * FROM {rows}"
-
-    return materialize_all(backend.local, collected(), purpose)

@@ -1,6 +1,5 @@
 """How one engine spells what the builders need. This class has the standard way, and an engine overrides the rest."""
 
-import json
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +12,7 @@ from sqlsplit.backends.constants import Columns, Constants
 from sqlsplit.backends.translation import Rewrite, translate, with_recursion_on_top
 from sqlsplit.backends.widening import ROW, Layers, stacked
 from sqlsplit.schema.readings import look_alike, spells_another_type
-from sqlsplit.sql import Expr, cast, column, commas, constant, named, sql, text
+from sqlsplit.sql import Expr, cast, commas, constant, named, sql, text
 
 _LINE, _WIDTH = 80, 120
 _INSERT_BYTES = 2_000  # Room for the names of the table and its columns.
@@ -31,6 +30,7 @@ class Dialect:
     rewrites: ClassVar[Mapping[object, Rewrite]] = {}
     """By the type of a node, or the name of a function that sqlglot does not know."""
     binary_collation: ClassVar[str] = ""
+    nan_equals_itself: ClassVar[bool] = True
     casts_numbers: ClassVar[bool] = False
     """Whether each double is written with a cast, as the engine would read a decimal."""
     reads_files: ClassVar[bool] = False
@@ -98,6 +98,8 @@ class Dialect:
 
     def without_nan(self, value: Expr) -> Expr:
         """The number, or NULL in place of NaN."""
+        if not self.nan_equals_itself:
+            return sql("CASE WHEN $value = $value THEN $value END", value=value)
         return sql("NULLIF($value, CAST('NaN' AS DOUBLE))", value=value)
 
     def is_nan(self, value: Expr) -> Expr | None:
@@ -203,23 +205,6 @@ class Dialect:
 
     def values(self, rows: Sequence[exp.Tuple], names: Sequence[str]) -> Expr:
         return exp.values(rows, alias="listed", columns=names)
-
-    def json_records(self, columns: Columns) -> tuple[str, str]:
-        """The columns as a JSON text in parentheses, which parses much faster than VALUES, and their declaration."""
-        # JSON has no infinity, but engines read its name from a string.
-        records = [
-            {name: json.dumps(v) if v in (math.inf, -math.inf) else v for name, v in zip(columns, row, strict=True)}
-            for row in zip(*(listed.values for listed in columns.values()), strict=True)
-        ]
-        fields = commas(f"{self.render(column(name))} {self.type_name(each.type)}" for name, each in columns.items())
-        return self.render(exp.Paren(this=text(json.dumps(records, separators=(",", ":"))))), fields
-
-    def json_rows(self, columns: Columns) -> Expr:
-        """The columns as a JSON text with an array for each row. A double is a string, which no parser rounds."""
-        texts = [
-            [v if v is None or each.type != "DOUBLE" else repr(v) for v in each.values] for each in columns.values()
-        ]
-        return text(json.dumps(list(zip(*texts, strict=True)), separators=(",", ":")))
 
     def array(self, listed: Constants) -> Expr:
         """For the dialects that loop over arrays."""

@@ -3,31 +3,24 @@
 The table is then a view. Each statement finds a row's node by the tree so far, and its codes from its values.
 """
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 from msgspec import structs
 
 from sqlsplit.backends import Table
-from sqlsplit.backends.batches import in_branches
 from sqlsplit.backends.watching import changed
 from sqlsplit.data.dataset import Dataset
 from sqlsplit.data.profile import Field
 from sqlsplit.growth.layout import Layout, Rows
-from sqlsplit.growth.nodes import LevelNode
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node, Split
 from sqlsplit.schema.columns import Feature
 from sqlsplit.scoring.inline import descend, fits_inline
 from sqlsplit.scoring.scorer import Output, lookup_query
-from sqlsplit.sql import bisect_case, commas, constant, double, sql, union
+from sqlsplit.sql import bisect_case, commas, constant, double, sql
 
-_NOWHERE = -1
-# Features are counted together for as long as their counts stay in the cache, and are far fewer than the rows.
-_MOST_COUNTS = 2**13
-_ROWS_PER_COUNT = 64
+NOWHERE = -1
 
 Fork = tuple[Split, Mapping[int, int]]
 """A node's test and, by branch, the ids of the children whose rows are needed."""
@@ -43,16 +36,6 @@ class Unpacked(Layout):
         if dropped := min(self.dropped, coding.droppable):
             code = f"floor(({code}) / {2**dropped}e0)"
         return f"coalesce(CAST({code} AS INT), 0)" if coding.has_missing else f"CAST({code} AS INT)"
-
-    def bundles(self, most_codes: float) -> list[list[int]]:
-        """Sets of features to count as one, each with at most so many combinations. The widest take the narrowest."""
-        sizes = {i: (self.codings[i].size >> min(self.dropped, self.codings[i].droppable)) + 1 for i in self.coded}
-        pending, found = sorted(sizes, key=sizes.__getitem__), []
-        while pending:
-            found.append(bundle := [pending.pop()])
-            while pending and math.prod(sizes[index] for index in (*bundle, pending[0])) <= most_codes:
-                bundle.append(pending.pop(0))
-        return found
 
     def code_sql(self, features: Iterable[int] = (), suffix: str = "") -> str:
         listed = sorted(features) or self.coded
@@ -73,16 +56,16 @@ class InPlace(Rows):
     def routed(self, forks: Mapping[int, Fork]) -> "InPlace":
         """The rows of these nodes' children. All the others are left out."""
         rows = replace(self, forks={**self.forks, **forks})
-        return replace(rows, table=rows._at([child for _, children in forks.values() for child in children.values()]))
+        return replace(rows, table=rows.at([child for _, children in forks.values() for child in children.values()]))
 
-    def _at(self, nodes: Sequence[int]) -> Table:
+    def at(self, nodes: Sequence[int]) -> Table:
         """A view in which only these nodes are told apart, so that other rows take as few tests as can be."""
         (model, ids), dialect = self._paths_to(nodes), self.backend.dialect
         if fits_inline(model, 1, dialect):
-            node = descend(model, model.trees[0], lambda leaf: constant(ids.get(leaf, _NOWHERE)), dialect)
+            node = descend(model, model.trees[0], lambda leaf: constant(ids.get(leaf, NOWHERE)), dialect)
             query = sql(f"SELECT placed.*, $node AS node FROM {self.at_roots} AS placed", node=node)
         else:
-            output = Output("node", lambda leaf: ids.get(leaf, _NOWHERE), "INTEGER", quoted=False)
+            output = Output("node", lambda leaf: ids.get(leaf, NOWHERE), "INTEGER", quoted=False)
             query = lookup_query(model, sql(f"SELECT * FROM {self.at_roots}"), [output], dialect)
         return self.backend.define(query, "rows")
 
@@ -113,42 +96,6 @@ class InPlace(Rows):
         if any(own != list(totals[node]) for node, *own in found):
             raise changed("The source")
 
-    def count_codes(self, first_slots: Mapping[LevelNode, int]) -> Table:
-        """As the function of that name, in one statement however many the features."""
-        backend, layout, strata = self.backend, self.layout, self.layout.criterion.strata
-        slots, records = len(first_slots) * strata, sum(node.records for node in first_slots)
-        bundles = layout.bundles(min(records / _ROWS_PER_COUNT, _MOST_COUNTS) / slots)
-        sums = {"weight": "count(*)"} | {name: f"sum({name})" for name in layout.amounts}
-        members, codes = [], {}
-        for key, features in enumerate(bundles):
-            *shifts, bits = accumulate((layout.fields[index].bits for index in features), initial=0)
-            placed = list(zip(features, shifts, strict=True))
-            members += [(key, index, shift, layout.fields[index].mask) for index, shift in placed]
-            codes[key] = f"({' + '.join(layout.code_of(i) + f' * {2**at}' * (at > 0) for i, at in placed)})", bits
-
-        # A columnar engine would work out the places of all the rows before the join. The others would route twice.
-        branches, filtered = [], "" if backend.dialect.fence else f" WHERE node <> {_NOWHERE}"
-        shares = _in_shares(list(first_slots), backend.least_branches)
-        for share in shares:
-            listed = [(node.id, first_slots[node]) for node in share]
-            nodes = backend.upload({"node": "INT", "first_slot": "INT"}, listed, "slots")
-            rows = self._at([node.id for node in share])
-            for keys in in_branches([*codes], backend.least_branches // len(shares)):
-                values = [f"x{index}" for key in keys for index in bundles[key]]
-                columns = commas(["first_slot + stratum AS slot", *values, *layout.amounts])
-                slotted = f"SELECT {columns} FROM {rows} JOIN {nodes} USING (node){filtered}"
-                branches.append(backend.dialect.group_by_each(slotted, {key: codes[key] for key in keys}, sums, slots))
-        types = dict.fromkeys(["slot", "key", "code"], "INT") | dict.fromkeys(sums, "DOUBLE")
-        with (
-            backend.collect(union(branches), types) as counted,
-            backend.local.upload(dict.fromkeys(["key", "feature", "shift", "mask"], "INT"), members, "parts") as parts,
-        ):
-            query = f"""
-                SELECT slot - slot % {strata} AS slot, slot % {strata} AS stratum, feature,
-                    (code >> shift) & mask AS code, {commas(sums)}
-                FROM {counted} JOIN {parts} USING (key)"""
-            return backend.local.materialize(query, "counts")
-
 
 def in_place(dataset: Dataset, layout: Layout, amounts: Sequence[str], factors: Sequence[float]) -> InPlace:
     """`amounts` are the columns that are summed. They may read the `factor` of a row's stratum."""
@@ -174,16 +121,6 @@ def in_place(dataset: Dataset, layout: Layout, amounts: Sequence[str], factors: 
 def _category(field: Field) -> Feature:
     """With `read_as`, its tests take no care of a column that might have another type."""
     return replace(field.as_it_is().feature, read_as=sql("$value") if field.feature.family == "text" else None)
-
-
-def _in_shares(nodes: Sequence[LevelNode], count: int) -> list[Sequence[LevelNode]]:
-    """So many runs of neighbours with about the same records, or else all the nodes as one."""
-    each = sum(node.records for node in nodes) / count
-    shares: list[list[LevelNode]] = [[] for _ in range(count)]
-    for node, upto in zip(nodes, accumulate(node.records for node in nodes), strict=True):
-        shares[int((upto - node.records / 2) / each)].append(node)
-    is_even = all(abs(sum(node.records for node in share) - each) < each / 6 for share in shares)
-    return [*shares] if is_even else [nodes]
 
 
 def _node(split: Split | None = None, children: Sequence[Node] = ()) -> Node:

@@ -114,6 +114,11 @@ class Layout:
         return ["weight"] * self.has_weight + ["size"] * self.has_size + list(self.criterion.amounts("weight"))
 
     @property
+    def totals(self) -> dict[str, str]:
+        """By name, the aggregates that add the amounts up. There is always a `weight`."""
+        return {"weight": "count(*)"} | {name: f"sum({name})" for name in self.amounts}
+
+    @property
     def payload(self) -> list[str]:
         """The columns that never change as a row moves down a tree."""
         return ["stratum", *["label"] * self.criterion.has_variance, *self.words, *(f"x{index}" for index in self.raws)]

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import BEYOND_CALENDAR, Dialect
+from sqlsplit.backends.json_tables import declaration, json_rows
 from sqlsplit.backends.translation import (
     SERVER_REWRITES,
     Rewrite,
@@ -18,7 +19,7 @@ from sqlsplit.backends.translation import (
     microseconds_in,
     types,
 )
-from sqlsplit.sql import Expr, call, cast, column, commas, constant, named, sql, text
+from sqlsplit.sql import Expr, call, cast, commas, constant, named, sql, text
 
 NOT_IN_NAMES = re.compile(r"""[!"$()*,./;?@\[\\\]^`{}~\x00-\x1f]""")
 _MICROSECOND_TEXTS = {"TIMESTAMP_NS": len("2000-01-01 00:00:00.000000"), "TIME_NS": len("00:00:00.000000")}
@@ -59,6 +60,7 @@ def _hash(node: Expr) -> Expr:
 class BigQueryDialect(Dialect):
     name = "bigquery"
     iso_weekday = "dayofweek"
+    nan_equals_itself = False
     has_median = False
     most_bytes = 1_024_000
     most_view_bytes = 256_000
@@ -96,9 +98,6 @@ class BigQueryDialect(Dialect):
     def is_nan(self, value: Expr) -> Expr:
         return call("IS_NAN", value.copy())
 
-    def without_nan(self, value: Expr) -> Expr:
-        return sql("CASE WHEN $value = $value THEN $value END", value=value)  # Here NaN does not equal itself.
-
     def table(self, columns: Columns) -> Expr:
         def item(place: int, type_: str) -> Expr:
             if not type_.endswith("[]"):
@@ -107,12 +106,12 @@ class BigQueryDialect(Dialect):
             return exp.Var(this=f"ARRAY(SELECT CAST(item AS {self.type_name(type_[:-2])}) FROM {items} ORDER BY place)")
 
         read = [named(item(place, listed.type), name) for place, (name, listed) in enumerate(columns.items())]
-        rows = f"UNNEST(JSON_QUERY_ARRAY({self.render(self.json_rows(columns))})) AS listed"
+        rows = f"UNNEST(JSON_QUERY_ARRAY({json_rows(columns, self)})) AS listed"
         return exp.select(*read).from_(exp.Var(this=rows))
 
     def readable_table(self, columns: Columns) -> Expr:
         """It has no VALUES. The array's type is declared, as a NULL would leave its rows without a common one."""
-        fields = commas(f"{self.render(column(name))} {self.type_name(each.type)}" for name, each in columns.items())
+        fields = declaration(columns, self)
         rows = [
             call("STRUCT" * (len(row) == 1), *map(constant, row))
             for row in zip(*(listed.values for listed in columns.values()), strict=True)

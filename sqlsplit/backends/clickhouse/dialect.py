@@ -82,6 +82,7 @@ class ClickHouseDialect(Dialect):
     loops_over_arrays = True
     create_table = "CREATE TABLE {} ({}) ENGINE = MergeTree ORDER BY tuple()"
     create_as = "CREATE TABLE {} ENGINE = MergeTree ORDER BY tuple() AS {}"
+    nan_equals_itself = False
     has_median = False
     most_bytes = 262_144
     beyond_most_bytes = "It will run only if max_query_size has been raised"
@@ -121,10 +122,7 @@ class ClickHouseDialect(Dialect):
     }
 
     def is_nan(self, value: Expr) -> Expr:
-        return sql("$value <> $value", value=value.copy())  # Here NaN does not equal itself.
-
-    def without_nan(self, value: Expr) -> Expr:
-        return sql("CASE WHEN $value = $value THEN $value END", value=value)
+        return sql("$value <> $value", value=value.copy())
 
     def exact_text(self, value: Expr) -> Expr:
         return call("toString", value)  # A cast would make it Nullable, which takes three times as long to look up.

@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import FEW_OPTIONS, PLAIN_NAME, Dialect
+from sqlsplit.backends.json_tables import declaration, json_records
 from sqlsplit.backends.translation import SERVER_REWRITES, as_double, template
 from sqlsplit.backends.widening import ROW, Layers, lateral
 from sqlsplit.sql import Expr, call, cast, sql, text
@@ -66,5 +67,5 @@ class PostgresDialect(Dialect):
         return cast(call("jsonb_object_field", cast(places, "JSONB"), value), "INT")
 
     def table(self, columns: Columns) -> Expr:
-        document, fields = self.json_records(columns)
+        document, fields = json_records(columns, self), declaration(columns, self)
         return exp.select("*").from_(exp.Var(this=f"json_to_recordset{document} AS listed ({fields})"))

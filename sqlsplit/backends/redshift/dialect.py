@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import PLAIN_NAME, Dialect
+from sqlsplit.backends.json_tables import json_rows
 from sqlsplit.backends.translation import SERVER_REWRITES, Rewrite, epoch_us, exact_number
 from sqlsplit.sql import Expr, call, cast, named, sql
 
@@ -62,5 +63,5 @@ class RedshiftDialect(Dialect):
             return value if type_.endswith("[]") else cast(cast(value, "TEXT") if type_ == "DOUBLE" else value, type_)
 
         read = [named(item(place, listed.type), name) for place, (name, listed) in enumerate(columns.items())]
-        rows = f"(SELECT JSON_PARSE({self.render(self.json_rows(columns))}) AS items) AS texts, texts.items AS listed"
+        rows = f"(SELECT JSON_PARSE({json_rows(columns, self)}) AS items) AS texts, texts.items AS listed"
         return exp.select(*read).from_(exp.Var(this=rows))

@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import BEYOND_CALENDAR, PLAIN_NAME, Dialect
+from sqlsplit.backends.json_tables import json_rows
 from sqlsplit.backends.translation import SERVER_REWRITES, Rewrite, column_names, epoch_us, exact_number, translate
 from sqlsplit.sql import Expr, call, cast, constant, named
 
@@ -46,7 +47,7 @@ class ExactSnowflakeDialect(Dialect):
             named(item(f"listed.value[{place}]", listed.type), name.upper(), quoted=True)  # ROWS is a reserved word.
             for place, (name, listed) in enumerate(columns.items())
         ]
-        rows = f"TABLE(FLATTEN(INPUT => PARSE_JSON({self.render(self.json_rows(columns))}))) AS listed"
+        rows = f"TABLE(FLATTEN(INPUT => PARSE_JSON({json_rows(columns, self)}))) AS listed"
         return exp.select(*read).from_(exp.Var(this=rows))
 
 

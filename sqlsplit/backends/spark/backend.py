@@ -209,7 +209,7 @@ class Spark(Warehouse):
         """The values stay in the plan, as storing them would cost a job."""
         table = self._new_table(purpose)
         with explaining():
-            self._logged(self.dialect.table(constants.of_rows(types, rows))).createOrReplaceTempView(table.name)
+            self._shown_frame(self.dialect.table(constants.of_rows(types, rows))).createOrReplaceTempView(table.name)
         self._bytes[table.name] = min(8 * len(types) * len(rows), SMALL_BYTES)
         return table
 
@@ -227,9 +227,9 @@ class Spark(Warehouse):
         for name, value in settings_for(largest, self._cores).items() - self._settings.items():
             self._set(name, value)
             self._settings[name] = value
-        return self._logged(with_broadcasts(query, self._bytes) if largest > SMALL_BYTES else query)
+        return self._shown_frame(with_broadcasts(query, self._bytes) if largest > SMALL_BYTES else query)
 
-    def _logged(self, query: Expr) -> DataFrame:
+    def _shown_frame(self, query: Query) -> DataFrame:
         return self._frame(self._shown(self.render(query)))
 
     def _checkpoint(self, name: str, rows: DataFrame) -> None:

@@ -36,7 +36,7 @@ class SparkConnect(SelectOnly, Spark):
         return frame
 
     def _planned(self, query: Query) -> DataFrame:
-        return self._frame(self._shown(self.render(query)))
+        return self._shown_frame(query)
 
     def _is_stable(self, name: str, table: Expr, rows: DataFrame) -> bool:
         return False

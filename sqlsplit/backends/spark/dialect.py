@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import FEW_OPTIONS, Dialect
+from sqlsplit.backends.json_tables import declaration, json_records
 from sqlsplit.backends.translation import SERVER_REWRITES, is_days_between, template
 from sqlsplit.sql import Expr, call, commas, constant, sql, text
 
@@ -89,7 +90,7 @@ class SparkDialect(Dialect):
         return call("try_element_at", call("map", *pairs), value)
 
     def table(self, columns: Columns) -> Expr:
-        document, fields = self.json_records(columns)
+        document, fields = json_records(columns, self), declaration(columns, self)
         return exp.Select(expressions=[exp.Var(this=f"inline(from_json({document}, 'ARRAY<STRUCT<{fields}>>'))")])
 
     def parsed_json(self, quoted: str, type_: str) -> str:

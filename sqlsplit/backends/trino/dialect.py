@@ -81,6 +81,7 @@ class TrinoDialect(Dialect):
     name = "trino"
     iso_weekday = "day_of_week"
     loops_over_arrays = True  # Its recursion stops early, and it would number the rows on one machine.
+    nan_equals_itself = False
     has_median = False
     most_bytes = 1_000_000
     beyond_most_bytes = "It will run only if query.max-length has been raised"
@@ -111,9 +112,6 @@ class TrinoDialect(Dialect):
 
     def is_nan(self, value: Expr) -> Expr:
         return call("IS_NAN", value.copy())
-
-    def without_nan(self, value: Expr) -> Expr:
-        return sql("CASE WHEN $value = $value THEN $value END", value=value)  # Here NaN does not equal itself.
 
     def add_columns(self, table: Expr, layers: Layers) -> Expr:
         return lateral(table, list(_with_short_arrays(layers)))

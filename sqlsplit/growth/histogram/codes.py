@@ -5,12 +5,13 @@ DuckDB can count in an array.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from sqlsplit.backends import Table
-from sqlsplit.backends.batches import collect_all
+from sqlsplit.backends.batches import materialize_all
+from sqlsplit.growth.histogram import from_source
 from sqlsplit.growth.in_place import InPlace
 from sqlsplit.growth.layout import LOCATION, BitField, Layout, Rows
 from sqlsplit.growth.nodes import LevelNode
@@ -24,20 +25,18 @@ _CACHE_BYTES = 2**21
 
 def count_codes(rows: Rows, first_slots: Mapping[LevelNode, int]) -> Table:
     """A local table of `(slot, stratum, feature, code, weight, ...)`, where `slot` is the node's first."""
-    if isinstance(rows, InPlace) and next(iter(first_slots)).features is None:
-        return rows.count_codes(first_slots)
     slots = len(first_slots) * rows.layout.criterion.strata
     # Each feature in a statement has an array of counts in each thread.
     array_bytes = (64 * slots) << min(max(field.bits for field in rows.layout.fields), 12)
     at_once = max(1, min(64, rows.backend.memory // (4 * array_bytes)))
     if next(iter(first_slots)).features is not None:
         queries = _of_drawn_features(rows, first_slots, slots, at_once)
+    elif isinstance(rows, InPlace):
+        counted, members = from_source.count_query(rows, first_slots)
+        queries = _unbundled(rows, [counted], members)
     else:
         queries = _of_every_feature(rows, first_slots, slots, at_once)
-    types = dict.fromkeys(["slot", "stratum", "feature", "code"], "INT")
-    return collect_all(
-        rows.backend, queries, types | dict.fromkeys(["weight", *rows.layout.amounts], "DOUBLE"), "counts"
-    )
+    return materialize_all(rows.backend.local, queries, "counts")
 
 
 def _of_every_feature(rows: Rows, first_slots: Mapping[LevelNode, int], slots: int, at_once: int) -> Iterator[str]:
@@ -51,17 +50,24 @@ def _of_every_feature(rows: Rows, first_slots: Mapping[LevelNode, int], slots: i
         for feature in features
     ]
     listed = [(node.id, slot) for node, slot in first_slots.items()]
-    with (
-        backend.upload({"node": "INT", "first_slot": "INT"}, listed, "slots") as nodes,
-        backend.upload(dict.fromkeys(["key", "feature", "shift", "mask"], "INT"), members, "bundles") as bundled,
-    ):
+
+    def queries(nodes: Table) -> Iterator[str]:
         for start in range(0, len(bundles), at_once):
             fields = {key: field for key, (field, _) in bundles[start : start + at_once]}
             # With the `| 0`, DuckDB copies a joined word once, and not again for each feature in it.
             words = [f"word{word} | 0 AS word{word}" for word in sorted({field.word for field in fields.values()})]
             codes = {key: (f"((word{f.word} >> {f.shift}) & {f.mask})", f.bits) for key, f in fields.items()}
             with _group_by_each(rows, nodes, words, codes, slots, records) as counted:
-                yield _by_feature(layout, counted, "(code >> shift) & mask", f"JOIN {bundled} USING (key)")
+                yield counted
+
+    with backend.upload({"node": "INT", "first_slot": "INT"}, listed, "slots") as nodes:
+        yield from _unbundled(rows, queries(nodes), members)
+
+
+def _unbundled(rows: Rows, queries: Iterable[str], members: Sequence[from_source.Member]) -> Iterator[str]:
+    with rows.backend.local.upload(dict.fromkeys(["key", "feature", "shift", "mask"], "INT"), members, "bundles") as of:
+        for counted in queries:
+            yield from _by_feature(rows, counted, "(code >> shift) & mask", f"JOIN {of} USING (key)")
 
 
 def _bundles(layout: Layout, most_bits: int) -> dict[BitField, list[int]]:
@@ -82,7 +88,7 @@ def _of_drawn_features(rows: Rows, first_slots: Mapping[LevelNode, int], slots: 
     drawn = {slot: (node.id, node.features or ()) for node, slot in first_slots.items()}
     named = [(slot, *draw) for slot, (_, features) in drawn.items() for draw in enumerate(features)]
     count, bits = len(drawn[0][1]), max(field.bits for field in layout.fields)
-    with backend.upload({"first_slot": "INT", "draw": "INT", "feature": "INT"}, named, "draws") as features_drawn:
+    with backend.local.upload({"first_slot": "INT", "draw": "INT", "feature": "INT"}, named, "draws") as features_drawn:
         naming = f"JOIN {features_drawn} ON draw = key AND first_slot = slot - slot % {layout.criterion.strata}"
         for start in range(0, count, at_once):
             draws = range(start, min(start + at_once, count))
@@ -97,7 +103,7 @@ def _of_drawn_features(rows: Rows, first_slots: Mapping[LevelNode, int], slots: 
                 backend.upload({"node": "INT", "first_slot": "INT", **types}, located, "slots") as nodes,
                 _group_by_each(rows, nodes, inputs, codes, slots, sum(node.records for node in first_slots)) as counted,
             ):
-                yield _by_feature(layout, counted, "code", naming)
+                yield from _by_feature(rows, counted, "code", naming)
 
 
 @contextmanager
@@ -106,7 +112,7 @@ def _group_by_each(
 ) -> Iterator[str]:
     backend, amounts = rows.backend, rows.layout.amounts
     columns = commas(["first_slot + stratum AS slot", *inputs, *amounts])
-    sums = {"weight": "count(*)"} | {name: f"sum({name})" for name in amounts}
+    sums = rows.layout.totals
     slotted = f"SELECT {columns} FROM {rows.table} JOIN {nodes} USING (node)"
     # DuckDB fills all the arrays at once from a query, but one after another from a table. That is worth a copy of the
     # rows if the arrays would not stay in the cache together.
@@ -119,10 +125,12 @@ def _group_by_each(
         yield backend.dialect.group_by_each(slotted, codes, sums, slots)
 
 
-def _by_feature(layout: Layout, counted: str, code: str, join: str) -> str:
-    strata = layout.criterion.strata
-    doubles = commas(f"CAST({name} AS DOUBLE) AS {name}" for name in dict.fromkeys(["weight", *layout.amounts]))
-    return f"""
-        SELECT slot - slot % {strata} AS slot, slot % {strata} AS stratum, feature,
-            CAST({code} AS INT) AS code, {doubles}
-        FROM ({counted}) AS counted {join}"""
+def _by_feature(rows: Rows, counted: str, code: str, join: str) -> Iterator[str]:
+    """One local query. A warehouse sends its counts as they are, since a row for each feature would be more."""
+    strata, sums = rows.layout.criterion.strata, rows.layout.totals
+    types = dict.fromkeys(["slot", "key", "code"], "INT") | dict.fromkeys(sums, "DOUBLE")
+    with rows.backend.collect(counted, types) as counts:
+        yield f"""
+            SELECT slot - slot % {strata} AS slot, slot % {strata} AS stratum, feature, CAST({code} AS INT) AS code,
+                {commas(f"CAST({name} AS DOUBLE) AS {name}" for name in sums)}
+            FROM {counts} AS counted {join}"""
