@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import lru_cache
 
 from sqlsplit.backends.widening import Layers
 from sqlsplit.criteria.formula import Formula, total
@@ -17,9 +16,8 @@ _LEAST_EXPONENT = -600
 """Some engines refuse a result that is too small for a double."""
 
 
-@lru_cache(maxsize=2)
 def sums_of(model: Ensemble) -> list[Output]:
-    """What a scorer is to add up. They are kept, as the large scorer remembers their values."""
+    """What a scorer is to add up."""
     if model.is_additive:
         owners = range(len(model.base)) if model.link == "softmax" else [None]
         return [Output(f"sqlsplit_sum{n}", _value, quoted=False, trees_of=label) for n, label in enumerate(owners)]

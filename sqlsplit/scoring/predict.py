@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from sqlsplit.backends import Dialect
 from sqlsplit.model.ensemble import Ensemble
@@ -58,6 +59,13 @@ def leaf_outputs(model: Ensemble, names: list[str], cutoff: Cutoff | None) -> li
     """The new columns of a model in which a single leaf answers for a row."""
     if model.is_regression:
         return [Output(names[0], model.mean)]
+    label = Output(names[0], _label_of(model, cutoff), "VARCHAR", model.target.type)
+    return [label, *columns_of(model.probabilities, names[1:])]
+
+
+@lru_cache(maxsize=2)
+def _label_of(model: Ensemble, cutoff: Cutoff | None) -> Callable[[Node], str]:
+    """Each batch of rows gets the same function, because the large scorer remembers its values."""
 
     def label(node: Node) -> str:
         if cutoff is None:
@@ -65,4 +73,4 @@ def leaf_outputs(model: Ensemble, names: list[str], cutoff: Cutoff | None) -> li
         reached = model.probabilities(node)[cutoff.positive] >= cutoff.probability
         return model.target.categories[cutoff.positive if reached else 1 - cutoff.positive]
 
-    return [Output(names[0], label, "VARCHAR", model.target.type), *columns_of(model.probabilities, names[1:])]
+    return label
