@@ -129,11 +129,10 @@ def _slices_query(labelled: Table, numbers: Sequence[tuple[Field, float]]) -> st
     chosen = (
         f"SELECT copies, {commas(field.alias for field in slices)} FROM {labelled} WHERE {' OR '.join(slices.values())}"
     )
-    # Grouped as integers, values of a wide span would get an array of that length.
     values = union(
         f"""SELECT '{field.alias}' AS alias, {is_named_like_a_key(field.feature.name)} AS is_named,
             {_double(field)} AS number, sum(copies) AS size
-        FROM chosen WHERE {within} GROUP BY {_double(field) if field.span else field.alias}"""
+        FROM chosen WHERE {within} GROUP BY {field.group_key}"""
         for field, within in slices.items()
     )
     return numeric_keys(chain({"chosen": chosen}, values), "alias")

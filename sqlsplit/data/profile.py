@@ -39,6 +39,15 @@ class Field:
         """For a model that reads this very column, whatever it was prepared from."""
         return replace(self, feature=replace(self.feature, name=self.alias, derived=None), stands_for=None)
 
+    def spans_under(self, values: int) -> bool:
+        """Whether it holds whole numbers, which are at most so many from the least to the greatest."""
+        return bool(self.span and self.span[1] - self.span[0] < values)
+
+    @property
+    def group_key(self) -> str:
+        """SQL to group by its values. As integers, DuckDB would give them an array as long as their span."""
+        return f"CAST({self.alias} AS DOUBLE)" if self.span and self.feature.is_number else self.alias
+
     @property
     def number(self) -> str:
         """SQL for an ordered value as a number."""

@@ -241,5 +241,7 @@ def _coarse(field: Field, cuts: list[float], *, whole_days: bool) -> tuple[Field
     period = bisect_case(value, list(map(double, cuts)), [str(place) for place in range(len(cuts) + 1)])
     thresholds = tuple(value_at(field.feature, cut) for cut in cuts)
     stand_in = Feature(field.feature.name, "INTEGER", ordered=True)
-    coarse = Field(stand_in, alias, field.may_be_missing, stands_for=field.feature, thresholds=thresholds)
+    coarse = Field(
+        stand_in, alias, field.may_be_missing, span=(0, len(cuts)), stands_for=field.feature, thresholds=thresholds
+    )
     return coarse, f"CASE WHEN {value} IS NOT NULL THEN {period} END AS {alias}"

@@ -85,7 +85,12 @@ def _suspects(dataset: Dataset) -> dict[Column, int]:
 def _sample(dataset: Dataset, rows: str, column: Column) -> str:
     """The clauses that group all the rows of some of the column's values."""
     alias, thin = dataset.aliases[column], max(1, int(dataset.totals.rows) // _SAMPLE_ROWS)
-    return f"FROM {rows} WHERE {alias} IS NOT NULL AND hash({alias}) % {thin} = 0 GROUP BY {alias}"
+    return f"FROM {rows} WHERE {alias} IS NOT NULL AND hash({alias}) % {thin} = 0 GROUP BY {_key(dataset, column)}"
+
+
+def _key(dataset: Dataset, column: Column) -> str:
+    alias = dataset.aliases[column]
+    return next((field.group_key for field in dataset.fields if field.alias == alias), alias)
 
 
 def _label_correlations(dataset: Dataset, columns: list[Column]) -> dict[Column, float]:
@@ -127,7 +132,7 @@ def _has_traits(dataset: Dataset, column: Column) -> bool:
     before = commas(f"lag(low{place}) OVER (ORDER BY entity) AS before{place}" for place in range(len(values)))
     steps = {
         "entities": f"""
-            SELECT {dataset.aliases[column]} AS entity, {ends}
+            SELECT {_key(dataset, column)} AS entity, {ends}
             {_sample(dataset, f"({dataset.rows}) AS chosen", column)} HAVING sum(copies) > 1""",
         "neighbours": f"SELECT *, {before} FROM entities",
     }

@@ -127,4 +127,4 @@ def _field(found: Field, alias: str, name: str, ranks: Mapping[int, int], count:
     thresholds = tuple(float(places[bisect_right(in_order, rank)]) for rank in range(count))
     ranked = Feature(name, "INTEGER", ordered=True, derived=Derivation("rank", base, rare + 0.5))
     stand_in = Feature(found.feature.name, "INTEGER", ordered=True)
-    return Field(stand_in, alias, found.may_be_missing, stands_for=ranked, thresholds=thresholds)
+    return Field(stand_in, alias, found.may_be_missing, span=(0, count - 1), stands_for=ranked, thresholds=thresholds)

@@ -30,10 +30,10 @@ class Encoding:
 def encode(dataset: Dataset, criterion: Criterion, encoding: Encoding) -> Rows:
     """The working table, with every row at its root."""
     backend, records, carried = dataset.backend, dataset.largest.records, ["id"] * encoding.resampled
-    ordered = sum(feature.ordered for feature in dataset.features)
+    wide = sum(field.feature.ordered and not field.spans_under(sizes.SEARCH_BINS) for field in dataset.fields)
     is_sparse = sizes.sparse_pays(criterion.strata, records)
     raw_only = encoding.raw_only or is_sparse  # A sparse search has no bound.
-    bins = sizes.search_bins(records, dataset.totals.records * ordered) if not raw_only else None
+    bins = sizes.search_bins(records, dataset.totals.records * wide) if not raw_only else None
     weighted = bool(dataset.roles.is_weighted or criterion.stratum_weights)
     # The heaviest row weighs this. It leaves room for a bootstrap's weights to add up to more than the rows do.
     unit = 2.0 ** (50 - math.ceil(math.log2(dataset.largest.rows)))

@@ -74,7 +74,7 @@ def choose_codings(
             codings[index] = Coding(max(1, len(field.feature.categories)), False, field.feature.categories)
         elif bins is None:
             codings[index] = Coding(0, raw=True)
-        elif field.span and field.span[1] - field.span[0] < bins:
+        elif field.span and field.spans_under(bins):
             values = range(field.span[0], field.span[1] + 1)
             codings[index] = Coding(len(values), values=values)
     if bins and (pending := [index for index in range(len(dataset.fields)) if index not in codings]):

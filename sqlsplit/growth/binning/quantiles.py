@@ -80,7 +80,7 @@ def _value_counts(backend: Backend, features: list[int], table: Table) -> str:
     if backend is backend.local:
         each = union(
             f"SELECT {index} AS feature, CAST(x{index} AS DOUBLE) AS value, sum(copies) AS weight "
-            f"FROM chosen WHERE x{index} IS NOT NULL GROUP BY x{index}"
+            f"FROM chosen WHERE x{index} IS NOT NULL GROUP BY 2"
             for index in features
         )
         return chain({"chosen": f"SELECT copies, {commas(f'x{index}' for index in features)} FROM {table}"}, each)

@@ -131,7 +131,10 @@ def _codes_pay(layout: Layout, records: float, drawn: bool) -> bool:
         return False
     if len(layout.coded) < len(layout.codings):  # Counting codes is then one more statement, not a cheaper one.
         return not drawn and records >= 2 * sizes.BINS_PAY_FROM
-    return records >= sizes.BINS_PAY_FROM or sizes.many_values(records * len(layout.refinable))
+    if not layout.refinable:
+        return records >= sizes.BINS_PAY_FROM
+    # Refining takes a second search. It saves sorting these values, and a little on adding up each statistic.
+    return sizes.many_values(records * (len(layout.refinable) + len(layout.codings) * layout.schema.width / 24))
 
 
 def _with_bins_for(layout: Layout, nodes: Sequence[LevelNode], least_dropped: int) -> tuple[Layout, int]:
