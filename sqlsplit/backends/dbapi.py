@@ -1,4 +1,4 @@
-"""A warehouse behind a DB-API connection. It is sent only SELECTs, unless the user asks for a new table."""
+"""A warehouse behind a DB-API connection. It needs only the right to SELECT, unless the user asks for a new table."""
 
 import json
 from abc import abstractmethod

@@ -138,13 +138,14 @@ def _opening(dialect: Dialect) -> Steps:
             FROM bin_places
             LEFT JOIN (SELECT node, bin AS place, true AS may_win FROM promising) AS p USING (node, place)
             WINDOW whole AS (PARTITION BY {_KEY})""",
-        # The same read takes a slice of each feature that may be a key.
+        # A promising bin is a `run` of its own, with an odd number. The bins between two of them share an even one.
         "judged": f"""
             SELECT {_KEY}, bin, ranked, ranked OR mixed AND promising AS is_open,
                 2 * count(CASE WHEN promising THEN 1 END) OVER so_far - CAST(promising AS INT) AS run,
                 CASE WHEN may_be_key AND {IS_NUMBER} AND roomy THEN known END AS suspect_rows
             FROM surveyed LEFT JOIN features USING (feature)
             WINDOW so_far AS (PARTITION BY {_KEY} ORDER BY bin ROWS UNBOUNDED PRECEDING)""",
+        # The same read takes a slice of each feature that may be a key.
         "wanted": dialect.small(
             ["kind", "feature", "bin", "is_open", "suspect_rows"],
             "judged JOIN labels USING (segment) WHERE is_open OR suspect_rows > 0",
