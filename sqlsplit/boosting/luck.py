@@ -25,8 +25,7 @@ def with_each_feature_once(model: Ensemble) -> Ensemble:
     features = {feature.name: feature for feature in model.features}
     if len(features) < len(model.features):
         places = {name: place for place, name in enumerate(features)}
-        for node in (node for tree in model.trees for node in tree.nodes()):
-            node.split = node.split and structs.replace(
-                node.split, feature=places[model.features[node.split.feature].name]
-            )
+        for node in model.nodes:
+            if split := node.split:
+                node.split = structs.replace(split, feature=places[model.features[split.feature].name])
     return replace(model, features=tuple(features.values()))

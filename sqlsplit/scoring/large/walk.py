@@ -75,14 +75,14 @@ class _Walk:
         rows = f"(SELECT *, {listed} FROM sqlsplit_inputs)"
         # Unlike a listed table, a range tells the planner its size, which keeps the walks on the streaming side.
         steps = {"sqlsplit_level0": self._start(carried, rows, f"range({len(flat.model.trees)}) AS trees (tree)")}
-        spares, leaf = [level.tests[0] for level in flat.levels], "0"
+        spares, leaf = [level.nodes[0] for level in flat.levels], "0"
         for depth, (level, spare, next_spare) in enumerate(zip(flat.levels, spares, [*spares[1:], 0], strict=True)):
             # A walk that ends keeps its leaf apart, and goes on from one level's spare to the next.
             more = [
                 f"CASE WHEN jump = 0 THEN {next_spare} ELSE node + jump END AS child",
                 f"CASE WHEN jump = 0 AND node > {spare} THEN node ELSE 0 END AS leaf",
             ]
-            if next(iter(flat.leaves)) < spare + len(level.nodes):
+            if next(iter(flat.leaves)) < spare + len(level.nodes):  # Some walk may have ended by now.
                 leaf = "tests.leaf" if leaf == "0" else "walk.leaf | tests.leaf"
             tables, moved, join = self._step(level, str(depth), more, number, flag)
             steps |= tables
