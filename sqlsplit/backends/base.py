@@ -74,6 +74,11 @@ class Backend(ABC):
         """The DuckDB that works on this engine's sums. Whatever does not read the rows runs there."""
         return self
 
+    @property
+    def is_embedded(self) -> bool:
+        """Whether the rows are in DuckDB too."""
+        return self is self.local
+
     def collect(self, query: Query, types: Mapping[str, str]) -> Table:
         """The query's few rows, for one statement of `local` to read under an alias. `types` names its columns.
 
@@ -151,7 +156,7 @@ class Backend(ABC):
     def aggregate(self, figures: Sequence[str], table: str) -> list[Any]:
         """The value of each aggregate over the table, however many they are."""
         # DuckDB's planning grows with their square. PostgreSQL returns at most 1,664 columns.
-        most = 200 if self is self.local else 1_600
+        most = 200 if self.is_embedded else 1_600
         batches = (figures[start : start + most] for start in range(0, len(figures), most))
         return [value for batch in batches for value in self.fetch(f"SELECT {commas(batch)} FROM {table}")[0]]
 

@@ -12,7 +12,7 @@ def list_categories(
 ) -> Table:
     """A table of `(alias, category, label)` with the sums `amounts`, or else without the label."""
     beside = ["label"] * by_label
-    if backend is backend.local:  # Its planning grows with the square of the columns.
+    if backend.is_embedded:  # Its planning grows with the square of the columns.
         batches = (aliases[start : start + 20] for start in range(0, len(aliases), 20))
         return materialize_all(backend, (_query(rows, batch, amounts, beside) for batch in batches), "categories")
     if not backend.dialect.groups_sets_quickly:

@@ -92,7 +92,7 @@ def labelled_rows(
     backend.watch_rows(labelled, ["weight", "copies", *watched])
     totals = _totals(backend, source, labelled, roles)
     # Every statement plans all of the view's columns. With few rows, that takes longer than a copy.
-    if backend is backend.local and totals.records <= _ROWS_PER_COLUMN * len(names):
+    if backend.is_embedded and totals.records <= _ROWS_PER_COLUMN * len(names):
         with labelled:
             return backend.materialize(f"SELECT * FROM {labelled}", "labelled_copy"), totals
     return labelled, totals

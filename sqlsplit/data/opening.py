@@ -41,11 +41,13 @@ def open_dataset(
     if folds:
         options = {**options, "exclude": [*names_of(options.get("exclude")), folds]}
 
-    def needed(columns: Sequence[Column]) -> set[Column]:
-        chosen, _ = _choose(columns, (), assign_roles(columns, target, options), options, group_by)
-        return {*chosen, *columns_named(target, *role_names(options).values(), *group_by, folds)(columns)}
+    in_roles = columns_named(target, *role_names(options).values(), *group_by, folds)
 
-    with connected(source, options, needed) as (backend, source):
+    def to_download(columns: Sequence[Column]) -> set[Column]:
+        chosen, _ = _choose(columns, (), assign_roles(columns, target, options), options, group_by)
+        return {*chosen, *in_roles(columns)}
+
+    with connected(source, options, to_download) as (backend, source):
         if stored_by and not backend.stores:
             raise ParameterError(
                 f"{stored_by} needs scratch tables, which this connection cannot make. Pass local=True (--local) to "
@@ -61,7 +63,8 @@ def open_dataset(
             if column.ambiguity and column not in categorical:
                 raise DataError(f"{column.ambiguity} If the values are categories, name the column in categorical.")
 
-        dataset, labelled = _labelled(backend, opened, roles, options, categorical, needed(opened.columns))
+        used = {*chosen, *in_roles(opened.columns)}
+        dataset, labelled = _labelled(backend, opened, roles, options, categorical, used)
         dataset = _profiled(dataset, labelled, chosen, categorical, counted and not dataset.is_regression)
         dataset.leave_out(unusable, "nested or binary values")
         dataset = _without_keys(dataset, labelled, categorical)

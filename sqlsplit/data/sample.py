@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.folds import carried_columns
+from sqlsplit.data.line import carried_columns
 from sqlsplit.sql import commas
 
 _FEWEST_DRAWS = 20_000

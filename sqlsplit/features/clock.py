@@ -1,77 +1,25 @@
-"""Finds the date by which the rows came in, and keeps a tree from learning single days by heart.
+"""Keeps a tree from learning single days by heart. The *clock* is the date by which the rows came in.
 
 Where each day has its own luck, such as its weather, a thousand rows of one day are one observation of that luck. So
 the date, and every column that follows it, may be cut only where the *days* give evidence for a cut.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from statistics import fmean
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.profile import Field, profile_ordered
-from sqlsplit.features.signals import signals
+from sqlsplit.data.profile import Field
+from sqlsplit.features.calendars import DAY, Calendar, day_of
 from sqlsplit.schema.columns import Feature
 from sqlsplit.schema.numbers import midpoint, value_at
 from sqlsplit.sql import bisect_case, commas, double
 
-_DAY = 86_400 * 10**6
-_FEWEST_DAYS = 30
-_FEWEST_ROWS_A_DAY = 5
 _FEWEST_DAYS_A_SIDE = 5
 _FOLLOWS = 0.8  # The share of a column's variance that the day must explain.
 _LASTING = 0.75  # The share of a level's movement that must be in one direction.
-
-
-@dataclass(frozen=True)
-class Calendar:
-    """The label's mean on each day of one date column."""
-
-    field: Field
-    days: Sequence[int]
-    """Counted from 1970."""
-    rows: Sequence[float]
-    means: Sequence[float]
-    variance: float
-    """Of one row."""
-    has_times: bool
-
-    @property
-    def span(self) -> int:
-        return self.days[-1] - self.days[0] + 1
-
-    @property
-    def levels(self) -> list[float]:
-        """The means without what comes back each week and, given two years, each year."""
-        levels = _less_cycle(self.means, self.days, lambda day: day % 7)
-        return _less_cycle(levels, self.days, lambda day: day % 365.25 // 30.44) if self.span >= 730 else levels
-
-    @property
-    def luck(self) -> float:
-        """The overdispersion of days: how much more neighbours differ than their few rows explain, in standard errors.
-
-        No single day counts for much, so that a lasting change is not taken for luck.
-        """
-        pairs = zip(pairwise(self.levels), pairwise(self.rows), strict=True)
-        steps = [min((a - b) ** 2 / (self.variance * (1 / m + 1 / n)), 9) for (a, b), (m, n) in pairs]
-        return (fmean(steps) - 1) / math.sqrt(3 / len(steps))
-
-    @property
-    def drift(self) -> float:
-        """The same for all differences between days."""
-        levels = self.levels
-        centre = fmean(levels, self.rows)
-        spread = fmean(
-            rows * (level - centre) ** 2 / self.variance for rows, level in zip(self.rows, levels, strict=True)
-        )
-        return (spread - 1) / math.sqrt(2 / len(levels))
-
-    @property
-    def can_be_judged(self) -> bool:
-        return len(self.days) >= _FEWEST_DAYS and self.variance > 1e-12
 
 
 @dataclass(frozen=True)
@@ -80,43 +28,6 @@ class Lucky(Field):
 
     last: float | None = None
     """In the clock's own column: the end of the last of those days."""
-
-
-def calendars(dataset: Dataset) -> list[Calendar]:
-    """One for each date or timestamp, the `time` column included, and each signal of the target."""
-    fields = list(dataset.fields)
-    if (time := dataset.roles.time) and time.name not in {feature.name for feature in dataset.features}:
-        rows = f"({dataset.rows}) AS chosen"
-        fields += profile_ordered(dataset.backend, rows, {time: dataset.aliases[time]}, dataset.totals).values()
-    found = []
-    for field in fields:
-        if field.feature.ordered and field.feature.family in ("date", "timestamp") and not field.ranked:
-            day, moment = _day(field, "x0"), "x0" if field.feature.family == "timestamp" else "0"
-            sums = commas(f"sum(copies * {each}), sum(copies * {each} * {each})" for each in signals(dataset))
-            with replace(dataset, fields=(field,)).in_numbers() as numbers:
-                listed = dataset.backend.fetch(f"""
-                    SELECT {day}, sum(copies), min({moment}), max({moment}), {sums}
-                    FROM {numbers} WHERE x0 IS NOT NULL GROUP BY 1 ORDER BY 1""")
-            if not listed:
-                continue
-            days, sizes, firsts, lasts, *totals = zip(*listed, strict=True)
-            has_times = len({int(moment) % _DAY for moment in firsts + lasts}) > 1
-            for own, squares in zip(totals[::2], totals[1::2], strict=True):
-                means = [round(total / size, 9) for total, size in zip(own, sizes, strict=True)]
-                variance = round(sum(squares) / sum(sizes) - (sum(own) / sum(sizes)) ** 2, 9)
-                found.append(Calendar(field, list(map(int, days)), sizes, means, variance, has_times))
-    return found
-
-
-def find_clock(found: Sequence[Calendar]) -> Calendar | None:
-    """The date whose days have their own luck, if one does."""
-    return max((each for each in found if each.can_be_judged and each.luck > 4), key=lambda c: c.luck, default=None)
-
-
-def find_drift(found: Sequence[Calendar]) -> Calendar | None:
-    """The clock or, failing that, a date with many rows a day over which the target changes."""
-    busy = [each for each in found if each.can_be_judged and fmean(each.rows) >= _FEWEST_ROWS_A_DAY]
-    return find_clock(found) or max((each for each in busy if each.drift > 4), key=lambda c: c.drift, default=None)
 
 
 def by_days(dataset: Dataset, clock: Calendar) -> tuple[list[Field], list[str]]:
@@ -143,7 +54,7 @@ def by_days(dataset: Dataset, clock: Calendar) -> tuple[list[Field], list[str]]:
 def by_days_and_luck(dataset: Dataset, clock: Calendar) -> tuple[list[Field], list[str]]:
     """As `by_days`, and then the ordered columns that it left out or made coarse once more, marked as `Lucky`."""
     fields, columns = by_days(replace(dataset, is_part=True), clock)
-    end = clock.days[-1] if clock.field.feature.family == "date" else (clock.days[-1] + 1) * _DAY - 1
+    end = clock.days[-1] if clock.field.feature.family == "date" else (clock.days[-1] + 1) * DAY - 1
     followers = [field for field in dataset.fields if field not in fields]
     dataset.leave_out([field.feature for field in followers if not field.feature.ordered], _reason(clock))
     if not dataset.is_part:
@@ -161,18 +72,6 @@ def _reason(clock: Calendar) -> str:
     )
 
 
-def _day(field: Field, number: str) -> str:
-    return number if field.feature.family == "date" else f"floor({number} / {double(_DAY)})"
-
-
-def _less_cycle(means: Sequence[float], days: Sequence[int], phase: Callable[[int], Hashable]) -> list[float]:
-    by_phase = defaultdict(list)
-    for day, mean in zip(days, means, strict=True):
-        by_phase[phase(day)].append(mean)
-    usual = {key: fmean(listed) for key, listed in by_phase.items()}
-    return [mean - usual[phase(day)] for day, mean in zip(days, means, strict=True)]
-
-
 def _daily_values(dataset: Dataset, clock: Calendar) -> dict[str, Sequence[float]]:
     """By alias, each day's mean of the columns that hardly vary within a day."""
     others = [field for field in dataset.fields if field != clock.field and not field.ranked]
@@ -185,9 +84,9 @@ def _daily_values(dataset: Dataset, clock: Calendar) -> dict[str, Sequence[float
         ]
         figures = commas(f"count({value}), avg({value}), var_pop({value})" for value in finite)
         with replace(dataset, fields=(clock.field, *batch)).in_numbers() as numbers:
-            listed = dataset.backend.fetch(
-                f"SELECT {_day(clock.field, 'x0')}, {figures} FROM {numbers} WHERE x0 IS NOT NULL GROUP BY 1 ORDER BY 1"
-            )
+            listed = dataset.backend.fetch(f"""
+                SELECT {day_of(clock.field, "x0")}, {figures} FROM {numbers}
+                WHERE x0 IS NOT NULL GROUP BY 1 ORDER BY 1""")
         _, *columns = zip(*listed, strict=True)
         for field, sizes, means, variances in zip(batch, columns[::3], columns[1::3], columns[2::3], strict=True):
             if min(sizes) and max(sizes) > 1:
@@ -236,7 +135,7 @@ def _segments(series: Sequence[float], labels: Sequence[float]) -> tuple[list[fl
 def _coarse(field: Field, cuts: list[float], *, whole_days: bool) -> tuple[Field, str]:
     """A field that only says between which of the cuts a value lies."""
     if whole_days and field.feature.family == "timestamp":
-        cuts = [(math.floor(cut) + 1) * _DAY - 1 for cut in cuts]
+        cuts = [(math.floor(cut) + 1) * DAY - 1 for cut in cuts]
     alias, value = f"{field.alias}_period", field.number
     period = bisect_case(value, list(map(double, cuts)), [str(place) for place in range(len(cuts) + 1)])
     thresholds = tuple(value_at(field.feature, cut) for cut in cuts)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from sqlsplit.backends import Dialect
 from sqlsplit.data.profile import Field
-from sqlsplit.features.clock import Calendar
+from sqlsplit.features.calendars import Calendar
 from sqlsplit.schema.columns import Derivation, Feature
 from sqlsplit.sql import Expr, named, sql
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.features.clock import calendars, find_drift
+from sqlsplit.features.calendars import calendars, find_drift
 from sqlsplit.features.entities import find_entities
 from sqlsplit.schema.columns import find
 

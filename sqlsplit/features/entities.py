@@ -68,7 +68,7 @@ def _columns(dataset: Dataset) -> list[Column]:
 
 
 def _suspects(dataset: Dataset) -> dict[Column, int]:
-    """The columns whose number of values could be that of entities, with that number. Dates are left to `clock.py`."""
+    """The columns whose number of values could be that of entities, with that number. Dates are judged elsewhere."""
     rows = dataset.totals.rows
 
     def fewest(column: Column) -> float:

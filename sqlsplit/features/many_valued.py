@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from sqlsplit.backends import Table
 from sqlsplit.data.dataset import Dataset, place_of
-from sqlsplit.data.folds import carried_columns, with_fold_numbers
+from sqlsplit.data.folds import with_fold_numbers
+from sqlsplit.data.line import carried_columns
 from sqlsplit.data.profile import Field
 from sqlsplit.features.out_of_fold import PLENTY_OF_ROWS, Ranks, Sums, ranked_fields
 from sqlsplit.features.signals import main_classes, signals

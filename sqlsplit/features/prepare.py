@@ -6,7 +6,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.features.clock import by_days, by_days_and_luck, calendars, find_clock
+from sqlsplit.features.calendars import calendars, find_clock
+from sqlsplit.features.clock import by_days, by_days_and_luck
 from sqlsplit.features.date_parts import date_parts
 from sqlsplit.features.dependence import without_identifier
 from sqlsplit.features.many_valued import FEW_VALUES, ordered_out_of_fold

@@ -193,8 +193,7 @@ class Rows:
     def collect_histogram(self, query: str, *keys: str) -> Table:
         """As `Backend.collect`, for the columns `node, feature`, any more whole `keys`, `position` and the sums."""
         types = {"node": "INT", "feature": "INT"} | dict.fromkeys(keys, "BIGINT")
-        doubles = dict.fromkeys(["position", *map(str, self.layout.schema.sums("sum"))], "DOUBLE")
-        return self.backend.collect(query, types | doubles)
+        return self.backend.collect(query, types | {"position": "DOUBLE"} | self.layout.schema.bin_types)
 
     def derive(self, query: str, records: float = 0) -> Self:
         """A new table of the same layout, with about so many records."""

@@ -9,7 +9,7 @@ from sqlsplit import feedback
 from sqlsplit.backends import Table
 from sqlsplit.backends.batches import materialize_all
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.folds import numbered_rows
+from sqlsplit.data.line import numbered_rows
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.rulesets.clauses import as_rule

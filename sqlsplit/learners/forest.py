@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from sqlsplit import checks, feedback
 from sqlsplit.criteria.catalogue import FOR_CLASSES, FOR_NUMBERS, for_numbers
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.folds import numbered_rows
+from sqlsplit.data.line import numbered_rows
 from sqlsplit.evaluation.evaluation import Evaluation
 from sqlsplit.evaluation.measuring import evaluate_scored
 from sqlsplit.evaluation.scored import Scored

@@ -57,7 +57,7 @@ def check_for_leaks(dataset: Dataset, histogram: Histogram, root: LevelNode) -> 
     schema, columns = histogram.layout.schema, "stratum AS label"
     if isinstance(schema.criterion, Numbers):
         columns = f"{schema.criterion.total(schema.sums('sum'))} AS total, {double(root.node.variance)} AS variance"
-    cells = schema.by_stratum(histogram.table, sparse=schema.is_sparse)
+    cells = schema.by_stratum(histogram.table)
     counts = f"SELECT feature, position, weight, {columns} FROM ({cells}) WHERE node = {root.id}"
     warn_of_leaks(dataset, counts)
 

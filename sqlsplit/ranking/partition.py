@@ -91,13 +91,13 @@ def _by_order(dataset: Dataset, indices: Sequence[int], by: str, owned: ExitStac
             threshold = ordered.values_at(place, {threshold})[threshold]
         cuts[index] = Cut(threshold, MANY_CUTS if rows.layout.codings[place].bins else values[place] - 1)
 
-    types = {"feature": "INT", "position": "DOUBLE", **dict.fromkeys(map(str, schema.sums("sum")), "DOUBLE")}
+    dense = replace(schema, is_sparse=False)
+    types = {"feature": "INT", "position": "DOUBLE", **dense.bin_types}
     listed = [(place, *side) for place in range(len(indices)) for side in _sides(splits.get(place), root)]
     sides = owned.enter_context(backend.upload(types, listed, "sides"))
     places = owned.enter_context(backend.upload({"place": "INT", "given": "INT"}, [*enumerate(indices)], "places"))
 
-    def counts(histogram: Table, banded: bool) -> str:
-        cells = schema.by_stratum(histogram, sparse=schema.is_sparse and histogram is not sides)
+    def counts(cells: str, banded: bool) -> str:
         scale = double(schema.size(root.sums) / schema.weight(root.sums))
         total = schema.criterion.total(schema.sums("sum")) if isinstance(schema.criterion, SquaredError) else "0e0"
         return f"""
@@ -105,7 +105,8 @@ def _by_order(dataset: Dataset, indices: Sequence[int], by: str, owned: ExitStac
                 weight * {scale} AS weight, size AS copies, ({total}) * {scale} AS total
             FROM ({cells}) JOIN {places} ON feature = place"""
 
-    return Partition(cuts, union([counts(sides, False), counts(bands, True)]), counts(table, False))
+    divisions = [counts(dense.by_stratum(sides), False), counts(schema.by_stratum(bands), True)]
+    return Partition(cuts, union(divisions), counts(schema.by_stratum(table), False))
 
 
 def _impurity(by: str, totals: Sequence[float]) -> Impurity:

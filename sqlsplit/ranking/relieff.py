@@ -5,7 +5,7 @@ import math
 from sqlsplit.backends import Table
 from sqlsplit.criteria.formula import Formula, total
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.folds import line_up
+from sqlsplit.data.line import line_up
 from sqlsplit.sql import chain, commas, double
 
 NEIGHBOURS = 10

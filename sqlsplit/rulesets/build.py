@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from sqlsplit.data.dataset import Dataset
-from sqlsplit.data.folds import numbered_rows
+from sqlsplit.data.line import numbered_rows
 from sqlsplit.model.ensemble import Ensemble
 from sqlsplit.model.tree import Node
 from sqlsplit.rulesets.clauses import Rule, as_tree, rules_of

@@ -38,6 +38,12 @@ def test_folds_partition_the_rows_in_any_order_and_follow_the_seed():
     assert dealt(table[::-1], "a") == folds != dealt(table, "a", seed=1)
 
 
+def test_folds_tell_rows_apart_by_the_last_of_very_many_columns():
+    same = pd.DataFrame(0, range(60), [f"same{place}" for place in range(200)])
+    table = same.assign(last=[f"v{row % 20}" for row in range(60)], label=[0, 1, 1] * 20)
+    assert dealt(table[::-1], "last") == dealt(table, "last")
+
+
 def test_folds_are_stratified_despite_duplicates_and_tiny_classes():
     table = pd.DataFrame({"x": [0] * 103 + [1] * 50 + [2], "label": ["a"] * 103 + ["b"] * 50 + ["c"]})
     grouped = table.groupby(["x", "label"], as_index=False).size()

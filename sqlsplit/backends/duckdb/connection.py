@@ -10,7 +10,7 @@ import duckdb
 from sqlsplit.backends.base import Row
 from sqlsplit.backends.temporary import new_folder, remove_folder
 from sqlsplit.errors import EngineError, RoomError, SourceError
-from sqlsplit.sql import commas, text
+from sqlsplit.sql import commas
 
 # The settings that would change a result, with their standard values.
 _STANDARD = {
@@ -172,4 +172,4 @@ def cause(error: Exception) -> str:
 
 
 def quoted(value: str) -> str:
-    return text(value).sql("duckdb")
+    return "'" + value.replace("'", "''") + "'"

@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from sqlsplit.backends.constants import Columns
 from sqlsplit.backends.dialect import Dialect
+from sqlsplit.backends.duckdb.connection import quoted
 from sqlsplit.backends.widening import ROW
 from sqlsplit.sql import Expr, call, column, commas, constant, named, sql, text, union
 
@@ -94,7 +95,7 @@ class DuckDBDialect(Dialect):
 
     def table(self, columns: Columns) -> Expr:
         # From a subquery, the texts are parsed as the query runs. The planner would take ten times as long over them.
-        texts = commas(f"{_quoted(listed.json)} AS json{place}" for place, listed in enumerate(columns.values()))
+        texts = commas(f"{quoted(listed.json)} AS json{place}" for place, listed in enumerate(columns.values()))
         unpacked = commas(
             f"""UNNEST(FROM_JSON(json{place}, '["{listed.type}"]')) AS {name}"""
             for place, (name, listed) in enumerate(columns.items())
@@ -111,12 +112,8 @@ class DuckDBDialect(Dialect):
             f"SELECT slot, {key} AS key, {_narrow(*code, slots)} AS code, {totals} FROM slotted GROUP BY code, slot"
             for key, code in codes.items()
         )
-        shared = "NOT MATERIALIZED" if rows.startswith("FROM") else "MATERIALIZED"  # A table needs no second copy.
+        shared = "MATERIALIZED" if len(codes) > 1 else "NOT MATERIALIZED"
         return f"WITH slotted AS {shared} ({rows})\n{union(each)}"
-
-
-def _quoted(document: str) -> str:
-    return "'" + document.replace("'", "''") + "'"
 
 
 def _listed(options: Sequence[Expr]) -> Expr:

@@ -11,10 +11,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from sqlsplit.backends.base import Row
+from sqlsplit.backends.duckdb.connection import quoted
 from sqlsplit.backends.table import SCRATCH_PREFIX
 from sqlsplit.backends.temporary import new_folder, remove_folder
 from sqlsplit.errors import EngineError
-from sqlsplit.sql import commas, text
+from sqlsplit.sql import commas
 
 _HEADROOM = 3  # For a table, the one that replaces it, and whatever else spills.
 _SPILL_SETTINGS = """
@@ -48,7 +49,7 @@ class ScratchFile:
 
     def _attach(self, place: Path) -> str:
         self._undo.callback(remove_folder, folder := new_folder(place.resolve()))
-        name, path = _new_name(), text(f"{folder}/scratch.duckdb").sql("duckdb")
+        name, path = _new_name(), quoted(f"{folder}/scratch.duckdb")
         for _ in range(2):  # Ctrl-C may come during the first.
             self._undo.callback(self._run, f"DETACH DATABASE IF EXISTS {name}")
         self._run(f"ATTACH {path} AS {name} (TYPE duckdb, READ_WRITE, RECOVERY_MODE no_wal_writes)")

@@ -77,7 +77,7 @@ def _quantiles(dataset: Dataset, features: list[int], table: Table, bins: int) -
 
 def _value_counts(backend: Backend, features: list[int], table: Table) -> str:
     """A query for each `(feature, value, weight)` that plans and reads the table once."""
-    if backend is backend.local:
+    if backend.is_embedded:
         each = union(
             f"SELECT {index} AS feature, CAST(x{index} AS DOUBLE) AS value, sum(copies) AS weight "
             f"FROM chosen WHERE x{index} IS NOT NULL GROUP BY 2"

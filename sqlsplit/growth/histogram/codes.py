@@ -15,7 +15,7 @@ from sqlsplit.growth.histogram import from_source
 from sqlsplit.growth.in_place import InPlace
 from sqlsplit.growth.layout import LOCATION, BitField, Layout, Rows
 from sqlsplit.growth.nodes import LevelNode
-from sqlsplit.sql import commas
+from sqlsplit.sql import commas, union
 
 # Codes are counted together for as long as their counts stay in the cache, and are far fewer than the rows.
 _MOST_COUNTS = 2**15
@@ -118,9 +118,10 @@ def _group_by_each(
     # rows if the arrays would not stay in the cache together.
     array_bytes = 8 * (1 + 2 * len(amounts)) * sum(slots << bits for _, bits in codes.values())
     fits = records * rows.layout.row_bytes < backend.memory / 8
-    if backend is backend.local and array_bytes > _CACHE_BYTES and fits:
+    if backend.is_embedded and array_bytes > _CACHE_BYTES and fits:
         with backend.materialize(slotted, "slotted") as table:
-            yield backend.dialect.group_by_each(f"FROM {table}", codes, sums, slots)
+            each = (backend.dialect.group_by_each(f"FROM {table}", {key: codes[key]}, sums, slots) for key in codes)
+            yield union(f"({query})" for query in each)
     else:
         yield backend.dialect.group_by_each(slotted, codes, sums, slots)
 

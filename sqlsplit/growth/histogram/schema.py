@@ -41,9 +41,16 @@ class Schema:
         """The number of statistics."""
         return len(self.criterion.statistics("weight"))
 
-    def by_stratum(self, histogram: object, *, sparse: bool) -> str:
+    @property
+    def bin_types(self) -> dict[str, str]:
+        """The columns after the position."""
+        if self.is_sparse:
+            return {"stratum": "INT", "weight": "DOUBLE", "size": "DOUBLE"}
+        return dict.fromkeys(map(str, self.sums("sum")), "DOUBLE")
+
+    def by_stratum(self, histogram: object) -> str:
         """A query for the histogram with a row for each `stratum` of a bin. It adds their `weight` and `size`."""
-        if sparse:
+        if self.is_sparse:
             return f"SELECT * FROM {histogram}"
         strata = [str(stratum) for stratum in range(self.criterion.strata)]
         weight = bisect_case("stratum", strata, [f"sum{stratum}" for stratum in strata])
