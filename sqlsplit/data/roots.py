@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sqlsplit.data.dataset import Dataset
+from sqlsplit.data.profile import Field
 from sqlsplit.sql import commas, union
 
 # Beyond these, the time goes into the rows rather than into planning, and joining would only take memory.
@@ -24,7 +25,7 @@ def in_batches(parts: Sequence[Dataset]) -> Iterator[list[Dataset]]:
 
 
 def as_roots(parts: Sequence[Dataset]) -> Dataset:
-    """The rows of all the parts, each with its part's number as its `node`. The parts have the same fields."""
+    """The rows of all the parts, each with its part's number as its `node`. The parts have the same columns."""
     first = parts[0]
     if len(parts) == 1:
         return first
@@ -32,4 +33,11 @@ def as_roots(parts: Sequence[Dataset]) -> Dataset:
     rows = union(f"SELECT {node} AS node, {columns} FROM ({part.rows}) AS part" for node, part in enumerate(parts))
     each = tuple(part.totals for part in parts)
     whole = replace(first.totals, records=sum(own.records for own in each), rows=sum(own.rows for own in each))
-    return replace(first, rows=rows, totals=whole, roots=each)
+    fields = tuple(map(_spanning, zip(*(part.fields for part in parts), strict=True)))
+    return replace(first, rows=rows, fields=fields, totals=whole, roots=each)
+
+
+def _spanning(alike: Sequence[Field]) -> Field:
+    """Each part may have prepared the column for itself, and so have its own span."""
+    ends = [end for field in alike for end in field.span or ()]
+    return replace(alike[0], span=(min(ends), max(ends)) if ends else None)

@@ -7,6 +7,7 @@ from sqlsplit import CART, cross_validate
 from sqlsplit.data.folds import k_folds
 from sqlsplit.data.opening import open_dataset
 from sqlsplit.data.roots import in_batches
+from sqlsplit.growth.binning import sizes
 from sqlsplit.selection import validation
 from sqlsplit.selection.validation import Plan, fit_and_validate
 from sqlsplit.sql import sql
@@ -42,6 +43,17 @@ def test_folds_tell_rows_apart_by_the_last_of_very_many_columns():
     same = pd.DataFrame(0, range(60), [f"same{place}" for place in range(200)])
     table = same.assign(last=[f"v{row % 20}" for row in range(60)], label=[0, 1, 1] * 20)
     assert dealt(table[::-1], "last") == dealt(table, "last")
+
+
+def test_folds_that_grow_together_may_have_different_numbers_of_ranks(forced_bins, monkeypatch):
+    monkeypatch.setattr(sizes, "SEARCH_BINS", 255)
+    random, learner = np.random.default_rng(0), CART(max_depth=2)
+    shop = random.integers(0, 20, 2000)
+    table = pd.DataFrame({"shop": [f"shop {n}" for n in shop], "label": random.random(2000) < shop / 20})
+    with open_dataset(table, "label", {}) as dataset:
+        parts = [dataset.with_rows(f"SELECT * FROM ({dataset.rows}) WHERE c0 < 'shop 12'"), dataset]
+        together = [shape(sqlsplit.Model(model)) for model in learner._fit_each(parts)]
+        assert together == [shape(sqlsplit.Model(learner._fit(part).ensemble)) for part in parts]
 
 
 def test_folds_are_stratified_despite_duplicates_and_tiny_classes():
