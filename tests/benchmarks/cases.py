@@ -43,13 +43,13 @@ CASES = [
     Case("exact-regression", QUANTITY, [EXACT], [("scikit-learn", "peers.regression_tree", {"max_depth": 8})]),
     Case("binned-regression", QUANTITY, [BINNED], [("the same for classes", "ours.fit_classes", DEPTH_8 | BINS)]),
     Case("default", MIXED, [fit("CART()")], [EXACT]),
+    Case("command", MIXED, [("sqlsplit fit, with its hold-out", "ours.command", {})], [fit("CART()")]),
     Case(
         "interfaces",
         MIXED,
         [
             fit("exact, on a table", source="table", **DEPTH_8),
             fit("exact, through pandas", source="pandas", **DEPTH_8),
-            ("sqlsplit fit, with its hold-out", "ours.command", {}),
         ],
         [EXACT],
     ),

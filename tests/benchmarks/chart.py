@@ -9,7 +9,7 @@ from tests.reference import ROOT
 _ROW = re.compile(
     r"^\| ([\w-]*) \| ([^|]+) \| [\d.]+ \|(?: [\d.]* \|)?? (?:([\d.]+)×)? \| [\d.]* \| [\d.]* \|$", re.MULTILINE
 )
-_AGAINST_ITSELF = ("default", "interfaces", "binned-regression")
+_AGAINST_ITSELF = ("default", "command", "interfaces", "binned-regression", "tree-macro", "tree-macro-binned")
 
 
 def draw():
