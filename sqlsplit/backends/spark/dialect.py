@@ -10,9 +10,6 @@ from sqlsplit.backends.json_tables import declaration, json_records
 from sqlsplit.backends.translation import SERVER_REWRITES, is_days_between, template
 from sqlsplit.sql import Expr, call, commas, constant, sql, text
 
-_CACHED_COUNTS = 2**15
-_TO_SORT = "sorted_in_partitions"
-
 
 def _text(node: Expr) -> Expr | None:
     """Spark fills in `${name}` even inside quotes. An escaped brace is still a brace."""
@@ -34,17 +31,6 @@ def _zip(node: exp.Select) -> None:
         lists[0].replace(exp.Aliases(this=exp.Anonymous(this="inline", expressions=[zipped]), expressions=names))
         for column in lists[1:]:
             column.pop()
-
-
-def _sort_by(node: exp.Select) -> None:
-    """A template has no way to say SORT BY, which needs no shuffle. So it says that by its table's alias."""
-    if (source := node.args.get("from_")) and source.this.alias == _TO_SORT:
-        node.set("sort", exp.Sort(expressions=node.args.pop("order").expressions))
-
-
-def _select(node: exp.Select) -> None:
-    _zip(node)
-    _sort_by(node)
 
 
 def _floor(node: exp.Floor) -> Expr | None:
@@ -70,7 +56,7 @@ class SparkDialect(Dialect):
     loops_over_arrays = True  # Its recursion stops early, and it would number the rows on one machine.
     rewrites = SERVER_REWRITES | {
         exp.Literal: _text,
-        exp.Select: _select,
+        exp.Select: _zip,
         exp.Identifier: _name,
         # These would give a BIGINT, whose square can overflow.
         exp.Floor: _floor,
@@ -95,14 +81,6 @@ class SparkDialect(Dialect):
 
     def parsed_json(self, quoted: str, type_: str) -> str:
         return f"FROM_JSON({quoted}, '{type_}')"
-
-    def group_by_each(
-        self, rows: str, codes: Mapping[int, tuple[str, int]], sums: Mapping[str, str], slots: int
-    ) -> str:
-        """Sorted within its partition, a slot's rows come together, and their counts stay in the processor's cache."""
-        if slots * sum(1 << bits for _, bits in codes.values()) > _CACHED_COUNTS:
-            rows = f"SELECT * FROM ({rows}) AS {_TO_SORT} ORDER BY slot NULLS FIRST"
-        return super().group_by_each(rows, codes, sums, slots)
 
     def group_by_keys(self, rows: str, keys: Mapping[str, str], sums: Mapping[str, str]) -> str:
         return f"""
