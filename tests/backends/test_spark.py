@@ -35,7 +35,6 @@ def test_a_large_table_gives_the_same_tree(spark, tmp_path, monkeypatch, forced_
 
     for module in (engine, spark_plans):
         monkeypatch.setattr(module, "SMALL_BYTES", 20_000)
-    monkeypatch.setattr("sqlsplit.backends.spark.dialect._CACHED_COUNTS", 0)
     rows, learner = planted(0, 2_000), CART(prune=None, max_depth=2)
     rows.to_parquet(file := tmp_path / "rows.parquet")
     assert shape(learner.fit(file, "label", con=spark)) == shape(learner.fit(rows, "label"))
