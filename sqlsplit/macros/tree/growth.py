@@ -12,8 +12,8 @@ from sqlsplit.criteria.impurity import ENTROPY, GINI
 from sqlsplit.growth.histogram.schema import Schema
 from sqlsplit.growth.search.candidates import Candidates
 from sqlsplit.growth.search.refine import contenders_query
-from sqlsplit.growth.search.rules import MASK, MISSING_LEFT, Rules
-from sqlsplit.growth.search.winners import winner_steps
+from sqlsplit.growth.search.rules import MISSING_LEFT, Rules
+from sqlsplit.growth.search.winners import goes_left, winner_steps
 from sqlsplit.macros.dialect import Dialect
 from sqlsplit.macros.long_form import LongClasses, LongSchema
 from sqlsplit.macros.thresholds import STANDARDISED
@@ -200,14 +200,10 @@ def _dense(tallies: str) -> str:
 
 def _routing_steps(dialect: Dialect) -> Steps:
     """As `sqlsplit.growth.search.results` reads a winner. A branch for missing values alone comes last."""
-    on_the_left = (
-        f"CASE WHEN tests.variant = {MASK} THEN ((CAST(cut AS INT) >> CAST(place - 1 AS INT)) & 1) = 1 "
-        "ELSE place <= cut END"
-    )
     return {
         "tests": "SELECT DISTINCT node, feature, variant, cut FROM winners",
         "divided": f"""
-            SELECT DISTINCT node, coalesce(position, 0) AS position, {on_the_left} AS is_left
+            SELECT DISTINCT node, coalesce(position, 0) AS position, {goes_left("tests.variant")} AS is_left
             FROM arranged JOIN tests USING (node, feature) WHERE arranged.variant = greatest(tests.variant, 0)""",
         "subsets": """
             SELECT node, position,
